@@ -1,0 +1,63 @@
+"""What a session is given, and what comes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol
+
+from tallow.budget.usage import Request
+from tallow.config.models import Agent
+
+
+@dataclass(frozen=True)
+class SessionSpec:
+    id: str
+    """A UUID, chosen before the agent starts, so that its logs can be found after a crash."""
+    agent: Agent
+    workdir: Path
+    folder: Path
+    """Holds the prompt, the agent's output and whatever a recount or a resume needs."""
+    prompt: str
+    resume: bool = False
+    """Carry on the conversation that an earlier launch with this id and folder began."""
+    timeout_seconds: float = 0
+    grace_seconds: float = 0
+    held_locks: tuple[int, ...] = ()
+    """Descriptors that the guard keeps open until the agent's whole tree is gone."""
+
+
+class Order(StrEnum):
+    CONTINUE = "continue"
+    WRAP_UP = "wrap-up"
+    """Ask the agent to finish, and end it as over budget when the grace has passed."""
+    STOP = "stop"
+
+
+class Supervisor(Protocol):
+    def record(self, requests: Sequence[Request]) -> None:
+        """Store these sightings. Seeing a request again is harmless."""
+
+    def order(self) -> Order:
+        """Asked after every look at the agent's logs, so it has to be cheap."""
+
+
+class Outcome(StrEnum):
+    COMPLETED = "completed"
+    FAILED = "failed"
+    TIMED_OUT = "timed_out"
+    OVER_BUDGET = "over_budget"
+    STOPPED = "stopped"
+    UNAVAILABLE = "unavailable"
+    """Not the story's fault: no CLI, no sandbox, a bad key, a quota, a provider that is down."""
+
+
+@dataclass(frozen=True)
+class SessionResult:
+    outcome: Outcome
+    reply: str = ""
+    """The agent's last message."""
+    cause: str = ""
+    """For a person: why the session did not complete, and what to do about it."""
+    resets_at: float | None = None
+    """When the provider's usage limit lifts, if it said."""

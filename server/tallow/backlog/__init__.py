@@ -1,0 +1,1 @@
+"""Read users' backlog files, and edit them minimally."""

@@ -1,0 +1,1 @@
+"""Usage, weights and caps as pure values."""

@@ -1,0 +1,1 @@
+"""Settings, and the line each came from."""

@@ -1,0 +1,164 @@
+"""Every setting, with its label and description."""
+
+import math
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+
+MAX_COUNT = 10**15
+
+
+def _whole_number(value: object) -> int:
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        try:
+            number = Decimal(value)
+        except InvalidOperation:
+            number = Decimal("NaN")
+        if number.is_finite() and 0 <= number <= MAX_COUNT and number == int(number):
+            return int(number)
+    raise ValueError(f"must be a whole number, 0 or more, not {value!r}")
+
+
+def _amount(value: object) -> float:
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        try:
+            number = float(value)
+        except (ValueError, OverflowError):
+            number = math.nan
+        if 0 <= number <= MAX_COUNT:
+            return number
+    raise ValueError(f"must be a number, 0 or more, not {value!r}")
+
+
+Count = Annotated[int, BeforeValidator(_whole_number)]
+Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
+Amount = Annotated[float, BeforeValidator(_amount)]
+AgentName = Literal["claude", "command"]
+Stage = Literal["develop", "repair", "review"]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Limits(Table):
+    max_tokens_per_story: Cap = Field(
+        default=2_000_000,
+        title="Story cap",
+        description="Weighted tokens over all of a story's sessions. Advisory: past it Tallow "
+        "warns once and the story continues. To stop work, set session_budget_mode to "
+        '"enforce". 0 is no limit.',
+    )
+    max_tokens_per_session: Cap = Field(
+        default=4_000_000,
+        title="Session cap",
+        description="Weighted tokens in one agent session, checked after each model request. "
+        "session_budget_mode says what happens past it. 0 is no limit.",
+    )
+    session_budget_mode: Literal["off", "warn", "enforce"] = Field(
+        default="warn",
+        title="Session cap mode",
+        description='Past the session cap, "off" only counts, "warn" warns once, and "enforce" '
+        "asks the agent to wrap up, then ends the session, which uses an attempt.",
+    )
+    session_budget_grace_s: Amount = Field(
+        default=240,
+        title="Time to wrap up",
+        description='Seconds that a session may go on spending past its cap in "enforce" mode. '
+        "0 ends it at once.",
+    )
+    cache_read_weight: Amount = Field(
+        default=0.1,
+        le=1,
+        title="Cache read weight",
+        description="What a cached input token counts toward every cap, from 0 to 1. "
+        "With 1, the caps count raw tokens.",
+    )
+    max_dev_attempts: Count = Field(
+        default=2,
+        ge=1,
+        title="Attempts",
+        description="A story is deferred after this many failed develop or repair sessions.",
+    )
+    max_review_cycles: Count = Field(
+        default=3,
+        ge=1,
+        title="Review cycles",
+        description="A story is deferred after this many reviews that did not approve it.",
+    )
+    session_timeout_min: Amount = Field(
+        default=90,
+        title="Session timeout",
+        description="Minutes on the wall clock after which a session is ended, which uses an "
+        "attempt. 0 is no limit.",
+    )
+
+
+class Stories(Table):
+    backlog: str | None = Field(
+        default=None,
+        title="Backlog",
+        description="The backlog's path in the project. Left out, it is looked for in the usual "
+        "places.",
+    )
+    verify: tuple[str, ...] = Field(
+        default=(),
+        title="Verify commands",
+        description="Shell commands that must all pass before a story is reviewed and committed.",
+    )
+    verify_timeout_min: Amount = Field(
+        default=30,
+        title="Verify timeout",
+        description="Minutes after which a verify command is ended and counts as failed. "
+        "0 is no limit.",
+    )
+    review: StrictBool = Field(
+        default=True,
+        title="Review",
+        description="Have a fresh session review each story before it is committed.",
+    )
+
+
+class Agent(Table):
+    name: AgentName = Field(
+        default="claude",
+        title="Agent",
+        description='The coding agent. "command" runs a program of your own.',
+    )
+    command: tuple[str, ...] = Field(
+        default=(),
+        title="Command",
+        description='The program and its arguments. Required for the "command" agent; for another '
+        "it replaces the program found on PATH.",
+    )
+    model: str | None = Field(
+        default=None,
+        title="Model",
+        description="The model to ask for. Left out, the agent chooses.",
+    )
+    sandbox: StrictBool = Field(
+        default=True,
+        title="Sandbox",
+        description="Confine the agent's shell to the project. With false it can do whatever you "
+        'can. A "command" agent is your own program, and is never confined.',
+    )
+    args: tuple[str, ...] = Field(
+        default=(),
+        title="Extra arguments",
+        description="Arguments added to the agent's command line.",
+    )
+
+    @model_validator(mode="after")
+    def _command_agent_has_a_command(self) -> Self:
+        if self.name == "command" and not self.command:
+            raise ValueError('name = "command" needs command = ["program", "argument"]')
+        return self
+
+
+class Settings(Table):
+    limits: Limits = Field(default=Limits(), title="Limits", description="Budgets and attempts.")
+    stories: Stories = Field(
+        default=Stories(), title="Stories", description="The backlog, and what finishes a story."
+    )
+    agent: Agent = Field(default=Agent(), title="Agent", description="Who does the work.")

@@ -1,0 +1,1 @@
+"""Record usage, check the caps, latch and announce, in one transaction."""

@@ -1,0 +1,1 @@
+"""A project's first minutes: init, doctor and the demo."""

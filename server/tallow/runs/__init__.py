@@ -1,0 +1,1 @@
+"""Start, own, stop and resume a run."""

@@ -1,0 +1,1 @@
+"""The story loop: develop, verify, review, commit."""

@@ -1,0 +1,1 @@
+"""git, processes, locks and files. Knows nothing of Tallow's work."""

@@ -1,0 +1,50 @@
+"""Reading and writing files that belong to the user."""
+
+import os
+import shutil
+import stat
+import uuid
+from pathlib import Path
+
+from tallow.system.errors import InputError, Problem
+
+BOM = "\ufeff"
+
+
+def read_text(path: Path, *, max_bytes: int) -> str:
+    """The file as UTF-8, with its BOM and line ends kept, so that an edit can keep them too."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError([Problem(path, 1, "This is not a regular file.")])
+        if status.st_size > max_bytes:
+            message = f"The file has {status.st_size:,} bytes; the limit is {max_bytes:,}."
+            raise InputError([Problem(path, 1, message)])
+        return path.read_bytes().decode()
+    except OSError as error:
+        raise InputError([Problem(path, 1, f"Cannot read the file: {error.strerror}.")]) from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError([Problem(path, line, "This is not UTF-8. Save it as UTF-8.")]) from error
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """Replace the file whole or not at all, through any symlink, keeping its permissions."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".tallow-{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def line_ending(text: str) -> str:
+    """The line end that an addition to this text should use."""
+    return "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"

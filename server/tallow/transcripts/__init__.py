@@ -1,0 +1,1 @@
+"""Read each agent's own logs, incrementally."""

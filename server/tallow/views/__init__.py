@@ -1,0 +1,1 @@
+"""What a person sees, worked out once for the editor and the terminal."""

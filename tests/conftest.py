@@ -1,0 +1,20 @@
+import os
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def scratch_user(tmp_path_factory, monkeypatch):
+    """Give each test a home and a data directory of its own, and none of the developer's keys."""
+    home = tmp_path_factory.mktemp("home")
+    kept = {"PATH", "TMPDIR", "CI", "CODE_SERVER", "CHROMIUM", "PYTEST_CURRENT_TEST"}
+    for name in os.environ.keys() - kept:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("TALLOW_DATA_DIR", str(home / "data"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Tallow tests\nemail = tests@example.invalid\n[init]\ndefaultBranch = main\n"
+    )
+    return home
