@@ -1,0 +1,104 @@
+"""Record usage and check the caps."""
+
+from collections.abc import Sequence
+
+from tallow.budget import caps
+from tallow.budget.usage import Request
+from tallow.config.models import Limits
+from tallow.meter.attention import write_attention
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.standing import (
+    SESSION_EXCEEDED,
+    STORY_EXCEEDED,
+    Standing,
+    session_standing,
+    story_standing,
+)
+from tallow.store import journal, latches, ledger, sessions, stories
+from tallow.store.database import Store
+from tallow.store.sessions import Session
+from tallow.store.stories import StoredStory
+
+
+def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> None:
+    """The usage, the latches that it trips and their journal entries commit together."""
+    with store.write():
+        session = sessions.get(store, session_id)
+        limits = settings_in_force(store, session.run_id).limits
+        story = stories.get(store, session.story_id) if session.story_id else None
+        if story:
+            rearm_story(store, story, limits)
+            _rearm(store, SESSION_EXCEEDED, session.id, session_standing(session, limits))
+        for request in requests:
+            ledger.record(store, session_id, request)
+        if story is None:
+            return
+        session = sessions.get(store, session_id)
+        warned = [check(store, session, story, limits) for check in (_check_story, _check_session)]
+    if any(warned):
+        write_attention(store, session.run_id)
+
+
+def rearm_story(store: Store, story: StoredStory, limits: Limits) -> None:
+    _rearm(store, STORY_EXCEEDED, story.id, story_standing(store, story, limits))
+
+
+def _rearm(store: Store, kind: str, subject: object, standing: Standing) -> None:
+    """Only a higher cap re-arms a latch: a lower weight that shrinks the spend does not."""
+    tripped_cap = latches.tripped_cap(store, kind, subject)
+    if tripped_cap and caps.is_higher(standing.cap, tripped_cap) and not standing.is_over:
+        latches.rearm(store, kind, subject)
+
+
+def _check_story(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
+    standing = story_standing(store, story, limits)
+    if not standing.is_over:
+        return False
+    if not latches.trip(store, STORY_EXCEEDED, story.id, story.project_id, standing.cap):
+        return False
+    title = f"story token budget exceeded: {story.key}"
+    _announce(store, session, story, STORY_EXCEEDED, title, story_warning(standing), standing)
+    return True
+
+
+def _check_session(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
+    standing = session_standing(session, limits)
+    if not standing.is_over:
+        return False
+    if not latches.trip(store, SESSION_EXCEEDED, session.id, story.project_id, standing.cap):
+        return False
+    enforced = limits.session_budget_mode == "enforce"
+    consequence = "the session is being ended" if enforced else "the session continues"
+    title = f"session token budget exceeded: {story.key}"
+    message = f"{standing} in one {session.stage} session; {consequence}"
+    _announce(store, session, story, SESSION_EXCEEDED, title, message, standing)
+    return True
+
+
+def story_warning(standing: Standing) -> str:
+    return f'{standing}; advisory: story continues. session_budget_mode = "enforce" stops work.'
+
+
+def _announce(
+    store: Store,
+    session: Session,
+    story: StoredStory,
+    kind: str,
+    title: str,
+    message: str,
+    standing: Standing,
+) -> None:
+    journal.append(
+        store,
+        session.run_id,
+        kind,
+        title,
+        message,
+        journal.Urgency.NOTIFY,
+        story=story.key,
+        session=session.id,
+        weighted=standing.weighted,
+        total=standing.usage.raw,
+        budget=standing.cap,
+        estimated=standing.estimated,
+    )

@@ -1,0 +1,57 @@
+"""Where a story or a session stands against its cap."""
+
+from dataclasses import dataclass
+
+from tallow.budget import caps
+from tallow.budget.usage import Usage
+from tallow.config.models import Limits
+from tallow.store import sessions
+from tallow.store.database import Store
+from tallow.store.sessions import Session
+from tallow.store.stories import StoredStory
+
+STORY_EXCEEDED = "token-budget-exceeded"
+SESSION_EXCEEDED = "session-budget-exceeded"
+
+
+@dataclass(frozen=True)
+class Standing:
+    usage: Usage
+    cache_read_weight: float
+    cap: int
+    estimated: bool
+
+    @property
+    def weighted(self) -> int:
+        return self.usage.weighted(self.cache_read_weight)
+
+    @property
+    def is_over(self) -> bool:
+        return caps.is_over(self.weighted, self.cap)
+
+    @property
+    def headroom(self) -> int | None:
+        return caps.headroom(self.weighted, self.cap)
+
+    def __str__(self) -> str:
+        cap = f" of {self.cap:,}" if self.cap else ""
+        estimate = ", partly estimated" if self.estimated else ""
+        return f"{self.weighted:,}{cap} weighted tokens ({self.usage.raw:,} raw{estimate})"
+
+
+def standing_of(spenders: list[Session], cache_read_weight: float, cap: int = 0) -> Standing:
+    estimated = any(session.estimated for session in spenders)
+    return Standing(sessions.total_usage(spenders), cache_read_weight, cap, estimated)
+
+
+def story_standing(store: Store, story: StoredStory, limits: Limits) -> Standing:
+    """Over all of the story's sessions, in every run."""
+    cap = limits.max_tokens_per_story
+    if story.raised_cap is not None and caps.is_higher(story.raised_cap, cap):
+        cap = story.raised_cap
+    return standing_of(sessions.of_story(store, story.id), limits.cache_read_weight, cap)
+
+
+def session_standing(session: Session, limits: Limits) -> Standing:
+    cap = 0 if limits.session_budget_mode == "off" else limits.max_tokens_per_session
+    return standing_of([session], limits.cache_read_weight, cap)

@@ -1,0 +1,86 @@
+"""What happened in a run, in order."""
+
+import json
+import time
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from tallow.store.database import Row, Store
+from tallow.system.text import one_line
+
+
+class Urgency(IntEnum):
+    ROUTINE = 0
+    ATTENTION = 1
+    """Also a line in the run's ATTENTION file."""
+    NOTIFY = 2
+    """Also a notification, in one editor, once."""
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int
+    run_id: str
+    ts: float
+    kind: str
+    title: str
+    message: str
+    fields: dict[str, Any]
+    urgency: Urgency
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}: {self.message}" if self.message else self.title
+
+
+def append(
+    store: Store,
+    run_id: str,
+    kind: str,
+    title: str,
+    message: str = "",
+    urgency: Urgency = Urgency.ROUTINE,
+    /,
+    **fields: object,
+) -> None:
+    """`title` and `message` are for people, and `fields` for programs."""
+    sql = """INSERT INTO journal (project_id, run_id, ts, kind, title, message, fields, urgency)
+             SELECT project_id, id, ?, ?, ?, ?, ?, ? FROM runs WHERE id = ?"""
+    words = one_line(title), one_line(message, 1_000)
+    store.change(sql, time.time(), kind, *words, json.dumps(fields), urgency, run_id)
+
+
+def of_run(
+    store: Store, run_id: str, *, after_id: int = 0, at_least: Urgency = Urgency.ROUTINE
+) -> list[Event]:
+    sql = "SELECT * FROM journal WHERE run_id = ? AND id > ? AND urgency >= ? ORDER BY id"
+    return [_event(row) for row in store.rows(sql, run_id, after_id, at_least)]
+
+
+def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
+    """Each event goes to one caller, however many ask."""
+    unshown = "project_id = ? AND urgency = 2 AND shown_at IS NULL"
+    if not store.row(f"SELECT 1 FROM journal WHERE {unshown}", project_id):
+        return []
+    sql = f"UPDATE journal SET shown_at = ? WHERE {unshown} RETURNING *"
+    return sorted(map(_event, store.change(sql, time.time(), project_id)), key=lambda e: e.id)
+
+
+def withdraw_notifications(store: Store, project_id: str, kinds: list[str]) -> None:
+    sql = """UPDATE journal SET shown_at = ? WHERE project_id = ? AND urgency = 2
+             AND shown_at IS NULL AND kind IN (SELECT value FROM json_each(?))"""
+    store.change(sql, time.time(), project_id, json.dumps(kinds))
+
+
+def _event(row: Row) -> Event:
+    return Event(
+        id=row["id"],
+        run_id=row["run_id"],
+        ts=row["ts"],
+        kind=row["kind"],
+        title=row["title"],
+        message=row["message"],
+        fields=json.loads(row["fields"]),
+        urgency=Urgency(row["urgency"]),
+    )

@@ -1,0 +1,35 @@
+"""One row a model request."""
+
+import time
+
+from tallow.budget.usage import Request
+from tallow.store.database import Store
+
+_RECORD = """
+INSERT INTO ledger
+    (source, request_id, session_id, ts, model, input, output, cache_read, cache_write, estimated)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET
+    input = max(input, excluded.input),
+    output = max(output, excluded.output),
+    cache_read = max(cache_read, excluded.cache_read),
+    cache_write = max(cache_write, excluded.cache_write)
+"""
+
+
+def record(store: Store, session_id: str, request: Request) -> None:
+    """A request seen before stays with its first session, and keeps each counter's maximum."""
+    usage = request.usage
+    store.change(
+        _RECORD,
+        request.source,
+        request.id,
+        session_id,
+        request.timestamp or time.time(),
+        request.model,
+        usage.input,
+        usage.output,
+        usage.cache_read,
+        usage.cache_write,
+        request.estimated,
+    )

@@ -1,0 +1,126 @@
+"""The schema. A released migration is never edited: append another."""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            root TEXT NOT NULL,
+            state TEXT NOT NULL,
+            reason TEXT,
+            pid INTEGER,
+            stop_requested INTEGER NOT NULL DEFAULT 0,
+            started_at REAL NOT NULL,
+            ended_at REAL,
+            display_weight REAL NOT NULL,
+            settings TEXT NOT NULL,
+            options TEXT NOT NULL
+        )""",
+        "CREATE INDEX runs_by_project ON runs (project_id, started_at)",
+        """CREATE TABLE stories (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            backlog TEXT NOT NULL,
+            key TEXT NOT NULL,
+            raised_cap INTEGER,
+            UNIQUE (project_id, backlog, key)
+        )""",
+        """CREATE TABLE progress (
+            run_id TEXT NOT NULL REFERENCES runs,
+            story_id INTEGER NOT NULL REFERENCES stories,
+            title TEXT NOT NULL,
+            text TEXT NOT NULL,
+            written_status TEXT NOT NULL,
+            branch TEXT NOT NULL,
+            baseline TEXT NOT NULL,
+            restore_point TEXT NOT NULL,
+            seen_head TEXT NOT NULL,
+            phase TEXT NOT NULL,
+            failed_attempts INTEGER NOT NULL,
+            failed_reviews INTEGER NOT NULL,
+            feedback TEXT NOT NULL,
+            reason TEXT NOT NULL,
+            session_id TEXT,
+            verified_tree TEXT,
+            commit_id TEXT,
+            saved_ref TEXT,
+            UNIQUE (run_id, story_id)
+        )""",
+        "CREATE INDEX progress_by_story ON progress (story_id)",
+        """CREATE TABLE sessions (
+            id TEXT PRIMARY KEY,
+            project_id TEXT,
+            run_id TEXT REFERENCES runs,
+            story_id INTEGER REFERENCES stories,
+            stage TEXT NOT NULL,
+            agent TEXT NOT NULL,
+            folder TEXT NOT NULL,
+            started_at REAL NOT NULL,
+            ended_at REAL,
+            outcome TEXT,
+            reply TEXT NOT NULL DEFAULT '',
+            cause TEXT NOT NULL DEFAULT '',
+            incomplete INTEGER NOT NULL DEFAULT 0,
+            input INTEGER NOT NULL DEFAULT 0,
+            output INTEGER NOT NULL DEFAULT 0,
+            cache_read INTEGER NOT NULL DEFAULT 0,
+            cache_write INTEGER NOT NULL DEFAULT 0,
+            estimated INTEGER NOT NULL DEFAULT 0
+        )""",
+        "CREATE INDEX sessions_by_run ON sessions (run_id)",
+        "CREATE INDEX sessions_by_story ON sessions (story_id)",
+        """CREATE TABLE ledger (
+            source TEXT NOT NULL,
+            request_id TEXT NOT NULL,
+            session_id TEXT NOT NULL REFERENCES sessions,
+            ts REAL NOT NULL,
+            model TEXT NOT NULL,
+            input INTEGER NOT NULL,
+            output INTEGER NOT NULL,
+            cache_read INTEGER NOT NULL,
+            cache_write INTEGER NOT NULL,
+            estimated INTEGER NOT NULL,
+            PRIMARY KEY (source, request_id)
+        ) WITHOUT ROWID""",
+        # A session carries its own totals, so that checking a cap never scans the ledger.
+        """CREATE TRIGGER ledger_inserted AFTER INSERT ON ledger BEGIN
+            UPDATE sessions SET
+                input = input + new.input,
+                output = output + new.output,
+                cache_read = cache_read + new.cache_read,
+                cache_write = cache_write + new.cache_write,
+                estimated = max(estimated, new.estimated)
+            WHERE id = new.session_id;
+        END""",
+        """CREATE TRIGGER ledger_raised AFTER UPDATE ON ledger BEGIN
+            UPDATE sessions SET
+                input = input + new.input - old.input,
+                output = output + new.output - old.output,
+                cache_read = cache_read + new.cache_read - old.cache_read,
+                cache_write = cache_write + new.cache_write - old.cache_write
+            WHERE id = new.session_id;
+        END""",
+        """CREATE TABLE latches (
+            kind TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            project_id TEXT NOT NULL,
+            cap INTEGER NOT NULL,
+            PRIMARY KEY (kind, subject)
+        )""",
+        """CREATE TABLE journal (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            run_id TEXT REFERENCES runs,
+            ts REAL NOT NULL,
+            kind TEXT NOT NULL,
+            title TEXT NOT NULL,
+            message TEXT NOT NULL,
+            fields TEXT NOT NULL,
+            urgency INTEGER NOT NULL,
+            shown_at REAL
+        )""",
+        "CREATE INDEX journal_by_run ON journal (run_id)",
+        "CREATE INDEX unshown ON journal (project_id) WHERE urgency = 2 AND shown_at IS NULL",
+    ),
+)

@@ -1,0 +1,119 @@
+"""Runs."""
+
+import json
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from tallow.store.database import Row, Store
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    INTERRUPTED = "interrupted"
+    """Never stored: a run stored as running whose lock nobody holds."""
+    STOPPED = "stopped"
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    project_id: str
+    kind: str
+    root: Path
+    state: State
+    started_at: float
+    display_weight: float
+    """The cache read weight when the run began, so that its totals never shift."""
+    settings_json: str
+    """The settings in force: those read at the last start or resume, and caps raised since."""
+    options: dict[str, Any]
+    reason: str | None = None
+    pid: int | None = None
+    ended_at: float | None = None
+
+
+def folder(store: Store, run_id: str) -> Path:
+    return store.directory / "runs" / run_id
+
+
+def add(store: Store, run: Run) -> None:
+    store.insert(
+        "runs",
+        {
+            "id": run.id,
+            "project_id": run.project_id,
+            "kind": run.kind,
+            "root": str(run.root),
+            "state": run.state,
+            "started_at": run.started_at,
+            "display_weight": run.display_weight,
+            "settings": run.settings_json,
+            "options": json.dumps(run.options),
+        },
+    )
+
+
+def get(store: Store, run_id: str) -> Run:
+    return _run(store.rows("SELECT * FROM runs WHERE id = ?", run_id)[0])
+
+
+def of_project(store: Store, project_id: str | None) -> list[Run]:
+    """Newest first."""
+    sql = "SELECT * FROM runs WHERE project_id = ? ORDER BY rowid DESC"
+    return [_run(row) for row in store.rows(sql, project_id)]
+
+
+def reopen(store: Store, run_id: str, root: Path, settings_json: str) -> None:
+    store.update(
+        "runs",
+        {"id": run_id},
+        state=State.RUNNING,
+        reason=None,
+        ended_at=None,
+        stop_requested=False,
+        root=str(root),
+        settings=settings_json,
+    )
+
+
+def end(store: Store, run_id: str, state: State, reason: str | None) -> None:
+    store.update("runs", {"id": run_id}, state=state, reason=reason, ended_at=time.time())
+
+
+def set_pid(store: Store, run_id: str, pid: int) -> None:
+    store.update("runs", {"id": run_id}, pid=pid)
+
+
+def set_settings(store: Store, run_id: str, settings_json: str) -> None:
+    store.update("runs", {"id": run_id}, settings=settings_json)
+
+
+def request_stop(store: Store, run_id: str) -> None:
+    store.update("runs", {"id": run_id}, stop_requested=True)
+
+
+def stop_requested(store: Store, run_id: str) -> bool:
+    return bool(store.value("SELECT stop_requested FROM runs WHERE id = ?", run_id))
+
+
+def _run(row: Row) -> Run:
+    return Run(
+        id=row["id"],
+        project_id=row["project_id"],
+        kind=row["kind"],
+        root=Path(row["root"]),
+        state=State(row["state"]),
+        started_at=row["started_at"],
+        display_weight=row["display_weight"],
+        settings_json=row["settings"],
+        options=json.loads(row["options"]),
+        reason=row["reason"],
+        pid=row["pid"],
+        ended_at=row["ended_at"],
+    )

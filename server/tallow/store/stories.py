@@ -1,0 +1,107 @@
+"""Stories, which outlive runs, and how far each got in a run."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+
+from tallow.store.database import Row, Store
+
+
+@dataclass(frozen=True)
+class StoredStory:
+    id: int
+    project_id: str
+    backlog: str
+    """Relative to the project, so that a move keeps the story's spend."""
+    key: str
+    raised_cap: int | None
+
+
+class Phase(StrEnum):
+    DEVELOPING = "developing"
+    VERIFYING = "verifying"
+    REVIEWING = "reviewing"
+    COMMITTING = "committing"
+    DEFERRING = "deferring"
+    DONE = "done"
+    DEFERRED = "deferred"
+    ESCALATED = "escalated"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """One story in one run. The fields are the columns of the `progress` table."""
+
+    run_id: str
+    story_id: int
+    title: str
+    text: str
+    written_status: str
+    branch: str
+    baseline: str
+    """The commit that the story's change is measured from."""
+    restore_point: str
+    """What a deferral goes back to: the baseline, or commits made while no worker watched."""
+    seen_head: str
+    phase: Phase = Phase.DEVELOPING
+    failed_attempts: int = 0
+    failed_reviews: int = 0
+    feedback: str = ""
+    """What the next develop session has to put right."""
+    reason: str = ""
+    session_id: str | None = None
+    """The session of this phase, until its result has been acted on."""
+    verified_tree: str | None = None
+    commit_id: str | None = None
+    saved_ref: str | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        return self.phase in (Phase.DONE, Phase.DEFERRED)
+
+
+def identify(store: Store, project_id: str, backlog: str, key: str) -> StoredStory:
+    sql = "INSERT OR IGNORE INTO stories (project_id, backlog, key) VALUES (?, ?, ?)"
+    store.change(sql, project_id, backlog, key)
+    sql = "SELECT * FROM stories WHERE project_id = ? AND backlog = ? AND key = ?"
+    return StoredStory(**store.rows(sql, project_id, backlog, key)[0])
+
+
+def get(store: Store, story_id: int) -> StoredStory:
+    return StoredStory(**store.rows("SELECT * FROM stories WHERE id = ?", story_id)[0])
+
+
+def last_worked_on(store: Store, project_id: str | None, key: str) -> StoredStory | None:
+    """Of the stories with this key, which several backlogs may have, the one run last."""
+    sql = """SELECT stories.* FROM stories JOIN progress ON story_id = id
+             WHERE project_id = ? AND key = ? ORDER BY progress.rowid DESC LIMIT 1"""
+    row = store.row(sql, project_id, key)
+    return StoredStory(**row) if row else None
+
+
+def raise_cap(store: Store, story_id: int, cap_tokens: int) -> None:
+    store.update("stories", {"id": story_id}, raised_cap=cap_tokens)
+
+
+def begin(store: Store, progress: Progress) -> None:
+    store.insert("progress", asdict(progress))
+
+
+def save(store: Store, progress: Progress) -> None:
+    where = {"run_id": progress.run_id, "story_id": progress.story_id}
+    store.update("progress", where, **asdict(progress))
+
+
+def in_run(store: Store, run_id: str) -> list[Progress]:
+    """In the order begun."""
+    rows = store.rows("SELECT * FROM progress WHERE run_id = ? ORDER BY rowid", run_id)
+    return [_progress(row) for row in rows]
+
+
+def last_phase(store: Store, story_id: int) -> Phase | None:
+    sql = "SELECT phase FROM progress WHERE story_id = ? ORDER BY rowid DESC LIMIT 1"
+    phase = store.value(sql, story_id)
+    return Phase(phase) if phase else None
+
+
+def _progress(row: Row) -> Progress:
+    return Progress(**{**row, "phase": Phase(row["phase"])})

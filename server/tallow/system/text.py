@@ -1,0 +1,29 @@
+"""Fitting other people's text into a line, a name or a prompt."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def one_line(text: str, max_chars: int = 400) -> str:
+    """The text without line breaks or control characters, cut to length."""
+    printable = (" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
+    line = " ".join("".join(printable).split())
+    return line if len(line) <= max_chars else f"{line[: max_chars - 1]}…"
+
+
+def safe_name(text: str) -> str:
+    """One harmless segment of a path or a git ref. Different texts may give the same name."""
+    return re.sub(r"\W+", "-", text)[:48].strip("-") or "unnamed"
+
+
+def listing(names: Sequence[str], most: int = 10) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def file_tail(path: Path, max_bytes: int) -> str:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - max_bytes, 0))
+        return file.read(max_bytes).decode(errors="replace")
