@@ -1,7 +1,7 @@
 """What a session is given, and what comes of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
@@ -25,6 +25,8 @@ class SessionSpec:
     grace_seconds: float = 0
     held_locks: tuple[int, ...] = ()
     """Descriptors that the guard keeps open until the agent's whole tree is gone."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Variables that the agent gets on top of our own."""
 
 
 class Order(StrEnum):

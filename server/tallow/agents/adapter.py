@@ -1,0 +1,76 @@
+"""What the session loop needs to know of one kind of agent."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Protocol
+
+from tallow.agents.contract import SessionResult, SessionSpec
+from tallow.budget.usage import Request
+from tallow.config.models import Agent
+
+STDERR_TAIL_BYTES = 2_000
+
+
+@dataclass(frozen=True)
+class Invocation:
+    argv: Sequence[str]
+    stdin: IO[bytes] | int
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One start of an agent's process. A resumed session has several, each with its own files."""
+
+    spec: SessionSpec
+    number: int
+
+    @property
+    def prompt(self) -> Path:
+        return self.spec.folder / f"prompt-{self.number}.md"
+
+    @property
+    def stdout(self) -> Path:
+        return self.spec.folder / f"stdout-{self.number}.log"
+
+    @property
+    def stderr(self) -> Path:
+        return self.spec.folder / f"stderr-{self.number}.log"
+
+    def describe_exit(self, program: str, exit_code: int) -> str:
+        with self.stderr.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - STDERR_TAIL_BYTES))
+            last_words = file.read().decode(errors="replace").strip()
+        return f"{program} exited with code {exit_code}" + (
+            f": {last_words}" if last_words else "."
+        )
+
+
+class Adapter(Protocol):
+    """One launch of an agent. Making an adapter starts nothing, so it can read a dead one's logs."""
+
+    def __init__(self, launch: Launch) -> None: ...
+
+    @staticmethod
+    def why_unavailable(agent: Agent, workdir: Path) -> str | None:
+        """What a person has to install or set first. Spends nothing."""
+
+    @staticmethod
+    def can_resume(spec: SessionSpec) -> bool: ...
+
+    def invocation(self) -> AbstractContextManager[Invocation]:
+        """How to start the agent. The context lasts as long as its process."""
+
+    def look(self, *, finished: bool) -> list[Request] | None:
+        """Read a bounded amount more of the agent's logs. None: there was nothing new."""
+
+    def ask_to_wrap_up(self) -> None:
+        """Does nothing where the agent cannot be asked."""
+
+    def hopeless(self) -> SessionResult | None:
+        """A reason, seen in the logs, not to wait for the agent to exit."""
+
+    def result(self, exit_code: int) -> SessionResult: ...

@@ -1,0 +1,118 @@
+"""The `command` agent: any program that reads a prompt and prints a JSON line a request."""
+
+import codecs
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tallow.agents.adapter import Invocation, Launch
+from tallow.agents.contract import Outcome, SessionResult, SessionSpec
+from tallow.agents.programs import is_runnable
+from tallow.budget.usage import Request, Usage
+from tallow.config.models import Agent
+from tallow.transcripts.counts import Count
+from tallow.transcripts.tail import Tail
+
+MAX_REPLY_BYTES = 1 << 20
+MAX_OUTPUT_BYTES = 256 << 20
+CANNOT_RUN = (126, 127)
+
+
+class _UsageLine(msgspec.Struct):
+    """Loosely typed, so that one bad member does not lose the others."""
+
+    usage: dict[str, Any]
+    id: Any = None
+    model: Any = None
+    text: Any = None
+
+
+class CommandAgent:
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._stdout = Tail(launch.stdout)
+        self._reply = bytearray()
+        self._usage_lines = 0
+
+    @staticmethod
+    def why_unavailable(agent: Agent, workdir: Path) -> str | None:
+        if is_runnable(agent.command[0], workdir):
+            return None
+        return (
+            f"The agent's program, {agent.command[0]}, was not found or is not executable. "
+            "Install it, or correct `command` under [agent] in tallow.toml."
+        )
+
+    @staticmethod
+    def can_resume(spec: SessionSpec) -> bool:
+        return False
+
+    @contextmanager
+    def invocation(self) -> Iterator[Invocation]:
+        agent = self._launch.spec.agent
+        with self._launch.prompt.open("rb") as prompt:
+            yield Invocation([*agent.command, *agent.args], stdin=prompt)
+
+    def look(self, *, finished: bool) -> list[Request] | None:
+        block = self._stdout.read(finished=finished).removeprefix(codecs.BOM_UTF8)
+        if not block:
+            return None
+        requests = []
+        if b'"usage"' in block:
+            for line in block.splitlines(keepends=True):
+                if request := self._read_line(line):
+                    requests.append(request)
+        else:
+            self._reply += block
+        del self._reply[:-MAX_REPLY_BYTES]
+        return requests
+
+    def ask_to_wrap_up(self) -> None:
+        """The program's input ended with the prompt, so there is no way to ask."""
+
+    def hopeless(self) -> SessionResult | None:
+        logs = (self._launch.stdout, self._launch.stderr)
+        if sum(log.stat().st_size for log in logs) <= MAX_OUTPUT_BYTES:
+            return None
+        cause = f"The agent printed more than {MAX_OUTPUT_BYTES >> 20} MiB and was ended."
+        return SessionResult(Outcome.FAILED, cause=cause)
+
+    def result(self, exit_code: int) -> SessionResult:
+        reply = self._reply.decode(errors="replace").strip()
+        if exit_code == 0:
+            return SessionResult(Outcome.COMPLETED, reply)
+        outcome = Outcome.UNAVAILABLE if exit_code in CANNOT_RUN else Outcome.FAILED
+        return SessionResult(outcome, reply, self._launch.describe_exit("The agent", exit_code))
+
+    def _read_line(self, line: bytes) -> Request | None:
+        try:
+            parsed = msgspec.json.decode(line.decode(errors="replace"), type=_UsageLine)
+        except (msgspec.DecodeError, RecursionError):
+            self._reply += line
+            return None
+        if isinstance(parsed.text, str):
+            self._reply += parsed.text.encode() + b"\n"
+        self._usage_lines += 1
+        counters = _readable_counters(parsed.usage)
+        if not counters:
+            return None
+        return Request(
+            source=f"command:{self._launch.spec.id}:{self._launch.number}",
+            id=f"#{self._usage_lines}" if parsed.id in (None, "") else str(parsed.id),
+            usage=Usage(**counters),
+            model=parsed.model if isinstance(parsed.model, str) else "",
+        )
+
+
+def _readable_counters(reported: dict[str, Any]) -> dict[str, int]:
+    counters = {}
+    for counter in fields(Usage):
+        try:
+            counters[counter.name] = msgspec.convert(reported[counter.name], Count, strict=False)
+        except (KeyError, msgspec.ValidationError):
+            continue
+    return counters

@@ -1,0 +1,134 @@
+"""Running one agent session, whichever the agent."""
+
+import os
+import time
+from collections.abc import Iterator
+from itertools import count, takewhile
+from pathlib import Path
+
+from tallow.agents.adapter import Adapter, Launch
+from tallow.agents.command import CommandAgent
+from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec, Supervisor
+from tallow.budget.usage import Request, estimate_usage
+from tallow.config.models import Agent
+from tallow.system.guarded import Guarded
+
+ADAPTERS: dict[str, type[Adapter]] = {"command": CommandAgent}
+LOOK_INTERVAL_SECONDS = 0.02
+
+
+def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
+    """Run the agent to its end. On return its processes are gone and its usage is recorded."""
+    kind = ADAPTERS[spec.agent.name]
+    if cause := kind.why_unavailable(spec.agent, spec.workdir):
+        return SessionResult(Outcome.UNAVAILABLE, cause=cause)
+    launch = Launch(spec, len(_launches(spec)) + 1)
+    spec.folder.mkdir(parents=True, exist_ok=True)
+    launch.prompt.write_bytes(spec.prompt.encode(errors="replace"))
+    adapter = kind(launch)
+    tally = _Tally(supervisor)
+
+    with (
+        adapter.invocation() as invocation,
+        Guarded(
+            invocation.argv,
+            cwd=spec.workdir,
+            env={**os.environ, **invocation.environment, **spec.environment},
+            stdin=invocation.stdin,
+            stdout=launch.stdout,
+            stderr=launch.stderr,
+            held_locks=spec.held_locks,
+        ) as process,
+    ):
+        ending = _supervise(spec, adapter, process, tally)
+    for requests in _last_looks(adapter):
+        tally.record(requests)
+
+    result = adapter.result(ending) if isinstance(ending, int) else ending
+    if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
+        usage = estimate_usage(spec.prompt, result.reply)
+        tally.record([Request(f"estimate:{spec.id}", str(launch.number), usage, estimated=True)])
+    return result
+
+
+def recount(spec: SessionSpec) -> list[Request]:
+    """Every request in the logs of a session that is no longer running."""
+    adapters = map(ADAPTERS[spec.agent.name], _launches(spec))
+    return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
+
+
+def can_resume(spec: SessionSpec) -> bool:
+    """Whether this agent can carry on a conversation, and this one is there to carry on."""
+    return ADAPTERS[spec.agent.name].can_resume(spec)
+
+
+def why_unavailable(agent: Agent, workdir: Path = Path()) -> str | None:
+    """What to install or set before this agent can run. A relative program is in `workdir`."""
+    return ADAPTERS[agent.name].why_unavailable(agent, workdir)
+
+
+class _Tally:
+    """A supervisor that remembers whether any usage was reported."""
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
+        self.order = supervisor.order
+        self.saw_usage = False
+
+    def record(self, requests: list[Request] | None) -> None:
+        if requests:
+            self.saw_usage = True
+            self._supervisor.record(requests)
+
+
+class _Deadline:
+    """The monotonic clock stops while a laptop sleeps, and the wall clock can be set back."""
+
+    def __init__(self, seconds: float) -> None:
+        self._monotonic = time.monotonic() + seconds
+        self._wall = time.time() + seconds
+
+    def passed(self) -> bool:
+        return time.monotonic() >= self._monotonic or time.time() >= self._wall
+
+
+def _supervise(
+    spec: SessionSpec, adapter: Adapter, process: Guarded, tally: _Tally
+) -> int | SessionResult:
+    """The agent's exit code, or the reason to end it."""
+    timeout = _Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
+    grace = None
+    while True:
+        requests = adapter.look(finished=False)
+        tally.record(requests)
+        order = tally.order()
+        if (exit_code := process.wait(0)) is not None:
+            return exit_code
+        if order is Order.STOP:
+            return SessionResult(Outcome.STOPPED, cause="The session was stopped.")
+        if result := adapter.hopeless():
+            return result
+        if order is not Order.WRAP_UP:
+            grace = None
+        elif grace is None:
+            grace = _Deadline(spec.grace_seconds)
+            if spec.grace_seconds:
+                adapter.ask_to_wrap_up()
+        if grace and grace.passed():
+            cause = "The session passed max_tokens_per_session and was ended."
+            return SessionResult(Outcome.OVER_BUDGET, cause=cause)
+        if timeout and timeout.passed():
+            cause = f"The session passed session_timeout_min ({spec.timeout_seconds / 60:g})."
+            return SessionResult(Outcome.TIMED_OUT, cause=cause)
+        if requests is None:
+            time.sleep(LOOK_INTERVAL_SECONDS)
+
+
+def _last_looks(adapter: Adapter) -> Iterator[list[Request]]:
+    while (requests := adapter.look(finished=True)) is not None:
+        yield requests
+
+
+def _launches(spec: SessionSpec) -> list[Launch]:
+    numbered = (Launch(spec, number) for number in count(1))
+    return list(takewhile(lambda launch: launch.prompt.exists(), numbered))

@@ -1,0 +1,60 @@
+"""Following a file of lines while another process writes it."""
+
+import os
+from pathlib import Path
+
+BLOCK_BYTES = 1 << 18
+MAX_LINE_BYTES = 32 << 20
+
+
+class Tail:
+    """Hands out each whole line once. A line longer than MAX_LINE_BYTES is passed over."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._position = 0
+        self._unfinished = bytearray()
+        self._skipping = False
+
+    def read(self, *, finished: bool = False) -> bytes:
+        """The next block of whole lines, or nothing when there is none yet.
+
+        Once the writer has `finished`, a last line needs no line end.
+        """
+        try:
+            if self.path.stat().st_size != self._position and (lines := self._next_block()):
+                return lines
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+        return self._take_unfinished() if finished else b""
+
+    def _next_block(self) -> bytes:
+        with self.path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size < self._position:
+                self._position = 0
+                self._take_unfinished()
+            file.seek(self._position)
+            while self._position < size and (block := file.read(BLOCK_BYTES)):
+                self._position += len(block)
+                if lines := self._whole_lines(block):
+                    return lines
+        return b""
+
+    def _whole_lines(self, block: bytes) -> bytes:
+        if self._skipping:
+            _, line_end, block = block.partition(b"\n")
+            self._skipping = not line_end
+        head, line_end, rest = block.rpartition(b"\n")
+        lines = self._take_unfinished() + head + line_end if line_end else b""
+        self._unfinished += rest
+        if len(self._unfinished) > MAX_LINE_BYTES:
+            self._unfinished.clear()
+            self._skipping = True
+        return lines
+
+    def _take_unfinished(self) -> bytes:
+        line = bytes(self._unfinished)
+        self._unfinished.clear()
+        self._skipping = False
+        return line
