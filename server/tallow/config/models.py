@@ -2,9 +2,19 @@
 
 import math
 from decimal import Decimal, InvalidOperation
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 MAX_COUNT = 10**15
 
@@ -15,9 +25,11 @@ def _whole_number(value: object) -> int:
             number = Decimal(value)
         except InvalidOperation:
             number = Decimal("NaN")
-        if number.is_finite() and 0 <= number <= MAX_COUNT and number == int(number):
+        if number.is_finite() and number > MAX_COUNT:
+            raise ValueError(f"must be at most {MAX_COUNT:,}")
+        if number.is_finite() and number >= 0 and number == int(number):
             return int(number)
-    raise ValueError(f"must be a whole number, 0 or more, not {value!r}")
+    raise ValueError("must be a whole number, 0 or more")
 
 
 def _amount(value: object) -> float:
@@ -28,18 +40,39 @@ def _amount(value: object) -> float:
             number = math.nan
         if 0 <= number <= MAX_COUNT:
             return number
-    raise ValueError(f"must be a number, 0 or more, not {value!r}")
+    raise ValueError("must be a number, 0 or more")
+
+
+def _argument(value: str) -> str:
+    if "\0" in value:
+        raise ValueError("must be text without a NUL character")
+    return value
+
+
+def _text(value: str) -> str:
+    if not value.strip():
+        raise ValueError("must be some text")
+    return value
 
 
 Count = Annotated[int, BeforeValidator(_whole_number)]
 Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
 Amount = Annotated[float, BeforeValidator(_amount)]
+Argument = Annotated[str, AfterValidator(_argument)]
+Text = Annotated[Argument, AfterValidator(_text)]
 AgentName = Literal["claude", "command"]
 Stage = Literal["develop", "repair", "review"]
 
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choices_in_any_letter_case(cls, value: object, info: ValidationInfo) -> object:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        is_choice = Literal in map(get_origin, (annotation, *get_args(annotation)))
+        return value.strip().lower() if is_choice and isinstance(value, str) else value
 
 
 class Limits(Table):
@@ -96,13 +129,13 @@ class Limits(Table):
 
 
 class Stories(Table):
-    backlog: str | None = Field(
+    backlog: Text | None = Field(
         default=None,
         title="Backlog",
         description="The backlog's path in the project. Left out, it is looked for in the usual "
         "places.",
     )
-    verify: tuple[str, ...] = Field(
+    verify: tuple[Text, ...] = Field(
         default=(),
         title="Verify commands",
         description="Shell commands that must all pass before a story is reviewed and committed.",
@@ -126,13 +159,13 @@ class Agent(Table):
         title="Agent",
         description='The coding agent. "command" runs a program of your own.',
     )
-    command: tuple[str, ...] = Field(
+    command: tuple[Argument, ...] = Field(
         default=(),
         title="Command",
         description='The program and its arguments. Required for the "command" agent; for another '
         "it replaces the program found on PATH.",
     )
-    model: str | None = Field(
+    model: Text | None = Field(
         default=None,
         title="Model",
         description="The model to ask for. Left out, the agent chooses.",
@@ -143,7 +176,7 @@ class Agent(Table):
         description="Confine the agent's shell to the project. With false it can do whatever you "
         'can. A "command" agent is your own program, and is never confined.',
     )
-    args: tuple[str, ...] = Field(
+    args: tuple[Argument, ...] = Field(
         default=(),
         title="Extra arguments",
         description="Arguments added to the agent's command line.",

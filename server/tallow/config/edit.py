@@ -1,0 +1,54 @@
+"""Changing one setting in the project's file, and no other byte."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable, Table
+
+from tallow.config.load import SETTINGS_FILE, check_settings
+from tallow.config.source import parse_source, read_source_text
+from tallow.system.errors import InputError
+from tallow.system.files import BOM, write_atomically
+
+
+def write_setting(root: Path, dotted_name: str, value: object) -> None:
+    """Raises InputError, and writes nothing, if the file is not TOML or the edit is a mistake."""
+    path = root / SETTINGS_FILE
+    text = read_source_text(path)
+    parse_source(path, text)
+
+    document = tomlkit.parse(text.removeprefix(BOM))
+    if not _set(document, dotted_name.split("."), value):
+        raise InputError(check_settings(root, text))
+    edited = (BOM if text.startswith(BOM) else "") + document.as_string()
+    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
+        edited = re.sub(r"(?<!\r)\n", "\r\n", edited)
+
+    known = {problem.message for problem in check_settings(root, text)}
+    if added := [each for each in check_settings(root, edited) if each.message not in known]:
+        raise InputError(added)
+    write_atomically(path, edited)
+
+
+def _set(table: Any, names: list[str], value: object) -> bool:
+    """False if something other than a table is in the way."""
+    name, *inner_names = names
+    if not inner_names:
+        is_count = type(value) is int and value >= 10_000
+        _put(table, name, tomlkit.value(f"{value:_}") if is_count else value)
+        return True
+    if name not in table:
+        table[name] = tomlkit.inline_table() if isinstance(table, InlineTable) else tomlkit.table()
+    return isinstance(table[name], dict) and _set(table[name], inner_names, value)
+
+
+def _put(table: Any, name: str, value: object) -> None:
+    # tomlkit would add a new key below the comments that introduce the next table.
+    body = table.value.body if isinstance(table, Table) and name not in table else []
+    closing_trivia = []
+    while body and body[-1][0] is None:
+        closing_trivia.append(body.pop())
+    table[name] = value
+    body.extend(reversed(closing_trivia))
