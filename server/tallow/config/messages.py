@@ -14,8 +14,8 @@ _REQUIREMENTS = {
     "tuple_type": 'must be a list, such as ["one", "two"]',
     "model_type": "must be a table",
     "literal_error": "must be {expected}",
-    "greater_than_equal": "must be {ge} or more",
-    "less_than_equal": "must be at most {le}",
+    "greater_than_equal": "must be {ge:g} or more",
+    "less_than_equal": "must be at most {le:g}",
     "value_error": "{error}",
 }
 

@@ -60,11 +60,16 @@ def _syntax_problem(path: Path, text: str, error: str) -> Problem:
     position = _POSITION.search(error)
     line = int(position[1]) if position and position[1] else text.rstrip().count("\n") + 1
     cause = _POSITION.sub("", error)
-    if cause == "Invalid value":
+    written = text.split("\n")[line - 1].removesuffix("\r")
+    if "\r" in written:
+        cause = "Lines must end in LF or CRLF, not in CR alone"
+    elif "\N{NO-BREAK SPACE}" in written:
+        cause += ". The line has a no-break space, which TOML does not take for a space"
+    elif cause == "Invalid value":
         cause += '. Text needs "straight quotes", and true and false are in lower case'
     elif cause.startswith("Cannot overwrite a value"):
         cause = "This key is already set above"
-    elif cause.startswith("Expected newline") and re.search(r"\d,\d", text.split("\n")[line - 1]):
+    elif cause.startswith("Expected newline") and re.search(r"\d,\d", written):
         cause = "Write a number as 2_000_000 or 0.5, without commas"
     return Problem(path, line, f"This is not valid TOML: {cause[0].lower()}{cause[1:]}.")
 

@@ -1,0 +1,40 @@
+"""Keeps docs/configuration.md true. Run this file with python to write its tables afresh."""
+
+import re
+from pathlib import Path
+
+from tallow.config.load import check_settings
+from tallow.config.schema import format_value, known_fields, table_of
+
+PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
+MARK = "<!-- The rest is written by: python tests/config/test_docs.py -->\n"
+
+
+def current_page():
+    fields = known_fields()
+    lines = [PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK.rstrip()]
+    for table, table_field in fields.items():
+        if not table_of(table_field):
+            continue
+        lines += ["", f"## `[{table}]`", "", table_field.description, ""]
+        lines += ["| Setting | Default | Meaning |", "|---|---|---|"]
+        for name, field in table_of(table_field).model_fields.items():
+            if not table_of(field):
+                default = re.sub(r"(?<=\d),(?=\d)", "_", f"`{format_value(field.default)}`")
+                default = "not set" if field.default is None else default
+                lines.append(f"| `{name}` | {default} | **{field.title}.** {field.description} |")
+    return "\n".join(lines) + "\n"
+
+
+def test_the_tables_match_the_models():
+    assert PAGE.read_text(encoding="utf-8") == current_page(), MARK
+
+
+def test_the_examples_are_valid_settings(tmp_path):
+    examples = re.findall(r"```toml\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL)
+    assert examples
+    assert [problem for text in examples for problem in check_settings(tmp_path, text)] == []
+
+
+if __name__ == "__main__":
+    PAGE.write_text(current_page(), encoding="utf-8")
