@@ -1,0 +1,171 @@
+"""BMAD's sprint-status.yaml."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from tallow.backlog.lenient_yaml import compose
+from tallow.backlog.model import Status, Story
+from tallow.backlog.rows import Format, Row
+from tallow.backlog.statuses import status_of
+from tallow.system.errors import Problem
+
+_NOT_A_STORY = re.compile(r"epic-.*|.*-retrospective|sprint-\d+|deferred-work", re.IGNORECASE)
+_EPIC_IN_KEY = re.compile(r"(?:[a-z]+-)?(\d+(?:\.\d+)?[a-z]?)-\d|(\d+)[.-]", re.IGNORECASE)
+_NUMBERS_IN_KEY = re.compile(r"^(?:\d+[a-z]?[.-])+")
+_TIGHT_COMMENT = re.compile(r"(: ++([\w-]++))#.*")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    key: Node
+    value: Node
+    first_line: int
+    epic: str | None
+
+
+def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
+    documents, rejected = compose([_TIGHT_COMMENT.sub(_cut_comment, line) for line in lines])
+    top = [pair for document in documents for pair in _pairs(document)]
+    entries = [e for key, value in top if _name(key) == "development_status" for e in _rows(value)]
+    if not entries:
+        entries = [e for key, value in top if _name(key) == "epics" for e in _listed(value)]
+    problems = [*_syntax_problems(path, lines, rejected), *_strays(path, top)]
+    rows = []
+    for entry in entries:
+        if not _text(entry.key):
+            message = 'This is not read as a story: it needs a key, or an "id" in a list.'
+            problems.append(Problem(path, entry.first_line + 1, message))
+            continue
+        row = _row(entry, lines)
+        rows.append(row)
+        problems.extend(_status_problems(path, row))
+    return rows, problems
+
+
+FORMAT = Format(read, done="done", example='"1-1-login: backlog", under "development_status:".')
+
+
+def _cut_comment(match: re.Match[str]) -> str:
+    """To YAML, "done#why" is one word; on a board it is a status and a comment."""
+    return match[1] if status_of(match[2]) else match[0]
+
+
+def _rows(section: Node) -> Iterator[_Entry]:
+    epic_above = None
+    for key, value in _pairs(section):
+        name = _name(key)
+        if not _NOT_A_STORY.fullmatch(name):
+            yield _Entry(key, value, key.start_mark.line, _epic(name, epic_above))
+        elif name.startswith("epic-") and not name.endswith("-retrospective"):
+            epic_above = name.removeprefix("epic-")
+
+
+def _listed(epics: Node) -> Iterator[_Entry]:
+    for epic in _list(epics):
+        epic_id = re.sub(r"^epic[- ]?", "", _name(_member(epic, "id"))) or None
+        for story in _list(_member(epic, "stories")):
+            key = _member(story, "id") or SequenceNode(None, [])
+            yield _Entry(key, story, story.start_mark.line, _epic(_name(key), epic_id))
+
+
+def _epic(key: str, epic_above: str | None) -> str | None:
+    """A story's own number outranks the epic row above it."""
+    match = _EPIC_IN_KEY.match(key)
+    if epic_above and re.match(rf"{re.escape(epic_above)}-\d", key):
+        match = None
+    epic = (match[1] or match[2]) if match else epic_above
+    return epic and re.sub(r"^0+(?=\d)", "", epic)
+
+
+def _row(entry: _Entry, lines: list[str]) -> Row:
+    key = _text(entry.key)
+    node = _member(entry.value, "status") if isinstance(entry.value, MappingNode) else entry.value
+    word = _text(node).partition("#")[0].strip()
+    status_at = None
+    # An anchored word is shared with other rows, so writing it would change them too.
+    if node and word and node.anchor is None and entry.value.anchor is None:
+        line, start = node.start_mark.line, node.start_mark.column
+        column = lines[line].find(word, start)
+        status_at = (line, column) if 0 <= column <= node.end_mark.column else None
+    title = _text(_member(entry.value, "title")) or _text(_member(entry.value, "name"))
+    story = Story(
+        key=key,
+        line=entry.key.start_mark.line + 1,
+        status=status_of(word) or Status.SKIPPED,
+        written_status=word,
+        title=" ".join((title or re.sub(r"[-_]", " ", _NUMBERS_IN_KEY.sub("", key))).split())
+        or key,
+        text=_source(entry, lines),
+        epic=entry.epic,
+        startable=status_at is not None,
+    )
+    return Row(story, status_at)
+
+
+def _source(entry: _Entry, lines: list[str]) -> str:
+    """The row as written, with whatever is indented under it, comments included."""
+    first = lines[entry.first_line]
+    margin = first[: len(first) - len(first.lstrip())]
+    if first.lstrip().startswith(("development_status", "epics")):
+        return _text(entry.key)
+    end = entry.first_line + 1
+    while end < len(lines) and (not lines[end].strip() or lines[end].startswith(margin + " ")):
+        end += 1
+    return textwrap.dedent("\n".join(lines[entry.first_line : end])).rstrip()
+
+
+def _status_problems(path: Path, row: Row) -> Iterator[Problem]:
+    key, line, word = row.story.key, row.story.line, row.story.written_status
+    if not word:
+        yield Problem(path, line, f'{key} has no status. Give it one, such as "backlog".')
+    elif status_of(word) is None:
+        message = (
+            f"{word!r} is not a known status, so {key} is skipped. "
+            "Use backlog, ready-for-dev, in-progress, review, done or blocked."
+        )
+        yield Problem(path, line, message, "warning")
+    elif row.status_at is None:
+        yield Problem(path, line, f"Write the status of {key} as a plain word, or it cannot start.")
+
+
+def _syntax_problems(path: Path, lines: list[str], rejected: dict[int, str]) -> Iterator[Problem]:
+    """A bad line is an error where it may have been a story, and a warning elsewhere."""
+    among_stories = False
+    for index, line in enumerate(lines):
+        if line[:1].isalpha():
+            among_stories = line.lower().startswith(("development_status", "epics"))
+        if index in rejected:
+            message = f"This line is not valid YAML ({rejected[index]}), and was left out."
+            yield Problem(path, index + 1, message, "error" if among_stories else "warning")
+
+
+def _strays(path: Path, top: list[tuple[Node, Node]]) -> Iterator[Problem]:
+    for key, value in top:
+        if _name(key)[:1].isdigit() and status_of(_text(value)):
+            message = f"Indent {_text(key)} under development_status to make it a story."
+            yield Problem(path, key.start_mark.line + 1, message)
+
+
+def _pairs(node: Node | None) -> list[tuple[Node, Node]]:
+    return list(node.value) if isinstance(node, MappingNode) else []
+
+
+def _list(node: Node | None) -> list[Node]:
+    return list(node.value) if isinstance(node, SequenceNode) else []
+
+
+def _member(node: Node, name: str) -> Node | None:
+    return next((value for key, value in _pairs(node) if _name(key) == name), None)
+
+
+def _text(node: Node | None) -> str:
+    return str(node.value).strip() if isinstance(node, ScalarNode) else ""
+
+
+def _name(node: Node | None) -> str:
+    return _text(node).lower()

@@ -1,0 +1,132 @@
+"""Markdown checklists, spec-kit's tasks.md among them."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from tallow.backlog.keys import keys_for, split_id
+from tallow.backlog.model import Status, Story
+from tallow.backlog.rows import Format, Row
+from tallow.system.errors import Problem
+
+# Only blocks matter. Without "code", a list that is indented as a whole is still a list.
+_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "reference", "code"])
+_BOX = re.compile(r"\[.\](?!\()")
+_ALMOST_AN_ITEM = re.compile(r"\s*+(?:(?:[-*+•]|\d++[.)])\s*+)?\[\s*+[xX]?\s*+\](?!\()")
+_NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0*(\d+(?:\.\d+)?[a-z]?)\b", re.IGNORECASE)
+_NUMBERED_KEY = re.compile(r"0*(\d+)[.-]\d")
+_SPEC_KIT_TAGS = re.compile(r"^(?:\[(?:P|US\d+)\]\s*)+")
+
+
+@dataclass
+class _Item:
+    start: int
+    end: int
+    column: int
+    headings: tuple[str, ...]
+
+
+def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
+    lines = _without_front_matter(lines)
+    tokens = _MARKDOWN.parse("\n".join(lines))
+    items = _items(tokens, lines)
+    labels = [lines[item.start][item.column + 3 :].strip() for item in items]
+    problems = list(_near_misses(path, tokens, lines, items))
+    rows = []
+    for item, label, key in zip(items, labels, keys_for(labels), strict=True):
+        story = _story(item, label, key, lines)
+        rows.append(Row(story, (item.start, item.column)))
+        if story.status is Status.SKIPPED:
+            message = f"{story.written_status} is neither [ ] nor [x], so {key} is skipped."
+            problems.append(Problem(path, story.line, message, "warning"))
+        elif not story.startable:
+            problems.append(Problem(path, story.line, "This item has no text.", "warning"))
+    return rows, problems
+
+
+FORMAT = Format(read, done="[x]", example='checklist items: "- [ ] Add a login page".')
+
+
+def _without_front_matter(lines: list[str]) -> list[str]:
+    if lines[0].rstrip() == "---":
+        for index, line in enumerate(lines[1:], start=1):
+            if line.rstrip() in ("---", "..."):
+                return [""] * (index + 1) + lines[index + 1 :]
+    return lines
+
+
+def _items(tokens: list[Token], lines: list[str]) -> list[_Item]:
+    items: list[_Item] = []
+    headings: dict[str, str] = {}
+    for opening, first, second in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if opening.map is None or (items and opening.map[0] < items[-1].end):
+            continue
+        if opening.type == "heading_open":
+            headings = {tag: text for tag, text in headings.items() if tag < opening.tag}
+            headings[opening.tag] = first.content
+        elif opening.type == "list_item_open" and _BOX.match(second.content):
+            if second.type != "inline" or second.map is None or first.nesting != 1:
+                continue
+            start, end = second.map[0], opening.map[1]
+            if items and _is_step_of(items[-1], start, lines):
+                items[-1].end = end
+            else:
+                items.append(_Item(start, end, lines[start].index("["), tuple(headings.values())))
+    return items
+
+
+def _is_step_of(item: _Item, start: int, lines: list[str]) -> bool:
+    """Markdown wants three spaces under "1.", where people often type two."""
+    return start == item.end and _indent(lines[start]) >= _indent(lines[item.start]) + 2
+
+
+def _indent(line: str) -> int:
+    return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
+
+
+def _story(item: _Item, label: str, key: str, lines: list[str]) -> Story:
+    box = lines[item.start][item.column : item.column + 3]
+    status = {"": Status.TODO, "x": Status.DONE}.get(box[1].strip().lower(), Status.SKIPPED)
+    body = textwrap.dedent("\n".join(lines[item.start : item.end])).rstrip()
+    return Story(
+        key=key,
+        line=item.start + 1,
+        status=status,
+        written_status=box,
+        title=_SPEC_KIT_TAGS.sub("", split_id(label)[1]) or key,
+        text=f"## {item.headings[-1]}\n\n{body}" if item.headings else body,
+        epic=_epic(key, item.headings),
+        startable=bool(label) or "\n" in body,
+    )
+
+
+def _epic(key: str, headings: tuple[str, ...]) -> str | None:
+    found = [match for heading in headings if (match := _NUMBERED_HEADING.search(heading))]
+    named = [match for match in found if match[0][0].isalpha()]
+    best = next(iter(named[::-1] or found), None) or _NUMBERED_KEY.match(key)
+    return best[1] if best else None
+
+
+def _near_misses(
+    path: Path, tokens: list[Token], lines: list[str], items: list[_Item]
+) -> Iterator[Problem]:
+    """Rows that were meant as items, but that Markdown reads as something else."""
+    accounted_for = {index for item in items for index in range(item.start, item.end)}
+    for token in tokens:
+        is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
+        if token.map and (token.type == "fence" or is_comment):
+            accounted_for.update(range(*token.map))
+        elif token.map and token.type == "inline" and "<!--" not in token.content:
+            # A mistyped item right below a good one would pass for the rest of its sentence.
+            start, end = token.map
+            if _indent(lines[start]) == 0:
+                accounted_for -= {i for i in range(start + 1, end) if _indent(lines[i]) == 0}
+    for index, line in enumerate(lines):
+        if index not in accounted_for and _ALMOST_AN_ITEM.match(line):
+            message = 'This is not read as a story. Write "- [ ] text", in a list of its own.'
+            yield Problem(path, index + 1, message, "warning")

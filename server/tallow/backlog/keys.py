@@ -1,0 +1,55 @@
+"""Keys for checklist items, which need not have an id."""
+
+import hashlib
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+_MAX_SLUG_LENGTH = 48
+# Narrow on purpose: "OAuth2 login" and "3 new buttons" begin with no id.
+_ID = re.compile(
+    r"(?:[A-Z]+\d+|[a-z]\d{2,}|[A-Za-z]+-[A-Z]?\d+|\d+[.-]\d+)(?:[.-]\d+)*[a-z]?", re.ASCII
+)
+
+
+def split_id(text: str) -> tuple[str | None, str]:
+    """The id that the text begins with, if any, and the rest."""
+    first_word, *rest = text.split(maxsplit=1) or [""]
+    word = first_word.strip("*_`[]:.")
+    if len(word) > _MAX_SLUG_LENGTH or not _ID.fullmatch(word):
+        return None, text
+    title = "".join(rest).lstrip("-:\N{EN DASH}\N{EM DASH} ")
+    if first_word.count("**") == 1:
+        title = title.replace("**", "", 1)
+    return word, title or word
+
+
+def keys_for(texts: Sequence[str]) -> list[str]:
+    """Each text's id, or else a slug that no other item has. The first of equal slugs keeps it."""
+    ids = [split_id(text)[0] for text in texts]
+    wanted = [id_ or _slug(text) for id_, text in zip(ids, texts, strict=True)]
+    taken = set(wanted)
+    last_number: Counter[str] = Counter()
+    keys = []
+    for id_, name in zip(ids, wanted, strict=True):
+        key = name
+        last_number[name] += 1
+        if id_ is None and last_number[name] > 1:
+            while (key := f"{name}-{last_number[name]}") in taken:
+                last_number[name] += 1
+            taken.add(key)
+        keys.append(key)
+    return keys
+
+
+def _slug(text: str) -> str:
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    # Marks count as letters: they are the vowels of Hindi and Thai.
+    letters = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
+    slug = "-".join(letters.split())
+    if 0 < len(slug) <= _MAX_SLUG_LENGTH:
+        return slug
+    digest = hashlib.sha256((slug or folded).encode(errors="replace")).hexdigest()[:6]
+    start = slug[: _MAX_SLUG_LENGTH - len(digest)].rsplit("-", 1)[0]
+    return f"{start or 'item'}-{digest}"

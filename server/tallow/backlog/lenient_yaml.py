@@ -1,0 +1,94 @@
+"""Read as much of a YAML file as is valid, so that one bad line does not hide the others."""
+
+import re
+import warnings
+from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
+from ruamel.yaml.nodes import Node
+
+# YAML refuses these, or takes them for line ends. A space keeps every column where it was.
+_AS_SPACE = re.compile("[\x00-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_MAX_DEPTH = 8
+_FAILURES = (YAMLError, RecursionError, ValueError, OverflowError, AssertionError)
+
+
+def compose(lines: list[str]) -> tuple[list[Node], dict[int, str]]:
+    """The documents, with true positions, and why each line left out (from 0) was left out."""
+    lines = [_AS_SPACE.sub(" ", line) for line in lines]
+    try:
+        return _documents(lines), {}
+    except _FAILURES:
+        filled = [i for i, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
+        rejected = dict(_bad_lines(lines, filled, depth=0))
+    try:
+        return _documents(["" if i in rejected else s for i, s in enumerate(lines)]), rejected
+    except _FAILURES as error:
+        mark = error.problem_mark if isinstance(error, MarkedYAMLError) else None
+        return [], {**rejected, min(mark.line, len(lines) - 1) if mark else 0: _cause(error)}
+
+
+def _documents(lines: list[str]) -> list[Node]:
+    with warnings.catch_warnings(action="ignore", category=YAMLWarning):
+        return list(YAML(typ="safe", pure=True).compose_all("\n".join(lines)))
+
+
+def _bad_lines(lines: list[str], indexes: list[int], depth: int) -> Iterator[tuple[int, str]]:
+    """Split the lines into sibling entries by their indent, and look into those that fail."""
+    if not indexes:
+        return
+    indent = _indent(lines[indexes[0]])
+    in_list = _is_list_item(lines[indexes[0]])
+    starts = [
+        position
+        for position, index in enumerate(indexes)
+        if _indent(lines[index]) <= indent and (in_list or not _is_list_item(lines[index]))
+    ]
+    for start, end in pairwise([*starts, len(indexes)]):
+        head, *body = entry = indexes[start:end]
+        if _indent(lines[head]) < indent:
+            yield from ((index, "it is not indented like the lines above it") for index in entry)
+        elif cause := _fault(lines, entry):
+            yield from _bad_lines_of_entry(lines, head, body, cause, depth)
+        elif not in_list and ":" not in lines[head] and not lines[head].startswith(("---", "...")):
+            yield from ((index, 'expected "key: value"') for index in entry)
+
+
+def _bad_lines_of_entry(
+    lines: list[str], head: int, body: list[int], cause: str, depth: int
+) -> Iterator[tuple[int, str]]:
+    if depth == _MAX_DEPTH or _fault(lines, [head]):
+        yield from ((index, cause) for index in [head, *body])
+        return
+    bad = dict(_bad_lines(lines, body, depth + 1))
+    rest = [index for index in body if index not in bad]
+    yield from bad.items()
+    if _fault(lines, [head, *rest]):
+        yield from ((index, "it does not fit under the line above it") for index in rest)
+
+
+def _fault(lines: list[str], indexes: list[int]) -> str | None:
+    """Why these lines cannot stand among other entries, if they cannot."""
+    text = "\n".join(lines[index] for index in indexes)
+    try:
+        deque(YAML(typ="safe", pure=True).parse(text), maxlen=0)
+    except _FAILURES as error:
+        return _cause(error)
+    if ":" in lines[indexes[0]] and not re.search(r":( |$)|^ *- ", lines[indexes[0]]):
+        return "a space must follow the colon"
+    return None
+
+
+def _cause(error: Exception) -> str:
+    return str(error.problem) if isinstance(error, MarkedYAMLError) else "it cannot be parsed"
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
+
+
+def _is_list_item(line: str) -> bool:
+    return line.lstrip(" ")[:2] in ("-", "- ")
