@@ -50,7 +50,7 @@ class Launch:
 
 
 class Adapter(Protocol):
-    """One launch of an agent. Making an adapter starts nothing, so it can read a dead one's logs."""
+    """One launch of an agent. Making it starts nothing, so it can read a dead one's logs."""
 
     def __init__(self, launch: Launch) -> None: ...
 

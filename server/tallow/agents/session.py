@@ -7,13 +7,14 @@ from itertools import count, takewhile
 from pathlib import Path
 
 from tallow.agents.adapter import Adapter, Launch
+from tallow.agents.claude import ClaudeCode
 from tallow.agents.command import CommandAgent
 from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec, Supervisor
 from tallow.budget.usage import Request, estimate_usage
 from tallow.config.models import Agent
 from tallow.system.guarded import Guarded
 
-ADAPTERS: dict[str, type[Adapter]] = {"command": CommandAgent}
+ADAPTERS: dict[str, type[Adapter]] = {"claude": ClaudeCode, "command": CommandAgent}
 LOOK_INTERVAL_SECONDS = 0.02
 
 

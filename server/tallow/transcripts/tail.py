@@ -1,10 +1,16 @@
 """Following a file of lines while another process writes it."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TypeVar
+
+import msgspec
 
 BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 32 << 20
+
+Record = TypeVar("Record")
 
 
 class Tail:
@@ -58,3 +64,12 @@ class Tail:
         self._unfinished.clear()
         self._skipping = False
         return line
+
+
+def decode_lines(lines: bytes, decoder: msgspec.json.Decoder[Record]) -> Iterator[Record]:
+    """The lines that are JSON of the decoder's shape. Agents add new kinds of line all the time."""
+    for line in lines.splitlines():
+        try:
+            yield decoder.decode(line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            continue

@@ -1,0 +1,148 @@
+"""Claude Code, run headless and metered from its transcripts and its output together."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import astuple
+from pathlib import Path
+
+from tallow.agents import claude_sandbox
+from tallow.agents.adapter import Invocation, Launch
+from tallow.agents.claude_stream import Stream
+from tallow.agents.contract import Outcome, SessionResult, SessionSpec
+from tallow.agents.inbox import Inbox
+from tallow.agents.programs import is_runnable
+from tallow.budget.usage import Request, Usage
+from tallow.config.models import Agent
+from tallow.transcripts import claude as transcripts
+
+PROGRAM = ("claude",)
+HEADLESS = (
+    *("--print", "--verbose", "--include-partial-messages"),
+    *("--input-format", "stream-json", "--output-format", "stream-json"),
+    # Even in the sandbox, a command that Claude Code cannot analyse is denied without this.
+    *("--allowedTools", "Bash", "--permission-mode", "acceptEdits"),
+)
+# Left to itself, Claude Code retries a failing provider for three minutes.
+DEFAULT_RETRIES = "4"
+# The first refusals may be of a login that it is about to refresh.
+MAX_REFUSALS = 3
+MAX_RETRY_WAIT_SECONDS = 120
+REFUSED = (401, 403)
+CHECK_THE_KEY = "Check ANTHROPIC_API_KEY, or run `claude` and log in."
+WRAP_UP = (
+    "This session has used up its token budget and will be ended soon. Start nothing new. "
+    "Leave the files in a consistent state, and give your final answer now."
+)
+
+
+class ClaudeCode:
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        spec = launch.spec
+        self._transcripts = transcripts.SessionReader(_projects_dir(spec), spec.id)
+        self._streams = [Stream(Launch(spec, n).stdout) for n in range(1, launch.number + 1)]
+        self._stream = self._streams[-1]
+        self._inbox: Inbox | None = None
+        self._seen: dict[str, Usage] = {}
+
+    @staticmethod
+    def why_unavailable(agent: Agent, workdir: Path) -> str | None:
+        program = (agent.command or PROGRAM)[0]
+        if not is_runnable(program, workdir):
+            return (
+                f"Claude Code ({program}) was not found. Install it (npm install -g "
+                "@anthropic-ai/claude-code), or set `command` under [agent] in tallow.toml."
+            )
+        return claude_sandbox.why_unavailable(agent.args) if agent.sandbox else None
+
+    @staticmethod
+    def can_resume(spec: SessionSpec) -> bool:
+        transcript = transcripts.find_transcript(_projects_dir(spec), spec.id)
+        return transcript is not None and transcripts.has_conversation(transcript)
+
+    @contextmanager
+    def invocation(self) -> Iterator[Invocation]:
+        spec = self._launch.spec
+        argv = [
+            *(spec.agent.command or PROGRAM),
+            *HEADLESS,
+            *("--resume" if spec.resume else "--session-id", spec.id),
+            *(claude_sandbox.ARGUMENTS if spec.agent.sandbox else ()),
+            *(("--model", spec.agent.model) if spec.agent.model else ()),
+            *spec.agent.args,
+        ]
+        retries = os.environ.get("CLAUDE_CODE_MAX_RETRIES", DEFAULT_RETRIES)
+        with closing(Inbox()) as self._inbox:
+            self._say(spec.prompt)
+            yield Invocation(argv, self._inbox.reader, {"CLAUDE_CODE_MAX_RETRIES": retries})
+
+    def look(self, *, finished: bool) -> list[Request] | None:
+        news = [self._transcripts.read(finished=finished)]
+        news += [stream.read(finished=finished) for stream in self._streams]
+        if self._inbox:
+            self._inbox.flush()
+            if self._stream.result:
+                self._inbox.hang_up()
+        if all(requests is None for requests in news):
+            return self._unlogged() if finished else None
+        return [request for requests in news for request in requests or () if self._raises(request)]
+
+    def ask_to_wrap_up(self) -> None:
+        """The model reads this with the result of the tool that is running."""
+        self._say(WRAP_UP)
+
+    def hopeless(self) -> SessionResult | None:
+        retry = self._stream.retry
+        if retry is None:
+            return None
+        status = retry.error_status
+        if status in REFUSED and retry.attempt >= MAX_REFUSALS:
+            cause = f"The provider refused Claude Code's credentials ({status}). {CHECK_THE_KEY}"
+            return SessionResult(Outcome.UNAVAILABLE, cause=cause)
+        if (wait_seconds := retry.retry_delay_ms / 1000) > MAX_RETRY_WAIT_SECONDS:
+            cause = f"The provider told Claude Code to wait {wait_seconds / 60:.0f} min ({status})."
+            resets_at = time.time() + wait_seconds
+            return SessionResult(Outcome.UNAVAILABLE, cause=cause, resets_at=resets_at)
+        return None
+
+    def result(self, exit_code: int) -> SessionResult:
+        result = self._stream.result
+        failure = Outcome.FAILED if self._stream.answered else Outcome.UNAVAILABLE
+        if result is None or (exit_code and not result.is_error):
+            cause = self._launch.describe_exit("Claude Code", exit_code)
+            return SessionResult(failure, cause=cause)
+        if not result.is_error:
+            return SessionResult(Outcome.COMPLETED, reply=result.result or "")
+        said = result.result or "; ".join(result.errors) or result.subtype
+        if result.terminal_reason != "api_error":
+            return SessionResult(failure, cause=f"Claude Code stopped: {said}")
+        cause = f"Claude Code cannot use its provider: {said}"
+        if result.api_error_status in REFUSED:
+            cause += f"\n{CHECK_THE_KEY}"
+        return SessionResult(Outcome.UNAVAILABLE, cause=cause, resets_at=self._stream.resets_at)
+
+    def _say(self, text: str) -> None:
+        if self._inbox:
+            message = {"type": "user", "message": {"role": "user", "content": text}}
+            self._inbox.send(json.dumps(message).encode() + b"\n")
+
+    def _raises(self, request: Request) -> bool:
+        """Whether this sighting adds anything. A request is seen four times or more."""
+        before = self._seen.get(request.id, Usage())
+        self._seen[request.id] = Usage(*map(max, astuple(before), astuple(request.usage)))
+        return self._seen[request.id] != before
+
+    def _unlogged(self) -> list[Request] | None:
+        """What the closing totals hold and no record does, such as a subagent's broken stream."""
+        owned = sum((stream.total for stream in self._streams), Usage())
+        seen = sum(self._seen.values(), Usage())
+        rest = Usage(*(max(0, a - b) for a, b in zip(astuple(owned), astuple(seen), strict=True)))
+        request = Request(transcripts.SOURCE, f"unlogged:{self._launch.spec.id}", rest)
+        return [request] if self._raises(request) else None
+
+
+def _projects_dir(spec: SessionSpec) -> Path:
+    return spec.workdir / transcripts.projects_dir({**os.environ, **spec.environment})

@@ -1,0 +1,51 @@
+"""Claude Code's own sandbox: how to turn it on, and whether it can work here."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+ARGUMENTS = (
+    "--settings",
+    json.dumps(
+        {
+            "sandbox": {
+                "enabled": True,
+                "failIfUnavailable": True,
+                "autoAllowBashIfSandboxed": True,
+                "allowUnsandboxedCommands": False,
+            }
+        }
+    ),
+)
+LINUX_PACKAGES = {"bwrap": "bubblewrap", "socat": "socat"}
+TRIAL = ("bwrap", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc")
+OR_GO_WITHOUT = "or set sandbox = false under [agent] in tallow.toml to run its shell unconfined."
+
+
+def why_unavailable(args: tuple[str, ...]) -> str | None:
+    if any(argument.partition("=")[0] == "--settings" for argument in args):
+        return (
+            "--settings in the agent's args would replace the settings that sandbox Claude Code. "
+            f"Move yours to .claude/settings.json, {OR_GO_WITHOUT}"
+        )
+    if sys.platform != "linux":
+        return None
+    if missing := [package for tool, package in LINUX_PACKAGES.items() if not shutil.which(tool)]:
+        return (
+            f"Claude Code's sandbox needs {' and '.join(missing)}. Install what is missing "
+            f"(on Debian or Ubuntu: apt install {' '.join(missing)}), {OR_GO_WITHOUT}"
+        )
+    # Claude Code checks only that bwrap exists, and would spend a session on failing commands.
+    trial = subprocess.run(
+        [*TRIAL, "/bin/sh", "-c", ":"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+    )
+    if trial.returncode:
+        return (
+            f"Claude Code's sandbox cannot start here ({trial.stderr.strip()}). "
+            f"Allow bubblewrap to create user namespaces, {OR_GO_WITHOUT}"
+        )
+    return None

@@ -1,0 +1,125 @@
+"""Claude Code's transcripts: a file a session, and a folder beside it for its subagents."""
+
+import glob
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from tallow.budget.usage import Request, Usage
+from tallow.transcripts.counts import Count
+from tallow.transcripts.tail import Tail, decode_lines
+
+SOURCE = "claude"
+SYNTHETIC_MODEL = "<synthetic>"
+
+
+class SessionReader:
+    """Follows one session's files, which need not exist yet."""
+
+    def __init__(self, projects: Path, session_id: str) -> None:
+        self._projects = projects
+        self._session_id = session_id
+        self._transcript: Path | None = None
+        self._tails: dict[Path, Tail] = {}
+
+    def read(self, *, finished: bool = False) -> list[Request] | None:
+        """The requests in the next block of each file. None: no file has anything new."""
+        self._transcript = self._transcript or find_transcript(self._projects, self._session_id)
+        if self._transcript is None:
+            return None
+        for path in session_files(self._transcript):
+            if path not in self._tails:
+                self._tails[path] = Tail(path)
+        blocks = [tail.read(finished=finished) for tail in self._tails.values()]
+        if not any(blocks):
+            return None
+        return [request for block in blocks for request in requests_in(block)]
+
+
+def projects_dir(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
+
+
+def find_transcript(projects: Path, session_id: str) -> Path | None:
+    """By id alone: the folder's name is a lossy, and when long a hashed, form of the cwd."""
+    return next(projects.glob(f"*/{glob.escape(session_id)}.jsonl"), None)
+
+
+def session_files(transcript: Path) -> list[Path]:
+    """Compaction is recorded only in subagents/model-calls/calls.jsonl.record."""
+    found = (transcript.with_suffix("") / "subagents").rglob("*.jsonl*")
+    return [transcript, *(path for path in found if path.name.endswith((".jsonl", ".record")))]
+
+
+def has_conversation(transcript: Path) -> bool:
+    """A session that was killed as it started leaves bookkeeping, and nothing to resume."""
+    tail = Tail(transcript)
+    while block := tail.read(finished=True):
+        if any(record.type == "user" for record in decode_lines(block, _RECORDS)):
+            return True
+    return False
+
+
+def requests_in(lines: bytes) -> Iterator[Request]:
+    """A reply is written once a content block, so the same id comes again, counting higher."""
+    for record in decode_lines(lines, _RECORDS):
+        if record.type == "assistant" and record.message:
+            if request := record.message.request(_instant(record.timestamp)):
+                yield request
+        elif (call := record.attachment and record.attachment.came) and call.usage:
+            yield Request(SOURCE, call.id, call.usage.counted(), "", _instant(record.timestamp))
+
+
+class ApiUsage(msgspec.Struct):
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cache_read_input_tokens: Count | None = None
+    cache_creation_input_tokens: Count | None = None
+
+    def counted(self) -> Usage:
+        return Usage(
+            input=self.input_tokens or 0,
+            output=self.output_tokens or 0,
+            cache_read=self.cache_read_input_tokens or 0,
+            cache_write=self.cache_creation_input_tokens or 0,
+        )
+
+
+class ApiMessage(msgspec.Struct):
+    id: str = ""
+    model: str = ""
+    usage: ApiUsage | None = None
+
+    def request(self, timestamp: float | None = None) -> Request | None:
+        """None for the error messages that Claude Code writes in the model's place."""
+        if not self.id or self.usage is None or self.model == SYNTHETIC_MODEL:
+            return None
+        return Request(SOURCE, self.id, self.usage.counted(), self.model, timestamp)
+
+
+class _SideCall(msgspec.Struct):
+    id: str = msgspec.field(name="requestId")
+    usage: ApiUsage | None = None
+
+
+class _Attachment(msgspec.Struct):
+    came: _SideCall | None = None
+
+
+class _Record(msgspec.Struct):
+    type: str
+    timestamp: str | None = None
+    message: ApiMessage | None = None
+    attachment: _Attachment | None = None
+
+
+_RECORDS = msgspec.json.Decoder(_Record)
+
+
+def _instant(timestamp: str | None) -> float | None:
+    try:
+        return datetime.fromisoformat(timestamp or "").timestamp()
+    except ValueError:
+        return None
