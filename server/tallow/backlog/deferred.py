@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tallow.system.files import line_ending, read_text, write_atomically
+from tallow.system.text import one_line
 
 LEDGER_NAME = "deferred-work.md"
 MAX_LEDGER_BYTES = 10_000_000
@@ -23,16 +24,16 @@ def append_deferred(
 ) -> str:
     """Add an open entry and return its id, or that of the entry with this origin, if any."""
     text = read_text(path, max_bytes=MAX_LEDGER_BYTES) if path.exists() else ""
-    origin_line = f"origin: {_one_line(origin)}".rstrip()
+    origin_line = f"origin: {_field(origin)}".rstrip()
     if existing := _entry_with(origin_line, text):
         return existing
     entry_id = f"DW-{max(map(int, _ANY_ID.findall(text)), default=0) + 1}"
     entry = [
         f"### {entry_id}: {_as_text(title)}",
         origin_line,
-        f"location: {_one_line(location)}",
+        f"location: {_field(location)}",
         f"reason: {_as_text(reason)}",
-        *([f"saved_ref: {_one_line(saved_ref)}"] if saved_ref else []),
+        *([f"saved_ref: {_field(saved_ref)}"] if saved_ref else []),
         "status: open",
     ]
     newline = line_ending(text)
@@ -54,14 +55,11 @@ def _entry_with(field_line: str, text: str) -> str | None:
     return None
 
 
-def _one_line(value: str) -> str:
+def _field(value: str) -> str:
     """Fields and headings start in column 1, so a value without line ends cannot forge one."""
-    return " ".join("".join(c if c.isprintable() else " " for c in value).split())
+    return one_line(value, _MAX_FIELD_LENGTH)
 
 
 def _as_text(value: str) -> str:
-    """A model's words, short enough to read, and with no HTML, link or image left active."""
-    line = _one_line(value)
-    if len(line) > _MAX_FIELD_LENGTH:
-        line = line[:_MAX_FIELD_LENGTH] + "…"
-    return re.sub(r"[\\<\[`]", r"\\\g<0>", line)
+    """A model's words, with no HTML, link or image left active."""
+    return re.sub(r"[\\<\[`]", r"\\\g<0>", _field(value))
