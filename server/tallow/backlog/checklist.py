@@ -18,7 +18,7 @@ from tallow.system.errors import Problem
 _MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "reference", "code"])
 _BOX = re.compile(r"\[.\](?!\()")
 _ALMOST_AN_ITEM = re.compile(r"\s*+(?:(?:[-*+•]|\d++[.)])\s*+)?\[\s*+[xX]?\s*+\](?!\()")
-_NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0*(\d+(?:\.\d+)?[a-z]?)\b", re.IGNORECASE)
+_NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0?(\d+(?:\.\d+)?[a-z]?)\b", re.IGNORECASE)
 _NUMBERED_KEY = re.compile(r"0*(\d+)[.-]\d")
 _SPEC_KIT_TAGS = re.compile(r"^(?:\[(?:P|US\d+)\]\s*)+")
 
@@ -118,8 +118,7 @@ def _near_misses(
     """Rows that were meant as items, but that Markdown reads as something else."""
     accounted_for = {index for item in items for index in range(item.start, item.end)}
     for token in tokens:
-        is_comment = token.type == "html_block" and token.content.lstrip().startswith("<!--")
-        if token.map and (token.type == "fence" or is_comment):
+        if token.map and _hides_items(token, lines[token.map[1] - 1]):
             accounted_for.update(range(*token.map))
         elif token.map and token.type == "inline" and "<!--" not in token.content:
             # A mistyped item right below a good one would pass for the rest of its sentence.
@@ -130,3 +129,10 @@ def _near_misses(
         if index not in accounted_for and _ALMOST_AN_ITEM.match(line):
             message = 'This is not read as a story. Write "- [ ] text", in a list of its own.'
             yield Problem(path, index + 1, message, "warning")
+
+
+def _hides_items(token: Token, last_line: str) -> bool:
+    """A fence or a comment that is never closed hides the rest of the file by accident."""
+    if token.type == "fence":
+        return token.markup in last_line
+    return token.type == "html_block" and "<!--" in token.content and "-->" in token.content

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from tallow.backlog import board, checklist
@@ -29,6 +30,7 @@ def read_backlog(path: Path) -> Backlog:
     return parse_backlog(path, read_text(path, max_bytes=MAX_BACKLOG_BYTES))
 
 
+@lru_cache(maxsize=4)  # A run and an editor both read an unchanged backlog again and again.
 def parse_backlog(path: Path, text: str) -> Backlog:
     rows, problems = _read_rows(path, text)
     stories = [row.story for row in rows]

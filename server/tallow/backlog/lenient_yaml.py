@@ -2,18 +2,21 @@
 
 import re
 import warnings
-from collections import deque
 from collections.abc import Iterator
 from itertools import pairwise
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 from ruamel.yaml.nodes import Node
 
 # YAML refuses these, or takes them for line ends. A space keeps every column where it was.
 _AS_SPACE = re.compile("[\x00-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-_MAX_DEPTH = 8
-_FAILURES = (YAMLError, RecursionError, ValueError, OverflowError, AssertionError)
+# A merge conflict's marker, or a row that lost its indent, would claim all the rows below it.
+_INTERRUPTION = re.compile(r"[<=>|]{7}|\d\S*: +\w")
+_PLAIN_ROW = re.compile(r" *+\w[\w.-]{0,200}: ++\w[\w -]*+(?:#[^:]*+)?")
+_MAX_DEPTH = 16
+_FAILURES = (YAMLError, ValueError, OverflowError, AssertionError)
 
 
 def compose(lines: list[str]) -> tuple[list[Node], dict[int, str]]:
@@ -23,7 +26,8 @@ def compose(lines: list[str]) -> tuple[list[Node], dict[int, str]]:
         return _documents(lines), {}
     except _FAILURES:
         filled = [i for i, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
-        rejected = dict(_bad_lines(lines, filled, depth=0))
+    rejected = {i: "it interrupts a section" for i in filled if _INTERRUPTION.match(lines[i])}
+    rejected.update(_bad_lines(lines, [i for i in filled if i not in rejected], depth=0))
     try:
         return _documents(["" if i in rejected else s for i, s in enumerate(lines)]), rejected
     except _FAILURES as error:
@@ -32,8 +36,10 @@ def compose(lines: list[str]) -> tuple[list[Node], dict[int, str]]:
 
 
 def _documents(lines: list[str]) -> list[Node]:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = _MAX_DEPTH
     with warnings.catch_warnings(action="ignore", category=YAMLWarning):
-        return list(YAML(typ="safe", pure=True).compose_all("\n".join(lines)))
+        return list(yaml.compose_all("\n".join(lines)))
 
 
 def _bad_lines(lines: list[str], indexes: list[int], depth: int) -> Iterator[tuple[int, str]]:
@@ -72,9 +78,10 @@ def _bad_lines_of_entry(
 
 def _fault(lines: list[str], indexes: list[int]) -> str | None:
     """Why these lines cannot stand among other entries, if they cannot."""
-    text = "\n".join(lines[index] for index in indexes)
+    if len(indexes) == 1 and _PLAIN_ROW.fullmatch(lines[indexes[0]]):
+        return None  # Starting a parser for each of a long board's rows takes seconds.
     try:
-        deque(YAML(typ="safe", pure=True).parse(text), maxlen=0)
+        _documents([lines[index] for index in indexes])
     except _FAILURES as error:
         return _cause(error)
     if ":" in lines[indexes[0]] and not re.search(r":( |$)|^ *- ", lines[indexes[0]]):
@@ -83,6 +90,8 @@ def _fault(lines: list[str], indexes: list[int]) -> str | None:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, MaxDepthExceededError):
+        return "it is nested too deeply"
     return str(error.problem) if isinstance(error, MarkedYAMLError) else "it cannot be parsed"
 
 

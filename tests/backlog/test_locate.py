@@ -1,0 +1,57 @@
+import pytest
+
+from tallow.backlog.locate import find_backlog
+from tallow.system.errors import RefusedError
+
+
+def write(path, text="- [ ] a\n"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        "_bmad-output/implementation-artifacts/sprint-status.yaml",
+        "docs/sprint-artifacts/sprint-status.yaml",
+        "specs/001-lists/tasks.md",
+        "TODO.md",
+        "Docs/Backlog.MD",
+    ],
+)
+def test_the_usual_places_in_any_letter_case(tmp_path, place):
+    path = write(tmp_path / place)
+    assert find_backlog(tmp_path, None) == path
+
+
+def test_one_with_work_left_is_preferred(tmp_path):
+    write(tmp_path / "specs/001-a/tasks.md", "- [x] a\n")
+    with_work = write(tmp_path / "specs/002-b/tasks.md")
+    write(tmp_path / "TODO.md")
+    assert find_backlog(tmp_path, None) == with_work
+
+
+@pytest.mark.parametrize("spelling", ["plan/work.md", "./plan/../plan/work.md", "plan\\work.md"])
+def test_a_configured_backlog_wins_and_has_one_path(tmp_path, spelling):
+    write(tmp_path / "tasks.md")
+    path = write(tmp_path / "plan/work.md")
+    assert find_backlog(tmp_path, spelling) == path
+
+
+@pytest.mark.parametrize(
+    ("configured", "cause"),
+    [
+        (None, "Write tasks.md"),
+        ("gone.md", "no backlog file"),
+        (".", "no backlog file"),
+        ("../outside.md", "outside the project"),
+        ("tasks.md", "outside the project"),
+    ],
+)
+def test_a_refusal_says_what_to_write(tmp_path, configured, cause):
+    root = tmp_path / "project"
+    root.mkdir()
+    (root / "tasks.md").symlink_to(write(tmp_path / "outside.md"))
+    with pytest.raises(RefusedError, match=rf"{cause}.*tallow\.toml"):
+        find_backlog(root, configured)

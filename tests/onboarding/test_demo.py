@@ -1,0 +1,51 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tallow.backlog.files import read_backlog
+from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
+from tallow.system.errors import RefusedError
+from tallow.system.git import Git
+
+
+def tallow(*args, cwd):
+    command = [sys.executable, "-m", "tallow", *args]
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=180)
+
+
+def test_one_story_finishes_and_one_passes_its_cap_and_is_deferred(tmp_path, scratch_user):
+    (scratch_user / ".gitconfig").write_text(
+        "[user]\nuseConfigOnly = true\n[commit]\ngpgSign = true\n"
+    )
+    root = tmp_path / "a demo"
+
+    demo = tallow("demo", str(root), cwd=tmp_path)
+
+    assert demo.returncode == 0, demo.stdout + demo.stderr
+    assert "scripted" in demo.stdout
+    first, second = json.loads(tallow("status", "--json", cwd=root).stdout)["stories"]
+    assert (first["phase"], first["token_budget_warned"]) == ("done", False)
+    assert (second["phase"], second["token_budget_warned"]) == ("deferred", True)
+    assert STORY_CAP_TOKENS < second["usage"]["weighted"] < 2 * STORY_CAP_TOKENS
+    assert [story.status for story in read_backlog(root / "tasks.md").stories] == ["done", "todo"]
+    assert Git(root).is_tracked("show.py")
+    assert not (root / "read.py").exists()
+    assert "T002" in (root / "deferred-work.md").read_text()
+
+
+def test_the_default_folder_is_a_clean_temporary_repository(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    git = Git(create_demo(None))
+    assert git.root.parent == tmp_path
+    assert git.has_commit()
+    assert git.run("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("name", [".", "tasks.md"])
+def test_existing_files_are_left_alone(tmp_path, name):
+    (tmp_path / "tasks.md").write_text("mine")
+    with pytest.raises(RefusedError):
+        create_demo(tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

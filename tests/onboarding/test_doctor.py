@@ -1,0 +1,84 @@
+import shutil
+
+import pytest
+
+from tallow.onboarding.demo import create_demo
+from tallow.onboarding.doctor import examine
+from tallow.system.git import Git
+
+
+@pytest.fixture
+def project(tmp_path):
+    return create_demo(tmp_path / "project")
+
+
+def findings(cwd):
+    return {check.name: check for check in examine(cwd) if check.level != "ok"}
+
+
+def test_a_healthy_project_passes_every_check_from_a_subfolder(project):
+    (project / "src").mkdir()
+    assert [(check.name, check.level) for check in examine(project / "src")] == [
+        (name, "ok")
+        for name in (
+            *("git", "repository", "first commit", "identity", "settings"),
+            *("backlog", "verify", "agent", "sandbox", "data directory"),
+        )
+    ]
+
+
+def test_without_git(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "Install" in findings(project)["git"].detail
+
+
+def test_outside_a_repository(project):
+    shutil.rmtree(project / ".git")
+    assert "git init" in findings(project)["repository"].detail
+
+
+def test_without_a_commit_or_an_identity(project, scratch_user):
+    shutil.rmtree(project / ".git")
+    (scratch_user / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    Git(project).run("init")
+    found = findings(project)
+    assert "git commit" in found["first commit"].detail
+    assert "git config user.name" in found["identity"].detail
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "name", "level", "advice"),
+    [
+        ("tallow.toml", "[limits]\nmax_tokens_per_story = -1", "settings", "error", "toml:2"),
+        ("tallow.toml", '[stories]\nbacklog = "gone.md"', "backlog", "error", "gone.md"),
+        ("tallow.toml", "", "verify", "warning", "verify = ["),
+        ("tallow.toml", '[agent]\nname="command"\ncommand=["./gone"]', "agent", "error", "Install"),
+        ("tasks.md", "Nothing here.", "backlog", "error", "No stories"),
+        ("tasks.md", "- [x] a", "backlog", "warning", "Add a story"),
+        ("tasks.md", "- [ ] a\n- [~] b", "backlog", "warning", "tasks.md:2"),
+    ],
+)
+def test_a_finding_says_what_to_do(project, file, text, name, level, advice):
+    (project / file).write_text(text)
+    check = findings(project)[name]
+    assert check.level == level
+    assert advice in check.detail
+
+
+def test_an_unusable_data_directory(project, monkeypatch):
+    monkeypatch.setenv("TALLOW_DATA_DIR", str(project / "tasks.md"))
+    assert "TALLOW_DATA_DIR" in findings(project)["data directory"].detail
+
+
+def test_a_missing_sandbox_is_told_apart_from_a_missing_agent(project, tmp_path, monkeypatch):
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (project / "tallow.toml").write_text("")
+    assert "Install" in findings(project)["agent"].detail
+
+    (tmp_path / "claude").touch(mode=0o755)
+    assert "agent" not in findings(project)
+    assert "bubblewrap" in findings(project)["sandbox"].detail
+
+    (project / "tallow.toml").write_text("[agent]\nsandbox = false\n")
+    assert findings(project)["sandbox"].level == "warning"
