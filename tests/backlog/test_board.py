@@ -91,6 +91,13 @@ def test_a_bad_row_gets_an_error_and_the_others_can_start(bad_row, after):
     assert [(p.line, p.severity) for p in backlog.problems] == [(3, "error")]
 
 
+@pytest.mark.parametrize("indent", ["\t", " ", "    "])
+def test_a_badly_indented_first_row_does_not_hide_the_others(indent):
+    backlog = parse(f"development_status:\n{indent}a: draft\n  b: draft\n  c: draft\n")
+    assert startable(backlog) == ["b", "c"]
+    assert [problem.line for problem in backlog.problems] == [2]
+
+
 def test_a_repeated_key_is_reported_on_both_lines_and_starts_neither():
     backlog = board("1-1-a: done", "1-2-b: backlog", "1-1-a: backlog")
     assert startable(backlog) == ["1-2-b"]

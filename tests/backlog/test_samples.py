@@ -15,7 +15,7 @@ WAYS_TO_SAVE = {
     "no last line end": str.rstrip,
     "trailing blanks": lambda text: text.replace("\n", " \t\n"),
     "tabs": lambda text: text.replace("  ", "\t"),
-    "no-break spaces": lambda text: text.replace(": ", ":\xa0").replace("[ ]", "[\xa0]"),
+    "no-break spaces": lambda text: text.replace(" ", "\xa0"),
 }
 
 

@@ -33,7 +33,7 @@ class _Item:
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     lines = _without_front_matter(lines)
-    tokens = _MARKDOWN.parse("\n".join(lines))
+    tokens = _MARKDOWN.parse("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "))
     items = _items(tokens, lines)
     labels = [lines[item.start][item.column + 3 :].strip() for item in items]
     problems = list(_near_misses(path, tokens, lines, items))

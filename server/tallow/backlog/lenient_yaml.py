@@ -15,6 +15,7 @@ _AS_SPACE = re.compile("[\x00-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe
 # A merge conflict's marker, or a row that lost its indent, would claim all the rows below it.
 _INTERRUPTION = re.compile(r"[<=>|]{7}|\d\S*: +\w")
 _PLAIN_ROW = re.compile(r" *+\w[\w.-]{0,200}: ++\w[\w -]*+(?:#[^:]*+)?")
+_BAD_INDENT = "indent it with spaces, like its neighbours"
 _MAX_DEPTH = 16
 _FAILURES = (YAMLError, ValueError, OverflowError, AssertionError)
 
@@ -46,6 +47,9 @@ def _bad_lines(lines: list[str], indexes: list[int], depth: int) -> Iterator[tup
     """Split the lines into sibling entries by their indent, and look into those that fail."""
     if not indexes:
         return
+    if depth and _first_is_out_of_line([lines[index] for index in indexes]):
+        yield indexes[0], _BAD_INDENT
+        indexes = indexes[1:]
     indent = _indent(lines[indexes[0]])
     in_list = _is_list_item(lines[indexes[0]])
     starts = [
@@ -56,11 +60,16 @@ def _bad_lines(lines: list[str], indexes: list[int], depth: int) -> Iterator[tup
     for start, end in pairwise([*starts, len(indexes)]):
         head, *body = entry = indexes[start:end]
         if _indent(lines[head]) < indent:
-            yield from ((index, "it is not indented like the lines above it") for index in entry)
+            yield from ((index, _BAD_INDENT) for index in entry)
         elif cause := _fault(lines, entry):
             yield from _bad_lines_of_entry(lines, head, body, cause, depth)
         elif not in_list and ":" not in lines[head] and not lines[head].startswith(("---", "...")):
             yield from ((index, 'expected "key: value"') for index in entry)
+
+
+def _first_is_out_of_line(lines: list[str]) -> bool:
+    first, *others = map(_indent, lines)
+    return len(others) > 1 and first not in others and bool(_PLAIN_ROW.fullmatch(lines[0]))
 
 
 def _bad_lines_of_entry(
