@@ -55,6 +55,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             story_id INTEGER REFERENCES stories,
             stage TEXT NOT NULL,
             agent TEXT NOT NULL,
+            agent_settings TEXT NOT NULL,
             folder TEXT NOT NULL,
             started_at REAL NOT NULL,
             ended_at REAL,

@@ -1,7 +1,7 @@
 """Sessions: the unit that requests are charged to."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tallow.budget.usage import Usage
 from tallow.store.database import Row, Store
@@ -15,6 +15,8 @@ class Session:
     story_id: int | None
     stage: str
     agent: str
+    agent_settings: str
+    """As JSON, since finding a dead session's logs must not depend on today's settings."""
     folder: str
     """Relative to the run's folder."""
     started_at: float
@@ -24,12 +26,13 @@ class Session:
     cause: str = ""
     incomplete: bool = False
     """The agent was cut off, so a request in flight may have been billed and never logged."""
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
     estimated: bool = False
 
 
 def add(store: Store, session: Session) -> None:
-    columns = ("id", "project_id", "run_id", "story_id", "stage", "agent", "folder", "started_at")
+    owners = ("project_id", "run_id", "story_id")
+    columns = ("id", *owners, "stage", "agent", "agent_settings", "folder", "started_at")
     store.insert("sessions", {column: getattr(session, column) for column in columns})
 
 
@@ -78,6 +81,7 @@ def _session(row: Row) -> Session:
         story_id=row["story_id"],
         stage=row["stage"],
         agent=row["agent"],
+        agent_settings=row["agent_settings"],
         folder=row["folder"],
         started_at=row["started_at"],
         ended_at=row["ended_at"],

@@ -1,0 +1,56 @@
+"""One story in one run: what every step needs."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tallow.config.models import Settings
+from tallow.meter.attention import write_attention
+from tallow.meter.in_force import settings_in_force
+from tallow.store import journal, runs, stories
+from tallow.store.database import Store
+from tallow.store.journal import Urgency
+from tallow.store.stories import Progress, StoredStory
+from tallow.stories.workspace import Workspace
+
+
+@dataclass
+class Job:
+    store: Store
+    workspace: Workspace
+    story: StoredStory
+    progress: Progress
+    held_locks: tuple[int, ...]
+
+    @property
+    def run_id(self) -> str:
+        return self.progress.run_id
+
+    @property
+    def run_folder(self) -> Path:
+        return runs.folder(self.store, self.run_id)
+
+    @property
+    def settings(self) -> Settings:
+        return settings_in_force(self.store, self.run_id)
+
+    def save(self, **changes: Any) -> None:
+        self.progress = replace(self.progress, **changes)
+        stories.save(self.store, self.progress)
+
+    def note(self, kind: str, title: str, message: str = "", **fields: object) -> None:
+        self._append(kind, title, message, Urgency.ROUTINE, fields)
+
+    def alert(self, kind: str, title: str, message: str, **fields: object) -> None:
+        """Tell the user something that they should not miss in the morning."""
+        self._append(kind, title, message, Urgency.ATTENTION, fields)
+
+    def flush_alerts(self) -> None:
+        write_attention(self.store, self.run_id)
+
+    def _append(
+        self, kind: str, title: str, message: str, urgency: Urgency, fields: dict[str, object]
+    ) -> None:
+        key = self.story.key
+        title = f"{title}: {key}"
+        journal.append(self.store, self.run_id, kind, title, message, urgency, story=key, **fields)

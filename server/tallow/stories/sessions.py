@@ -1,0 +1,150 @@
+"""Run a story's agent session under the meter."""
+
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
+from tallow.agents.session import can_resume, recount, run_session
+from tallow.budget.usage import Request
+from tallow.config.models import Agent, Stage
+from tallow.meter.halt import due_halt, halt_if_due, pause
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.record import record_usage
+from tallow.meter.standing import session_standing
+from tallow.store import runs, sessions
+from tallow.store.database import Store
+from tallow.store.sessions import Session
+from tallow.stories.control_files import check_control_files, copy_control_files
+from tallow.stories.job import Job
+from tallow.stories.prompts import CARRY_ON
+from tallow.system.text import safe_name
+
+INTERRUPTED = "interrupted"
+_RESULTS = (Outcome.COMPLETED, Outcome.FAILED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
+_CUT_OFF = (INTERRUPTED, Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
+
+
+def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> SessionResult:
+    """The result of this phase's session, which may have ended before the last worker died.
+
+    A session that was stopped, or whose agent was unavailable, has no result: the run halts.
+    """
+    earlier = sessions.get(job.store, job.progress.session_id) if job.progress.session_id else None
+    if earlier and earlier.outcome in _RESULTS:
+        return SessionResult(Outcome(earlier.outcome), earlier.reply, earlier.cause)
+    if earlier and earlier.outcome == INTERRUPTED:
+        check_control_files(job, _spec(job.store, earlier).folder)
+
+    agent, limits = job.settings.agent, job.settings.limits
+    if earlier and earlier.agent == agent.name and can_resume(_spec(job.store, earlier)):
+        session, resume = earlier, True
+    else:
+        session, resume = _new_session(job, stage, agent), False
+    spec = replace(
+        _spec(job.store, session),
+        agent=agent,
+        prompt=f"{CARRY_ON}\n\n{prompt(job)}" if resume else prompt(job),
+        resume=resume,
+        timeout_seconds=limits.session_timeout_min * 60,
+        grace_seconds=limits.session_budget_grace_s,
+        held_locks=job.held_locks,
+        environment={"TALLOW_STAGE": stage, "TALLOW_STORY": job.story.key},
+    )
+    copy_control_files(job, spec.folder)
+    with job.store.write():
+        if resume:
+            sessions.reopen(job.store, session.id)
+        else:
+            sessions.add(job.store, session)
+        job.save(session_id=session.id)
+        title = f"{stage} session {'resumed' if resume else 'started'}"
+        job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
+
+    result = run_session(spec, _Meter(job.store, session))
+    check_control_files(job, spec.folder)
+    _end(job, session, result)
+    if result.outcome is Outcome.UNAVAILABLE:
+        raise pause(result.cause)
+    if result.outcome is Outcome.STOPPED:
+        halt_if_due(job.store, job.run_id)
+    return result
+
+
+def settle_dead_sessions(store: Store, project_id: str) -> None:
+    """Count what agents logged after their workers last looked. Needs the project's story lock."""
+    for session in sessions.unended_story_sessions(store, project_id):
+        record_usage(store, session.id, recount(_spec(store, session)))
+        sessions.end(store, session.id, INTERRUPTED, reply="", cause="", incomplete=True)
+
+
+@dataclass
+class _Meter:
+    store: Store
+    session: Session
+
+    def record(self, requests: Sequence[Request]) -> None:
+        record_usage(self.store, self.session.id, requests)
+
+    def order(self) -> Order:
+        if due_halt(self.store, self.session.run_id):
+            return Order.STOP
+        limits = settings_in_force(self.store, self.session.run_id).limits
+        if limits.session_budget_mode != "enforce":
+            return Order.CONTINUE
+        is_over = session_standing(sessions.get(self.store, self.session.id), limits).is_over
+        return Order.WRAP_UP if is_over else Order.CONTINUE
+
+
+def _new_session(job: Job, stage: Stage, agent: Agent) -> Session:
+    number = len(sessions.of_run(job.store, job.run_id)) + 1
+    return Session(
+        id=str(uuid.uuid4()),
+        project_id=job.story.project_id,
+        run_id=job.run_id,
+        story_id=job.story.id,
+        stage=stage,
+        agent=agent.name,
+        agent_settings=agent.model_dump_json(),
+        folder=f"sessions/{number:03}-{safe_name(job.story.key)}-{stage}",
+        started_at=time.time(),
+    )
+
+
+def _spec(store: Store, session: Session) -> SessionSpec:
+    return SessionSpec(
+        id=session.id,
+        agent=Agent.model_validate_json(session.agent_settings),
+        workdir=runs.get(store, session.run_id).root,
+        folder=runs.folder(store, session.run_id) / session.folder,
+        prompt="",
+    )
+
+
+def _end(job: Job, session: Session, result: SessionResult) -> None:
+    record_usage(job.store, session.id, [])
+    standing = session_standing(sessions.get(job.store, session.id), job.settings.limits)
+    outcome, incomplete = result.outcome, result.outcome in _CUT_OFF
+    head = job.workspace.git.head()
+    with job.store.write():
+        sessions.end(
+            job.store,
+            session.id,
+            outcome,
+            reply=result.reply,
+            cause=result.cause,
+            incomplete=incomplete,
+        )
+        job.save(seen_head=head)
+        job.note(
+            "session-end",
+            f"{session.stage} session {outcome.replace('_', ' ')}",
+            str(replace(standing, cap=0)),
+            session=session.id,
+            stage=session.stage,
+            status=outcome,
+            weighted=standing.weighted,
+            total=standing.usage.raw,
+            incomplete=incomplete,
+        )
