@@ -1,0 +1,77 @@
+"""Raise a cap. It reaches a live run through the store, never through tallow.toml."""
+
+from pydantic import ValidationError
+
+from tallow.budget.caps import is_higher
+from tallow.config.edit import write_setting
+from tallow.config.load import load_settings
+from tallow.config.models import Limits
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.record import rearm_story
+from tallow.meter.standing import STORY_EXCEEDED, story_standing
+from tallow.runs.liveness import live_runs
+from tallow.runs.project import Project
+from tallow.store import journal, latches, runs, stories
+from tallow.store.database import Store
+from tallow.system.errors import RefusedError
+
+STORY_CAP = "max_tokens_per_story"
+TOKEN_CAPS = tuple(name for name in Limits.model_fields if name.startswith("max_tokens_per_"))
+
+
+def raise_cap(
+    store: Store, project: Project, limit: str, tokens: object, story_key: str | None = None
+) -> None:
+    """With `story_key`, that story's cap alone; without, the setting, in tallow.toml too."""
+    limit = limit.removeprefix("limits.")
+    cap_tokens = _checked(limit, tokens)
+    if story_key is not None and limit != STORY_CAP:
+        raise RefusedError(f"Only {STORY_CAP} can be raised for one story.")
+    live = live_runs(store, project)
+    if story_key is None:
+        write_setting(project.root, f"limits.{limit}", cap_tokens)
+        for run in live:
+            _set_limit(store, run.id, limit, cap_tokens)
+    limits = (settings_in_force(store, live[0].id) if live else load_settings(project.root)).limits
+    with store.write():
+        if story_key is not None:
+            _raise_one_story(store, project, story_key, cap_tokens, limits)
+        for story_id in latches.subjects(store, STORY_EXCEEDED, project.id):
+            rearm_story(store, stories.get(store, int(story_id)), limits)
+        for run in live:
+            words = f"{story_key or limit} now has " + (
+                f"a cap of {cap_tokens:,} weighted tokens" if cap_tokens else "no cap"
+            )
+            fields = {"limit": limit, "tokens": cap_tokens, "story": story_key}
+            journal.append(store, run.id, "budget-raised", "cap raised", words, **fields)
+
+
+def _checked(limit: str, tokens: object) -> int:
+    if limit not in TOKEN_CAPS:
+        raise RefusedError(f"{limit} is not a token cap. They are {', '.join(TOKEN_CAPS)}.")
+    try:
+        if tokens is not None:
+            return int(getattr(Limits.model_validate({limit: tokens}), limit))
+    except ValidationError:
+        pass
+    raise RefusedError(f"{limit} must be a whole number, 0 or more, not {tokens!r}.")
+
+
+def _set_limit(store: Store, run_id: str, limit: str, cap_tokens: int) -> None:
+    with store.write():
+        settings = settings_in_force(store, run_id)
+        limits = settings.limits.model_copy(update={limit: cap_tokens})
+        raised = settings.model_copy(update={"limits": limits})
+        runs.set_settings(store, run_id, raised.model_dump_json())
+
+
+def _raise_one_story(
+    store: Store, project: Project, key: str, cap_tokens: int, limits: Limits
+) -> None:
+    story = stories.last_worked_on(store, project.id, key)
+    if story is None:
+        raise RefusedError(f"No run has worked on a story {key}.")
+    cap_now = story_standing(store, story, limits).cap
+    if is_higher(cap_now, cap_tokens):
+        raise RefusedError(f"{key} already has a higher cap than {cap_tokens:,} weighted tokens.")
+    stories.raise_cap(store, story.id, cap_tokens)

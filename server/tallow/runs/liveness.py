@@ -1,0 +1,49 @@
+"""Which runs are alive. A worker's death changes nothing in the store, but frees its lock."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from tallow.runs.project import Project
+from tallow.store import runs
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
+from tallow.system import locks
+from tallow.system.errors import RefusedError
+
+
+def run_lock(store: Store, run_id: str) -> Path:
+    return runs.folder(store, run_id) / "lock"
+
+
+def observe(store: Store, run_id: str) -> Run:
+    """The run with its true state."""
+    run = runs.get(store, run_id)
+    if run.state is not State.RUNNING or locks.is_held(run_lock(store, run_id)):
+        return run
+    # The worker may have ended well, or a resume begun, since the row was read.
+    run = runs.get(store, run_id)
+    if run.state is not State.RUNNING or locks.is_held(run_lock(store, run_id)):
+        return run
+    return replace(run, state=State.INTERRUPTED, reason="Its worker died.")
+
+
+def project_runs(store: Store, project: Project) -> list[Run]:
+    """Newest first, with their true states."""
+    stored = runs.of_project(store, project.id)
+    return [observe(store, run.id) if run.state is State.RUNNING else run for run in stored]
+
+
+def live_runs(store: Store, project: Project) -> list[Run]:
+    return [run for run in project_runs(store, project) if run.state is State.RUNNING]
+
+
+def find_run(store: Store, project: Project, name: str | None = None) -> Run:
+    """The run with this id, or with this start of an id. By default a live run, else the latest."""
+    candidates = [run for run in project_runs(store, project) if run.id.startswith(name or "")]
+    if not candidates and name:
+        raise RefusedError(f"This project has no run {name}. `tallow runs` lists them.")
+    if not candidates:
+        raise RefusedError("This project has no runs yet. `tallow run` starts one.")
+    if name and len(candidates) > 1:
+        raise RefusedError(f"{len(candidates)} runs start with {name}. `tallow runs` lists them.")
+    return next((run for run in candidates if run.state is State.RUNNING), candidates[0])
