@@ -2,6 +2,12 @@ import os
 
 import pytest
 
+from tallow.runs.control import stop
+from tallow.runs.liveness import live_runs
+from tallow.runs.project import find_project
+from tallow.store.database import Store
+from tests.support.project import SampleProject
+
 
 @pytest.fixture(autouse=True)
 def scratch_user(tmp_path_factory, monkeypatch):
@@ -18,3 +24,13 @@ def scratch_user(tmp_path_factory, monkeypatch):
         "[user]\nname = Tallow tests\nemail = tests@example.invalid\n[init]\ndefaultBranch = main\n"
     )
     return home
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = SampleProject(tmp_path)
+    yield project
+    with Store() as store:
+        found = find_project(project.root)
+        for run in live_runs(store, found):
+            stop(store, found, run.id)
