@@ -1,0 +1,67 @@
+import json
+
+from tallow.budget.usage import Request, Usage
+from tallow.transcripts.claude import SessionReader, has_conversation, requests_in
+from tests.support.sessions import total_of
+
+
+def usage(output):
+    return {
+        "input_tokens": 1,
+        "output_tokens": output,
+        "cache_read_input_tokens": 3,
+        "cache_creation_input_tokens": 4,
+    }
+
+
+def reply(message_id, output=2, model="opus"):
+    message = {"id": message_id, "model": model, "content": [], "usage": usage(output)}
+    return {"type": "assistant", "timestamp": "1970-01-01T00:01:00.000Z", "message": message}
+
+
+def lines(*records):
+    return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+
+def append(path, *records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        file.write(lines(*records))
+
+
+def test_only_the_models_replies_are_requests():
+    noise = lines(
+        {"type": "user", "message": {"content": "hi"}, "toolUseResult": {"usage": usage(9)}},
+        {"type": "from-the-future", "message": 7},
+        [],
+        reply("error", model="<synthetic>"),
+        reply("negative", output=-1),
+    )
+    block = noise + b'\n{"type": "\xff"}\n{"type": "assist\n' + lines(reply("a"))
+    assert list(requests_in(block)) == [Request("claude", "a", Usage(1, 2, 3, 4), "opus", 60)]
+
+
+def test_a_session_is_followed_through_its_subagents_and_compactions(tmp_path):
+    reader = SessionReader(tmp_path, "s1")
+    assert reader.read() is None
+    append(tmp_path / "-project/other.jsonl", reply("not ours"))
+    append(tmp_path / "-project/s1.jsonl", reply("a", output=1), reply("a", output=20))
+    assert total_of(reader.read()) == Usage(1, 20, 3, 4)
+
+    subagents = tmp_path / "-project/s1/subagents"
+    compaction = {"came": {"requestId": "c", "usage": usage(5)}}
+    append(subagents / "workflows/w/agent-1.jsonl", reply("b"))
+    append(
+        subagents / "model-calls/calls.jsonl.record",
+        {"type": "attachment", "attachment": compaction},
+    )
+    assert {request.id: request.usage.output for request in reader.read()} == {"b": 2, "c": 5}
+    assert reader.read() is None
+
+
+def test_bookkeeping_alone_is_no_conversation(tmp_path):
+    transcript = tmp_path / "s1.jsonl"
+    append(transcript, {"type": "queue-operation"})
+    assert not has_conversation(transcript)
+    append(transcript, {"type": "user", "message": {"content": "hi"}})
+    assert has_conversation(transcript)
