@@ -1,0 +1,18 @@
+"""`tallow stop`"""
+
+from pathlib import Path
+
+from tallow.cli.options import AsJson, RunName
+
+
+def stop(name: RunName = None, as_json: AsJson = False) -> None:
+    """End the agent's session and stop the run. Its work is kept for a resume."""
+    from tallow.cli.report import show_run
+    from tallow.runs import control
+    from tallow.runs.project import find_project
+    from tallow.store.database import Store
+    from tallow.views.run import view_run
+
+    project = find_project(Path.cwd())
+    with Store() as store:
+        show_run(view_run(store, control.stop(store, project, name).id), as_json=as_json)

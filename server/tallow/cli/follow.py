@@ -1,0 +1,84 @@
+"""Start a run and follow it to its end: a line an event and, in a terminal, a budget bar."""
+
+import signal
+import time
+from collections.abc import Callable
+
+from rich.console import Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from tallow.cli.output import console, say, say_line, styled
+from tallow.cli.report import event_line, show_run
+from tallow.runs import control
+from tallow.runs.project import Project
+from tallow.store import journal
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
+from tallow.system.text import one_line
+from tallow.views.run import RunView, view_run
+
+_POLL_SECONDS = 0.1
+_BAR_COLUMNS = 24
+
+
+def launch(
+    store: Store,
+    project: Project,
+    start: Callable[[], Run],
+    *,
+    detach: bool = False,
+    as_json: bool = False,
+) -> RunView:
+    """Call `start`, follow its run unless detached, and print how the run stands."""
+    # Ctrl-C is only noted, from before the start, so that it cannot leave a run spending unseen.
+    interrupts: list[int] = []
+    signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    run_id = start().id
+    events = journal.of_run(store, run_id)
+    shown_id = max(e.id for e in events if e.kind in ("run-start", "run-resume")) - 1
+
+    with Live(console=console(as_json), auto_refresh=False, transient=True) as live:
+        while True:
+            if interrupts:
+                say("Stopping the run. Its work is kept.", "yellow", stderr=as_json)
+                control.stop(store, project, run_id)
+            # Read before the events, so that a run seen to have ended has none still to show.
+            view = view_run(store, run_id)
+            for event in journal.of_run(store, run_id, after_id=shown_id):
+                say_line(event_line(event), stderr=as_json)
+                shown_id = event.id
+            if detach or view.run.state is not State.RUNNING:
+                break
+            if live.console.is_interactive:
+                live.update(_progress(view), refresh=True)
+            time.sleep(_POLL_SECONDS)
+
+    say(stderr=as_json)
+    show_run(view, as_json=as_json)
+    return view
+
+
+def _progress(view: RunView) -> RenderableType:
+    footer = styled((f"This run: {view.spend}. Ctrl-C stops it.", "dim"))
+    if not (story := view.current):
+        return Group("", footer)
+    standing = story.standing
+    heading = styled(
+        (f"{story.key} ", "bold"),
+        (f"{story.progress.phase} ", "cyan"),
+        ("over its cap " * standing.is_over, "red"),
+        one_line(story.progress.title),
+    )
+    heading.no_wrap, heading.overflow = True, "ellipsis"
+    spend = styled((str(standing), "red" * standing.is_over))
+    if not standing.cap:
+        return Group("", heading, spend, footer)
+    colour = "red" if standing.is_over else "green"
+    gauge = Table.grid(padding=(0, 1))
+    bar = ProgressBar(
+        standing.cap, standing.weighted, _BAR_COLUMNS, complete_style=colour, finished_style=colour
+    )
+    gauge.add_row(bar, spend)
+    return Group("", heading, gauge, footer)

@@ -1,0 +1,60 @@
+"""All printing. No text is read as markup, and none can send the terminal a command."""
+
+import json
+import re
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.text import Text
+
+Cell = str | tuple[str, str]
+"""Text, or text and its style."""
+
+# Control characters, lone surrogates, and the marks that reverse the text after them.
+_UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
+    say_line(styled((text, style)), stderr=stderr)
+
+
+def say_line(line: Text, *, stderr: bool = False) -> None:
+    console(stderr).print(line, soft_wrap=True)
+
+
+def styled(*cells: Cell) -> Text:
+    return Text.assemble(*((_UNSAFE.sub(" ", text), style) for text, style in map(_pair, cells)))
+
+
+def print_document(document: Mapping[str, object]) -> None:
+    sys.stdout.write(json.dumps(document, indent=2) + "\n")
+    sys.stdout.flush()
+
+
+def print_table(
+    headings: Sequence[str], rows: Sequence[Sequence[Cell]], *, figures: Collection[str] = ()
+) -> None:
+    """A line a row, never cut or wrapped, so that grep works. `figures` name right-set columns."""
+    table = [[(heading, "bold") for heading in headings]]
+    table += [[(" ".join(text.split()), style) for text, style in map(_pair, row)] for row in rows]
+    widths = [max(cell_len(text) for text, _ in column) for column in zip(*table, strict=True)]
+    for row in table:
+        cells: list[Cell] = []
+        for heading, width, cell in zip(headings, widths, row, strict=True):
+            padding = " " * (width - cell_len(cell[0]))
+            cells += [padding, cell, "  "] if heading in figures else [cell, padding, "  "]
+        line = styled(*cells)
+        line.rstrip()
+        say_line(line)
+
+
+@cache
+def console(stderr: bool) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def _pair(cell: Cell) -> tuple[str, str]:
+    return (cell, "") if isinstance(cell, str) else cell
