@@ -25,8 +25,12 @@ HEADLESS = (
     # Even in the sandbox, a command that Claude Code cannot analyse is denied without this.
     *("--allowedTools", "Bash", "--permission-mode", "acceptEdits"),
 )
-# Left to itself, Claude Code retries a failing provider for three minutes.
-DEFAULT_RETRIES = "4"
+DEFAULT_VARIABLES = {
+    # Left to itself, Claude Code retries a failing provider for three minutes,
+    "CLAUDE_CODE_MAX_RETRIES": "4",
+    # and after its last answer it waits for any server that it started in the background.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+}
 # The first refusals may be of a login that it is about to refresh.
 MAX_REFUSALS = 3
 MAX_RETRY_WAIT_SECONDS = 120
@@ -74,10 +78,10 @@ class ClaudeCode:
             *(("--model", spec.agent.model) if spec.agent.model else ()),
             *spec.agent.args,
         ]
-        retries = os.environ.get("CLAUDE_CODE_MAX_RETRIES", DEFAULT_RETRIES)
+        variables = {name: os.environ.get(name, value) for name, value in DEFAULT_VARIABLES.items()}
         with closing(Inbox()) as self._inbox:
             self._say(spec.prompt)
-            yield Invocation(argv, self._inbox.reader, {"CLAUDE_CODE_MAX_RETRIES": retries})
+            yield Invocation(argv, self._inbox.reader, variables)
 
     def look(self, *, finished: bool) -> list[Request] | None:
         news = [self._transcripts.read(finished=finished)]
