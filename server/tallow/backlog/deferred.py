@@ -62,4 +62,4 @@ def _field(value: str) -> str:
 
 def _as_text(value: str) -> str:
     """A model's words, with no HTML, link or image left active."""
-    return re.sub(r"[\\<\[`]", r"\\\g<0>", _field(value))
+    return re.sub(r"[\\<\[]", r"\\\g<0>", _field(value))

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-SECONDS_PER_REQUEST = 0.15
+SECONDS_PER_REQUEST = 0.1
 
 _SHOW = """\
 from units import MINUTES_PER_HOUR
