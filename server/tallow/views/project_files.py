@@ -39,15 +39,21 @@ class ProjectFiles:
         settings, problems = self._settings_and_problems()
         configured = settings.stories.backlog if settings else None
         try:
-            backlog = self.backlog(find_backlog(self.root, configured))
+            return [*problems, *self.backlog(find_backlog(self.root, configured)).problems]
         except RefusedError as error:
             if configured is None:
                 return problems
             line = setting_line(self.root, "stories.backlog")
             return [*problems, Problem(self.settings_path, line, str(error))]
-        # A TODO.md with no boxes, in a project that never heard of Tallow, is no mistake.
-        is_meant = backlog.stories or self.settings_path.exists()
-        return [*problems, *backlog.problems] if is_meant else problems
+
+    def are_meant_for_tallow(self) -> bool:
+        """A TODO.md with no boxes, in a project that never heard of Tallow, is no mistake."""
+        if self.settings_path.exists():
+            return True
+        try:
+            return bool(self.backlog(find_backlog(self.root, None)).stories)
+        except RefusedError:
+            return False
 
     def _settings_and_problems(self) -> tuple[Settings | None, list[Problem]]:
         def read() -> tuple[Settings | None, list[Problem]]:

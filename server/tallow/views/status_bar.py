@@ -20,6 +20,9 @@ class StatusBar:
     state: State | None = None
 
 
+HIDDEN = StatusBar("", "")
+
+
 def status_bar(view: RunView | None) -> StatusBar:
     if view is None:
         return StatusBar("Tallow", "No runs yet in this project.")
