@@ -1,0 +1,44 @@
+"""The one optional object that each command takes."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from tallow.system.errors import RefusedError
+
+
+class Argument(BaseModel):
+    # A misspelt "story" must not run the whole backlog, or raise every story's cap.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class StoriesArgument(Argument):
+    story: str | None = None
+    epic: str | None = None
+    max_stories: PositiveInt | None = None
+
+
+class RunArgument(Argument):
+    run: str | None = None
+
+
+class RaiseArgument(Argument):
+    limit: str
+    tokens: Any
+    """Checked by the rules of the setting that `limit` names."""
+    story: str | None = None
+
+
+Parsed = TypeVar("Parsed", bound=Argument)
+
+
+def parse_argument(shape: type[Parsed], arguments: Sequence[object]) -> Parsed:
+    given = [argument for argument in arguments if argument is not None] or [{}]
+    if len(given) > 1 or not isinstance(given[0], dict):
+        raise RefusedError(f"This command takes one object, with {', '.join(shape.model_fields)}.")
+    try:
+        return shape.model_validate(given[0])
+    except ValidationError as error:
+        mistakes = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        raise RefusedError(f"The command's argument cannot be used. {mistakes}.") from error

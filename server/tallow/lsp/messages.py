@@ -1,0 +1,39 @@
+"""Notifications in the editor."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from tallow.views.notices import Action, Notice
+
+_TYPES = {
+    "info": types.MessageType.Info,
+    "warning": types.MessageType.Warning,
+    "error": types.MessageType.Error,
+}
+
+
+def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Action], None]) -> None:
+    """Returns at once: a question may never be answered."""
+    kind, text = _TYPES[notice.severity], _without_links(notice.text)
+    if not notice.actions:
+        server.window_show_message(types.ShowMessageParams(type=kind, message=text))
+        return
+
+    def act(answer: Future[types.MessageActionItem | None]) -> None:
+        if answer.cancelled() or answer.exception() or not (button := answer.result()):
+            return
+        for action in notice.actions:
+            if action.title == button.title:
+                on_click(action)
+
+    buttons = [types.MessageActionItem(title=action.title) for action in notice.actions]
+    question = types.ShowMessageRequestParams(type=kind, message=text, actions=buttons)
+    server.window_show_message_request(question).add_done_callback(act)
+
+
+def _without_links(text: str) -> str:
+    """VS Code makes `[label](command:...)` in a message a link, and has no way to escape it."""
+    return text.replace("](", "] (")
