@@ -3,10 +3,11 @@
 import os
 import subprocess
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tallow.agents.contract import Order, Outcome
@@ -159,6 +160,23 @@ def test_a_stop_during_a_command_leaves_none_of_the_sandboxs_files_in_the_projec
     assert run_session(spec, recorder).outcome is Outcome.STOPPED
     assert processes_in(spec.workdir) == []
     assert untracked(spec) == ["started"]
+
+
+def test_the_sandboxs_files_are_removed_after_a_crash_and_the_users_are_kept(serve, spec):
+    serve(shell("touch started .new; sleep 600"))
+    (spec.workdir / ".keep").touch(0o444)
+    os.utime(spec.workdir / ".keep", (0, 0))
+
+    def crash_once_started(_):
+        if (spec.workdir / "started").exists():
+            for child in set(psutil.Process().children(True)) & set(processes_in(spec.workdir)):
+                with suppress(psutil.NoSuchProcess):
+                    if child.name().startswith("claude"):
+                        child.kill()
+
+    assert run_session(spec, Recorder(when=crash_once_started)).outcome is Outcome.FAILED
+    assert untracked(spec) == [".keep", ".new", "started"]
+    assert not (spec.workdir / ".git/config.lock").exists()
 
 
 def test_a_looping_agent_that_is_asked_to_wrap_up_completes(serve, spec):

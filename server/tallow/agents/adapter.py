@@ -73,4 +73,7 @@ class Adapter(Protocol):
     def hopeless(self) -> SessionResult | None:
         """A reason, seen in the logs, not to wait for the agent to exit."""
 
+    def tidy(self) -> None:
+        """Remove what the agent would have removed itself, had it not been killed."""
+
     def result(self, exit_code: int) -> SessionResult: ...

@@ -112,6 +112,11 @@ class ClaudeCode:
             return SessionResult(Outcome.UNAVAILABLE, cause=cause, resets_at=resets_at)
         return None
 
+    def tidy(self) -> None:
+        spec = self._launch.spec
+        if spec.agent.sandbox:
+            claude_sandbox.remove_mount_points(spec.workdir, self._launch.prompt.stat().st_mtime)
+
     def result(self, exit_code: int) -> SessionResult:
         result = self._stream.result
         failure = Outcome.FAILED if self._stream.answered else Outcome.UNAVAILABLE

@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import stat
 import subprocess
 import sys
+from contextlib import suppress
+from pathlib import Path
 
 ARGUMENTS = (
     "--settings",
@@ -20,6 +23,7 @@ ARGUMENTS = (
 )
 LINUX_PACKAGES = {"bwrap": "bubblewrap", "socat": "socat"}
 TRIAL = ("bwrap", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc")
+MOUNT_POINTS = (".*", ".claude/*", ".git/config.lock")
 OR_GO_WITHOUT = "or set sandbox = false under [agent] in tallow.toml to run its shell unconfined."
 
 
@@ -49,3 +53,16 @@ def why_unavailable(args: tuple[str, ...]) -> str | None:
             f"Allow bubblewrap to create user namespaces, {OR_GO_WITHOUT}"
         )
     return None
+
+
+def remove_mount_points(workdir: Path, since: float) -> None:
+    """While a command runs, empty read-only files stand in for .bashrc, .mcp.json and the like.
+
+    Claude Code leaves them for good if it is killed, and they would be committed as its work.
+    """
+    for path in [path for pattern in MOUNT_POINTS for path in workdir.glob(pattern)]:
+        with suppress(FileNotFoundError):
+            status = path.lstat()
+            is_stand_in = status.st_mode == stat.S_IFREG | 0o444 and status.st_size == 0
+            if is_stand_in and status.st_mtime >= since:
+                path.unlink()

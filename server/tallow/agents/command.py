@@ -81,6 +81,9 @@ class CommandAgent:
         cause = f"The agent printed more than {MAX_OUTPUT_BYTES >> 20} MiB and was ended."
         return SessionResult(Outcome.FAILED, cause=cause)
 
+    def tidy(self) -> None:
+        """All that the program leaves is its work."""
+
     def result(self, exit_code: int) -> SessionResult:
         reply = self._reply.decode(errors="replace").strip()
         if exit_code == 0:

@@ -44,6 +44,7 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
         ending = _supervise(spec, adapter, process, tally)
     for requests in _last_looks(adapter):
         tally.record(requests)
+    adapter.tidy()
 
     result = adapter.result(ending) if isinstance(ending, int) else ending
     if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
@@ -53,8 +54,10 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
 
 
 def recount(spec: SessionSpec) -> list[Request]:
-    """Every request in the logs of a session that is no longer running."""
-    adapters = map(ADAPTERS[spec.agent.name], _launches(spec))
+    """Every request in the logs of a session that is no longer running. Also tidies after it."""
+    adapters = [ADAPTERS[spec.agent.name](launch) for launch in _launches(spec)]
+    if adapters:
+        adapters[-1].tidy()
     return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
 
 
