@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -22,7 +23,7 @@ from tallow.cli.commands import (
 from tallow.cli.output import print_document, say
 from tallow.system.errors import InputError, RefusedError, TallowError
 
-_COMMANDS = {
+_COMMANDS: dict[str, list[Callable[..., int | None]]] = {
     "Getting started": [demo.demo, init.init, doctor.doctor],
     "Running stories": [run.run, resume.resume, stop.stop],
     "Looking": [status.status, runs.runs, journal.journal, backlog.backlog],

@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from tallow.cli.output import console, say, say_line, styled
-from tallow.cli.report import event_line, show_run
+from tallow.cli.output import console, say, styled
+from tallow.cli.report import show_event, show_run
 from tallow.runs import control
 from tallow.runs.project import Project
 from tallow.store import journal
@@ -47,7 +47,7 @@ def launch(
             # Read before the events, so that a run seen to have ended has none still to show.
             view = view_run(store, run_id)
             for event in journal.of_run(store, run_id, after_id=shown_id):
-                say_line(event_line(event), stderr=as_json)
+                show_event(event, stderr=as_json)
                 shown_id = event.id
             if detach or view.run.state is not State.RUNNING:
                 break
@@ -68,8 +68,8 @@ def _progress(view: RunView) -> RenderableType:
     heading = styled(
         (f"{story.key} ", "bold"),
         (f"{story.progress.phase} ", "cyan"),
-        ("over its cap " * standing.is_over, "red"),
-        one_line(story.progress.title),
+        ("(over its cap) " * standing.is_over, "red"),
+        f"- {one_line(story.progress.title)}",
     )
     heading.no_wrap, heading.overflow = True, "ellipsis"
     spend = styled((str(standing), "red" * standing.is_over))

@@ -13,6 +13,7 @@ from rich.text import Text
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
 
+_NARROWEST_COLUMN = 30
 # Control characters, lone surrogates, and the marks that reverse the text after them.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
@@ -23,6 +24,16 @@ def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
 
 def say_line(line: Text, *, stderr: bool = False) -> None:
     console(stderr).print(line, soft_wrap=True)
+
+
+def say_labelled(label: Text, text: Text, *, stderr: bool = False) -> None:
+    """In a terminal, long text wraps at its words, clear of the label. A pipe gets it whole."""
+    screen = console(stderr)
+    room = screen.width - label.cell_len
+    fits = screen.is_terminal and room >= _NARROWEST_COLUMN
+    for number, line in enumerate(text.wrap(screen, room) if fits else text.split()):
+        line.rstrip()
+        say_line((Text(" " * label.cell_len) if number else label) + line, stderr=stderr)
 
 
 def styled(*cells: Cell) -> Text:

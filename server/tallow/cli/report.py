@@ -2,9 +2,7 @@
 
 import time
 
-from rich.text import Text
-
-from tallow.cli.output import Cell, print_document, print_table, say, say_line, styled
+from tallow.cli.output import Cell, print_document, print_table, say, say_labelled, say_line, styled
 from tallow.meter.standing import Standing
 from tallow.store.journal import Event, Urgency
 from tallow.store.runs import State
@@ -52,13 +50,11 @@ def show_run(view: RunView, *, as_json: bool) -> None:
         say("`tallow resume` carries on.")
 
 
-def event_line(event: Event, time_format: str = "%H:%M:%S") -> Text:
-    key = event.fields.get("story")
-    subject = f"{key}  " if key and key not in event.title.split() else ""
+def show_event(event: Event, time_format: str = "%H:%M:%S", *, stderr: bool = False) -> None:
     calls_for_attention = event.urgency > Urgency.ROUTINE or event.kind == "warning"
     style = "yellow" if calls_for_attention else "green" if event.kind == "story-done" else ""
     moment = time.strftime(time_format, time.localtime(event.ts))
-    return styled((moment, "dim"), "  ", (subject, "bold"), (event.text, style))
+    say_labelled(styled((moment, "dim"), "  "), styled((event.text, style)), stderr=stderr)
 
 
 def state_cell(state: str) -> Cell:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tallow.cli.options import AsJson
-from tallow.cli.output import print_document, say_line, styled
+from tallow.cli.output import print_document, say_labelled, styled
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -19,7 +19,6 @@ def doctor(as_json: AsJson = False) -> int:
         print_document({"ok": is_ready, "checks": listed})
     else:
         for check in checks:
-            level, name = f"{check.level:<9}", f"{check.name:<16}"
-            detail = check.detail.replace("\n", "\n" + " " * len(level + name))
-            say_line(styled((level, _STYLES[check.level]), (name, "bold"), detail))
+            level = f"{check.level:<9}", _STYLES[check.level]
+            say_labelled(styled(level, (f"{check.name:<16}", "bold")), styled(check.detail))
     return 0 if is_ready else 1

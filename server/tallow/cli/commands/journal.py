@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from tallow.cli.options import AsJson, RunName
-from tallow.cli.output import print_document, say_line
+from tallow.cli.output import print_document
 
 
 def journal(name: RunName = None, as_json: AsJson = False) -> None:
     """Show what happened in a run, in order."""
-    from tallow.cli.report import event_line
+    from tallow.cli.report import show_event
     from tallow.runs.liveness import find_run
     from tallow.runs.project import find_project
     from tallow.store.database import Store
@@ -22,4 +22,4 @@ def journal(name: RunName = None, as_json: AsJson = False) -> None:
         print_document(journal_document(events))
     else:
         for event in events:
-            say_line(event_line(event, "%Y-%m-%d %H:%M:%S"))
+            show_event(event, "%Y-%m-%d %H:%M:%S")
