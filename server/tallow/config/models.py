@@ -1,78 +1,17 @@
 """Every setting, with its label and description."""
 
-import math
-from decimal import Decimal, InvalidOperation
-from typing import Annotated, Literal, Self, get_args, get_origin
+from typing import Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     StrictBool,
-    ValidationInfo,
-    field_validator,
     model_validator,
 )
 
-MAX_COUNT = 10**15
+from tallow.config.night import Night
+from tallow.config.values import AgentName, Amount, Argument, Cap, Count, Table, Text
 
-
-def _whole_number(value: object) -> int:
-    if isinstance(value, int | float | str) and not isinstance(value, bool):
-        try:
-            number = Decimal(value)
-        except InvalidOperation:
-            number = Decimal("NaN")
-        if number.is_finite() and number > MAX_COUNT:
-            raise ValueError(f"must be at most {MAX_COUNT:,}")
-        if number.is_finite() and number >= 0 and number == int(number):
-            return int(number)
-    raise ValueError("must be a whole number, 0 or more")
-
-
-def _amount(value: object) -> float:
-    if isinstance(value, int | float | str) and not isinstance(value, bool):
-        try:
-            number = float(value)
-        except (ValueError, OverflowError):
-            number = math.nan
-        if 0 <= number <= MAX_COUNT:
-            return number
-    raise ValueError("must be a number, 0 or more")
-
-
-def _argument(value: str) -> str:
-    if "\0" in value:
-        raise ValueError("must be text without a NUL character")
-    return value
-
-
-def _text(value: str) -> str:
-    if not value.strip():
-        raise ValueError("must be some text")
-    return value
-
-
-Count = Annotated[int, BeforeValidator(_whole_number)]
-Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
-Amount = Annotated[float, BeforeValidator(_amount)]
-Argument = Annotated[str, AfterValidator(_argument)]
-Text = Annotated[Argument, AfterValidator(_text)]
-AgentName = Literal["claude", "command"]
 Stage = Literal["develop", "repair", "review"]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _choices_in_any_letter_case(cls, value: object, info: ValidationInfo) -> object:
-        annotation = cls.model_fields[str(info.field_name)].annotation
-        is_choice = Literal in map(get_origin, (annotation, *get_args(annotation)))
-        return value.strip().lower() if is_choice and isinstance(value, str) else value
 
 
 class Limits(Table):
@@ -100,6 +39,18 @@ class Limits(Table):
         title="Time to wrap up",
         description='Seconds that a session may go on spending past its cap in "enforce" mode. '
         "0 ends it at once.",
+    )
+    max_tokens_per_night: Cap = Field(
+        default=400_000,
+        title="Night cap",
+        description="Weighted tokens in one night. Once it is reached, the steps that have not "
+        "started are skipped. 0 is no limit.",
+    )
+    night_budget_mode: Literal["step", "strict"] = Field(
+        default="step",
+        title="Night cap mode",
+        description='With "step", a step that has started finishes, so a night can end one step '
+        'over its cap. "strict" reserves for each call first, and never goes over.',
     )
     cache_read_weight: Amount = Field(
         default=0.1,
@@ -195,3 +146,6 @@ class Settings(Table):
         default=Stories(), title="Stories", description="The backlog, and what finishes a story."
     )
     agent: Agent = Field(default=Agent(), title="Agent", description="Who does the work.")
+    night: Night = Field(
+        default=Night(), title="Night", description="How a night learns, and what it may edit."
+    )

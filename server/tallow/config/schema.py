@@ -6,7 +6,8 @@ from typing import get_args
 
 from pydantic.fields import FieldInfo
 
-from tallow.config.models import Settings, Table
+from tallow.config.models import Settings
+from tallow.config.values import Table
 
 
 def known_fields(table: type[Table] = Settings, prefix: str = "") -> dict[str, FieldInfo]:

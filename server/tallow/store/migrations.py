@@ -124,4 +124,59 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX journal_by_run ON journal (run_id)",
         "CREATE INDEX unshown ON journal (project_id) WHERE urgency = 2 AND shown_at IS NULL",
     ),
+    (
+        """CREATE TABLE replies (
+            run_id TEXT NOT NULL REFERENCES runs,
+            call_key TEXT NOT NULL,
+            step TEXT NOT NULL,
+            task_id TEXT NOT NULL,
+            sample INTEGER NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (run_id, call_key)
+        )""",
+        """CREATE TABLE holds (
+            id TEXT PRIMARY KEY,
+            run_id TEXT NOT NULL REFERENCES runs,
+            tokens INTEGER NOT NULL
+        )""",
+        """CREATE TABLE nights (
+            run_id TEXT PRIMARY KEY REFERENCES runs,
+            project_id TEXT NOT NULL,
+            number INTEGER NOT NULL,
+            gate_action TEXT NOT NULL,
+            baseline_score REAL,
+            candidate_score REAL
+        )""",
+        """CREATE TABLE task_archive (
+            project_id TEXT NOT NULL,
+            task_id TEXT NOT NULL,
+            task TEXT NOT NULL,
+            UNIQUE (project_id, task_id)
+        )""",
+        "CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL)",
+        """CREATE TABLE proposals (
+            id INTEGER PRIMARY KEY,
+            run_id TEXT NOT NULL REFERENCES runs,
+            project_id TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            name TEXT NOT NULL,
+            path TEXT NOT NULL,
+            edits TEXT NOT NULL,
+            confirmed INTEGER NOT NULL,
+            state TEXT NOT NULL
+        )""",
+        """CREATE TABLE adoptions (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            ts REAL NOT NULL,
+            state TEXT NOT NULL
+        )""",
+        """CREATE TABLE adopted_files (
+            adoption_id INTEGER NOT NULL REFERENCES adoptions,
+            proposal_id INTEGER NOT NULL REFERENCES proposals,
+            path TEXT NOT NULL,
+            before TEXT,
+            after TEXT NOT NULL
+        )""",
+    ),
 )

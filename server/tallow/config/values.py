@@ -1,0 +1,71 @@
+"""The kinds of value that settings take."""
+
+import math
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Literal, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationInfo,
+    field_validator,
+)
+
+MAX_COUNT = 10**15
+
+
+def _whole_number(value: object) -> int:
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        try:
+            number = Decimal(value)
+        except InvalidOperation:
+            number = Decimal("NaN")
+        if number.is_finite() and number > MAX_COUNT:
+            raise ValueError(f"must be at most {MAX_COUNT:,}")
+        if number.is_finite() and number >= 0 and number == int(number):
+            return int(number)
+    raise ValueError("must be a whole number, 0 or more")
+
+
+def _amount(value: object) -> float:
+    if isinstance(value, int | float | str) and not isinstance(value, bool):
+        try:
+            number = float(value)
+        except (ValueError, OverflowError):
+            number = math.nan
+        if 0 <= number <= MAX_COUNT:
+            return number
+    raise ValueError("must be a number, 0 or more")
+
+
+def _argument(value: str) -> str:
+    if "\0" in value:
+        raise ValueError("must be text without a NUL character")
+    return value
+
+
+def _text(value: str) -> str:
+    if not value.strip():
+        raise ValueError("must be some text")
+    return value
+
+
+Count = Annotated[int, BeforeValidator(_whole_number)]
+Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
+Amount = Annotated[float, BeforeValidator(_amount)]
+Argument = Annotated[str, AfterValidator(_argument)]
+Text = Annotated[Argument, AfterValidator(_text)]
+AgentName = Literal["claude", "command"]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _choices_in_any_letter_case(cls, value: object, info: ValidationInfo) -> object:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        is_choice = Literal in map(get_origin, (annotation, *get_args(annotation)))
+        return value.strip().lower() if is_choice and isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""The night: replay tasks, propose edits, gate them, and stage them."""
