@@ -33,6 +33,7 @@ def serve() -> None:
 
 
 def _first_folder(server: LanguageServer) -> Path | None:
-    uri = next(iter(server.workspace.folders), server.workspace.root_uri)
+    workspace = server.workspace
+    uri = next((folder.uri for folder in workspace.folders.values()), workspace.root_uri)
     path = to_fs_path(uri) if uri else None
     return Path(path) if path else None
