@@ -51,6 +51,7 @@ def test_of_runs_started_together_one_goes(project):
 
 @pytest.mark.parametrize("how", ["stop", signal.SIGTERM, signal.SIGKILL])
 def test_however_a_worker_ends_its_agent_ends_and_resume_finishes(live, how):
+    live.env = os.environ
     if how == "stop":
         live.tallow("stop", expect=None)
     else:
@@ -68,6 +69,7 @@ def test_however_a_worker_ends_its_agent_ends_and_resume_finishes(live, how):
 
 
 def test_what_the_agent_logged_after_the_workers_last_look_is_counted(live):
+    live.env = os.environ
     worker = live.status()["pid"]
     os.kill(worker, signal.SIGSTOP)
     live.release("go")
@@ -78,6 +80,7 @@ def test_what_the_agent_logged_after_the_workers_last_look_is_counted(live):
 
 
 def test_a_worker_killed_just_after_its_commit_does_not_commit_again(project):
+    project.env = os.environ
     pid_file = project.agent_folder / "worker"
     project.write(".git/hooks/post-commit", f'#!/bin/sh\nrm "$0"\nkill -9 "$(cat {pid_file})"\n')
     (project.root / ".git/hooks/post-commit").chmod(0o755)

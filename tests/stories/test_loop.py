@@ -80,6 +80,7 @@ def test_out_of_attempts_the_work_is_saved_and_the_next_story_starts_clean(proje
     assert project.read("kept.txt") == project.read("gone.txt") == "mine\n"
     assert not (project.root / "d").exists()
     assert ref in project.read("deferred-work.md")
+    assert "location: tasks.md:3\n" in project.read("deferred-work.md")
     assert project.git("status", "--porcelain") == "?? tallow.toml"
 
 

@@ -1,26 +1,39 @@
-"""A real git project, driven through the real `tallow` executable."""
+"""A real git project, driven through the `tallow` command line. Its workers are real processes."""
 
+import io
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import tomlkit
+
+from tallow.cli.app import run_cli
+from tallow.cli.output import console
+from tallow.runs.liveness import find_run
+from tallow.runs.project import find_project
+from tallow.store import journal
+from tallow.store.database import Store
+from tallow.views.documents import journal_document, status_document
+from tallow.views.run import view_run
 
 TALLOW = str(Path(sys.executable).with_name("tallow"))
 ONE_STORY = "# Tasks\n\n- [ ] T001 Add the first thing\n"
 TWO_STORIES = ONE_STORY + "- [ ] T002 Add the second thing\n"
 COUNTERS = ("input", "output", "cache_read", "cache_write")
+COMMAND_SECONDS = 300
 
 
 def wait_for(condition, timeout_seconds=60):
     deadline = time.monotonic() + timeout_seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.02)
+        time.sleep(0.05)
     return result
 
 
@@ -28,8 +41,34 @@ def read_jsonl(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
+def call_cli(args, cwd):
+    """What the executable would do, without the cost of starting it."""
+
+    def give_up(*_):
+        raise AssertionError(f"tallow {args} never ended.")
+
+    out, err = io.StringIO(), io.StringIO()
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    on_alarm = signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(COMMAND_SECONDS)
+    console.cache_clear()
+    argv = ["tallow", *args]
+    try:
+        with chdir(cwd), redirect_stdout(out), redirect_stderr(err), patch("sys.argv", argv):
+            run_cli()
+    except SystemExit as ending:
+        return subprocess.CompletedProcess(argv, ending.code or 0, out.getvalue(), err.getvalue())
+    finally:
+        signal.alarm(0)
+        signal.signal(signal.SIGALRM, on_alarm)
+        signal.signal(signal.SIGINT, on_interrupt)
+
+
 class SampleProject:
-    """Has tasks.md, and the agent of scripted_agent.py. tallow.toml is left uncommitted."""
+    """Has tasks.md, and the agent of scripted_agent.py. tallow.toml is left uncommitted.
+
+    Commands run in this process, unless `env` is set: then the real executable runs with it.
+    """
 
     def __init__(self, folder, backlog=ONE_STORY):
         self.root, self.agent_folder = folder / "a project", folder / "agent"
@@ -92,14 +131,17 @@ class SampleProject:
         return self.git("log", "--reverse", "--format=%s").splitlines()
 
     def tallow(self, *args, expect=0):
-        done = subprocess.run(
-            [TALLOW, *args],
-            cwd=self.root,
-            env=self.env,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        if self.env is None:
+            done = call_cli(args, self.root)
+        else:
+            done = subprocess.run(
+                [TALLOW, *args],
+                cwd=self.root,
+                env=self.env,
+                capture_output=True,
+                text=True,
+                timeout=COMMAND_SECONDS,
+            )
         assert expect in (None, done.returncode), f"{done.returncode}\n{done.stdout}{done.stderr}"
         return done
 
@@ -107,10 +149,11 @@ class SampleProject:
         return json.loads(self.tallow(*args, "--json", expect=expect).stdout)
 
     def status(self):
-        return self.json("status")
+        return self._document(lambda store, run: status_document(view_run(store, run)))
 
     def events(self, kind=None):
-        return [event for event in self.json("journal")["events"] if kind in (None, event["kind"])]
+        found = self._document(lambda store, run: journal_document(journal.of_run(store, run)))
+        return [event for event in found["events"] if kind in (None, event["kind"])]
 
     def wait_for_state(self, state):
         return wait_for(lambda: (status := self.status())["state"] == state and status)
@@ -121,3 +164,9 @@ class SampleProject:
     def kill_worker(self):
         os.kill(self.status()["pid"], signal.SIGKILL)
         return self.wait_for_state("interrupted")
+
+    def _document(self, describe):
+        """Of the latest run, as --json would print it."""
+        with Store() as store:
+            run = find_run(store, find_project(self.root))
+            return json.loads(json.dumps(describe(store, run.id)))

@@ -5,22 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 
-from tallow.backlog import board, checklist
 from tallow.backlog.model import Backlog, Status, Story
 from tallow.backlog.rows import Format, Row
 from tallow.system.errors import Problem, TallowError
 from tallow.system.files import BOM, read_text, write_atomically
 
 MAX_BACKLOG_BYTES = 1_000_000
-FORMATS: dict[str, Format] = {
-    ".md": checklist.FORMAT,
-    ".markdown": checklist.FORMAT,
-    ".txt": checklist.FORMAT,
-    "": checklist.FORMAT,
-    ".yaml": board.FORMAT,
-    ".yml": board.FORMAT,
+FORMATS = {
+    ".md": "checklist",
+    ".markdown": "checklist",
+    ".txt": "checklist",
+    "": "checklist",
+    ".yaml": "board",
+    ".yml": "board",
 }
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
@@ -46,7 +46,7 @@ def mark_done(path: Path, key: str) -> None:
     """A story that is done already, or skipped, is left as it is."""
     text, row = _find_row(path, key)
     if row.story.status not in (Status.DONE, Status.SKIPPED):
-        _write_status(path, text, row, FORMATS[path.suffix.lower()].done)
+        _write_status(path, text, row, _format_of(path).done)
 
 
 def restore_status(path: Path, key: str, written_status: str) -> None:
@@ -59,14 +59,20 @@ def restore_status(path: Path, key: str, written_status: str) -> None:
 def _read_rows(path: Path, text: str) -> tuple[list[Row], list[Problem]]:
     if len(text) > MAX_BACKLOG_BYTES:
         return [], [Problem(path, 1, f"A backlog may have at most {MAX_BACKLOG_BYTES:,} bytes.")]
-    file_format = FORMATS.get(path.suffix.lower())
-    if file_format is None:
+    if path.suffix.lower() not in FORMATS:
         message = "A backlog is a Markdown checklist (.md) or a sprint-status board (.yaml)."
         return [], [Problem(path, 1, message)]
+    file_format = _format_of(path)
     rows, problems = file_format.read(path, _LINE_END.split(text.removeprefix(BOM)))
     if not rows:
         problems.append(Problem(path, 1, f"No stories found. Write them as {file_format.example}"))
     return rows, problems
+
+
+def _format_of(path: Path) -> Format:
+    """Each format's parser is slow to load, so only the one in use is."""
+    file_format: Format = import_module(f"tallow.backlog.{FORMATS[path.suffix.lower()]}").FORMAT
+    return file_format
 
 
 def _repeated_keys(path: Path, stories: list[Story]) -> Iterator[tuple[Story, Problem]]:

@@ -4,6 +4,8 @@ from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import State
 
+STOP_REASON = "Its work is kept."
+
 
 class Halt(Exception):
     """The run ends here, and can be resumed. All that it did is already in the store."""
@@ -20,7 +22,7 @@ def pause(reason: str) -> Halt:
 
 def due_halt(store: Store, run_id: str) -> Halt | None:
     if runs.stop_requested(store, run_id):
-        return Halt(State.STOPPED, "Stopped on request.")
+        return Halt(State.STOPPED, STOP_REASON)
     return None
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from tallow.config.changes import describe_changes
 from tallow.config.load import load_settings
+from tallow.meter.halt import STOP_REASON
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.launch import launching, sole_run
 from tallow.runs.liveness import find_run, observe, project_runs
@@ -18,6 +19,7 @@ from tallow.store.journal import Urgency
 from tallow.store.runs import Run, State
 from tallow.stories.plan import Plan, plan_stories, refuse_an_unready_repository
 from tallow.stories.selection import Selection, to_options
+from tallow.stories.sessions import settle_dead_sessions
 from tallow.system.errors import RefusedError
 
 STORIES = "stories"
@@ -32,6 +34,8 @@ def preview_stories(project: Project, selection: Selection) -> Plan:
 def start_stories(store: Store, project: Project, selection: Selection) -> Run:
     settings = load_settings(project.root)
     with sole_run(store, project, STORIES) as lock:
+        # First, since a killed agent may have left files that would make the tree look dirty.
+        settle_dead_sessions(store, project.ensure_id(store))
         plan = plan_stories(project.root, settings, selection)
         _refuse_to_abandon_a_story(store, project, plan)
         refuse_an_unready_repository(plan.workspace)
@@ -89,7 +93,7 @@ def stop(store: Store, project: Project, name: str | None = None) -> Run:
                 os.kill(run.pid, signal.SIGKILL)
         time.sleep(0.03)
     if run.state is State.INTERRUPTED:
-        runs.end(store, run.id, State.STOPPED, "Stopped on request.")
+        runs.end(store, run.id, State.STOPPED, STOP_REASON)
     return observe(store, run.id)
 
 

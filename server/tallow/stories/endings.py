@@ -12,9 +12,9 @@ from tallow.system.text import one_line
 
 def commit(job: Job) -> None:
     key, title = job.story.key, job.progress.title
-    if not _own_commit(job, "Done"):
+    if not (commit_id := _own_commit(job, "Done")):
         mark_done(job.workspace.backlog, key)
-    commit_id = _commit_once(job, "Done", f"{key}: {title}" if title and title != key else key)
+        commit_id = _commit(job, "Done", f"{key}: {title}" if title and title != key else key)
     with job.store.write():
         job.note("story-done", "story done", f"committed {commit_id[:8]}", commit=commit_id)
         job.save(phase=Phase.DONE, commit_id=commit_id, reason="")
@@ -25,15 +25,16 @@ def defer(job: Job) -> None:
     if not _own_commit(job, "Deferred"):
         roll_back(job)
         _undo_agents_tick(job)
+        story = read_backlog(job.workspace.backlog).find(key)
         append_deferred(
             job.workspace.deferred_work,
             title=f"{key}: {job.progress.title}",
             origin=f"Tallow run {job.run_id}, story {key}",
-            location=job.story.backlog,
+            location=f"{job.story.backlog}:{story.line}" if story else job.story.backlog,
             reason=reason,
             saved_ref=job.progress.saved_ref,
         )
-    _commit_once(job, "Deferred", f"Defer {key}")
+        _commit(job, "Deferred", f"Defer {key}")
     ref = job.progress.saved_ref
     with job.store.write():
         message = f"{reason} Its work is in {ref}" if ref else reason
@@ -71,13 +72,12 @@ def _undo_agents_tick(job: Job) -> None:
         restore_status(job.workspace.backlog, story.key, job.progress.written_status)
 
 
-def _commit_once(job: Job, ending: str, subject: str) -> str:
-    if commit_id := _own_commit(job, ending):
-        return commit_id
-    workspace = job.workspace
-    if paths := workspace.work_since("HEAD") + workspace.paperwork():
-        workspace.git.commit(paths, f"{one_line(subject, 72)}\n\n{_trailer(job, ending)}")
-    return workspace.git.head()
+def _commit(job: Job, ending: str, subject: str) -> str:
+    git = job.workspace.git
+    tree = git.snapshot()
+    if paths := job.workspace.to_commit(tree):
+        git.commit(tree, paths, f"{one_line(subject, 72)}\n\n{_trailer(job, ending)}")
+    return git.head()
 
 
 def _own_commit(job: Job, ending: str) -> str | None:

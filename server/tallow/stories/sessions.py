@@ -63,12 +63,17 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
 
     result = run_session(spec, _Meter(job.store, session))
+    if result.outcome is Outcome.FAILED and due_halt(job.store, job.run_id):
+        # Whatever stops the run, such as a shutdown, may have reached the agent first.
+        result = replace(result, outcome=Outcome.STOPPED)
     check_control_files(job, spec.folder)
     _end(job, session, result)
     if result.outcome is Outcome.UNAVAILABLE:
         raise pause(result.cause)
     if result.outcome is Outcome.STOPPED:
         halt_if_due(job.store, job.run_id)
+        # The reason to halt has gone since, so the session goes on.
+        return session_result(job, stage, prompt)
     return result
 
 

@@ -1,11 +1,14 @@
 """The work tree, as the story loop sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from tallow.backlog.deferred import deferred_work_path
 from tallow.config.load import SETTINGS_FILE
+from tallow.system.errors import RefusedError
 from tallow.system.git import Git
+from tallow.system.text import listing
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Workspace:
     root: Path
     backlog_name: str
 
-    @property
+    @cached_property
     def git(self) -> Git:
         return Git(self.root)
 
@@ -42,11 +45,20 @@ class Workspace:
         return [path for path in self.git.changed_paths(before, after) if path not in control]
 
     def work_since(self, commit: str) -> list[str]:
-        return self.work_between(commit, self.git.snapshot())
+        return self.work_between(commit, self.snapshot())
 
-    def paperwork(self) -> list[str]:
-        """Changes to the backlog and to deferred work. An untracked backlog stays untracked."""
-        backlog = {name for name in self.names_of(self.backlog) if self.git.is_tracked(name)}
-        names = backlog | self.names_of(self.deferred_work)
-        changed = self.git.changed_paths("HEAD", self.git.snapshot())
-        return [path for path in changed if path in names]
+    def snapshot(self) -> str:
+        """All the work there is, as a tree. Refused if some of it would be left out."""
+        if nested := self.git.nested_work():
+            raise RefusedError(
+                f"Tallow cannot save or commit work inside another repository: {listing(nested)}. "
+                "In a submodule, commit or undo the changes. Otherwise ignore the folder, move it "
+                "away, or remove its .git."
+            )
+        return self.git.snapshot()
+
+    def to_commit(self, tree: str) -> list[str]:
+        """All changes but those to tallow.toml. An untracked backlog stays untracked."""
+        untracked = {name for name in self.names_of(self.backlog) if not self.git.is_tracked(name)}
+        left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
+        return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]

@@ -1,16 +1,20 @@
 """git, through its command line."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 
 from tallow.system.errors import TallowError
 
 _PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+_NESTED_WORK = re.compile(r"\? (.*)/|1 .. S.(?:M.|.U)(?: \S+){5} (.*)", re.DOTALL)
 # A snapshot has to be saved even where git has no identity.
 _SNAPSHOT_IDENTITY = {
     f"GIT_{role}_{field}": value
@@ -70,14 +74,17 @@ class Git:
 
     def snapshot(self, *, even_if_ignored: Sequence[str] = ()) -> str:
         """Store the work tree, untracked files included, as a tree. The index is not touched."""
-        with tempfile.TemporaryDirectory() as scratch:
-            index = self.root / self.run("rev-parse", "--git-path", "index")
-            env = {"GIT_INDEX_FILE": str(Path(scratch, "index"))}
-            if index.exists():
-                shutil.copy2(index, env["GIT_INDEX_FILE"])
+        with self._scratch_index() as env:
             self.run("add", "--all", env=env)
-            self._stage(even_if_ignored, env)
+            for path in even_if_ignored:
+                self.run("update-index", "--add", "--remove", "--replace", "--", path, env=env)
             return self.run("write-tree", env=env)
+
+    def nested_work(self) -> list[str]:
+        """What no snapshot can hold: untracked repositories, and submodules with changed files."""
+        args = ("status", "--porcelain=v2", "--untracked-files=all", "--no-renames", "-z")
+        found = map(_NESTED_WORK.fullmatch, self.run(*args).split("\0"))
+        return [match[1] or match[2] for match in found if match]
 
     def changed_paths(self, before: str, after: str) -> list[str]:
         names = self.run("diff-tree", "-r", "--name-only", "--no-renames", "-z", before, after)
@@ -88,29 +95,42 @@ class Git:
         args = ("commit-tree", "--no-gpg-sign", "-p", "HEAD", tree)
         self.run("update-ref", ref, self.run(*args, stdin=message, env=_SNAPSHOT_IDENTITY))
 
-    def restore(self, source: str, paths: Sequence[str]) -> None:
-        """Make `paths` as they are in `source`, removing those that it lacks."""
-        if paths:
-            self._stage(paths)
-            args = ("restore", f"--source={source}", "--staged", "--worktree", *_PATHS_ON_STDIN)
-            self.run(*args, stdin=_pathspecs(paths))
+    def restore(self, source: str, snapshot: str, paths: Sequence[str]) -> None:
+        """Take `paths` from how `snapshot` has them to how `source` does, or does not."""
+        self._stage(snapshot, paths)
+        args = ("restore", f"--source={source}", "--staged", "--worktree", *_PATHS_ON_STDIN)
+        self.run(*args, "--no-recurse-submodules", stdin=_pathspecs(paths))
 
-    def commit(self, paths: Sequence[str], message: str) -> None:
-        """Commit `paths` alone, whatever else is staged. The user's hooks run."""
-        self._stage(paths)
-        args = ("commit", "--only", "--allow-empty", "--cleanup=whitespace", *_PATHS_ON_STDIN)
-        self.run(*args, f"--message={message}", stdin=_pathspecs(paths))
+    def commit(self, snapshot: str, paths: Sequence[str], message: str) -> None:
+        """Commit `paths` as `snapshot` has them, whatever else is staged. The user's hooks run."""
+        self._stage(snapshot, paths)
+        # `git commit --only` does this itself, but fails on a file that became a directory.
+        with self._scratch_index() as env:
+            self.run("read-tree", "--reset", "--no-recurse-submodules", "HEAD", env=env)
+            self._stage(snapshot, paths, env)
+            args = ("commit", "--allow-empty", "--cleanup=whitespace", f"--message={message}")
+            self.run(*args, env=env)
 
     def find_commit(self, since: str, text: str) -> str | None:
         """The newest commit after `since` whose message holds `text`."""
         args = ("rev-list", "--max-count=1", "--fixed-strings", f"--grep={text}", f"{since}..HEAD")
         return self.run(*args) or None
 
-    def _stage(self, paths: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-        # Unlike `git add`, this accepts a path that is already gone from the index and the disk.
-        args = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
-        if paths:
-            self.run(*args, stdin="".join(f"{path}\0" for path in paths), env=env)
+    def _stage(self, tree: str, paths: Sequence[str], env: Mapping[str, str] | None = None) -> None:
+        self.run("reset", "--quiet", tree, *_PATHS_ON_STDIN, stdin=_pathspecs(paths), env=env)
+
+    @contextmanager
+    def _scratch_index(self) -> Iterator[dict[str, str]]:
+        """The environment in which git works on a copy of the index."""
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = Path(scratch, "index")
+            if self._index.exists():
+                shutil.copy2(self._index, copy)
+            yield {"GIT_INDEX_FILE": str(copy)}
+
+    @cached_property
+    def _index(self) -> Path:
+        return self.root / self.run("rev-parse", "--git-path", "index")
 
 
 def _literal(path: str) -> str:
@@ -118,4 +138,7 @@ def _literal(path: str) -> str:
 
 
 def _pathspecs(paths: Sequence[str]) -> str:
-    return "".join(f"{_literal(path)}\0" for path in paths)
+    """Where a file and a directory changed places, their name covers all that is beneath it."""
+    listed = set(map(PurePosixPath, paths))
+    outermost = (path for path in paths if listed.isdisjoint(PurePosixPath(path).parents))
+    return "".join(f"{_literal(path)}\0" for path in outermost)

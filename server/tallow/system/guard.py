@@ -9,24 +9,22 @@ owner says so or dies, however it dies. The guard exits as a shell would: with t
 
 import contextlib
 import ctypes
+import importlib
 import os
 import select
 import signal
 import subprocess
 import sys
-import time
-
-import psutil
 
 CLEAN_UP_SECONDS = 1.0
-KILL_SECONDS = 10.0
+BRIEF_SECONDS = 0.5
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 
 
 def main(lifeline: int, argv: list[str]) -> int:
     signals = _signal_pipe()
-    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+    adopts_orphans = _prctl(PR_SET_CHILD_SUBREAPER, 1)
     try:
         program = subprocess.Popen(
             argv, process_group=0, preexec_fn=lambda: _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -35,57 +33,43 @@ def main(lifeline: int, argv: list[str]) -> int:
         sys.stderr.write(f"Cannot run {argv[0]}: {error.strerror}.\n")
         return 127 if isinstance(error, FileNotFoundError) else 126
 
+    # psutil is slow to load. A brief program that leaves nothing behind never needs it; for a
+    # longer one it is loaded ahead, so that the end comes at once.
+    if not select.select([lifeline, signals], [], [], BRIEF_SECONDS)[0]:
+        importlib.import_module("tallow.system.family")
     while program.poll() is None:
         ready, _, _ = select.select([lifeline, signals], [], [])
         if lifeline in ready or set(os.read(signals, 4096)) != {signal.SIGCHLD}:
             break
         _reap_orphans(program.pid)
 
-    family = _family(os.getpid())
-    if program.poll() is None:
-        # git removes its lock files on SIGTERM, and a sandbox its mount points.
-        _send(family, signal.SIGTERM)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            program.wait(CLEAN_UP_SECONDS)
-    # Without a subreaper, some of these can no longer be traced to us.
-    _send(family, signal.SIGKILL)
-    kill_family(os.getpid())
+    if program.poll() is None or not (adopts_orphans and _is_childless()):
+        _end_family(program)
     code = program.wait()
     _reap_orphans(program.pid)
     return code if code >= 0 else 128 - code
 
 
-def kill_family(guard_pid: int) -> None:
-    """Kill all that a guard, living or dead, has started, including what forks meanwhile."""
-    deadline = time.monotonic() + KILL_SECONDS
-    while (family := _family(guard_pid)) and time.monotonic() < deadline:
-        _send(family, signal.SIGKILL)
-        time.sleep(0.002)
+def _end_family(program: subprocess.Popen[bytes]) -> None:
+    from tallow.system import family
+
+    members = family.members(os.getpid())
+    if program.poll() is None:
+        # git removes its lock files on SIGTERM, and a sandbox its mount points.
+        family.send(members, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            program.wait(CLEAN_UP_SECONDS)
+    # Without a subreaper, some of these can no longer be traced to us.
+    family.send(members, signal.SIGKILL)
+    family.kill(os.getpid())
 
 
-def _family(guard_pid: int) -> set[psutil.Process]:
-    """The living members of the guard's session, and their descendants, without the guard."""
-    children: dict[int, list[psutil.Process]] = {}
-    found = []
-    for pid in set(psutil.pids()) - {0, guard_pid}:
-        with contextlib.suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
-            if process.status() == psutil.STATUS_ZOMBIE:
-                continue
-            if os.getsid(pid) == guard_pid:
-                found.append(process)
-            else:
-                children.setdefault(process.ppid(), []).append(process)
-    found += children.pop(guard_pid, [])
-    for process in found:
-        found += children.pop(process.pid, [])
-    return set(found)
-
-
-def _send(processes: set[psutil.Process], signal_number: int) -> None:
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            process.send_signal(signal_number)
+def _is_childless() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return True
+    return False
 
 
 def _reap_orphans(program_pid: int) -> None:
@@ -107,10 +91,10 @@ def _signal_pipe() -> int:
     return reader
 
 
-def _prctl(option: int, value: int) -> None:
+def _prctl(option: int, value: int) -> bool:
     """Only Linux has these. Elsewhere, a daemon that leaves both session and parent escapes."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+    arguments = map(ctypes.c_ulong, (value, 0, 0, 0))
+    return sys.platform == "linux" and not ctypes.CDLL(None).prctl(option, *arguments)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Self
 
-from tallow.system import guard
+_GUARD = Path(__file__).with_name("guard.py")
 
 
 class Guarded:
@@ -36,7 +36,7 @@ class Guarded:
             ours.callback(os.close, reader)
             self._lifeline = os.fdopen(writer, "wb")
             self._guard = subprocess.Popen(
-                [sys.executable, "-I", guard.__file__, str(reader), *argv],
+                [sys.executable, "-I", str(_GUARD), str(reader), *argv],
                 cwd=cwd,
                 env=env,
                 stdin=subprocess.DEVNULL if stdin is None else stdin,
@@ -57,7 +57,9 @@ class Guarded:
         if self._guard.returncode is None:
             try:
                 if self._guard.wait(timeout_seconds) < 0:
-                    guard.kill_family(self._guard.pid)
+                    from tallow.system import family
+
+                    family.kill(self._guard.pid)
             except subprocess.TimeoutExpired:
                 return None
         code = self._guard.returncode
