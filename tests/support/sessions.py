@@ -1,6 +1,5 @@
 """Running agent sessions in tests, without a store."""
 
-import time
 import uuid
 from dataclasses import astuple
 
@@ -52,11 +51,3 @@ def processes_in(folder):
         for process in psutil.process_iter(["cwd"])
         if process.info["cwd"] == str(folder.resolve())
     ]
-
-
-def eventually(condition, timeout_seconds=60):
-    deadline = time.monotonic() + timeout_seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "The condition never held."
-        time.sleep(0.02)
-    return value

@@ -6,7 +6,8 @@ import psutil
 import pytest
 
 from tallow.system.guarded import Guarded
-from tests.support.sessions import eventually, processes_in
+from tests.support.project import wait_for
+from tests.support.sessions import processes_in
 
 # A child, one that ignores SIGTERM, and a daemon with neither our session nor its parent.
 FAMILY = """
@@ -42,7 +43,7 @@ def shell(script, folder, **options):
 
 def family(folder):
     process = Guarded([sys.executable, "-c", FAMILY], cwd=folder, stdout=folder / "out")
-    eventually((folder / "ready").exists)
+    wait_for((folder / "ready").exists)
     return process
 
 
@@ -85,7 +86,7 @@ def test_a_program_that_exits_leaves_nothing_behind(tmp_path):
 
 def test_the_program_may_clean_up_before_it_is_killed(tmp_path):
     with shell("trap ': > cleaned; exit' TERM; sleep 600 & : > ready; wait", tmp_path):
-        eventually((tmp_path / "ready").exists)
+        wait_for((tmp_path / "ready").exists)
     assert (tmp_path / "cleaned").exists()
 
 
@@ -98,7 +99,7 @@ def test_a_daemon_that_has_exited_does_not_linger_as_a_zombie(tmp_path):
 def test_a_killed_owners_lock_is_free_only_when_the_tree_is_gone(tmp_path):
     with subprocess.Popen([sys.executable, "-c", OWNER, tmp_path, FAMILY]) as owner:
         try:
-            eventually((tmp_path / "ready").exists)
+            wait_for((tmp_path / "ready").exists)
             [guard] = psutil.Process(owner.pid).children()
             tree = guard.children(recursive=True)
             open_files = {file.path for process in tree for file in process.open_files()}
@@ -112,7 +113,7 @@ def test_a_killed_owners_lock_is_free_only_when_the_tree_is_gone(tmp_path):
 
 def test_the_tree_goes_even_if_the_guard_is_killed(tmp_path):
     with shell("sleep 600 & echo $PPID > draft; mv draft guard; wait", tmp_path) as process:
-        eventually((tmp_path / "guard").exists)
+        wait_for((tmp_path / "guard").exists)
         psutil.Process(int((tmp_path / "guard").read_text())).kill()
         assert process.wait(60) == 137
         assert processes_in(tmp_path) == []

@@ -19,6 +19,8 @@ class Invocation:
     argv: Sequence[str]
     stdin: IO[bytes] | int
     environment: Mapping[str, str] = field(default_factory=dict)
+    workdir: Path | None = None
+    """Where to run, if not in the session's own working folder."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Launch:
     @property
     def stderr(self) -> Path:
         return self.spec.folder / f"stderr-{self.number}.log"
+
+    def prepare_one_shot(self, system: str) -> tuple[Path, Path]:
+        """A file with the system prompt, which may not fit in argv, and an empty working folder."""
+        folder = self.spec.folder.absolute()
+        (folder / "system.md").write_bytes(system.encode(errors="replace"))
+        (folder / "empty").mkdir(exist_ok=True)
+        return folder / "system.md", folder / "empty"
 
     def describe_exit(self, program: str, exit_code: int) -> str:
         with self.stderr.open("rb") as file:
@@ -62,7 +71,10 @@ class Adapter(Protocol):
     def can_resume(spec: SessionSpec) -> bool: ...
 
     def invocation(self) -> AbstractContextManager[Invocation]:
-        """How to start the agent. The context lasts as long as its process."""
+        """How to start the agent. The context lasts as long as its process.
+
+        With `spec.one_shot`, a CLI has its tools, project files and transcript turned off.
+        """
 
     def look(self, *, finished: bool) -> list[Request] | None:
         """Read a bounded amount more of the agent's logs. None: there was nothing new."""

@@ -13,7 +13,7 @@ from tallow.agents.adapter import Invocation, Launch
 from tallow.agents.claude_stream import Stream
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.inbox import Inbox
-from tallow.agents.programs import is_runnable
+from tallow.agents.programs import anchored, is_runnable
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
 from tallow.transcripts import claude as transcripts
@@ -22,9 +22,11 @@ PROGRAM = ("claude",)
 HEADLESS = (
     *("--print", "--verbose", "--include-partial-messages"),
     *("--input-format", "stream-json", "--output-format", "stream-json"),
-    # Even in the sandbox, a command that Claude Code cannot analyse is denied without this.
-    *("--allowedTools", "Bash", "--permission-mode", "acceptEdits"),
 )
+# Even in the sandbox, a command that Claude Code cannot analyse is denied without this.
+WITH_TOOLS = ("--allowedTools", "Bash", "--permission-mode", "acceptEdits")
+# --bare would send less, but it never reads a subscriber's login.
+ONE_SHOT = ("--safe-mode", "--tools", "", "--no-session-persistence", "--disable-slash-commands")
 DEFAULT_VARIABLES = {
     # Left to itself, Claude Code retries a failing provider for three minutes,
     "CLAUDE_CODE_MAX_RETRIES": "4",
@@ -70,21 +72,30 @@ class ClaudeCode:
     @contextmanager
     def invocation(self) -> Iterator[Invocation]:
         spec = self._launch.spec
+        program, *arguments = spec.agent.command or PROGRAM
+        mode: tuple[str, ...] = WITH_TOOLS
+        workdir = None
+        if spec.one_shot:
+            system_file, workdir = self._launch.prepare_one_shot(spec.one_shot.system)
+            mode = (*ONE_SHOT, "--system-prompt-file", str(system_file))
         argv = [
-            *(spec.agent.command or PROGRAM),
+            anchored(program, spec.workdir),
+            *arguments,
             *HEADLESS,
+            *mode,
             *("--resume" if spec.resume else "--session-id", spec.id),
             *(claude_sandbox.ARGUMENTS if spec.agent.sandbox else ()),
             *(("--model", spec.agent.model) if spec.agent.model else ()),
-            *spec.agent.args,
+            # They are meant for stories, and could bring tools back.
+            *(() if spec.one_shot else spec.agent.args),
         ]
         variables = {name: os.environ.get(name, value) for name, value in DEFAULT_VARIABLES.items()}
         with closing(Inbox()) as self._inbox:
             self._say(spec.prompt)
-            yield Invocation(argv, self._inbox.reader, variables)
+            yield Invocation(argv, self._inbox.reader, variables, workdir)
 
     def look(self, *, finished: bool) -> list[Request] | None:
-        news = [self._transcripts.read(finished=finished)]
+        news = [] if self._launch.spec.one_shot else [self._transcripts.read(finished=finished)]
         news += [stream.read(finished=finished) for stream in self._streams]
         if self._inbox:
             self._inbox.flush()

@@ -11,6 +11,13 @@ from tallow.config.models import Agent
 
 
 @dataclass(frozen=True)
+class OneShot:
+    """Asks for a plain completion: no tools, no project files, no transcript."""
+
+    system: str
+
+
+@dataclass(frozen=True)
 class SessionSpec:
     id: str
     """A UUID, chosen before the agent starts, so that its logs can be found after a crash."""
@@ -27,6 +34,13 @@ class SessionSpec:
     """Descriptors that the guard keeps open until the agent's whole tree is gone."""
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables that the agent gets on top of our own."""
+    one_shot: OneShot | None = None
+
+    @property
+    def whole_prompt(self) -> str:
+        """For an agent that takes no system prompt of its own."""
+        system = self.one_shot.system.rstrip() if self.one_shot else ""
+        return f"{system}\n\n{self.prompt}" if system else self.prompt
 
 
 class Order(StrEnum):
@@ -62,4 +76,4 @@ class SessionResult:
     cause: str = ""
     """For a person: why the session did not complete, and what to do about it."""
     resets_at: float | None = None
-    """When the provider's usage limit lifts, if it said."""
+    """When the provider's usage limit lifts, if it said. The cause says so too."""

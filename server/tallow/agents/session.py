@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from tallow.agents.adapter import Adapter, Launch
 from tallow.agents.claude import ClaudeCode
 from tallow.agents.command import CommandAgent
 from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec, Supervisor
+from tallow.agents.resets import come_back_at
 from tallow.budget.usage import Request, estimate_usage
 from tallow.config.models import Agent
 from tallow.system.guarded import Guarded
@@ -25,7 +27,7 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
         return SessionResult(Outcome.UNAVAILABLE, cause=cause)
     launch = Launch(spec, len(_launches(spec)) + 1)
     spec.folder.mkdir(parents=True, exist_ok=True)
-    launch.prompt.write_bytes(spec.prompt.encode(errors="replace"))
+    launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
     adapter = kind(launch)
     tally = _Tally(supervisor)
 
@@ -33,7 +35,7 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
         adapter.invocation() as invocation,
         Guarded(
             invocation.argv,
-            cwd=spec.workdir,
+            cwd=invocation.workdir or spec.workdir,
             env={**os.environ, **invocation.environment, **spec.environment},
             stdin=invocation.stdin,
             stdout=launch.stdout,
@@ -48,8 +50,10 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
 
     result = adapter.result(ending) if isinstance(ending, int) else ending
     if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
-        usage = estimate_usage(spec.prompt, result.reply)
+        usage = estimate_usage(spec.whole_prompt, result.reply)
         tally.record([Request(f"estimate:{spec.id}", str(launch.number), usage, estimated=True)])
+    if result.resets_at:
+        return replace(result, cause=f"{result.cause}\n{come_back_at(result.resets_at)}")
     return result
 
 

@@ -1,8 +1,14 @@
 """The settings of a night. Most keep SkillOpt-Sleep's names."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    StrictBool,
+    model_serializer,
+    model_validator,
+)
 
 from tallow.config.values import AgentName, Amount, Count, Table, Text
 
@@ -39,6 +45,11 @@ class Model(Table):
     timeout_s: Amount = Field(
         default=300, gt=0, title="Call timeout", description="Seconds to wait for one reply."
     )
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_set(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A default, once stored, would read as a choice and stop the optimizer inheriting."""
+        return {name: value for name, value in dump(self).items() if name in self.model_fields_set}
 
 
 class Night(Table):

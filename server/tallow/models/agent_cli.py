@@ -1,0 +1,74 @@
+"""An agent CLI, asked one question with no tools."""
+
+import shutil
+import uuid
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
+from tallow.agents.session import run_session
+from tallow.budget.usage import Request, Usage
+from tallow.config.models import Agent
+from tallow.models.contract import Completion, ModelError, Prompt
+from tallow.system.redact import redact
+
+
+@dataclass(frozen=True)
+class AgentModel:
+    agent: Agent
+    root: Path
+    run_folder: Path
+    timeout_seconds: float
+    held_locks: tuple[int, ...]
+    max_output_tokens = None
+
+    @property
+    def label(self) -> str:
+        return "/".join(filter(None, [self.agent.name, self.agent.model]))
+
+    def complete(self, call_key: str, prompt: Prompt) -> Completion:
+        session_id, sightings = str(uuid.uuid4()), _Sightings()
+        spec = SessionSpec(
+            id=session_id,
+            agent=self.agent,
+            workdir=self.root,
+            folder=self.run_folder / "calls" / f"{call_key}-{session_id[:8]}",
+            prompt=prompt.user,
+            timeout_seconds=self.timeout_seconds,
+            held_locks=self.held_locks,
+            environment={"TALLOW_STAGE": prompt.purpose},
+            one_shot=OneShot(system="".join(prompt.system)),
+        )
+        result = run_session(spec, sightings)
+        requests = tuple(sightings.highest.values())
+        if result.outcome is Outcome.COMPLETED:
+            # The caller keeps the reply, and these files hold the prompt unredacted.
+            shutil.rmtree(spec.folder, ignore_errors=True)
+            return Completion(result.reply, requests)
+        timed_out = result.outcome is Outcome.TIMED_OUT
+        late = f"{self.label} did not answer within timeout_s ({self.timeout_seconds:g})."
+        raise ModelError(
+            late if timed_out else redact(result.cause),
+            # An agent that is unavailable has already retried its provider.
+            retryable=timed_out,
+            requests=requests,
+            maybe_billed=timed_out and not requests,
+        )
+
+
+class _Sightings:
+    """A supervisor that keeps each request once, at its highest counts."""
+
+    def __init__(self) -> None:
+        self.highest: dict[tuple[str, str], Request] = {}
+
+    def record(self, requests: Sequence[Request]) -> None:
+        for request in requests:
+            key = request.source, request.id
+            before = self.highest.get(key, request)
+            usage = Usage(*map(max, astuple(before.usage), astuple(request.usage)))
+            self.highest[key] = replace(before, usage=usage)
+
+    def order(self) -> Order:
+        return Order.CONTINUE

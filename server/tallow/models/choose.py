@@ -1,0 +1,79 @@
+"""From the settings to a model. Only `open_model` imports an SDK, which takes a while."""
+
+from pathlib import Path
+from typing import Literal
+
+from tallow.agents.session import why_unavailable
+from tallow.config import night
+from tallow.config.models import Agent, Settings
+from tallow.models import endpoint
+from tallow.models.agent_cli import AgentModel
+from tallow.models.contract import Model
+from tallow.models.handoff import Handoff
+from tallow.models.mock import Mock
+
+Role = Literal["target", "optimizer"]
+
+TABLES: dict[Role, str] = {"target": "[night.model]", "optimizer": "[night.optimizer]"}
+SHARED_ACROSS_BACKENDS = {"max_output_tokens", "timeout_s"}
+
+
+def open_model(
+    settings: Settings, role: Role, *, root: Path, run_folder: Path, held_locks: tuple[int, ...]
+) -> Model:
+    """Call `why_unusable` first."""
+    model = model_settings(settings, role)
+    match model.backend:
+        case "openai" | "azure":
+            from tallow.models.openai_chat import OpenAIChat
+
+            return OpenAIChat(model)
+        case "anthropic":
+            from tallow.models.anthropic_messages import AnthropicMessages
+
+            return AnthropicMessages(model)
+        case "handoff":
+            return Handoff(run_folder)
+        case "mock":
+            return Mock()
+    return AgentModel(_agent(settings, model), root, run_folder, model.timeout_s, held_locks)
+
+
+def model_settings(settings: Settings, role: Role) -> night.Model:
+    """The role's table, with its backend and all that it inherits filled in."""
+    target = settings.night.model
+    if target.backend is None:
+        name = target.name or settings.agent.model
+        target = target.model_copy(update={"backend": settings.agent.name, "name": name})
+    if role == "target":
+        return target
+    own = settings.night.optimizer.model_dump(exclude_unset=True, exclude_none=True)
+    same_backend = own.get("backend", target.backend) == target.backend
+    inherited = target.model_dump(include=None if same_backend else SHARED_ACROSS_BACKENDS)
+    return night.Model(**inherited | own)
+
+
+def why_unusable(settings: Settings, role: Role, root: Path) -> str | None:
+    """What a person has to set or install first. Spends nothing."""
+    model = model_settings(settings, role)
+    if model.backend in endpoint.PROVIDERS:
+        return endpoint.why_unusable(model, TABLES[role])
+    if model.backend in ("handoff", "mock"):
+        return None
+    if model.backend == "command" and settings.agent.name != "command":
+        return (
+            f'backend = "command" under {TABLES[role]} runs the program under [agent]. '
+            'Set name = "command" and `command` there in tallow.toml.'
+        )
+    return why_unavailable(_agent(settings, model), root)
+
+
+def bounds_output(settings: Settings, role: Role) -> bool:
+    """Whether a call's cost has a known ceiling. The mock's is nothing."""
+    return model_settings(settings, role).backend in (*endpoint.PROVIDERS, "mock")
+
+
+def _agent(settings: Settings, model: night.Model) -> Agent:
+    """With no tools there is nothing to sandbox."""
+    agent = settings.agent if model.backend == settings.agent.name else Agent()
+    return agent.model_copy(update={"name": model.backend, "model": model.name, "sandbox": False})

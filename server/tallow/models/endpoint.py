@@ -1,0 +1,71 @@
+"""Where an API is, and the key to it."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from tallow.config.night import Model
+
+LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan")
+NO_KEY = "no-key"
+
+
+@dataclass(frozen=True)
+class Provider:
+    key_variable: str
+    url_variable: str
+    url: str
+
+
+PROVIDERS = {
+    "openai": Provider("OPENAI_API_KEY", "OPENAI_BASE_URL", "https://api.openai.com/v1"),
+    "azure": Provider("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_ENDPOINT", ""),
+    "anthropic": Provider("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
+}
+
+
+class Endpoint:
+    def __init__(self, model: Model) -> None:
+        provider = PROVIDERS[str(model.backend)]
+        url = model.base_url or os.environ.get(provider.url_variable) or provider.url
+        self.url = url.strip().rstrip("/")
+        self.key_variable = model.api_key_env or provider.key_variable
+        self.key = os.environ.get(self.key_variable, "").strip()
+
+    @property
+    def host(self) -> str:
+        """Empty if the URL is not one that can be called."""
+        try:
+            parts = urlsplit(self.url)
+            is_web = parts.scheme in ("http", "https") and parts.port != 0
+        except ValueError:
+            return ""
+        return (parts.hostname or "") if is_web and self.url.isprintable() else ""
+
+    @property
+    def is_local(self) -> bool:
+        try:
+            return not ipaddress.ip_address(self.host).is_global
+        except ValueError:
+            return "." not in self.host or self.host.endswith(LOCAL_SUFFIXES)
+
+
+def why_unusable(model: Model, table: str) -> str | None:
+    endpoint, where = Endpoint(model), f"under {table} in tallow.toml"
+    if not model.name:
+        what = "deployment" if model.backend == "azure" else "model"
+        return f'The "{model.backend}" backend needs a {what}. Set `name` {where}.'
+    if not endpoint.host:
+        return f"Set `base_url` {where} to the API's address, starting with http:// or https://."
+    if not re.fullmatch(r"[A-Za-z_]\w*", endpoint.key_variable):
+        return f"`api_key_env` {where} must be the name of a variable, not the key itself."
+    if not endpoint.key and not endpoint.is_local:
+        return (
+            f"{endpoint.key_variable} is not set. Put the key for {endpoint.host} in it, "
+            f"or name another variable with `api_key_env` {where}."
+        )
+    if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+        return f"{endpoint.key_variable} holds characters that no key has. Copy the key again."
+    return None

@@ -1,0 +1,103 @@
+"""Chat Completions: OpenAI, Azure OpenAI, and the servers that imitate them."""
+
+from typing import Annotated
+from urllib.parse import urljoin
+
+import httpx2
+import msgspec
+import openai
+
+from tallow.budget.usage import Usage
+from tallow.config.night import Model
+from tallow.models.api import ApiModel, sendable
+from tallow.models.contract import Completion, Prompt
+from tallow.models.endpoint import NO_KEY
+from tallow.transcripts.counts import Count
+
+# OpenAI's reasoning models refuse the old name, and Ollama silently ignores the new one.
+OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
+
+
+class _PromptDetails(msgspec.Struct):
+    cached_tokens: Count | None = None
+    cache_write_tokens: Count | None = None
+
+
+class _Usage(msgspec.Struct):
+    prompt_tokens: Count | None = None
+    completion_tokens: Count | None = None
+    total_tokens: Count | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+
+    def counted(self) -> Usage:
+        prompt, details = self.prompt_tokens or 0, self.prompt_tokens_details or _PromptDetails()
+        read = min(details.cached_tokens or 0, prompt)
+        written = min(details.cache_write_tokens or 0, prompt - read)
+        # Some servers count reasoning in the total alone.
+        output = max(self.completion_tokens or 0, (self.total_tokens or 0) - prompt)
+        return Usage(prompt - read - written, output, read, written)
+
+
+class _Part(msgspec.Struct):
+    text: str = ""
+
+
+class _Message(msgspec.Struct):
+    content: str | list[_Part] | None = None
+    refusal: str | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content)
+        return self.content or self.refusal or ""
+
+
+class _Choice(msgspec.Struct):
+    message: _Message = msgspec.field(default_factory=_Message)
+    finish_reason: str | None = None
+
+
+class _Reply(msgspec.Struct):
+    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+    usage: _Usage | None = None
+
+
+class OpenAIChat(ApiModel):
+    def __init__(self, settings: Model) -> None:
+        super().__init__(settings)
+        url, is_azure = self._endpoint.url, settings.backend == "azure"
+        if is_azure and not url.endswith("/v1"):
+            url = urljoin(url, "/openai/v1")
+        is_openai = is_azure or self._endpoint.host.endswith("api.openai.com")
+        self._limit_name = NEW_LIMIT if is_openai else OLD_LIMIT
+        self._client = openai.OpenAI(
+            base_url=url, api_key=self._endpoint.key or NO_KEY, timeout=self._timeout, max_retries=0
+        )
+
+    def complete(self, call_key: str, prompt: Prompt) -> Completion:
+        reply = self._decode(self._post(prompt, self._limit_name), _Reply)
+        choice, usage = reply.choices[0], reply.usage.counted() if reply.usage else None
+        truncated = choice.finish_reason == "length"
+        return self._completion(prompt, choice.message.text, usage, truncated=truncated)
+
+    def _post(self, prompt: Prompt, limit_name: str) -> httpx2.Response:
+        messages = [{"role": "user", "content": sendable(prompt.user)}]
+        if system := "".join(prompt.system):
+            messages.insert(0, {"role": "system", "content": sendable(system)})
+        body = {
+            "model": self._settings.name,
+            "messages": messages,
+            limit_name: self.max_output_tokens,
+        }
+        try:
+            # The typed method would import every chat resource, and check nothing of the reply.
+            return self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
+        except openai.APIStatusError as error:
+            if limit_name == OLD_LIMIT and error.status_code == 400 and NEW_LIMIT in error.message:
+                response = self._post(prompt, NEW_LIMIT)
+                self._limit_name = NEW_LIMIT
+                return response
+            raise self._refusal(error.response) from None
+        except openai.APIConnectionError as error:
+            raise self._no_reply(error) from None
