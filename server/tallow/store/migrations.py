@@ -155,7 +155,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL)",
         """CREATE TABLE proposals (
-            id INTEGER PRIMARY KEY,
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
             run_id TEXT NOT NULL REFERENCES runs,
             project_id TEXT NOT NULL,
             kind TEXT NOT NULL,
@@ -163,19 +163,22 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             path TEXT NOT NULL,
             edits TEXT NOT NULL,
             confirmed INTEGER NOT NULL,
-            state TEXT NOT NULL
+            state TEXT NOT NULL,
+            adoption_id INTEGER REFERENCES adoptions,
+            UNIQUE (run_id, path, edits)
         )""",
         """CREATE TABLE adoptions (
             id INTEGER PRIMARY KEY,
             project_id TEXT NOT NULL,
+            root TEXT NOT NULL,
             ts REAL NOT NULL,
             state TEXT NOT NULL
         )""",
         """CREATE TABLE adopted_files (
             adoption_id INTEGER NOT NULL REFERENCES adoptions,
-            proposal_id INTEGER NOT NULL REFERENCES proposals,
             path TEXT NOT NULL,
-            before TEXT,
+            created INTEGER NOT NULL,
+            before TEXT NOT NULL,
             after TEXT NOT NULL
         )""",
     ),

@@ -1,0 +1,132 @@
+"""Which memory and skill files a night edits."""
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Literal
+
+from tallow.config.models import Settings
+from tallow.night.block import BrokenBlockError, find_block
+from tallow.night.edit import Document
+from tallow.system.errors import InputError, Problem, RefusedError
+from tallow.system.files import read_text
+from tallow.system.text import listing, one_line
+
+MAX_BYTES = 1_000_000
+SKILL_FILE = "SKILL.md"
+
+_PROJECT_SKILL_ROOTS = (".agents/skills", ".claude/skills", ".cursor/skills", ".devin/skills")
+
+
+def memory_document(root: Path, settings: Settings) -> Document:
+    existing = [name for name in ("CLAUDE.md", "AGENTS.md") if (root / name).exists()]
+    agents_own = "CLAUDE.md" if settings.agent.name == "claude" else "AGENTS.md"
+    name = existing[0] if len(existing) == 1 else agents_own
+    return _document("memory", name, root / name)
+
+
+def main_skill(root: Path, settings: Settings, target_skill_path: str = "") -> Document:
+    """`target_skill_path` comes from a tasks file, so it is trusted less than a setting."""
+    if settings.night.target_skill_path:
+        path = _located(root, settings.night.target_skill_path)
+    elif target_skill_path:
+        path = _located(root, target_skill_path)
+        allowed = [root, *_skill_roots(root, settings)]
+        if path.name != SKILL_FILE or not any(_is_inside(path, folder) for folder in allowed):
+            raise RefusedError(
+                f'The tasks file\'s target_skill_path, "{one_line(target_skill_path)}", must be a '
+                f"{SKILL_FILE} in the project or a skill folder. To edit another file, set "
+                "target_skill_path under [night]."
+            )
+    else:
+        folder = ".claude" if settings.agent.name == "claude" else ".agents"
+        path = root / folder / "skills" / _segment(settings.night.managed_skill_name) / SKILL_FILE
+    return _document("skill", path.parent.name, path)
+
+
+def find_skill(root: Path, settings: Settings, name: str) -> Document:
+    """The one existing skill of this name."""
+    found: dict[Path, Path] = {}
+    for folder in _skill_roots(root, settings):
+        path = folder / _segment(name) / SKILL_FILE
+        if os.path.isfile(path):  # noqa: PTH113 (Path raises for a folder that cannot be read)
+            if not _is_inside(path, folder):
+                raise RefusedError(f"{path} is a link that leads out of {folder}.")
+            found.setdefault(path.resolve(), path)
+    if not found:
+        raise RefusedError(f'No skill folder has a skill called "{name}".')
+    if len(found) > 1:
+        paths = listing([str(path) for path in found.values()])
+        raise RefusedError(f'More than one skill is called "{name}": {paths}.')
+    return _document("skill", name, *found.values())
+
+
+def read_document(path: Path) -> str | None:
+    """The text of a file that is safe to edit, or None if there is no file."""
+    try:
+        path.stat()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError([Problem(path, 1, f"Cannot read the file: {error.strerror}.")]) from error
+    text = read_text(path, max_bytes=MAX_BYTES)
+    try:
+        find_block(text)
+    except BrokenBlockError as error:
+        raise InputError([Problem(path, error.line, str(error))]) from error
+    return text
+
+
+def blank_text(kind: str, name: str) -> str:
+    """What a file that does not exist yet starts from."""
+    if kind == "memory":
+        return ""
+    is_plain = re.fullmatch(r"[A-Za-z][\w-]*", name)
+    return (
+        f"---\nname: {name if is_plain else json.dumps(name)}\n"
+        "description: Rules learned from earlier work in this project. Use it for any task here.\n"
+        "---\n"
+    )
+
+
+def _document(kind: Literal["memory", "skill"], name: str, path: Path) -> Document:
+    text = read_document(path)
+    return Document(kind, name, path, blank_text(kind, name) if text is None else text)
+
+
+def _skill_roots(root: Path, settings: Settings) -> list[Path]:
+    claude_home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    return [
+        *(root / folder for folder in _PROJECT_SKILL_ROOTS),
+        claude_home / "skills",
+        *(_located(root, folder) for folder in settings.night.skill_roots),
+        *map(_plugin_skills, sorted(claude_home.glob("plugins/cache/*/*"))),
+    ]
+
+
+def _plugin_skills(plugin: Path) -> Path:
+    def version(skills: Path) -> tuple[list[int], bool, str]:
+        release, _, prerelease = skills.parent.name.partition("-")
+        return [int(part) for part in re.findall(r"\d+", release)], not prerelease, prerelease
+
+    return max(plugin.glob("*/skills"), key=version, default=plugin / "skills")
+
+
+def _located(root: Path, written: str) -> Path:
+    try:
+        path = Path(os.path.normpath(root / Path(written).expanduser()))
+        path.resolve()
+    except (RuntimeError, ValueError) as error:
+        raise RefusedError(f'"{one_line(written)}" is not a usable path.') from error
+    return path
+
+
+def _segment(name: str) -> str:
+    if name in ("", ".", "..") or re.search(r"[/\\]", name) or not name.isprintable():
+        raise RefusedError(f'"{one_line(name, 80)}" cannot name a skill: it must be one folder.')
+    return name
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
