@@ -74,3 +74,14 @@ def test_start_up_loads_none_of_the_core():
     code = "import sys, tallow.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"tallow.config", "tallow.store", "tallow.runs", "lsprotocol"} & set(loaded)
+
+
+def test_a_command_loads_only_the_libraries_that_it_uses(project):
+    project.env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+
+    def loaded(command):
+        return set(re.findall(r"\| +(\w+)", project.tallow(command).stderr))
+
+    unused = {"ruamel", "tomlkit", "psutil", "asyncio", "openai", "anthropic"}
+    assert loaded("run") & {*unused, "pydantic"} == {"pydantic"}
+    assert not loaded("status") & {*unused, "pydantic", "markdown_it"}

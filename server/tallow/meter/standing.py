@@ -1,14 +1,20 @@
 """Where a story or a session stands against its cap."""
 
+from __future__ import annotations
+
+import json
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tallow.budget import caps
 from tallow.budget.usage import Usage
-from tallow.config.models import Limits
-from tallow.store import sessions
+from tallow.store import runs, sessions
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.store.stories import StoredStory
+
+if TYPE_CHECKING:
+    from tallow.config.models import Limits
 
 STORY_EXCEEDED = "token-budget-exceeded"
 SESSION_EXCEEDED = "session-budget-exceeded"
@@ -39,12 +45,24 @@ class Standing:
         return f"{self.weighted:,}{cap} weighted tokens ({self.usage.raw:,} raw{estimate})"
 
 
+@dataclass(frozen=True)
+class StoryLimits:
+    max_tokens_per_story: int
+    cache_read_weight: float
+
+
+def story_limits(store: Store, run_id: str) -> StoryLimits:
+    """Those in force, read without pydantic, whose loading would double `tallow status`'s time."""
+    limits = json.loads(runs.get(store, run_id).settings_json)["limits"]
+    return StoryLimits(limits["max_tokens_per_story"], limits["cache_read_weight"])
+
+
 def standing_of(spenders: list[Session], cache_read_weight: float, cap: int = 0) -> Standing:
     estimated = any(session.estimated for session in spenders)
     return Standing(sessions.total_usage(spenders), cache_read_weight, cap, estimated)
 
 
-def story_standing(store: Store, story: StoredStory, limits: Limits) -> Standing:
+def story_standing(store: Store, story: StoredStory, limits: Limits | StoryLimits) -> Standing:
     """Over all of the story's sessions, in every run."""
     cap = limits.max_tokens_per_story
     if story.raised_cap is not None and caps.is_higher(story.raised_cap, cap):

@@ -1,15 +1,19 @@
 """The JSON that scripts rely on. Members may be added, and are never renamed or removed."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
 
-from tallow.backlog.model import Backlog
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
 from tallow.budget.usage import Usage
-from tallow.config.models import Limits
 from tallow.meter.standing import Standing
 from tallow.store.journal import Event
-from tallow.stories.plan import Plan
 from tallow.views.run import RunView, StoryView
+
+if TYPE_CHECKING:
+    from tallow.backlog.model import Backlog
+    from tallow.config.models import Limits
+    from tallow.stories.plan import Plan
 
 Document = dict[str, Any]
 

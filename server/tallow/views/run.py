@@ -3,9 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.config.models import Limits
-from tallow.meter.in_force import settings_in_force
-from tallow.meter.standing import STORY_EXCEEDED, Standing, standing_of, story_standing
+from tallow.meter.standing import (
+    STORY_EXCEEDED,
+    Standing,
+    StoryLimits,
+    standing_of,
+    story_limits,
+    story_standing,
+)
 from tallow.runs.liveness import observe
 from tallow.store import latches, runs, sessions, stories
 from tallow.store.database import Store
@@ -43,7 +48,7 @@ class RunView:
 
 def view_run(store: Store, run_id: str) -> RunView:
     run = observe(store, run_id)
-    limits = settings_in_force(store, run_id).limits
+    limits = story_limits(store, run_id)
     return RunView(
         run=run,
         folder=runs.folder(store, run_id),
@@ -52,7 +57,7 @@ def view_run(store: Store, run_id: str) -> RunView:
     )
 
 
-def _view_story(store: Store, progress: Progress, limits: Limits) -> StoryView:
+def _view_story(store: Store, progress: Progress, limits: StoryLimits) -> StoryView:
     story = stories.get(store, progress.story_id)
     warned = latches.tripped_cap(store, STORY_EXCEEDED, story.id) is not None
     return StoryView(story.key, progress, story_standing(store, story, limits), warned)
