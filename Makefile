@@ -7,6 +7,9 @@ BIN := .venv/bin
 UNSHARE := unshare $(if $(filter 0,$(shell id -u)),-n,-rn)
 LOOPBACK_ONLY := $(UNSHARE) sh -c 'PATH="$$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$$@"' sh
 
+# Where .ci/run installs it. When it is not there, the tests look on PATH.
+export CODE_SERVER ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/code-server/bin/code-server)
+
 TALLOW := .venv/.tallow-installed
 DEV_TOOLS := .venv/.dev-tools-installed
 EXTENSION_TOOLS := client-vscode/node_modules/.package-lock.json

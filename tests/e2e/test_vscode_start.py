@@ -4,7 +4,7 @@ import shlex
 
 from playwright.sync_api import expect
 
-from tests.support.lsp_client import TALLOW
+from tests.support.project import TALLOW
 from tests.support.vscode import vscode
 
 
@@ -12,7 +12,7 @@ def test_nothing_runs_until_the_workspace_is_trusted(tmp_path):
     folder, started = tmp_path / "project", tmp_path / "started"
     folder.mkdir()
     program = tmp_path / "tallow"
-    program.write_text(f'#!/bin/sh\npwd > {started}\nexec {shlex.quote(str(TALLOW))} "$@"\n')
+    program.write_text(f'#!/bin/sh\npwd > {started}\nexec {shlex.quote(TALLOW)} "$@"\n')
     program.chmod(0o755)
     settings = {"tallow.serverPath": str(program)}
 

@@ -1,7 +1,6 @@
 """An LSP session with the real `tallow lsp`, which remembers all that it was told."""
 
 import asyncio
-import sys
 import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from lsprotocol import types
 from pygls.uris import to_fs_path
 from pytest_lsp import LanguageClient, client_capabilities
 
-TALLOW = Path(sys.executable).with_name("tallow")
+from tests.support.project import TALLOW
+
 TIMEOUT_SECONDS = 120
 
 
@@ -19,7 +19,7 @@ TIMEOUT_SECONDS = 120
 async def lsp_session(folder, *, env=None):
     """`folder` may be None, as in a window with nothing open."""
     session = Session()
-    await session.client.start_io(str(TALLOW), "lsp", env=env, cwd=folder)
+    await session.client.start_io(TALLOW, "lsp", env=env, cwd=folder)
     folders = folder and [types.WorkspaceFolder(uri=folder.as_uri(), name=folder.name)]
     try:
         await session.client.initialize_session(
