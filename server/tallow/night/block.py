@@ -12,6 +12,7 @@ START = "<!-- TALLOW:LEARNED START -->"
 END = "<!-- TALLOW:LEARNED END -->"
 MARKER = re.compile(r"<!--\s*(TALLOW|SKILLOPT-SLEEP):LEARNED\s+(START|END)\s*-->", re.IGNORECASE)
 
+_MARKER_LINE = re.compile(rf" {{0,3}}{MARKER.pattern}\s*", re.IGNORECASE)
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _BULLET = re.compile(r"[-*+][ \t]+(?=\S)")
 _INDENT = re.compile(r"  |\t")
@@ -66,7 +67,7 @@ def find_block(text: str) -> Block | None:
     markers = [
         (number, found[1].upper(), found[2].upper())
         for number, line in enumerate(lines)
-        if number not in fenced and (found := MARKER.fullmatch(line.strip()))
+        if number not in fenced and (found := _MARKER_LINE.fullmatch(line))
     ]
     markers = [marker for marker in markers if marker[1] == "TALLOW"] or markers
     if not markers:
