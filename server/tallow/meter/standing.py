@@ -36,8 +36,24 @@ class Standing:
         return caps.is_over(self.weighted, self.cap)
 
     @property
+    def is_reached(self) -> bool:
+        """The test for stops: with spend equal to the cap, nothing more may be spent."""
+        return 0 < self.cap <= self.weighted
+
+    @property
     def headroom(self) -> int | None:
         return caps.headroom(self.weighted, self.cap)
+
+    def as_json(self) -> dict[str, int]:
+        usage = self.usage
+        return {
+            "input": usage.input,
+            "output": usage.output,
+            "cache_read": usage.cache_read,
+            "cache_write": usage.cache_write,
+            "raw": usage.raw,
+            "weighted": self.weighted,
+        }
 
     def __str__(self) -> str:
         cap = f" of {self.cap:,}" if self.cap else ""
