@@ -4,7 +4,7 @@ import shlex
 
 from playwright.sync_api import expect
 
-from tests.support.project import TALLOW
+from tests.support.project import TALLOW, wait_for
 from tests.support.vscode import vscode
 
 
@@ -18,18 +18,15 @@ def test_nothing_runs_until_the_workspace_is_trusted(tmp_path):
 
     with vscode(folder, tmp_path / "vscode", settings=settings, trusted=False) as editor:
         editor.page.get_by_role("button", name="No, I don't trust the authors").click()
-        editor.command("Workspaces: Manage Workspace Trust")
-        expect(editor.page.locator(".workspace-trust-editor")).to_contain_text("Restricted Mode")
-        editor.page.keyboard.press("F1")
-        editor.page.locator(".quick-input-box input").fill(">Tallow: Run Stories")
-        expect(editor.page.locator(".quick-input-list")).not_to_contain_text("Tallow")
-        editor.page.keyboard.press("Escape")
+        editor.page.get_by_role("tab", name="Extensions").click()
+        disabled = editor.page.locator(".extensions-viewlet .disabled", has_text="Tallow")
+        expect(disabled.first).to_be_visible()
         assert not started.exists()
 
+        editor.command("Workspaces: Manage Workspace Trust")
         editor.page.locator(".workspace-trust-editor").get_by_text("Trust", exact=True).click()
-        editor.command("Tallow: Run Stories")
-        expect(editor.toast("git")).to_be_visible()
-        assert started.read_text().strip() != str(folder)
+        working_directory = wait_for(lambda: started.exists() and started.read_text(), 120)
+        assert working_directory.strip() != str(folder)
 
 
 def test_a_missing_server_is_explained_and_found_once_installed(tmp_path):
