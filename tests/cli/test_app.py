@@ -80,8 +80,8 @@ def test_a_command_loads_only_the_libraries_that_it_uses(project):
     project.env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
 
     def loaded(command):
-        return set(re.findall(r"\| +(\w+)", project.tallow(command).stderr))
+        return set(re.findall(r"\| +([\w.]+)", project.tallow(command).stderr))
 
     unused = {"ruamel", "tomlkit", "psutil", "asyncio", "openai", "anthropic"}
-    assert loaded("run") & {*unused, "pydantic"} == {"pydantic"}
-    assert not loaded("status") & {*unused, "pydantic", "markdown_it"}
+    assert loaded("run") & {*unused, "tallow.config"} == {"tallow.config"}
+    assert not loaded("status") & {*unused, "tallow.config", "markdown_it"}

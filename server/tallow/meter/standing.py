@@ -68,7 +68,7 @@ class StoryLimits:
 
 
 def story_limits(store: Store, run_id: str) -> StoryLimits:
-    """Those in force, read without pydantic, whose loading would double `tallow status`'s time."""
+    """Those in force, read without the settings' models, which are slow to build."""
     limits = json.loads(runs.get(store, run_id).settings_json)["limits"]
     return StoryLimits(limits["max_tokens_per_story"], limits["cache_read_weight"])
 
