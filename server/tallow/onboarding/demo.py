@@ -55,7 +55,8 @@ def create_demo(folder: Path | None) -> Path:
     git.run("init", "--initial-branch=main")
     for name, value in _GIT_SETTINGS.items():
         git.run("config", name, value)
-    git.commit([*_FILES, SETTINGS_FILE], "Start a kitchen timer")
+    git.run("add", "--force", "--", *_FILES, SETTINGS_FILE)
+    git.run("commit", "--message=Start a kitchen timer")
     return root
 
 
