@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from tallow.runs.control import stop
 from tallow.runs.liveness import live_runs
 from tallow.runs.project import find_project
+from tallow.runs.stop import stop
 from tallow.store.database import Store
 from tests.support.project import SampleProject
 

@@ -11,8 +11,8 @@ from rich.table import Table
 
 from tallow.cli.output import console, say, styled
 from tallow.cli.report import show_event, show_run
-from tallow.runs import control
 from tallow.runs.project import Project
+from tallow.runs.stop import stop
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
@@ -43,7 +43,7 @@ def launch(
         while True:
             if interrupts:
                 say("Stopping the run. Its work is kept.", "yellow", stderr=as_json)
-                control.stop(store, project, run_id)
+                stop(store, project, run_id)
             # Read before the events, so that a run seen to have ended has none still to show.
             view = view_run(store, run_id)
             for event in journal.of_run(store, run_id, after_id=shown_id):

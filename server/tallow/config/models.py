@@ -19,8 +19,8 @@ class Limits(Table):
         default=2_000_000,
         title="Story cap",
         description="Weighted tokens over all of a story's sessions. Advisory: past it Tallow "
-        "warns once and the story continues. To stop work, set session_budget_mode to "
-        '"enforce". 0 is no limit.',
+        "warns once and the story continues. To stop work, set max_tokens_per_run or "
+        'max_tokens_per_day, or session_budget_mode to "enforce". 0 is no limit.',
     )
     max_tokens_per_session: Cap = Field(
         default=4_000_000,
@@ -51,6 +51,18 @@ class Limits(Table):
         title="Night cap mode",
         description='With "step", a step that has started finishes, so a night can end one step '
         'over its cap. "strict" reserves for each call first, and never goes over.',
+    )
+    max_tokens_per_run: Cap = Field(
+        default=0,
+        title="Run cap",
+        description="A hard stop. Once a run has spent this many weighted tokens its sessions are "
+        "ended and it pauses, with its work kept. Requests in flight pass it. 0 is no limit.",
+    )
+    max_tokens_per_day: Cap = Field(
+        default=0,
+        title="Day cap",
+        description="The same hard stop, over all of Tallow's runs since local midnight. "
+        "0 is no limit.",
     )
     cache_read_weight: Amount = Field(
         default=0.1,

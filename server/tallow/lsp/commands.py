@@ -10,9 +10,11 @@ from pygls.lsp.server import LanguageServer
 
 from tallow.lsp.arguments import RaiseArgument, RunArgument, StoriesArgument, parse_argument
 from tallow.lsp.messages import show_notice
-from tallow.runs import control
 from tallow.runs.caps import raise_cap
 from tallow.runs.project import Project, find_project
+from tallow.runs.resume import resume
+from tallow.runs.stop import stop
+from tallow.runs.stories import start_stories
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.stories.selection import Selection
@@ -69,16 +71,16 @@ def _execute(name: str, folder: Path | None, arguments: Sequence[object]) -> lis
 def _run(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
     wanted = parse_argument(StoriesArgument, arguments)
     selection = Selection(wanted.story, wanted.epic, wanted.max_stories)
-    return opening_notices(store, control.start_stories(store, project, selection).id)
+    return opening_notices(store, start_stories(store, project, selection).id)
 
 
 def _resume(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
-    run = control.resume(store, project, parse_argument(RunArgument, arguments).run)
+    run = resume(store, project, parse_argument(RunArgument, arguments).run)
     return opening_notices(store, run.id)
 
 
 def _stop(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
-    run = control.stop(store, project, parse_argument(RunArgument, arguments).run)
+    run = stop(store, project, parse_argument(RunArgument, arguments).run)
     if run.state is State.STOPPED:
         return [Notice(f"Run {run.id} is stopped, and can be resumed.", "info", [])]
     return [Notice(f"There is nothing to stop: run {run.id} is {run.state}.", "info", [])]

@@ -1,5 +1,7 @@
 """Ending a run before its work is done."""
 
+from tallow.meter.hard_caps import reached_hard_cap
+from tallow.meter.in_force import settings_in_force
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import State
@@ -20,12 +22,17 @@ def pause(reason: str) -> Halt:
     return Halt(State.PAUSED, reason)
 
 
-def due_halt(store: Store, run_id: str) -> Halt | None:
+def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | None:
+    """A hard cap halts only what spends, so work that is paid for still gets committed."""
     if runs.stop_requested(store, run_id):
         return Halt(State.STOPPED, STOP_REASON)
+    if spending and (
+        reached := reached_hard_cap(store, run_id, settings_in_force(store, run_id).limits)
+    ):
+        return pause(f"{reached} Its work is kept; `tallow resume --budget TOKENS` goes on.")
     return None
 
 
-def halt_if_due(store: Store, run_id: str) -> None:
-    if halt := due_halt(store, run_id):
+def halt_if_due(store: Store, run_id: str, *, spending: bool = False) -> None:
+    if halt := due_halt(store, run_id, spending=spending):
         raise halt

@@ -7,6 +7,7 @@ from tallow.budget.usage import Request
 from tallow.config.models import Limits
 from tallow.meter.attention import write_attention
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.night import announce_night_cap, night_standing
 from tallow.meter.standing import (
     SESSION_EXCEEDED,
     STORY_EXCEEDED,
@@ -14,7 +15,7 @@ from tallow.meter.standing import (
     session_standing,
     story_standing,
 )
-from tallow.store import journal, latches, ledger, sessions, stories
+from tallow.store import journal, latches, ledger, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.store.stories import StoredStory
@@ -32,6 +33,8 @@ def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> 
         for request in requests:
             ledger.record(store, session_id, request)
         if story is None:
+            if runs.get(store, session.run_id).is_night:
+                _check_night(store, session.run_id)
             return
         session = sessions.get(store, session_id)
         warned = [check(store, session, story, limits) for check in (_check_story, _check_session)]
@@ -48,6 +51,11 @@ def _rearm(store: Store, kind: str, subject: object, standing: Standing) -> None
     tripped_cap = latches.tripped_cap(store, kind, subject)
     if tripped_cap and caps.is_higher(standing.cap, tripped_cap) and not standing.is_over:
         latches.rearm(store, kind, subject)
+
+
+def _check_night(store: Store, run_id: str) -> None:
+    if night_standing(store, run_id).is_reached:
+        announce_night_cap(store, run_id)
 
 
 def _check_story(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
@@ -76,7 +84,7 @@ def _check_session(store: Store, session: Session, story: StoredStory, limits: L
 
 
 def story_warning(standing: Standing) -> str:
-    return f'{standing}; advisory: story continues. session_budget_mode = "enforce" stops work.'
+    return f"{standing}; advisory: story continues. For a hard stop, set max_tokens_per_run."
 
 
 def _announce(

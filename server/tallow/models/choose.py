@@ -13,6 +13,7 @@ from tallow.models.handoff import Handoff
 from tallow.models.mock import Mock
 
 Role = Literal["target", "optimizer"]
+ROLES: tuple[Role, ...] = ("target", "optimizer")
 
 TABLES: dict[Role, str] = {"target": "[night.model]", "optimizer": "[night.optimizer]"}
 SHARED_ACROSS_BACKENDS = {"max_output_tokens", "timeout_s"}

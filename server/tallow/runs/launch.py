@@ -1,13 +1,18 @@
 """Hand a run to a worker of its own."""
 
-from collections.abc import Iterator
+import secrets
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
-from tallow.runs.liveness import live_runs, run_lock
+from tallow.config.models import Limits, Settings
+from tallow.meter.hard_caps import reached_hard_cap
+from tallow.runs.liveness import live_runs, observe, run_lock
 from tallow.runs.project import Project
 from tallow.store import journal, runs
 from tallow.store.database import Store
-from tallow.store.runs import State
+from tallow.store.runs import NIGHT, Run, State
 from tallow.system import locks
 from tallow.system.detach import start_detached
 from tallow.system.errors import RefusedError
@@ -15,17 +20,54 @@ from tallow.system.errors import RefusedError
 _CLEAN_UP_SECONDS = 15
 
 
+def new_run(
+    store: Store, project: Project, kind: str, settings: Settings, options: dict[str, Any]
+) -> Run:
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+    refuse_at_a_hard_cap(store, run_id, settings.limits, "Raise it, or wait for tomorrow.")
+    runs.folder(store, run_id).mkdir(mode=0o700, parents=True)
+    return Run(
+        id=run_id,
+        project_id=project.ensure_id(store),
+        kind=kind,
+        root=project.root,
+        state=State.RUNNING,
+        started_at=time.time(),
+        display_weight=settings.limits.cache_read_weight,
+        settings_json=settings.model_dump_json(),
+        options=options,
+    )
+
+
+def start_run(
+    store: Store, run: Run, project_lock: int, summary: str, warnings: Sequence[str]
+) -> Run:
+    with launching(store, run, project_lock):
+        runs.add(store, run)
+        journal.append(store, run.id, "run-start", f"run {run.id} started", summary)
+        for warning in warnings:
+            journal.append(store, run.id, "warning", "warning", warning)
+    return observe(store, run.id)
+
+
+def refuse_at_a_hard_cap(store: Store, run_id: str, limits: Limits, advice: str) -> None:
+    if reached := reached_hard_cap(store, run_id, limits):
+        raise RefusedError(f"{reached} {advice}")
+
+
 @contextmanager
 def sole_run(store: Store, project: Project, kind: str) -> Iterator[int]:
-    """Hold the lock that allows one run of a kind a project.
+    """Hold the lock that allows a project one night, and one run that edits its work tree.
 
     Guards hold it too, so after a worker's death it stays taken until the agent is gone.
     """
-    path = store.directory / "locks" / f"{project.ensure_id(store)}-{kind}"
+    is_night = kind == NIGHT
+    name = f"{project.ensure_id(store)}-{'night' if is_night else 'stories'}"
+    path = store.directory / "locks" / name
     path.parent.mkdir(exist_ok=True)
     with ExitStack() as stack:
         for _ in range(_CLEAN_UP_SECONDS * 10):
-            if live := [run for run in live_runs(store, project) if run.kind == kind]:
+            if live := [run for run in live_runs(store, project) if run.is_night == is_night]:
                 raise RefusedError(
                     f"Run {live[0].id} is live in this project (worker {live[0].pid}). "
                     "Wait for it, or end it with `tallow stop`."
@@ -40,16 +82,18 @@ def sole_run(store: Store, project: Project, kind: str) -> Iterator[int]:
 
 
 @contextmanager
-def launching(store: Store, run_id: str, project_id: str, project_lock: int) -> Iterator[None]:
+def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
     """The body marks the run as running; then its worker starts, inheriting both locks.
 
     Since the run's lock is taken first, nobody sees a running run that has no holder.
     """
-    folder = runs.folder(store, run_id)
+    run_id, folder = run.id, runs.folder(store, run.id)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locks.hold(run_lock(store, run_id)) as own_lock:
         with store.write():
-            journal.withdraw_notifications(store, project_id, [f"run-{state}" for state in State])
+            journal.withdraw_notifications(
+                store, run.project_id, [f"run-{state}" for state in State]
+            )
             yield
         args = [str(store.directory), run_id, str(project_lock)]
         log, held = folder / "worker.log", (own_lock, project_lock)

@@ -11,8 +11,7 @@ from tallow.meter.halt import Halt
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import Urgency
-from tallow.store.runs import State
-from tallow.stories.loop import run_stories
+from tallow.store.runs import Run, State
 from tallow.system.errors import TallowError
 
 logger = logging.getLogger(__name__)
@@ -23,7 +22,7 @@ def work(data_dir: Path, run_id: str, project_lock: int) -> None:
     with Store(data_dir) as store:
         try:
             state = State.FINISHED
-            reason = run_stories(store, runs.get(store, run_id), (project_lock,))
+            reason = _run_engine(store, runs.get(store, run_id), (project_lock,))
         except Halt as halt:
             state, reason = halt.state, halt.reason
         except TallowError as error:
@@ -33,6 +32,20 @@ def work(data_dir: Path, run_id: str, project_lock: int) -> None:
             log = runs.folder(store, run_id) / "worker.log"
             state, reason = State.FAILED, f"{type(error).__name__}: {error}. See {log}"
         _end(store, run_id, state, reason)
+
+
+def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
+    """Each engine is imported alone, since a worker's start-up is time that the user waits."""
+    if run.is_night:
+        from tallow.night.run import run_night
+        from tallow.runs.proposals import adopt_confirmed
+
+        summary = run_night(store, run, held_locks)
+        adopt_confirmed(store, run)
+        return summary
+    from tallow.stories.loop import run_stories
+
+    return run_stories(store, run, held_locks)
 
 
 def _end(store: Store, run_id: str, state: State, reason: str) -> None:

@@ -2,7 +2,7 @@
 
 import time
 
-from tallow.budget.usage import Request
+from tallow.budget.usage import Request, Usage
 from tallow.store.database import Store
 
 _RECORD = """
@@ -33,3 +33,13 @@ def record(store: Store, session_id: str, request: Request) -> None:
         usage.cache_write,
         request.estimated,
     )
+
+
+def spent_by_runs_since(store: Store, since: float) -> tuple[Usage, bool]:
+    """The usage, and whether any of it is estimated."""
+    sql = """SELECT total(l.input), total(l.output), total(l.cache_read), total(l.cache_write),
+                    total(l.estimated)
+             FROM ledger AS l CROSS JOIN sessions AS s ON s.id = l.session_id
+             WHERE l.ts >= ? AND s.run_id NOT NULL"""
+    *counters, estimated = map(int, store.rows(sql, since)[0])
+    return Usage(*counters), bool(estimated)

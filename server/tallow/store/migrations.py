@@ -153,6 +153,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             task TEXT NOT NULL,
             UNIQUE (project_id, task_id)
         )""",
+        """CREATE TABLE raised_caps (
+            scope TEXT NOT NULL,
+            name TEXT NOT NULL,
+            setting NUMERIC NOT NULL,
+            cap NUMERIC NOT NULL,
+            PRIMARY KEY (scope, name)
+        )""",
+        "CREATE INDEX ledger_by_time ON ledger (ts)",
         "CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL)",
         """CREATE TABLE proposals (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

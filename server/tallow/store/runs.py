@@ -9,6 +9,8 @@ from typing import Any
 
 from tallow.store.database import Row, Store
 
+STORIES, NIGHT = "stories", "night"
+
 
 class State(StrEnum):
     RUNNING = "running"
@@ -36,6 +38,10 @@ class Run:
     reason: str | None = None
     pid: int | None = None
     ended_at: float | None = None
+
+    @property
+    def is_night(self) -> bool:
+        return self.kind == NIGHT
 
 
 def folder(store: Store, run_id: str) -> Path:

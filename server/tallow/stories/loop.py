@@ -30,7 +30,7 @@ def run_stories(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
             _keep_commits_made_meanwhile(job)
             _finish(job)
     while left := queue(read_backlog(workspace.backlog), selection, {j.story.key for j in jobs}):
-        halt_if_due(store, run.id)
+        halt_if_due(store, run.id, spending=True)
         job = job_for(_fresh_progress(store, run, workspace, left[0]))
         with store.write():
             stories.begin(store, job.progress)

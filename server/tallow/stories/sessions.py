@@ -37,6 +37,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
     if earlier and earlier.outcome == INTERRUPTED:
         check_control_files(job, _spec(job.store, earlier).folder)
 
+    halt_if_due(job.store, job.run_id, spending=True)
     agent, limits = job.settings.agent, job.settings.limits
     if earlier and earlier.agent == agent.name and can_resume(_spec(job.store, earlier)):
         session, resume = earlier, True
@@ -93,7 +94,7 @@ class _Meter:
         record_usage(self.store, self.session.id, requests)
 
     def order(self) -> Order:
-        if due_halt(self.store, self.session.run_id):
+        if due_halt(self.store, self.session.run_id, spending=True):
             return Order.STOP
         limits = settings_in_force(self.store, self.session.run_id).limits
         if limits.session_budget_mode != "enforce":

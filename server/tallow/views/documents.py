@@ -29,7 +29,7 @@ def status_document(view: RunView) -> Document:
         "run_dir": str(view.folder),
         "started_at": run.started_at,
         "ended_at": run.ended_at,
-        "usage": usage_document(view.spend),
+        "usage": view.spend.as_json(),
         "estimated": view.spend.estimated,
         "stories": [_story_document(story) for story in view.stories],
     }
@@ -45,7 +45,7 @@ def dry_run_document(plan: Plan, limits: Limits) -> Document:
         "reason": "dry run",
         "pid": None,
         "run_dir": None,
-        "usage": usage_document(nothing),
+        "usage": nothing.as_json(),
         "warnings": plan.warnings,
         "stories": [
             {"key": story.key, "title": story.title, "phase": "pending"}
@@ -77,18 +77,6 @@ def backlog_document(backlog: Backlog) -> Document:
     }
 
 
-def usage_document(standing: Standing) -> Document:
-    usage = standing.usage
-    return {
-        "input": usage.input,
-        "output": usage.output,
-        "cache_read": usage.cache_read,
-        "cache_write": usage.cache_write,
-        "raw": usage.raw,
-        "weighted": standing.weighted,
-    }
-
-
 def _story_document(story: StoryView) -> Document:
     progress = story.progress
     return {
@@ -105,7 +93,7 @@ def _story_document(story: StoryView) -> Document:
 
 def _budget_members(standing: Standing, *, warned: bool) -> Document:
     return {
-        "usage": usage_document(standing),
+        "usage": standing.as_json(),
         "estimated": standing.estimated,
         "budget": standing.cap,
         "headroom": standing.headroom,

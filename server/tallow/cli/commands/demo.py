@@ -44,8 +44,8 @@ def demo(
     """Watch a run in a sample repository, with a scripted agent. Needs no key."""
     from tallow.cli.follow import launch
     from tallow.onboarding.demo import create_demo
-    from tallow.runs.control import start_stories
     from tallow.runs.project import find_project
+    from tallow.runs.stories import start_stories
     from tallow.store.database import Store
     from tallow.store.stories import Phase
     from tallow.stories.selection import Selection

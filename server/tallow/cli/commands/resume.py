@@ -9,11 +9,11 @@ from tallow.cli.options import AsJson, Detach, RunName
 def resume(name: RunName = None, detach: Detach = False, as_json: AsJson = False) -> int:
     """Carry on with an unfinished run, with the settings as they are now."""
     from tallow.cli.follow import launch
-    from tallow.runs import control
     from tallow.runs.project import find_project
+    from tallow.runs.resume import resume as resume_run
     from tallow.store.database import Store
 
     project = find_project(Path.cwd())
     with Store() as store:
-        start = partial(control.resume, store, project, name)
+        start = partial(resume_run, store, project, name)
         return launch(store, project, start, detach=detach, as_json=as_json).exit_code

@@ -25,8 +25,8 @@ def run(
     """Work through the backlog: develop, verify, review and commit each story."""
     from tallow.cli.follow import launch
     from tallow.config.load import load_settings
-    from tallow.runs.control import preview_stories, start_stories
     from tallow.runs.project import find_project
+    from tallow.runs.stories import preview_stories, start_stories
     from tallow.store.database import Store
     from tallow.stories.selection import Selection
     from tallow.views.documents import dry_run_document

@@ -8,11 +8,11 @@ from tallow.cli.options import AsJson, RunName
 def stop(name: RunName = None, as_json: AsJson = False) -> None:
     """End the agent's session and stop the run. Its work is kept for a resume."""
     from tallow.cli.report import show_run
-    from tallow.runs import control
     from tallow.runs.project import find_project
+    from tallow.runs.stop import stop as stop_run
     from tallow.store.database import Store
     from tallow.views.run import view_run
 
     project = find_project(Path.cwd())
     with Store() as store:
-        show_run(view_run(store, control.stop(store, project, name).id), as_json=as_json)
+        show_run(view_run(store, stop_run(store, project, name).id), as_json=as_json)

@@ -1,0 +1,62 @@
+"""The caps that pause a run: its own, and the day's over all runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, time
+
+from tallow.config.models import Limits
+from tallow.meter.standing import Standing, standing_of
+from tallow.store import ledger, raised_caps, sessions
+from tallow.store.database import Store
+
+RUN_CAP = "max_tokens_per_run"
+DAY_CAP = "max_tokens_per_day"
+
+
+@dataclass(frozen=True)
+class ReachedCap:
+    limit: str
+    standing: Standing
+
+    def __str__(self) -> str:
+        return f"{self.limit} is reached: {self.standing}."
+
+
+def reached_hard_cap(store: Store, run_id: str, limits: Limits) -> ReachedCap | None:
+    standings = _standings(store, run_id, limits)
+    return next((ReachedCap(*each) for each in standings if each[1].is_reached), None)
+
+
+def run_standing(store: Store, run_id: str, limits: Limits) -> Standing:
+    cap = cap_in_force(store, run_id, RUN_CAP, limits)
+    return standing_of(sessions.of_run(store, run_id), limits.cache_read_weight, cap)
+
+
+def day_standing(store: Store, limits: Limits) -> Standing:
+    """What all of Tallow's runs, in every project, have spent since local midnight."""
+    midnight = datetime.combine(datetime.now().astimezone().date(), time.min)
+    usage, estimated = ledger.spent_by_runs_since(store, midnight.timestamp())
+    cap = cap_in_force(store, "", DAY_CAP, limits)
+    return Standing(usage, limits.cache_read_weight, cap, estimated)
+
+
+def cap_in_force(store: Store, run_id: str, limit: str, limits: Limits) -> int:
+    return raised_caps.cap_for(store, _scope(run_id, limit), limit, getattr(limits, limit))
+
+
+def set_cap_for_now(store: Store, run_id: str, limit: str, limits: Limits, tokens: int) -> None:
+    """For this run alone or, if it is the day's cap, for today alone."""
+    setting = getattr(limits, limit)
+    raised_caps.set_cap(store, _scope(run_id, limit), limit, setting=setting, cap=tokens)
+
+
+def _standings(store: Store, run_id: str, limits: Limits) -> Iterator[tuple[str, Standing]]:
+    """This is asked many times a second, so spend is summed only for a cap that is set."""
+    if cap_in_force(store, run_id, RUN_CAP, limits):
+        yield RUN_CAP, run_standing(store, run_id, limits)
+    if cap_in_force(store, run_id, DAY_CAP, limits):
+        yield DAY_CAP, day_standing(store, limits)
+
+
+def _scope(run_id: str, limit: str) -> str:
+    return datetime.now().astimezone().date().isoformat() if limit == DAY_CAP else run_id

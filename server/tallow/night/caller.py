@@ -1,0 +1,172 @@
+"""Make a step's calls: concurrently, and never paying for a reply twice."""
+
+import hashlib
+import json
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tallow.budget.usage import Usage
+from tallow.meter.halt import Halt
+from tallow.models.choose import Role
+from tallow.models.contract import AnswerPending, Model, ModelError, Prompt
+from tallow.models.retry import with_retries
+from tallow.night.account import Account, DoesNotFit
+from tallow.night.evidence import Evidence
+from tallow.night.forecast import Forecaster, cacheable_prefix, upper_bound_tokens
+from tallow.system.redact import redact_known
+
+# Calls in flight are paid for, so a night that must end waits this long for their replies.
+_LANDING_SECONDS = 3
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Call:
+    phase: str
+    prompt: Prompt
+    task_id: str = ""
+    sample: int = 0
+
+    @property
+    def role(self) -> Role:
+        return "target" if self.prompt.purpose == "attempt" else "optimizer"
+
+
+class AnswersWanted(Exception):
+    def __init__(self, prompts: Mapping[str, Prompt]) -> None:
+        self.prompts = prompts
+
+
+class Caller:
+    def __init__(
+        self, account: Account, models: Mapping[Role, Model], evidence: Evidence, concurrency: int
+    ) -> None:
+        self._account, self._models, self._evidence = account, models, evidence
+        self._concurrency = concurrency
+        self._cancelled = threading.Event()
+        self.forecaster = Forecaster()
+        self.warm: set[tuple[str, str]] = set()
+        """The prefixes that each model has been sent."""
+        self.paid_calls = self.reused_calls = self.failed_tries = 0
+        self.lost_sight = False
+        """A call may have been billed without its usage being seen."""
+
+    def ask(self, step: str, calls: Sequence[Call]) -> list[str]:
+        """The replies, in order. If any call fails, so does this: a failure is never an answer."""
+        keyed = {self._key(step, call): call for call in calls}
+        replies = {key: text for key in keyed if (text := self._account.reply(key)) is not None}
+        self.reused_calls += len(replies)
+        for key, text in replies.items():
+            self._log(key, keyed[key], cache_hit=True, response=text)
+        unanswered: dict[str, Prompt] = {}
+
+        def answer(key: str, *, cold: bool) -> None:
+            try:
+                replies[key] = with_retries(
+                    lambda: self._try(step, key, keyed[key], cold=cold), self._cancelled
+                )
+            except AnswerPending:
+                unanswered[key] = keyed[key].prompt
+
+        first, rest = self._warming_order({k: c for k, c in keyed.items() if k not in replies})
+        self._in_parallel(first, lambda key: answer(key, cold=True))
+        self._in_parallel(rest, lambda key: answer(key, cold=False))
+        if unanswered:
+            raise AnswersWanted({key: unanswered[key] for key in keyed if key in unanswered})
+        return [replies[self._key(step, call)] for call in calls]
+
+    def _key(self, step: str, call: Call) -> str:
+        model = self._models[call.role].label
+        identity = json.dumps(
+            [step, call.phase, call.task_id, call.sample, model, call.prompt.text]
+        )
+        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+
+    def _warming_order(self, calls: Mapping[str, Call]) -> tuple[list[str], list[str]]:
+        """One call a new prefix goes ahead: sent together, all would miss the provider's cache."""
+        first, rest = [], []
+        for key, call in calls.items():
+            prefix = cacheable_prefix(call.prompt)
+            cache_entry = self._models[call.role].label, prefix
+            if prefix and cache_entry not in self.warm:
+                self.warm.add(cache_entry)
+                first.append(key)
+            else:
+                rest.append(key)
+        return first, rest
+
+    def _try(self, step: str, key: str, call: Call, *, cold: bool) -> str:
+        account, model, hold_id = self._account, self._models[call.role], None
+        account.halt_if_due(spending=True)
+        if account.limits.night_budget_mode == "strict":
+            hold_id = account.reserve(upper_bound_tokens(call.prompt, model.max_output_tokens or 0))
+        try:
+            if self._cancelled.is_set():
+                raise ModelError("The night is ending.")
+            completion = model.complete(key, call.prompt)
+            text = redact_known(completion.text.encode(errors="replace").decode())
+            where = {"step": step, "task_id": call.task_id}
+            account.keep(key, text, completion.requests, hold_id, sample=call.sample, **where)
+        except ModelError as error:
+            account.settle(step, error.requests, None if error.maybe_billed else hold_id)
+            self.failed_tries += 1
+            self.lost_sight |= error.maybe_billed
+            self._log(key, call, cache_hit=False, error=str(error))
+            raise
+        finally:
+            account.landed(hold_id)
+        self.paid_calls += 1
+        usage = sum((request.usage for request in completion.requests), Usage())
+        self.forecaster.observe(call.prompt, usage, cold=cold)
+        self._log(key, call, cache_hit=False, response=text, tokens=usage.raw)
+        return text
+
+    def _in_parallel(self, keys: Sequence[str], answer: Callable[[str], None]) -> None:
+        """On daemon threads: a pool's would keep a stopped worker until its calls time out."""
+        waiting, errors = deque(keys), list[Exception]()
+
+        def work() -> None:
+            while not errors:
+                try:
+                    key = waiting.popleft()
+                except IndexError:
+                    return
+                try:
+                    answer(key)
+                except Exception as error:
+                    errors.append(error)
+
+        count = min(self._concurrency, len(keys))
+        threads = [threading.Thread(target=work, daemon=True) for _ in range(count)]
+        for thread in threads:
+            thread.start()
+        try:
+            for thread in threads:
+                while thread.is_alive():
+                    thread.join(_POLL_SECONDS)
+                    self._account.halt_if_due()
+                    # A cap can wait for the calls in flight. A failure should be told at once.
+                    if failures := [e for e in errors if not isinstance(e, DoesNotFit | Halt)]:
+                        raise failures[0]
+        except Exception as error:
+            errors.append(error)
+            self._let_land(threads)
+            raise
+        if errors:
+            raise min(errors, key=lambda error: isinstance(error, DoesNotFit))
+
+    def _let_land(self, threads: Sequence[threading.Thread]) -> None:
+        self._cancelled.set()
+        deadline = time.monotonic() + _LANDING_SECONDS
+        for thread in threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        self.lost_sight |= any(thread.is_alive() for thread in threads)
+
+    def _log(self, key: str, call: Call, **facts: object) -> None:
+        about = {"kind": call.prompt.purpose, "phase": call.phase, "task_id": call.task_id}
+        self._evidence.log(
+            "replay", "model_call", key=key, prompt=call.prompt.user, **about, **facts
+        )

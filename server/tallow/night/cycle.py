@@ -1,0 +1,121 @@
+"""A night, step by step.
+
+Given the same inputs and replies it makes the same calls, so a resume just runs it again: every
+reply that was paid for comes from the store.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from tallow.config.models import Settings
+from tallow.models.choose import model_settings
+from tallow.night.consolidation import Consolidation
+from tallow.night.edit import Document
+from tallow.night.inputs import Inputs, read_documents, with_splits
+from tallow.night.outcome import Group, Outcome
+from tallow.night.prompts import Documents
+from tallow.night.replay import attempts_at, likely_prompts, replay
+from tallow.night.splits import fill_empty_splits
+from tallow.night.steps import (
+    CONSOLIDATION,
+    FINAL_VALIDATION,
+    HELD_OUT_TEST,
+    MEMORY_EDITS,
+    SKILL_EDITS,
+    Step,
+    Steps,
+)
+from tallow.night.task import Task
+from tallow.night.task_json import task_from_json
+from tallow.night.training import recall, task_sets
+from tallow.store import nights
+from tallow.store.database import Store
+from tallow.store.runs import Run
+
+BUDGET_REACHED = "token budget for the night was reached"
+GROUP_PREFIX = "skill group "
+
+
+@dataclass
+class Cycle:
+    store: Store
+    run: Run
+    settings: Settings
+    inputs: Inputs
+    steps: Steps
+    outcome: Outcome = field(default_factory=Outcome)
+
+    def go(self) -> None:
+        documents = self.inputs.documents(partial(read_documents, self.run.root, self.settings))
+        self.outcome.tasks = with_splits(self._gather_tasks(), self.settings)
+        tasks = task_sets(self.outcome.tasks + self._recall())
+        if not tasks.val:
+            return
+        main = self.outcome.main = Consolidation(tasks, documents, self.settings.night)
+        self._consolidate(main, edit_memory=self.settings.night.evolve_memory)
+        self._score_held_out(main)
+        if self.settings.night.multi_skill_fanout:
+            self._fan_out(documents)
+
+    def _gather_tasks(self) -> list[Task]:
+        return self.inputs.tasks("tasks", list)
+
+    def _recall(self) -> list[Task]:
+        def nearest() -> list[Task]:
+            archive = [*map(task_from_json, nights.archived(self.store, self.run.project_id))]
+            return recall(self.outcome.tasks, archive, self.settings.night.recall_k)
+
+        return self.inputs.tasks("recalled", nearest) if self.outcome.tasks else []
+
+    def _consolidate(self, work: Consolidation, *, edit_memory: bool, prefix: str = "") -> None:
+        run = self.steps.run
+        if not run(prefix + CONSOLIDATION, work.measure, work.likely_measuring):
+            return
+        if self.settings.night.evolve_skill and work.has_lessons("skill"):
+            run(prefix + SKILL_EDITS, work.edit_skill, partial(work.likely_editing, "skill"))
+        if edit_memory and work.has_lessons("memory"):
+            run(prefix + MEMORY_EDITS, work.edit_memory, partial(work.likely_editing, "memory"))
+        while work.wants_evidence:
+            name = f"{prefix}{FINAL_VALIDATION}, round {work.rounds + 1}"
+            if model_settings(self.settings, "target").backend == "handoff":
+                work.why_unconfirmed = "a person is not asked for further rounds"
+            elif not run(name, work.validate_again, work.likely_validating):
+                work.why_unconfirmed = BUDGET_REACHED
+        self.steps.evidence.log("gate", "decision", action=work.gate_action, accepted=work.accepted)
+
+    def _score_held_out(self, main: Consolidation) -> None:
+        documents = main.documents if main.accepted else main.original
+
+        def score(step: Step) -> None:
+            self.outcome.held_out = replay(step, attempts_at("test", main.tasks.test, documents))
+
+        if main.tasks.test:
+            self.steps.run(
+                HELD_OUT_TEST, score, partial(likely_prompts, main.tasks.test, documents)
+            )
+
+    def _fan_out(self, documents: Documents) -> None:
+        hinted = [task for task in self.outcome.tasks if task.skill_hint and task.split != "test"]
+        names = sorted({task.skill_hint for task in hinted})
+        for name, skill in self.inputs.skills(names, self.settings).items():
+            tasks = [task for task in hinted if task.skill_hint == name]
+            if isinstance(skill, str):
+                group = Group(name, len(tasks), reason=skill)
+            elif skill.path.resolve() == documents.skill.path.resolve():
+                group = Group(name, len(tasks), reason="the main pass edits this skill")
+            else:
+                group = self._consolidate_group(name, tasks, documents, skill)
+            self.outcome.groups.append(group)
+
+    def _consolidate_group(
+        self, name: str, tasks: list[Task], documents: Documents, skill: Document
+    ) -> Group:
+        night, prefix = self.settings.night, f"{GROUP_PREFIX}{name}: "
+        sets = task_sets(fill_empty_splits(tasks, night.seed))
+        work = Consolidation(sets, replace(documents, skill=skill), night)
+        self._consolidate(work, edit_memory=False, prefix=prefix)
+        if not work.baseline:
+            return Group(name, len(tasks), reason=BUDGET_REACHED)
+        skipped = [s.removeprefix(prefix) for s in self.steps.skipped if s.startswith(prefix)]
+        reason = f"{BUDGET_REACHED}; skipped: {', '.join(skipped)}" if skipped else ""
+        return Group(name, len(tasks), work, reason)

@@ -1,0 +1,163 @@
+"""Run a night in its worker, and leave behind its report, its proposals and its history."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tallow.meter.halt import Halt, pause
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.night import night_standing
+from tallow.meter.standing import standing_of
+from tallow.models import handoff
+from tallow.models.choose import ROLES, Role, open_model
+from tallow.models.contract import Model, ModelError
+from tallow.night.account import Account
+from tallow.night.caller import AnswersWanted, Caller
+from tallow.night.cycle import Cycle
+from tallow.night.evidence import Evidence, redacted
+from tallow.night.inputs import Inputs
+from tallow.night.outcome import Outcome
+from tallow.night.report import Json, findings
+from tallow.night.report_page import headline, report_page
+from tallow.night.staging import stage
+from tallow.night.steps import Steps
+from tallow.night.task_json import task_to_json
+from tallow.store import journal, nights, runs, sessions
+from tallow.store.database import Store
+from tallow.store.journal import Urgency
+from tallow.store.nights import PastNight
+from tallow.store.runs import Run, State
+from tallow.system.files import write_atomically
+
+PROPOSAL_READY = "proposal-ready"
+
+
+def run_night(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
+    """Returns a summary when the night is over, and raises Halt to end sooner."""
+    settings, folder = settings_in_force(store, run.id), runs.folder(store, run.id)
+    models = {
+        role: open_model(settings, role, root=run.root, run_folder=folder, held_locks=held_locks)
+        for role in ROLES
+    }
+    return run_night_with(store, run, models)
+
+
+def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
+    settings, folder = settings_in_force(store, run.id), runs.folder(store, run.id)
+    evidence, account = (
+        Evidence(folder, settings.night),
+        Account(store, run, models["target"].label),
+    )
+    caller = Caller(account, models, evidence, settings.night.concurrency)
+    steps = Steps(account, caller, evidence, settings.night)
+    cycle = Cycle(store, run, settings, Inputs(run.root, folder), steps)
+    config = (
+        settings.night.model_dump(exclude={"model", "optimizer"}) | settings.limits.model_dump()
+    )
+    labels = {"model": models["target"].label, "optimizer": models["optimizer"].label}
+    evidence.log("cycle", "start", project=str(run.root), config=config, **labels)
+    handoff.clear_prompts(folder)
+    try:
+        cycle.go()
+    except AnswersWanted as wanted:
+        path = handoff.write_prompts(folder, wanted.prompts)
+        raise pause(
+            f"Prompts are waiting for your answers ({len(wanted.prompts)}): {path}"
+        ) from None
+    except ModelError as error:
+        account.close()
+        failure = {"gate_action": "failed", "notes": [str(error)], "no_edits_reason": str(error)}
+        _write_reports(cycle, _report(cycle, Outcome(tasks=cycle.outcome.tasks)) | failure)
+        raise Halt(State.FAILED, str(error)) from error
+    finally:
+        account.close()
+
+    report = _report(cycle, cycle.outcome)
+    _write_reports(cycle, report)
+    with store.write():
+        ending = {member: report[member] for member in ("gate_action", "budget_stopped")}
+        journal.append(
+            store, run.id, "night-end", "report written", str(folder / "report.md"), **ending
+        )
+        if not report["dry_run"]:
+            _record(cycle, report)
+    return headline(report)
+
+
+def _report(cycle: Cycle, outcome: Outcome) -> Json:
+    store, run = cycle.store, cycle.run
+    standing, dry_run = night_standing(store, run.id), run.options["dry_run"]
+    shown = replace(standing, cache_read_weight=run.display_weight)
+    return {
+        "run": run.id,
+        "run_dir": str(runs.folder(store, run.id)),
+        "night": nights.number_for(store, run.project_id, run.id),
+        "project": str(run.root),
+        "dry_run": dry_run,
+        "started_at": _instant(run.started_at),
+        "ended_at": _instant(time.time()),
+        **findings(outcome, cycle.steps.skipped, standing),
+        "gate_no_regression": cycle.settings.night.gate_no_regression,
+        "staged": [] if dry_run else [change.document.name for change in outcome.changes()],
+        "max_tokens_per_night": standing.cap,
+        "tokens_used": shown.weighted,
+        "usage": shown.as_json(),
+        "estimated": standing.estimated,
+        "steps": [
+            {"step": step.stage, **standing_of([step], run.display_weight).as_json()}
+            for step in sessions.of_run(store, run.id)
+        ],
+    }
+
+
+def _write_reports(cycle: Cycle, report: Json) -> None:
+    folder, caller, main = cycle.inputs.run_folder, cycle.steps.caller, cycle.outcome.main
+    diagnostics = {
+        "gate_action": report["gate_action"],
+        "calls": {
+            "paid": caller.paid_calls,
+            "from_checkpoints": caller.reused_calls,
+            "failed_tries": caller.failed_tries,
+        },
+        "skipped_steps": cycle.steps.skipped,
+        "failures": [
+            {"task_id": result.task.id, "why": result.score.why, "answer": result.answer}
+            for result in (main.training + main.validation if main else ())
+            if result.score and result.failed
+        ],
+    }
+    clean = redacted(report) | {member: report[member] for member in ("run_dir", "project")}
+    write_atomically(folder / "report.md", report_page(clean))
+    write_atomically(folder / "report.json", json.dumps(clean, indent=2) + "\n")
+    max_chars = cycle.settings.night.evidence_max_chars
+    write_atomically(
+        folder / "diagnostics.json", json.dumps(redacted(diagnostics, max_chars), indent=2)
+    )
+    if held_out := report["held_out_test"]:
+        cycle.steps.evidence.log("test", "held_out_score", **held_out)
+    ending = "gate_action", "accepted", "tokens_used", "max_tokens_per_night", "budget_skipped"
+    cycle.steps.evidence.log("cycle", "end", **{member: report[member] for member in ending})
+
+
+def _record(cycle: Cycle, report: Json) -> None:
+    """These writes cost no tokens, so the budget never skips them."""
+    store, run, outcome = cycle.store, cycle.run, cycle.outcome
+    scores = report["baseline_score"], report["candidate_score"]
+    with store.write():
+        stage(store, run, outcome.changes())
+        nights.record(
+            store,
+            PastNight(run.id, run.project_id, report["night"], report["gate_action"], *scores),
+        )
+        nights.archive(store, run.project_id, redacted([*map(task_to_json, outcome.tasks)]))
+        if outcome.harvested_until is not None:
+            nights.advance_harvest(store, run.project_id, outcome.harvested_until)
+        if staged := report["staged"]:
+            journal.withdraw_notifications(store, run.project_id, [PROPOSAL_READY])
+            words = f"night {report['night']} has a proposal", f"edits to {', '.join(staged)}"
+            journal.append(store, run.id, PROPOSAL_READY, *words, Urgency.NOTIFY, files=staged)
+
+
+def _instant(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(timestamp))

@@ -1,0 +1,78 @@
+"""The one place where a night's budget decides what runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from tallow.config.night import Night
+from tallow.models.contract import Prompt
+from tallow.night.account import Account, DoesNotFit
+from tallow.night.caller import Call, Caller
+from tallow.night.evidence import Evidence
+
+MINING = "mining"
+CONSOLIDATION = "consolidation"
+SKILL_EDITS = "skill edits"
+MEMORY_EDITS = "memory edits"
+FINAL_VALIDATION = "final validation"
+HELD_OUT_TEST = "held-out test"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step that may spend. Nothing else can reach a model."""
+
+    name: str
+    caller: Caller
+    evidence: Evidence
+    settings: Night
+
+    def ask(self, calls: Sequence[Call]) -> list[str]:
+        return self.caller.ask(self.name, calls)
+
+
+@dataclass
+class Steps:
+    account: Account
+    caller: Caller
+    evidence: Evidence
+    settings: Night
+    skipped: list[str] = field(default_factory=list)
+
+    def run(
+        self, name: str, work: Callable[[Step], None], likely: Callable[[], Sequence[Prompt]]
+    ) -> bool:
+        """False if the budget kept the step from starting or, in strict mode, from finishing.
+
+        `work` must change nothing until its last reply is in, so that a cut step decides nothing.
+        """
+        if not (self.account.has_begun(name) or self._fits(likely)):
+            return self._skip(name)
+        self.account.begin(name)
+        outcome = "halted"
+        try:
+            work(Step(name, self.caller, self.evidence, self.settings))
+            outcome = "completed"
+        except DoesNotFit:
+            outcome = "over_budget"
+            return self._skip(name)
+        finally:
+            self.account.end(name, outcome, incomplete=self.caller.lost_sight)
+            self.caller.lost_sight = False
+        return True
+
+    def _fits(self, likely: Callable[[], Sequence[Prompt]]) -> bool:
+        free_tokens, limits = self.account.free_tokens(), self.account.limits
+        if free_tokens is None:
+            return True
+        if free_tokens <= 0 or limits.night_budget_mode == "step":
+            return free_tokens > 0
+        warm = {prefix for _, prefix in self.caller.warm}
+        expected = self.caller.forecaster.expect(likely(), warm)
+        return expected.weighted(limits.cache_read_weight) <= free_tokens
+
+    def _skip(self, name: str) -> bool:
+        self.skipped.append(name)
+        standing = self.account.standing()
+        self.evidence.log("budget", "skip", step=name, spent=standing.weighted, cap=standing.cap)
+        self.account.announce_cap()
+        return False

@@ -1,0 +1,106 @@
+"""Carry on with a run, under the settings as they are now."""
+
+from contextlib import suppress
+
+from tallow.budget.caps import is_higher
+from tallow.config.changes import describe_changes
+from tallow.config.load import load_settings
+from tallow.config.models import Limits
+from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_cap, set_cap_for_now
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.night import NIGHT_CAP, night_standing
+from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
+from tallow.runs.liveness import find_run, observe, project_runs
+from tallow.runs.project import Project, find_project
+from tallow.store import journal, runs, sessions, stories
+from tallow.store.database import Store
+from tallow.store.journal import Urgency
+from tallow.store.runs import Run, State
+from tallow.system.errors import RefusedError
+
+
+def resume(
+    store: Store, project: Project, name: str | None = None, *, budget: int | None = None
+) -> Run:
+    """`budget` replaces the cap that stopped the run, for this run or this day only."""
+    run = _choose(store, project, name)
+    project = _where_it_ran(run, project)
+    settings = load_settings(project.root)
+    with sole_run(store, project, run.kind) as lock:
+        run = observe(store, run.id)
+        if run.state is State.FINISHED and not _was_cut_short(store, run):
+            command = "tallow night" if run.is_night else "tallow run"
+            raise RefusedError(f"Run {run.id} has finished. `{command}` starts another.")
+        if run.is_night:
+            from tallow.runs.nights import refuse_unusable_models
+
+            refuse_unusable_models(project, settings)
+        else:
+            _refuse_to_resume_over_later_work(store, project, run)
+        changes = describe_changes(settings_in_force(store, run.id), settings)
+        with launching(store, run, lock):
+            _make_room(store, run, settings.limits, budget)
+            runs.reopen(store, run.id, project.root, settings.model_dump_json())
+            journal.append(store, run.id, "run-resume", f"run {run.id} resumed")
+            if changes:
+                words = "settings changed since the run last read them", "; ".join(changes)
+                journal.append(
+                    store, run.id, "settings-changed", *words, Urgency.ATTENTION, changes=changes
+                )
+    return observe(store, run.id)
+
+
+def _choose(store: Store, project: Project, name: str | None) -> Run:
+    """A night may have come and gone beside the story run that is waiting, or the reverse."""
+    latest: dict[bool, Run] = {}
+    for run in project_runs(store, project) if name is None else ():
+        latest.setdefault(run.is_night, run)
+    waiting = [run for run in latest.values() if run.state not in (State.RUNNING, State.FINISHED)]
+    waiting += [run for run in latest.values() if _was_cut_short(store, run)]
+    return waiting[0] if waiting else find_run(store, project, name)
+
+
+def _was_cut_short(store: Store, run: Run) -> bool:
+    """Whether this is a finished night that skipped work for its budget."""
+    ends = [event for event in journal.of_run(store, run.id) if event.kind == "night-end"]
+    return run.state is State.FINISHED and bool(ends) and ends[-1].fields["budget_stopped"]
+
+
+def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> None:
+    """Runs in the resume's transaction, so a refusal takes back the cap that it set."""
+    stopped_at = night_standing(store, run.id).cap
+    if budget is not None:
+        reached = reached_hard_cap(store, run.id, limits)
+        limit = reached.limit if reached else NIGHT_CAP if run.is_night else RUN_CAP
+        set_cap_for_now(store, run.id, limit, limits, budget)
+    refuse_at_a_hard_cap(
+        store, run.id, limits, "`tallow resume --budget TOKENS` sets a higher one."
+    )
+    if run.state is State.FINISHED:
+        cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
+        usage = sessions.total_usage(sessions.of_run(store, run.id))
+        spent = usage.weighted(limits.cache_read_weight)
+        if not is_higher(cap, max(stopped_at, spent)):
+            raise RefusedError(
+                f"The night stopped at {NIGHT_CAP}, having spent {spent:,} of {stopped_at:,} "
+                "weighted tokens. `tallow resume --budget TOKENS` goes on with a higher cap."
+            )
+
+
+def _where_it_ran(run: Run, project: Project) -> Project:
+    """The run's own worktree, unless the project has moved."""
+    with suppress(RefusedError):
+        if (original := find_project(run.root)).id_file == project.id_file:
+            return original
+    return project
+
+
+def _refuse_to_resume_over_later_work(store: Store, project: Project, run: Run) -> None:
+    """The work tree now belongs to the later run, and its changes are not this run's."""
+    for later in project_runs(store, project):
+        if later.id == run.id:
+            return
+        if stories.in_run(store, later.id):
+            raise RefusedError(
+                f"Run {later.id} has worked on this project since. Resume that, or start another."
+            )
