@@ -218,7 +218,7 @@ def test_a_subscriptions_usage_limit_says_when_it_lifts(serve, spec, monkeypatch
     monkeypatch.setenv("CLAUDE_CODE_OAUTH_TOKEN", "dummy")
     result = run_session(spec, Recorder())
     assert (result.outcome, result.resets_at) == (Outcome.UNAVAILABLE, resets_at)
-    assert "limit" in result.cause
+    assert time.strftime("resets at %Y-%m-%d %H:%M", time.localtime(resets_at)) in result.cause
 
 
 def test_no_login_is_unavailable(serve, spec, monkeypatch):

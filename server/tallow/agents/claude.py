@@ -146,7 +146,13 @@ class ClaudeCode:
 
     def _say(self, text: str) -> None:
         if self._inbox:
-            message = {"type": "user", "message": {"role": "user", "content": text}}
+            message: dict[str, object] = {
+                "type": "user",
+                "message": {"role": "user", "content": text},
+            }
+            if self._launch.spec.one_shot:
+                # Otherwise a leading "/" runs a command, and "@path" attaches that file.
+                message["client_composed"] = True
             self._inbox.send(json.dumps(message).encode() + b"\n")
 
     def _raises(self, request: Request) -> bool:

@@ -1,0 +1,159 @@
+"""The real SDKs against the scripted provider. Its billing log is the oracle."""
+
+import socket
+from contextlib import ExitStack
+
+import pytest
+
+from tallow.budget.usage import Usage, estimate_usage
+from tallow.config.models import Settings
+from tallow.models.choose import open_model
+from tallow.models.contract import ModelError, Prompt
+from tests.support.project import read_jsonl
+from tests.support.provider import FakeProvider
+
+USAGE = {"input": 100, "output": 20, "cache_read": 3000, "cache_write": 400, "reasoning": 5}
+PROMPT = Prompt("attempt", ("Skill.\n", "", "Memory.\n"), "Task.")
+KEY = "an-unshaped-credential"
+each_api = pytest.mark.parametrize("backend", ["openai", "anthropic"])
+
+
+class Api:
+    def __init__(self, folder, stack):
+        self._folder, self._stack = folder, stack
+
+    def open(self, backend, turn, **settings):
+        dump = self._folder / "sent.jsonl"
+        self.provider = FakeProvider({"fallback": turn}, self._folder / "bill.jsonl", dump=dump)
+        self._stack.enter_context(self.provider)
+        model = {"backend": backend, "name": "m", "base_url": self.provider.url}
+        model |= {"api_key_env": "MINE", **settings}
+        settings = Settings(night={"model": model})
+        folder = self._folder
+        self.model = open_model(settings, "target", root=folder, run_folder=folder, held_locks=())
+        return self
+
+    def ask(self, prompt=PROMPT):
+        return self.model.complete("0" * 16, prompt)
+
+    def failure(self):
+        with pytest.raises(ModelError) as caught:
+            self.ask()
+        return caught.value
+
+    def sent(self):
+        return read_jsonl(self.provider.dump)
+
+
+@pytest.fixture
+def api(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINE", KEY)
+    with ExitStack() as stack:
+        yield Api(tmp_path, stack)
+
+
+@pytest.mark.parametrize("backend", ["openai", "azure", "anthropic"])
+def test_usage_equals_the_bill_under_a_new_id_each_time(api, backend):
+    api.open(backend, {"text": "Привет", "usage": USAGE})
+    replies = [api.ask(), api.ask(Prompt("judge", (), "Half a pair: \ud83d"))]
+    first, second = (reply.requests[0] for reply in replies)
+    assert replies[0].text == "Привет"
+    assert first.usage + second.usage == Usage(**api.provider.total())
+    assert first.id != second.id
+    assert not first.estimated
+    assert KEY in str(api.sent()[0]["headers"])
+
+
+def test_a_compatible_server_gets_one_system_message_and_the_old_limit(api):
+    api.open("openai", {"text": "ok"}, max_output_tokens=9).ask()
+    messages = [
+        {"role": "system", "content": "Skill.\nMemory.\n"},
+        {"role": "user", "content": "Task."},
+    ]
+    assert api.sent()[0]["body"] == {"model": "m", "messages": messages, "max_tokens": 9}
+
+
+def test_azure_is_called_at_its_v1_path_with_the_new_limit(api):
+    api.open("azure", {"text": "ok"}).ask()
+    [sent] = api.sent()
+    assert sent["path"] == "/openai/v1/chat/completions"
+    assert sent["body"].keys() == {"model", "messages", "max_completion_tokens"}
+
+
+def test_a_gateway_to_a_reasoning_model_is_refused_the_old_limit_once(api):
+    message = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    api.open("openai", {"text": "ok", "error": {"status": 400, "message": message, "times": 1}})
+    assert [api.ask().text, api.ask().text] == ["ok", "ok"]
+    assert ["max_tokens" in sent["body"] for sent in api.sent()] == [True, False, False]
+
+
+def test_anthropic_gets_at_most_four_cache_marks_and_no_blank_block(api):
+    api.open("anthropic", {"text": "ok"}).ask(Prompt("attempt", (*"abc", "\n", *"def"), "Task."))
+    blocks = api.sent()[0]["body"]["system"]
+    assert [block["text"] for block in blocks] == list("abcdef")
+    assert [block["text"] for block in blocks if "cache_control" in block] == list("abcf")
+
+
+@each_api
+def test_a_reply_without_usage_is_estimated(api, backend):
+    [request] = api.open(backend, {"text": "ok", "body": {"usage": None}}).ask().requests
+    assert (request.usage, request.estimated) == (estimate_usage(PROMPT.text, "ok"), True)
+
+
+def truncated(text):
+    choice = {"message": {"content": text}, "finish_reason": "length"}
+    body = {"choices": [choice], "stop_reason": "max_tokens"}
+    return {"text": text, "usage": USAGE, "body": body}
+
+
+@each_api
+def test_a_truncated_reply_is_an_answer_unless_it_is_empty(api, backend):
+    error = api.open(backend, truncated("")).failure()
+    assert "Raise max_output_tokens" in str(error)
+    assert not error.retryable
+    assert [request.usage for request in error.requests] == [Usage(**api.provider.total())]
+    assert api.open(backend, truncated("Half")).ask().text == "Half"
+
+
+@each_api
+def test_only_passing_refusals_are_retryable_and_the_sdk_retries_none(api, backend):
+    refusal = {"message": f"Not with {KEY}\x1b[2J", "headers": {"Retry-After": "7"}}
+    api.open(backend, {"error": refusal})
+    lasting, passing = [400, 401, 403, 404], [408, 409, 429, 500, 529]
+    for status in lasting + passing:
+        refusal["status"] = status
+        error = api.failure()
+        assert (error.retryable, error.retry_after_seconds) == (status in passing, 7)
+        assert f"{status}: Not with [REDACTED] [2J" in str(error)
+        assert not error.maybe_billed
+    assert len(api.sent()) == len(lasting + passing)
+    refusal.update(status=429, type="insufficient_quota")
+    assert not api.failure().retryable
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after-ms": "250", "retry-after": "1"}, 0.25),
+        ({"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
+        ({"retry-after": "nan"}, None),
+    ],
+)
+def test_retry_after_in_its_other_forms(api, headers, seconds):
+    error = api.open("openai", {"error": {"status": 429, "headers": headers}}).failure()
+    assert error.retry_after_seconds == seconds
+
+
+@each_api
+def test_a_timeout_may_have_been_billed_but_a_dead_server_was_not(api, backend):
+    late = api.open(backend, {"text": "ok", "delay": 5}, timeout_s=0.3).failure()
+    assert (late.retryable, late.maybe_billed, "timeout_s" in str(late)) == (True, True, True)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        dead = api.open(backend, {}, base_url=f"http://127.0.0.1:{deaf.getsockname()[1]}").failure()
+    assert (dead.retryable, dead.maybe_billed) == (True, False)
+    assert "cannot be reached" in str(dead)
+
+
+def test_a_reply_that_is_no_completion_is_an_error(api):
+    assert "not a completion" in str(api.open("openai", {"body": {"choices": []}}).failure())
