@@ -1,5 +1,6 @@
-"""A run and its stories, with their spend."""
+"""A run and its stories or its steps, with their spend."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from tallow.meter.standing import (
     story_standing,
 )
 from tallow.runs.liveness import observe
-from tallow.store import latches, runs, sessions, stories
+from tallow.store import latches, raised_caps, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
@@ -28,12 +29,21 @@ class StoryView:
 
 
 @dataclass(frozen=True)
+class NightView:
+    step: str | None
+    """The current or last step. None until the first begins."""
+    standing: Standing
+    """Against the night's cap, at the weight in force."""
+
+
+@dataclass(frozen=True)
 class RunView:
     run: Run
     folder: Path
     spend: Standing
     """This run's sessions alone, at the weight that it began with."""
     stories: list[StoryView]
+    night: NightView | None = None
 
     @property
     def current(self) -> StoryView | None:
@@ -48,13 +58,24 @@ class RunView:
 
 def view_run(store: Store, run_id: str) -> RunView:
     run = observe(store, run_id)
-    limits = story_limits(store, run_id)
+    limits, spenders = story_limits(store, run_id), sessions.of_run(store, run_id)
     return RunView(
         run=run,
         folder=runs.folder(store, run_id),
-        spend=standing_of(sessions.of_run(store, run_id), run.display_weight),
+        spend=standing_of(spenders, run.display_weight),
         stories=[_view_story(store, p, limits) for p in stories.in_run(store, run_id)],
+        night=_view_night(store, run, spenders) if run.is_night else None,
     )
+
+
+def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightView:
+    """Reads the limits without the settings' models, which are slow to build."""
+    limits, name = json.loads(run.settings_json)["limits"], "max_tokens_per_night"
+    cap = raised_caps.cap_for(store, run.id, name, limits[name])
+    # A resumed night passes through its earlier steps again.
+    current = [step for step in steps if step.ended_at is None] or steps
+    standing = standing_of(steps, limits["cache_read_weight"], cap)
+    return NightView(current[-1].stage if current else None, standing)
 
 
 def _view_story(store: Store, progress: Progress, limits: StoryLimits) -> StoryView:
