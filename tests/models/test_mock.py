@@ -11,8 +11,7 @@ def ask(purpose, user, *system):
 
 
 def test_it_learns_to_say_what_was_missing_and_not_what_is_forbidden():
-    failures = '<why>The answer must contain "SHIPPED".</why>' * 2
-    failures += '<why>The answer must not contain "OOPS".</why>'
+    failures = '<why>The answer must contain "SHIPPED". The answer must not say "OOPS".</why>' * 2
     edits = json.loads(ask("reflect", failures))["edits"]
     bullets = "".join(f"- {edit['content']}\n" for edit in edits)
     block = f"<!-- TALLOW:LEARNED START -->\n{bullets}<!-- TALLOW:LEARNED END -->"

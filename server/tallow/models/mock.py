@@ -8,6 +8,7 @@ from tallow.models.contract import Completion, Prompt
 
 LEARNED = re.compile(r"<!-- TALLOW:LEARNED START -->(.*?)<!-- TALLOW:LEARNED END -->", re.DOTALL)
 QUOTED = re.compile(r'"([^"\n]+)"')
+NEXT_DEMAND = re.compile(r"(?<=\.) (?=The answer must )")
 PROHIBITION = re.compile(r"\b(?:not|never)\b", re.IGNORECASE)
 
 
@@ -51,7 +52,8 @@ def _judge(text: str) -> dict[str, object]:
 
 def _edits(user: str) -> list[dict[str, str]]:
     """Each distinct reason for a failure becomes a rule."""
-    reasons = dict.fromkeys(" ".join(reason.split()) for reason in _tagged("why", user))
+    lines = [" ".join(why.split()) for why in _tagged("why", user)]
+    reasons = dict.fromkeys(reason for line in lines for reason in NEXT_DEMAND.split(line))
     return [
         {"op": "add", "content": reason, "rationale": "A task failed for this reason."}
         for reason in reasons
