@@ -28,6 +28,20 @@ class Story:
     epic: str | None = None
     startable: bool = True
     """False when a mistake on its row, such as a repeated key, makes it unsafe to start."""
+    depends_on: tuple[str, ...] = ()
+    """The whole keys of the stories in this backlog that must be done first."""
+    priority: float = 0
+    """Lower runs first; equals run in file order."""
+    exclusive: bool = False
+    """It may not run beside another story."""
+    held: str = ""
+    """Why it must not start for now, as a sentence. Empty if it may."""
+    spec_checkpoint: bool = False
+    """A person wants to see the plan before any code is written."""
+    done_checkpoint: bool = False
+    """A person wants the run to pause after the commit."""
+    closes_deferred: tuple[str, ...] = ()
+    """The keys of the entries in deferred work that finishing it resolves."""
 
 
 @dataclass(frozen=True)
