@@ -114,6 +114,39 @@ def test_a_session_that_would_go_on_is_ended(tmp_path, order, limits, outcome):
     assert processes_in(spec.workdir) == []
 
 
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        (f"{SPEND}; sleep 600", Outcome.TIMED_OUT),
+        ("echo starting; sleep 600", Outcome.UNAVAILABLE),
+    ],
+)
+def test_a_stall_times_out_or_with_no_request_pauses(tmp_path, monkeypatch, text, outcome):
+    spec = script(tmp_path, text, timeout_seconds=0, stall_seconds=3000)
+    wall_clock = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: wall_clock[0])
+
+    def sleep_an_hour_once_it_has_spoken(_):
+        wall_clock[0] += 3600 * bool((spec.folder / "stdout-1.log").stat().st_size)
+
+    result = run_session(spec, Recorder(when=sleep_an_hour_once_it_has_spoken))
+    assert (result.outcome, "no activity for 50 min" in result.cause) == (outcome, True)
+    assert processes_in(spec.workdir) == []
+
+
+def test_any_output_puts_off_a_stall(tmp_path, monkeypatch):
+    spec = script(tmp_path, "sleep 0.5", timeout_seconds=0, stall_seconds=3000)
+    wall_clock = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: wall_clock[0])
+
+    def print_a_dot_an_hour(_):
+        wall_clock[0] += 3600
+        with (spec.folder / "stderr-1.log").open("a") as stderr:
+            stderr.write(".")
+
+    assert run_session(spec, Recorder(when=print_a_dot_an_hour)).outcome is Outcome.COMPLETED
+
+
 def test_finishing_within_the_grace_is_completing(tmp_path):
     spec = script(tmp_path, f"{SPEND}; sleep 0.3", grace_seconds=100)
     assert run_session(spec, Recorder(Order.WRAP_UP)).outcome is Outcome.COMPLETED

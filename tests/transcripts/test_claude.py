@@ -14,8 +14,8 @@ def usage(output):
     }
 
 
-def reply(message_id, output=2, model="opus"):
-    message = {"id": message_id, "model": model, "content": [], "usage": usage(output)}
+def reply(message_id, output=2, model="opus", stop_reason="end_turn"):
+    message = {"id": message_id, "model": model, "usage": usage(output), "stop_reason": stop_reason}
     return {"type": "assistant", "timestamp": "1970-01-01T00:01:00.000Z", "message": message}
 
 

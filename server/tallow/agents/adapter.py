@@ -42,6 +42,9 @@ class Launch:
     def stderr(self) -> Path:
         return self.spec.folder / f"stderr-{self.number}.log"
 
+    def printed_bytes(self) -> int:
+        return self.stdout.stat().st_size + self.stderr.stat().st_size
+
     def prepare_one_shot(self, system: str) -> tuple[Path, Path]:
         """A file with the system prompt, which may not fit in argv, and an empty working folder."""
         folder = self.spec.folder.absolute()

@@ -1,5 +1,6 @@
 """What Claude Code says on stdout with `--output-format stream-json`."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from tallow.budget.usage import Request, Usage
 from tallow.transcripts.claude import ApiMessage, ApiUsage
 from tallow.transcripts.counts import Count
+from tallow.transcripts.holdback import Holdback
 from tallow.transcripts.tail import Tail, decode_lines
 
 
@@ -34,6 +36,7 @@ class Event(msgspec.Struct):
     message: ApiMessage | None = None
     event: _ApiEvent | None = None
     api_message_id: str | None = None
+    parent_tool_use_id: str | None = None
     # system/api_retry
     attempt: int = 0
     error_status: int | None = None
@@ -58,6 +61,7 @@ class Stream:
     def __init__(self, path: Path) -> None:
         self._tail = Tail(path)
         self._models: dict[str, str] = {}
+        self._conversations: defaultdict[str | None, Holdback] = defaultdict(Holdback)
         self.answered = False
         self.retry: Event | None = None
         """The latest failed request, until one succeeds."""
@@ -70,14 +74,21 @@ class Stream:
         """The stream is ahead of the transcript, and alone shows a reply that broke off."""
         block = self._tail.read(finished=finished)
         if not block:
-            return None
+            return (self._release() or None) if finished else None
         requests = []
         for event in decode_lines(block, _EVENTS):
             self._note(event)
             if request := self._request(event):
                 self.retry = None
-                requests.append(request)
+                message = event.event.message if event.event else event.message
+                ended = message is None or message.stop_reason is not None
+                requests += self._conversations[event.parent_tool_use_id].see(request, ended=ended)
+            elif event.subtype == "api_retry" or event.type == "result":
+                requests += self._conversations[event.parent_tool_use_id].release()
         return requests
+
+    def _release(self) -> list[Request]:
+        return [request for held in self._conversations.values() for request in held.release()]
 
     def _note(self, event: Event) -> None:
         if event.type == "assistant":

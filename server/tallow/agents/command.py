@@ -75,8 +75,7 @@ class CommandAgent:
         """The program's input ended with the prompt, so there is no way to ask."""
 
     def hopeless(self) -> SessionResult | None:
-        logs = (self._launch.stdout, self._launch.stderr)
-        if sum(log.stat().st_size for log in logs) <= MAX_OUTPUT_BYTES:
+        if self._launch.printed_bytes() <= MAX_OUTPUT_BYTES:
             return None
         cause = f"The agent printed more than {MAX_OUTPUT_BYTES >> 20} MiB and was ended."
         return SessionResult(Outcome.FAILED, cause=cause)

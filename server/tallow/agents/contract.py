@@ -30,6 +30,8 @@ class SessionSpec:
     """Carry on the conversation that an earlier launch with this id and folder began."""
     timeout_seconds: float = 0
     grace_seconds: float = 0
+    stall_seconds: float = 0
+    """End the session when its output and logs have been still for this long. 0 is off."""
     held_locks: tuple[int, ...] = ()
     """Descriptors that the guard keeps open until the agent's whole tree is gone."""
     environment: Mapping[str, str] = field(default_factory=dict)

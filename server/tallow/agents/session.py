@@ -25,11 +25,11 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
     kind = ADAPTERS[spec.agent.name]
     if cause := kind.why_unavailable(spec.agent, spec.workdir):
         return SessionResult(Outcome.UNAVAILABLE, cause=cause)
+    tally = _Tally(supervisor, earlier=_logged_requests(spec))
     launch = Launch(spec, len(_launches(spec)) + 1)
     spec.folder.mkdir(parents=True, exist_ok=True)
     launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
     adapter = kind(launch)
-    tally = _Tally(supervisor)
 
     with (
         adapter.invocation() as invocation,
@@ -43,11 +43,13 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
             held_locks=spec.held_locks,
         ) as process,
     ):
-        ending = _supervise(spec, adapter, process, tally)
+        ending = _supervise(launch, adapter, process, tally)
     for requests in _last_looks(adapter):
         tally.record(requests)
     adapter.tidy()
 
+    if ending is None:
+        ending = _stalled(spec, made_a_request=tally.saw_usage)
     result = adapter.result(ending) if isinstance(ending, int) else ending
     if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
         usage = estimate_usage(spec.whole_prompt, result.reply)
@@ -59,10 +61,9 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
 
 def recount(spec: SessionSpec) -> list[Request]:
     """Every request in the logs of a session that is no longer running. Also tidies after it."""
-    adapters = [ADAPTERS[spec.agent.name](launch) for launch in _launches(spec)]
-    if adapters:
-        adapters[-1].tidy()
-    return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
+    if launches := _launches(spec):
+        ADAPTERS[spec.agent.name](launches[-1]).tidy()
+    return _logged_requests(spec)
 
 
 def can_resume(spec: SessionSpec) -> bool:
@@ -76,16 +77,17 @@ def why_unavailable(agent: Agent, workdir: Path = Path()) -> str | None:
 
 
 class _Tally:
-    """A supervisor that remembers whether any usage was reported."""
+    """A supervisor that remembers whether this launch reported any usage of its own."""
 
-    def __init__(self, supervisor: Supervisor) -> None:
+    def __init__(self, supervisor: Supervisor, earlier: list[Request]) -> None:
+        self._earlier = {(request.source, request.id) for request in earlier}
         self._supervisor = supervisor
         self.order = supervisor.order
         self.saw_usage = False
 
     def record(self, requests: list[Request] | None) -> None:
         if requests:
-            self.saw_usage = True
+            self.saw_usage |= any((seen.source, seen.id) not in self._earlier for seen in requests)
             self._supervisor.record(requests)
 
 
@@ -101,9 +103,11 @@ class _Deadline:
 
 
 def _supervise(
-    spec: SessionSpec, adapter: Adapter, process: Guarded, tally: _Tally
-) -> int | SessionResult:
-    """The agent's exit code, or the reason to end it."""
+    launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally
+) -> int | SessionResult | None:
+    """The agent's exit code, or the reason to end it. None: it stalled."""
+    spec = launch.spec
+    stall, printed_bytes = _Deadline(spec.stall_seconds), 0
     timeout = _Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
     grace = None
     while True:
@@ -128,8 +132,26 @@ def _supervise(
         if timeout and timeout.passed():
             cause = f"The session passed session_timeout_min ({spec.timeout_seconds / 60:g})."
             return SessionResult(Outcome.TIMED_OUT, cause=cause)
+        printed_before, printed_bytes = printed_bytes, launch.printed_bytes()
+        if requests is not None or printed_bytes != printed_before:
+            stall = _Deadline(spec.stall_seconds)
+        elif spec.stall_seconds and stall.passed():
+            return None
         if requests is None:
             time.sleep(LOOK_INTERVAL_SECONDS)
+
+
+def _stalled(spec: SessionSpec, *, made_a_request: bool) -> SessionResult:
+    silence = f"The agent showed no activity for {spec.stall_seconds / 60:g} min"
+    if made_a_request:
+        return SessionResult(Outcome.TIMED_OUT, cause=f"{silence} and was ended.")
+    cause = f"{silence} and made no request. Its provider may be down, or at a usage limit."
+    return SessionResult(Outcome.UNAVAILABLE, cause=cause)
+
+
+def _logged_requests(spec: SessionSpec) -> list[Request]:
+    adapters = [ADAPTERS[spec.agent.name](launch) for launch in _launches(spec)]
+    return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
 
 
 def _last_looks(adapter: Adapter) -> Iterator[list[Request]]:

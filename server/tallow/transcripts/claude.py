@@ -9,6 +9,7 @@ import msgspec
 
 from tallow.budget.usage import Request, Usage
 from tallow.transcripts.counts import Count
+from tallow.transcripts.holdback import Holdback
 from tallow.transcripts.tail import Tail, decode_lines
 
 SOURCE = "claude"
@@ -22,7 +23,7 @@ class SessionReader:
         self._projects = projects
         self._session_id = session_id
         self._transcript: Path | None = None
-        self._tails: dict[Path, Tail] = {}
+        self._files: dict[Path, tuple[Tail, Holdback]] = {}
 
     def read(self, *, finished: bool = False) -> list[Request] | None:
         """The requests in the next block of each file. None: no file has anything new."""
@@ -30,12 +31,17 @@ class SessionReader:
         if self._transcript is None:
             return None
         for path in session_files(self._transcript):
-            if path not in self._tails:
-                self._tails[path] = Tail(path)
-        blocks = [tail.read(finished=finished) for tail in self._tails.values()]
-        if not any(blocks):
-            return None
-        return [request for block in blocks for request in requests_in(block)]
+            if path not in self._files:
+                self._files[path] = Tail(path), Holdback()
+        requests, grew = [], False
+        for tail, holdback in self._files.values():
+            block = tail.read(finished=finished)
+            grew |= bool(block)
+            for request, ended in _sightings_in(block):
+                requests += holdback.see(request, ended=ended)
+            if finished and not block:
+                requests += holdback.release()
+        return requests if grew or requests else None
 
 
 def projects_dir(environment: Mapping[str, str]) -> Path:
@@ -64,12 +70,20 @@ def has_conversation(transcript: Path) -> bool:
 
 def requests_in(lines: bytes) -> Iterator[Request]:
     """A reply is written once a content block, so the same id comes again, counting higher."""
+    return (request for request, _ in _sightings_in(lines))
+
+
+def _sightings_in(lines: bytes) -> Iterator[tuple[Request, bool]]:
+    """Each with whether its reply had ended."""
     for record in decode_lines(lines, _RECORDS):
         if record.type == "assistant" and record.message:
             if request := record.message.request(_instant(record.timestamp)):
-                yield request
+                yield request, record.message.stop_reason is not None
         elif (call := record.attachment and record.attachment.came) and call.usage:
-            yield Request(SOURCE, call.id, call.usage.counted(), "", _instant(record.timestamp))
+            yield (
+                Request(SOURCE, call.id, call.usage.counted(), "", _instant(record.timestamp)),
+                True,
+            )
 
 
 class ApiUsage(msgspec.Struct):
@@ -91,6 +105,7 @@ class ApiMessage(msgspec.Struct):
     id: str = ""
     model: str = ""
     usage: ApiUsage | None = None
+    stop_reason: str | None = None
 
     def request(self, timestamp: float | None = None) -> Request | None:
         """None for the error messages that Claude Code writes in the model's place."""
