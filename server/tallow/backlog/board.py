@@ -3,20 +3,23 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
+from tallow.backlog.dependencies import Names
 from tallow.backlog.lenient_yaml import compose
 from tallow.backlog.model import Status, Story
 from tallow.backlog.rows import Format, Row
 from tallow.backlog.statuses import status_of
+from tallow.backlog.yaml_nodes import items, member, name_of, pairs, text_of, texts_of
 from tallow.system.errors import Problem
 
 _NOT_A_STORY = re.compile(r"epic-.*|.*-retrospective|sprint-\d+|deferred-work", re.IGNORECASE)
 _EPIC_IN_KEY = re.compile(r"(?:[a-z]+-)?(\d+(?:\.\d+)?[a-z]?)-\d|(\d+)[.-]", re.IGNORECASE)
 _NUMBERS_IN_KEY = re.compile(r"^(?:\d+[a-z]?[.-])+")
+_DEPENDS_ON = ("depends_on", "depends-on", "dependencies", "blocked_by", "requires")
 _TIGHT_COMMENT = re.compile(r"(: ++([\w-]++))#.*")
 
 
@@ -30,24 +33,73 @@ class _Entry:
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     documents, rejected = compose([_TIGHT_COMMENT.sub(_cut_comment, line) for line in lines])
-    top = [pair for document in documents for pair in _pairs(document)]
-    entries = [e for key, value in top if _name(key) == "development_status" for e in _rows(value)]
+    top = [pair for document in documents for pair in pairs(document)]
+    entries = [
+        e for key, value in top if name_of(key) == "development_status" for e in _rows(value)
+    ]
     if not entries:
-        entries = [e for key, value in top if _name(key) == "epics" for e in _listed(value)]
+        entries = [e for key, value in top if name_of(key) == "epics" for e in _listed(value)]
     problems = [*_syntax_problems(path, lines, rejected), *_strays(path, top)]
     rows = []
     for entry in entries:
-        if not _text(entry.key):
+        if not text_of(entry.key):
             message = 'This is not read as a story: it needs a key, or an "id" in a list.'
             problems.append(Problem(path, entry.first_line + 1, message))
             continue
         row = _row(entry, lines)
         rows.append(row)
         problems.extend(_status_problems(path, row))
-    return rows, problems
+    return _with_order(rows, top), problems
 
 
-FORMAT = Format(read, done="done", example='"1-1-login: backlog", under "development_status:".')
+FORMAT = Format(
+    read,
+    done="done",
+    example='"1-1-login: backlog", under "development_status:".',
+    awaiting_operator="awaiting-operator",
+)
+
+
+def _with_order(rows: list[Row], top: list[tuple[Node, Node]]) -> list[Row]:
+    """Add what other rows say of a story: that its epic is blocked, or that it must wait."""
+    blocked = set(_blocked_epics(top))
+    sections = [value for key, value in top if name_of(key) == "dependencies"]
+    names = Names([row.story for row in rows] if sections else [])
+    needs: dict[str, tuple[str, ...]] = {}
+    for section in sections:
+        for name, needed in _stated_dependencies(section):
+            # Such sections are free in form, so only what names stories on both sides counts.
+            for key in names.keys(name):
+                needs[key] = (*needs.get(key, ()), *filter(names.keys, needed))
+
+    def ordered(story: Story) -> Story:
+        is_held = story.epic in blocked and story.status is not Status.DONE
+        return replace(
+            story,
+            depends_on=story.depends_on + needs.get(story.key, ()),
+            held=f"Its epic, {story.epic}, is blocked." if is_held else "",
+        )
+
+    return [replace(row, story=ordered(row.story)) for row in rows] if blocked or needs else rows
+
+
+def _blocked_epics(top: list[tuple[Node, Node]]) -> Iterator[str | None]:
+    for section, value in top:
+        epics = [(name_of(member(epic, "id")), epic) for epic in items(value)]
+        if name_of(section) == "development_status":
+            epics = [(name_of(k), v) for k, v in pairs(value) if name_of(k).startswith("epic-")]
+        elif name_of(section) != "epics":
+            continue
+        for name, epic in epics:
+            if name_of(member(epic, "status") or epic) == "blocked":
+                yield _epic("", re.sub(r"^epic[- ]?", "", name))
+
+
+def _stated_dependencies(section: Node) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for key, value in pairs(section):
+        yield text_of(key), texts_of(member(value, *_DEPENDS_ON) or value)
+    for item in items(section):
+        yield text_of(member(item, "story", "id")), texts_of(member(item, *_DEPENDS_ON))
 
 
 def _cut_comment(match: re.Match[str]) -> str:
@@ -57,8 +109,8 @@ def _cut_comment(match: re.Match[str]) -> str:
 
 def _rows(section: Node) -> Iterator[_Entry]:
     epic_above = None
-    for key, value in _pairs(section):
-        name = _name(key)
+    for key, value in pairs(section):
+        name = name_of(key)
         if not _NOT_A_STORY.fullmatch(name):
             yield _Entry(key, value, key.start_mark.line, _epic(name, epic_above))
         elif name.startswith("epic-") and not name.endswith("-retrospective"):
@@ -66,11 +118,11 @@ def _rows(section: Node) -> Iterator[_Entry]:
 
 
 def _listed(epics: Node) -> Iterator[_Entry]:
-    for epic in _list(epics):
-        epic_id = re.sub(r"^epic[- ]?", "", _name(_member(epic, "id"))) or None
-        for story in _list(_member(epic, "stories")):
-            key = _member(story, "id") or SequenceNode(None, [])
-            yield _Entry(key, story, story.start_mark.line, _epic(_name(key), epic_id))
+    for epic in items(epics):
+        epic_id = re.sub(r"^epic[- ]?", "", name_of(member(epic, "id"))) or None
+        for story in items(member(epic, "stories")):
+            key = member(story, "id") or SequenceNode(None, [])
+            yield _Entry(key, story, story.start_mark.line, _epic(name_of(key), epic_id))
 
 
 def _epic(key: str, epic_above: str | None) -> str | None:
@@ -83,16 +135,16 @@ def _epic(key: str, epic_above: str | None) -> str | None:
 
 
 def _row(entry: _Entry, lines: list[str]) -> Row:
-    key = _text(entry.key)
-    node = _member(entry.value, "status") if isinstance(entry.value, MappingNode) else entry.value
-    word = _text(node).partition("#")[0].strip()
+    key = text_of(entry.key)
+    node = member(entry.value, "status") if isinstance(entry.value, MappingNode) else entry.value
+    word = text_of(node).partition("#")[0].strip()
     status_at = None
     # An anchored word is shared with other rows, so writing it would change them too.
     if node and word and node.anchor is None and entry.value.anchor is None:
         line, start = node.start_mark.line, node.start_mark.column
         column = lines[line].find(word, start)
         status_at = (line, column) if 0 <= column <= node.end_mark.column else None
-    title = _text(_member(entry.value, "title")) or _text(_member(entry.value, "name"))
+    title = text_of(member(entry.value, "title")) or text_of(member(entry.value, "name"))
     story = Story(
         key=key,
         line=entry.key.start_mark.line + 1,
@@ -103,6 +155,8 @@ def _row(entry: _Entry, lines: list[str]) -> Row:
         text=_source(entry, lines),
         epic=entry.epic,
         startable=status_at is not None,
+        depends_on=texts_of(member(entry.value, *_DEPENDS_ON)),
+        closes_deferred=texts_of(member(entry.value, "closes_deferred")),
     )
     return Row(story, status_at)
 
@@ -112,7 +166,7 @@ def _source(entry: _Entry, lines: list[str]) -> str:
     first = lines[entry.first_line]
     margin = first[: len(first) - len(first.lstrip())]
     if first.lstrip().startswith(("development_status", "epics")):
-        return _text(entry.key)
+        return text_of(entry.key)
     end = entry.first_line + 1
     while end < len(lines) and (not lines[end].strip() or lines[end].startswith(margin + " ")):
         end += 1
@@ -146,26 +200,6 @@ def _syntax_problems(path: Path, lines: list[str], rejected: dict[int, str]) -> 
 
 def _strays(path: Path, top: list[tuple[Node, Node]]) -> Iterator[Problem]:
     for key, value in top:
-        if _name(key)[:1].isdigit() and status_of(_text(value)):
-            message = f"Indent {_text(key)} under development_status to make it a story."
+        if name_of(key)[:1].isdigit() and status_of(text_of(value)):
+            message = f"Indent {text_of(key)} under development_status to make it a story."
             yield Problem(path, key.start_mark.line + 1, message)
-
-
-def _pairs(node: Node | None) -> list[tuple[Node, Node]]:
-    return list(node.value) if isinstance(node, MappingNode) else []
-
-
-def _list(node: Node | None) -> list[Node]:
-    return list(node.value) if isinstance(node, SequenceNode) else []
-
-
-def _member(node: Node, name: str) -> Node | None:
-    return next((value for key, value in _pairs(node) if _name(key) == name), None)
-
-
-def _text(node: Node | None) -> str:
-    return str(node.value).strip() if isinstance(node, ScalarNode) else ""
-
-
-def _name(node: Node | None) -> str:
-    return _text(node).lower()

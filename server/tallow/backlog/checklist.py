@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -21,6 +21,10 @@ _ALMOST_AN_ITEM = re.compile(r"\s*+(?:(?:[-*+•]|\d++[.)])\s*+)?\[\s*+[xX]?\s*+
 _NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0?(\d+(?:\.\d+)?[a-z]?)\b", re.IGNORECASE)
 _NUMBERED_KEY = re.compile(r"0*(\d+)[.-]\d")
 _SPEC_KIT_TAGS = re.compile(r"^(?:\[(?:P|US\d+)\]\s*)+")
+_PARALLEL = re.compile(r"\[P\](?!\()", re.IGNORECASE)
+_DEPENDS_ON = re.compile(r"[(,;]\s*+depends\s++on\b:?([^()]{1,500})\)", re.IGNORECASE)
+_STEP = re.compile(r"\n[ \t]*+(?:[-*+]|\d++[.)]) \[.\]")
+_RANGE_SIGN = re.compile(r"(?<=\d)\s?(?:[-\u2013\u2014]|\.\.|to|through)\s?(?=[A-Za-z]+\d)")
 
 
 @dataclass
@@ -37,9 +41,11 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     items = _items(tokens, lines)
     labels = [lines[item.start][item.column + 3 :].strip() for item in items]
     problems = list(_near_misses(path, tokens, lines, items))
+    marks_parallel = any(map(_PARALLEL.search, labels))
     rows = []
     for item, label, key in zip(items, labels, keys_for(labels), strict=True):
         story = _story(item, label, key, lines)
+        story = replace(story, exclusive=marks_parallel and not _PARALLEL.search(label))
         rows.append(Row(story, (item.start, item.column)))
         if story.status is Status.SKIPPED:
             message = f"{story.written_status} is neither [ ] nor [x], so {key} is skipped."
@@ -102,7 +108,16 @@ def _story(item: _Item, label: str, key: str, lines: list[str]) -> Story:
         text=f"## {item.headings[-1]}\n\n{body}" if item.headings else body,
         epic=_epic(key, item.headings),
         startable=bool(label) or "\n" in body,
+        depends_on=tuple(_dependencies(body)),
     )
+
+
+def _dependencies(body: str) -> Iterator[str]:
+    """Only ids count: "(depends on the weather)" is a remark. A step may wait for another step."""
+    for clause in _DEPENDS_ON.findall(_STEP.split(body, maxsplit=1)[0]):
+        for word in re.split(r"[\s,;&+/]+", _RANGE_SIGN.sub("-", clause)):
+            if id_ := split_id(word)[0]:
+                yield id_
 
 
 def _epic(key: str, headings: tuple[str, ...]) -> str | None:

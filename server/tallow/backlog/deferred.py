@@ -3,20 +3,49 @@
 import re
 from pathlib import Path
 
+from tallow.backlog.bmad import bmad_folders, uses_bmad
+from tallow.backlog.kinds import LEDGER_NAME, kind_of
+from tallow.backlog.model import Status
+from tallow.backlog.rows import lines_of
 from tallow.system.files import line_ending, read_text, write_atomically
 from tallow.system.text import one_line
 
-LEDGER_NAME = "deferred-work.md"
 MAX_LEDGER_BYTES = 10_000_000
 _MAX_FIELD_LENGTH = 2_000
 _ANY_ID = re.compile(r"\bDW-(\d{1,9})\b")
 _ENTRY_HEADING = re.compile(r"\ufeff?#+ +(DW-\d+)\b")
 
 
-def deferred_work_path(root: Path, backlog_path: Path) -> Path:
-    beside = backlog_path.with_name(LEDGER_NAME)
-    is_board = backlog_path.suffix.lower() in (".yaml", ".yml")
-    return beside if is_board or beside.exists() else root / LEDGER_NAME
+def deferred_work_path(root: Path, backlog_path: Path | None) -> Path:
+    """The ledger that the project has, or else where one belongs."""
+    kind = backlog_path and kind_of(backlog_path)
+    if backlog_path and kind == "ledger":
+        return backlog_path
+    beside = backlog_path.parent if backlog_path else None
+    bmad = bmad_folders(root).implementation
+    usual = beside if beside and kind == "board" else bmad if uses_bmad(root) else root
+    folders = (beside, bmad, root, root / "docs/sprint-artifacts", root / "docs")
+    paths = (folder / LEDGER_NAME for folder in folders if folder)
+    return next(filter(Path.exists, paths), usual / LEDGER_NAME)
+
+
+def entries_about(path: Path, backlog_name: str, key: str) -> list[str]:
+    """The keys of the open entries that Tallow wrote when it deferred this story."""
+    if not path.exists():
+        return []
+    from tallow.backlog.ledger_entries import entries  # Its Markdown parser is slow to load.
+
+    wanted = {
+        "origin": rf"Tallow run \S+, story {re.escape(_field(key))}",
+        "location": rf"{re.escape(_field(backlog_name))}(?::\d+)?",
+    }
+    return [
+        entry.key
+        for entry in entries(tuple(lines_of(read_text(path, max_bytes=MAX_LEDGER_BYTES))))
+        if entry.status is Status.TODO
+        and wanted.keys() <= entry.fields.keys()
+        and all(re.fullmatch(value, entry.fields[name].value) for name, value in wanted.items())
+    ]
 
 
 def append_deferred(
@@ -29,10 +58,10 @@ def append_deferred(
         return existing
     entry_id = f"DW-{max(map(int, _ANY_ID.findall(text)), default=0) + 1}"
     entry = [
-        f"### {entry_id}: {_as_text(title)}",
+        f"### {entry_id}: {as_text(title)}",
         origin_line,
         f"location: {_field(location)}",
-        f"reason: {_as_text(reason)}",
+        f"reason: {as_text(reason)}",
         *([f"saved_ref: {_field(saved_ref)}"] if saved_ref else []),
         "status: open",
     ]
@@ -60,6 +89,6 @@ def _field(value: str) -> str:
     return one_line(value, _MAX_FIELD_LENGTH)
 
 
-def _as_text(value: str) -> str:
+def as_text(value: str) -> str:
     """A model's words, with no HTML, link or image left active."""
     return re.sub(r"[\\<\[]", r"\\\g<0>", _field(value))

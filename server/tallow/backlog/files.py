@@ -8,45 +8,54 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
+from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.dependencies import link
+from tallow.backlog.kinds import kind_of
 from tallow.backlog.model import Backlog, Status, Story
-from tallow.backlog.rows import Format, Row
-from tallow.system.errors import Problem, TallowError
-from tallow.system.files import BOM, read_text, write_atomically
+from tallow.backlog.rows import Format, Row, lines_of, with_word
+from tallow.system.errors import InputError, Problem, TallowError
+from tallow.system.files import read_text, write_atomically
 
 MAX_BACKLOG_BYTES = 1_000_000
-FORMATS = {
-    ".md": "checklist",
-    ".markdown": "checklist",
-    ".txt": "checklist",
-    "": "checklist",
-    ".yaml": "board",
-    ".yml": "board",
-}
-_LINE_END = re.compile(r"\r\n|\r|\n")
+_ROOT_MARKS = ("tallow.toml", "_bmad", ".git")
+_ANY_GATE = re.compile(r"gate\W{0,4}:", re.IGNORECASE)
 
 
 def read_backlog(path: Path) -> Backlog:
     """Raises InputError if the file cannot be read. Mistakes in it are the result's problems."""
-    return parse_backlog(path, read_text(path, max_bytes=MAX_BACKLOG_BYTES))
+    if kind_of(path) == "ledger":
+        return parse_backlog(path, _read(path) if path.exists() else "")
+    backlog = parse_backlog(path, _read(path))
+    return _with_gates(_with_state(backlog)) if backlog.stories else backlog
 
 
-@lru_cache(maxsize=4)  # A run and an editor both read an unchanged backlog again and again.
+@lru_cache(maxsize=8)  # A run and an editor both read an unchanged backlog again and again.
 def parse_backlog(path: Path, text: str) -> Backlog:
+    """What this text alone says: without gates, and without the statuses of a stories.yaml."""
     rows, problems = _read_rows(path, text)
-    stories = [row.story for row in rows]
+    stories, bad_links = link(path, [row.story for row in rows])
     repeats = dict(_repeated_keys(path, stories))
     return Backlog(
         path,
         tuple(replace(s, startable=False) if s in repeats else s for s in stories),
-        tuple(sorted([*problems, *repeats.values()], key=lambda problem: problem.line)),
+        tuple(sorted([*problems, *bad_links, *repeats.values()], key=lambda problem: problem.line)),
     )
 
 
-def mark_done(path: Path, key: str) -> None:
-    """A story that is done already, or skipped, is left as it is."""
+def mark_done(path: Path, key: str, note: str = "") -> None:
+    """A story that is done already, or skipped, is left as it is. Deferred work keeps the note."""
     text, row = _find_row(path, key)
     if row.story.status not in (Status.DONE, Status.SKIPPED):
-        _write_status(path, text, row, _format_of(path).done)
+        _write_status(path, text, row, _format_of(path).done, note)
+
+
+def mark_awaiting_operator(path: Path, key: str) -> None:
+    """Committed, but a person owes an action. Only a board can say so; others say done."""
+    word = _format_of(path).awaiting_operator
+    if word is None:
+        mark_done(path, key)
+    else:
+        restore_status(path, key, word)
 
 
 def restore_status(path: Path, key: str, written_status: str) -> None:
@@ -56,23 +65,55 @@ def restore_status(path: Path, key: str, written_status: str) -> None:
         _write_status(path, text, row, written_status)
 
 
+def _read(path: Path) -> str:
+    return read_text(path, max_bytes=MAX_BACKLOG_BYTES)
+
+
 def _read_rows(path: Path, text: str) -> tuple[list[Row], list[Problem]]:
     if len(text) > MAX_BACKLOG_BYTES:
         return [], [Problem(path, 1, f"A backlog may have at most {MAX_BACKLOG_BYTES:,} bytes.")]
-    if path.suffix.lower() not in FORMATS:
-        message = "A backlog is a Markdown checklist (.md) or a sprint-status board (.yaml)."
+    if kind_of(path) is None:
+        message = (
+            "A backlog is a Markdown checklist (.md), a sprint-status board (.yaml), "
+            "a stories.yaml or a prd.json."
+        )
         return [], [Problem(path, 1, message)]
     file_format = _format_of(path)
-    rows, problems = file_format.read(path, _LINE_END.split(text.removeprefix(BOM)))
-    if not rows:
+    rows, problems = file_format.read(path, lines_of(text))
+    if not rows and file_format.example:
         problems.append(Problem(path, 1, f"No stories found. Write them as {file_format.example}"))
     return rows, problems
 
 
 def _format_of(path: Path) -> Format:
     """Each format's parser is slow to load, so only the one in use is."""
-    file_format: Format = import_module(f"tallow.backlog.{FORMATS[path.suffix.lower()]}").FORMAT
+    file_format: Format = import_module(f"tallow.backlog.{kind_of(path)}").FORMAT
     return file_format
+
+
+def _with_state(backlog: Backlog) -> Backlog:
+    with_state = _format_of(backlog.path).with_state
+    return with_state(backlog) if with_state else backlog
+
+
+def _with_gates(backlog: Backlog) -> Backlog:
+    roots = (up for up in backlog.path.parents if any((up / m).exists() for m in _ROOT_MARKS))
+    try:
+        ledger = deferred_work_path(next(roots, backlog.path.parent), backlog.path)
+        text = _read(ledger) if ledger.exists() else ""
+    except InputError as error:
+        unread = (
+            replace(
+                p, message=f"{p.message} Until then, no gate holds a story.", severity="warning"
+            )
+            for p in error.problems
+        )
+        return replace(backlog, problems=(*backlog.problems, *unread))
+    if not _ANY_GATE.search(text):
+        return backlog
+    from tallow.backlog.ledger import hold_gated
+
+    return hold_gated(backlog, text)
 
 
 def _repeated_keys(path: Path, stories: list[Story]) -> Iterator[tuple[Story, Problem]]:
@@ -87,7 +128,7 @@ def _repeated_keys(path: Path, stories: list[Story]) -> Iterator[tuple[Story, Pr
 
 
 def _find_row(path: Path, key: str) -> tuple[str, Row]:
-    text = read_text(path, max_bytes=MAX_BACKLOG_BYTES)
+    text = _read(path)
     rows = [row for row in _read_rows(path, text)[0] if row.story.key == key]
     if not rows:
         raise TallowError(f"{path}: The story {key} is no longer there. Put its row back.")
@@ -96,16 +137,17 @@ def _find_row(path: Path, key: str) -> tuple[str, Row]:
             f"{path}:{rows[0].story.line}: The key {key} is also on line {rows[1].story.line}. "
             "Rename one."
         )
-    return text, rows[0]
+    (story,) = _with_state(Backlog(path, (rows[0].story,), ())).stories
+    return text, replace(rows[0], story=story)
 
 
-def _write_status(path: Path, text: str, row: Row, written_status: str) -> None:
-    if row.status_at is None:
+def _write_status(path: Path, text: str, row: Row, written_status: str, note: str = "") -> None:
+    if write := _format_of(path).write:
+        write(path, row.story, written_status, note)
+    elif row.status_at is None:
         raise TallowError(
             f"{path}:{row.story.line}: Write the status of {row.story.key} as a plain word."
         )
-    line_index, column = row.status_at
-    line_starts = [int(text.startswith(BOM)), *(end.end() for end in _LINE_END.finditer(text))]
-    start = line_starts[line_index] + column
-    end = start + len(row.story.written_status)
-    write_atomically(path, text[:start] + written_status + text[end:])
+    else:
+        old = row.story.written_status
+        write_atomically(path, with_word(text, row.status_at, old, written_status))

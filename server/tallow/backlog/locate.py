@@ -1,19 +1,28 @@
-"""Find a project's backlog."""
+"""Find a project's backlog, and its deferred work."""
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
+from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
+from tallow.backlog.deferred import deferred_work_path
 from tallow.backlog.files import read_backlog
-from tallow.backlog.model import Status
+from tallow.backlog.model import Status, Story
 from tallow.system.errors import InputError, RefusedError
 
-USUAL_PLACES = (
+_USUAL_PLACES = (
     "_bmad-output/implementation-artifacts/sprint-status.yaml",
     "_bmad-output/sprint-status.yaml",
     "docs/sprint-artifacts/sprint-status.yaml",
     "docs/sprint-status.yaml",
     "sprint-status.yaml",
+    "specs/*/stories.yaml",
+    "docs/specs/*/stories.yaml",
+    "stories.yaml",
+    "scripts/ralph/prd.json",
+    "ralph/prd.json",
+    "prd.json",
     "specs/*/tasks.md",
     "tasks.md",
     "todo.md",
@@ -29,18 +38,35 @@ def find_backlog(root: Path, configured: str | None) -> Path:
     """The configured file, or else the first in the usual places that has work left."""
     if configured:
         return _configured(root, configured)
-    found = list(_candidates(root))
+    if has_ticket_tree(root):
+        raise RefusedError(
+            f"{root} uses BMAD v7, whose ticket tree Tallow cannot read. List the stories in a "
+            f"checklist, and {_HOW_TO_SET}."
+        )
+    found = list(dict.fromkeys(_candidates(root)))
     if not found:
         raise RefusedError(
             f'No backlog found in {root}. Write tasks.md with a line such as "- [ ] Add a login '
             f'page" for each story, or {_HOW_TO_SET}.'
         )
-    return found[0] if len(found) == 1 else max(found, key=_promise)
+    if len(found) == 1:
+        return found[0]
+    with_work = (p for p in found if any(story.status is Status.TODO for story in _stories(p)))
+    return next(with_work, None) or next(filter(_stories, found), found[0])
+
+
+def find_deferred_work(root: Path, configured_backlog: str | None) -> Path:
+    """The file need not exist, and nor need a backlog."""
+    try:
+        backlog = find_backlog(root, configured_backlog)
+    except RefusedError:
+        backlog = None
+    return deferred_work_path(root, backlog)
 
 
 def _configured(root: Path, configured: str) -> Path:
     path = root / configured.replace("\\", "/")
-    if "\0" in configured or not _is_inside(root, path):
+    if not is_inside(root, path):
         raise RefusedError(
             f"The backlog {configured} is outside the project {root}. Move it in, and "
             f"{_HOW_TO_SET}."
@@ -52,20 +78,34 @@ def _configured(root: Path, configured: str) -> Path:
 
 
 def _candidates(root: Path) -> Iterator[Path]:
-    for place in USUAL_PLACES:
-        pattern = "".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in place)
-        for path in sorted(root.glob(pattern)):
-            if path.is_file() and _is_inside(root, path):
+    bmad = bmad_folders(root)
+    places = [
+        (bmad.implementation, "sprint-status.yaml"),
+        (bmad.output, "specs/*/stories.yaml"),
+        (bmad.planning, "specs/*/stories.yaml"),
+        (bmad.planning, "*/stories.yaml"),
+        (bmad.implementation, "*/stories.yaml"),
+        *((root, place) for place in _USUAL_PLACES),
+    ]
+    names_in = cache(_names_in)
+    for folder, place in places:
+        paths = [folder]
+        for part in place.split("/"):
+            paths = [p / name for p in paths for name in names_in(p) if part in ("*", name.lower())]
+        for path in paths:
+            if path.is_file() and is_inside(root, path):
                 yield root / path.resolve().relative_to(root.resolve())
 
 
-def _is_inside(root: Path, path: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(root.resolve())
-
-
-def _promise(path: Path) -> tuple[bool, bool]:
+def _names_in(folder: Path) -> list[str]:
     try:
-        stories = read_backlog(path).stories
+        return sorted(os.listdir(folder))  # noqa: PTH208 - A path for each name costs more.
+    except OSError:
+        return []
+
+
+def _stories(path: Path) -> tuple[Story, ...]:
+    try:
+        return read_backlog(path).stories
     except InputError:
-        return False, False
-    return any(story.status is Status.TODO for story in stories), bool(stories)
+        return ()

@@ -1,16 +1,21 @@
 """What each format's module provides."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.backlog.model import Story
+from tallow.backlog.model import Backlog, Story
 from tallow.system.errors import Problem
+from tallow.system.files import BOM, line_ending
+
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
 
 
 @dataclass(frozen=True)
 class Row:
     story: Story
+    """Its dependencies are still as the file spells them."""
     status_at: tuple[int, int] | None
     """The line and column, from 0, of the written status. None if it cannot be edited in place."""
 
@@ -21,4 +26,30 @@ class Format:
     """Takes the file's lines, without their ends."""
     done: str
     """What replaces the written status of a finished story."""
-    example: str
+    example: str | None
+    """How to write a story. None if a file may have no stories."""
+    awaiting_operator: str | None = None
+    with_state: Callable[[Backlog], Backlog] | None = None
+    """Adds what is kept in other files."""
+    write: Callable[[Path, Story, str, str], None] | None = None
+    """Takes a status and a note, where writing is more than replacing a word."""
+
+
+def lines_of(text: str) -> list[str]:
+    return _LINE_END.split(text.removeprefix(BOM))[::2]
+
+
+def with_lines(text: str, changes: Mapping[int, list[str]]) -> str:
+    """Each line named (from 0) becomes the lines given, and every other byte stays."""
+    parts = _LINE_END.split(text.removeprefix(BOM))
+    for index, lines in changes.items():
+        parts[2 * index] = line_ending(text).join(lines)
+        if not lines:
+            parts[2 * index - 1 if index else 1] = ""
+    return BOM * text.startswith(BOM) + "".join(parts)
+
+
+def with_word(text: str, at: tuple[int, int], old: str, new: str) -> str:
+    index, column = at
+    line = lines_of(text)[index]
+    return with_lines(text, {index: [line[:column] + new + line[column + len(old) :]]})

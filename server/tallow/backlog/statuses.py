@@ -16,4 +16,8 @@ _STATUSES = {word: status for status, words in _SPELLINGS.items() for word in wo
 
 
 def status_of(word: str) -> Status | None:
-    return _STATUSES.get(re.sub(r"[\s_]+", "-", word.strip().lower()))
+    return _STATUSES.get(spelled_plainly(word))
+
+
+def spelled_plainly(word: str) -> str:
+    return re.sub(r"[\s_]+", "-", word.strip().lower())

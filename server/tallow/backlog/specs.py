@@ -1,0 +1,154 @@
+"""BMAD's story and spec files, its unattended dev skill, and the result that the skill leaves."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tallow.backlog.bmad import bmad_folders, is_inside, uses_bmad
+from tallow.backlog.files import read_backlog
+from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter
+from tallow.backlog.keys import leading_numbers
+from tallow.backlog.kinds import kind_of
+from tallow.backlog.lenient_yaml import compose
+from tallow.backlog.model import Story
+from tallow.backlog.rows import lines_of
+from tallow.backlog.statuses import spelled_plainly
+from tallow.backlog.story_list import new_spec_file, spec_files
+from tallow.backlog.yaml_nodes import items, member, text_of, texts_of
+from tallow.system.files import read_text
+from tallow.system.text import one_line, safe_name
+
+_SKILLS_NEWEST_FIRST = ("bmad-build-auto", "bmad-dev-auto")
+_SKILL_FOLDERS = (".claude", ".agents", ".codex", ".opencode", ".gemini")
+_FENCE = re.compile(r"\s*+(`{3,}|~{3,})")
+_RESULT_HEADING = re.compile(r"\s*##\s+auto run result\b", re.IGNORECASE)
+_STATUS_LINE = re.compile(r"[\s*_+-]*+status[*_]*+\s*+:[\s*_`]*+([a-z]+(?:[-_][a-z]+)*)", re.I)
+_STORY_LOCATION = re.compile(r"""story_location\s*:[\s"']*(?:\{project-root\}/)?([^#"']*)""")
+
+
+@dataclass(frozen=True)
+class SkillResult:
+    status: str
+    """In lower case with dashes: "done", "blocked", "awaiting-operator" or another word."""
+    detail: str
+    closes_deferred: tuple[str, ...] = ()
+
+
+def story_files(root: Path, backlog_path: Path, key: str) -> list[Path]:
+    """The story file and then the spec, if they exist. The backlog is the one under this root."""
+    backlog_path = root / backlog_path
+    if kind_of(backlog_path) == "story_list":
+        found = [backlog_path.with_name("SPEC.md"), *spec_files(backlog_path, key)]
+    else:
+        files = [f for folder in _folders(root, backlog_path) for f in sorted(folder.glob("*.md"))]
+        found = [f for prefix in ("", "spec-") for f in _named(files, prefix, key, backlog_path)]
+    return [path for path in found if path.is_file() and is_inside(root, path)]
+
+
+def spec_path(root: Path, backlog_path: Path, story: Story) -> Path:
+    """Where the story's plan is, or else where it belongs."""
+    backlog_path = root / backlog_path
+    if kind_of(backlog_path) == "story_list":
+        return (spec_files(backlog_path, story.key) or [new_spec_file(backlog_path, story)])[0]
+    specs = [f for f in story_files(root, backlog_path, story.key) if f.name.startswith("spec-")]
+    name = story.key if re.fullmatch(r"[\w.-]{1,80}", story.key) else safe_name(story.key)
+    return specs[0] if specs else _folders(root, backlog_path)[0] / f"spec-{name}.md"
+
+
+def dev_skill(root: Path) -> str | None:
+    """The skill's name, if it is installed for any agent. It was renamed, so there are two."""
+    for name in _SKILLS_NEWEST_FIRST:
+        if any(
+            (root / folder / "skills" / name / "SKILL.md").is_file() for folder in _SKILL_FOLDERS
+        ):
+            return name
+    return None
+
+
+def skill_result(root: Path, backlog_path: Path, key: str, *, since: float) -> SkillResult | None:
+    """What the newest file written since then says. The story's own files come first."""
+    own = [path for path in story_files(root, backlog_path, key) if path.name != "SPEC.md"]
+    halts = [
+        path
+        for folder in {bmad_folders(root).implementation, (root / backlog_path).parent}
+        for name in _SKILLS_NEWEST_FIRST
+        for path in folder.glob(f"{name}-result-*.md")
+        if path.is_file() and is_inside(root, path)
+    ]
+    for paths in (own, halts):
+        written = sorted(((path.stat().st_mtime, path) for path in paths), reverse=True)
+        for modified, path in written:
+            if modified >= since and (result := _result(path)):
+                return result
+    return None
+
+
+def _folders(root: Path, backlog_path: Path) -> list[Path]:
+    """Where new specs go comes first."""
+    is_board = kind_of(backlog_path) == "board"
+    homes = [bmad_folders(root).implementation] if uses_bmad(root) else []
+    homes.insert(0 if is_board else len(homes), backlog_path.parent)
+    folders = [folder for home in homes for folder in (home, home / "stories")]
+    if is_board and backlog_path.is_file():
+        lines = lines_of(read_text(backlog_path, max_bytes=MAX_SPEC_BYTES))
+        hints = (root / hint[1].strip() for hint in map(_STORY_LOCATION.match, lines) if hint)
+        folders += (hint for hint in hints if is_inside(root, hint))
+    return list(dict.fromkeys(folders))
+
+
+def _named(files: list[Path], prefix: str, key: str, backlog_path: Path) -> list[Path]:
+    """The file with the key as its name, or else the only one with the key's numbers."""
+    names = {
+        file: file.stem.lower().removeprefix(prefix)
+        for file in files
+        if file.stem.lower().startswith(prefix) and file != backlog_path
+    }
+    if exact := [file for file, name in names.items() if name == key.lower()]:
+        return exact[:1]
+    numbers = leading_numbers(key)
+    if len(numbers) < 2:
+        return []
+    near = [
+        f for f, name in names.items() if leading_numbers(name.removeprefix("story-")) == numbers
+    ]
+    # Numbers repeat, and then the file may be another story's.
+    twins = (s for s in read_backlog(backlog_path).stories if leading_numbers(s.key) == numbers)
+    return near if len(near) == 1 and all(story.key == key for story in twins) else []
+
+
+def _result(path: Path) -> SkillResult | None:
+    text = read_text(path, max_bytes=MAX_SPEC_BYTES)
+    front, section = front_matter(text), _last_result_section(lines_of(text))
+    reported = next((match[1] for match in map(_STATUS_LINE.match, section) if match), "")
+    words = [spelled_plainly(word) for word in (front.status, reported) if word]
+    if not words:
+        return None
+    members = next(iter(compose(front.lines)[0]), None)
+    actions = member(members, "operator_actions")
+    body = section or (lines_of(text)[len(front.lines) + 2 :] if "-result-" in path.name else [])
+    details = [*map(text_of, items(actions) or [actions]), *body]
+    detail = " ".join(line for line in details if not _STATUS_LINE.match(line))
+    status = "blocked" if "blocked" in words else words[0]
+    return SkillResult(
+        status,
+        one_line(detail, 1_000) or f"{path.name} says {status}.",
+        texts_of(member(members, "closes_deferred")),
+    )
+
+
+def _last_result_section(lines: list[str]) -> list[str]:
+    section: list[str] = []
+    fence, inside = "", False
+    for line in lines:
+        marks = _FENCE.match(line)
+        if fence:
+            fence = "" if marks and marks[1].startswith(fence) else fence
+        elif marks:
+            fence = marks[1]
+        elif _RESULT_HEADING.match(line):
+            section, inside = [], True
+        elif line.startswith(("# ", "## ")):
+            inside = False
+        elif inside:
+            section.append(line)
+    return section
