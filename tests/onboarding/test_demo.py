@@ -6,6 +6,7 @@ import pytest
 
 from tallow.backlog.files import read_backlog
 from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
+from tallow.onboarding.demo_agent import RULE
 from tallow.system.errors import RefusedError
 from tallow.system.git import Git
 
@@ -15,7 +16,7 @@ def tallow(*args, cwd):
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=180)
 
 
-def test_one_story_finishes_and_one_passes_its_cap_and_is_deferred(tmp_path, scratch_user):
+def test_one_story_finishes_and_one_passes_its_cap_and_a_night_proposes(tmp_path, scratch_user):
     (scratch_user / ".gitconfig").write_text(
         "[user]\nuseConfigOnly = true\n[commit]\ngpgSign = true\n"
     )
@@ -25,7 +26,8 @@ def test_one_story_finishes_and_one_passes_its_cap_and_is_deferred(tmp_path, scr
 
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "scripted" in demo.stdout
-    first, second = json.loads(tallow("status", "--json", cwd=root).stdout)["stories"]
+    night, run = json.loads(tallow("runs", "--json", cwd=root).stdout)["runs"]
+    first, second = run["stories"]
     assert (first["phase"], first["token_budget_warned"]) == ("done", False)
     assert (second["phase"], second["token_budget_warned"]) == ("deferred", True)
     assert STORY_CAP_TOKENS < second["usage"]["weighted"] < 2 * STORY_CAP_TOKENS
@@ -33,6 +35,9 @@ def test_one_story_finishes_and_one_passes_its_cap_and_is_deferred(tmp_path, scr
     assert Git(root).is_tracked("show.py")
     assert not (root / "read.py").exists()
     assert "T002" in (root / "deferred-work.md").read_text()
+    assert (night["kind"], night["state"]) == ("night", "finished")
+    assert f"+- {RULE}" in demo.stdout
+    assert RULE not in (root / "AGENTS.md").read_text()
 
 
 def test_the_default_folder_is_a_clean_temporary_repository(tmp_path, monkeypatch):

@@ -8,24 +8,32 @@ from typing import Annotated
 import typer
 
 from tallow.cli.commands import (
+    adopt,
+    answer,
     backlog,
+    budget,
     demo,
     doctor,
     init,
     journal,
     lsp,
+    night,
     resume,
     run,
     runs,
     status,
     stop,
+    sweep,
+    undo,
 )
 from tallow.cli.output import print_document, say
 from tallow.system.errors import InputError, RefusedError, TallowError
 
 _COMMANDS: dict[str, list[Callable[..., int | None]]] = {
     "Getting started": [demo.demo, init.init, doctor.doctor],
-    "Running stories": [run.run, resume.resume, stop.stop],
+    "Running": [run.run, sweep.sweep, night.night],
+    "Steering": [resume.resume, answer.answer, stop.stop, budget.budget],
+    "What nights learn": [adopt.adopt, undo.undo],
     "Looking": [status.status, runs.runs, journal.journal, backlog.backlog],
     "Editors": [lsp.lsp],
 }

@@ -32,6 +32,14 @@ def launch(
     as_json: bool = False,
 ) -> RunView:
     """Call `start`, follow its run unless detached, and print how the run stands."""
+    view = follow(store, project, start, detach=detach, stderr=as_json)
+    show_run(store, view, as_json=as_json)
+    return view
+
+
+def follow(
+    store: Store, project: Project, start: Callable[[], Run], *, detach: bool = False, stderr: bool
+) -> RunView:
     # Ctrl-C is only noted, from before the start, so that it cannot leave a run spending unseen.
     interrupts: list[int] = []
     signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
@@ -39,15 +47,15 @@ def launch(
     events = journal.of_run(store, run_id)
     shown_id = max(e.id for e in events if e.kind in ("run-start", "run-resume")) - 1
 
-    with Live(console=console(as_json), auto_refresh=False, transient=True) as live:
+    with Live(console=console(stderr), auto_refresh=False, transient=True) as live:
         while True:
             if interrupts:
-                say("Stopping the run. Its work is kept.", "yellow", stderr=as_json)
+                say("Stopping the run. Its work is kept.", "yellow", stderr=stderr)
                 stop(store, project, run_id)
             # Read before the events, so that a run seen to have ended has none still to show.
             view = view_run(store, run_id)
             for event in journal.of_run(store, run_id, after_id=shown_id):
-                show_event(event, stderr=as_json)
+                show_event(event, stderr=stderr)
                 shown_id = event.id
             if detach or view.run.state is not State.RUNNING:
                 break
@@ -55,22 +63,21 @@ def launch(
                 live.update(_progress(view), refresh=True)
             time.sleep(_POLL_SECONDS)
 
-    say(stderr=as_json)
-    show_run(view, as_json=as_json)
+    say(stderr=stderr)
     return view
 
 
 def _progress(view: RunView) -> RenderableType:
     footer = styled((f"This run: {view.spend}. Ctrl-C stops it.", "dim"))
-    if not (story := view.current):
+    if night := view.night:
+        standing, name, stage, title = night.standing, "Night", night.step or "starting", ""
+    elif story := view.current:
+        standing, name, stage = story.standing, story.key, story.progress.phase
+        title = f"- {one_line(story.progress.title)}"
+    else:
         return Group("", footer)
-    standing = story.standing
-    heading = styled(
-        (f"{story.key} ", "bold"),
-        (f"{story.progress.phase} ", "cyan"),
-        ("(over its cap) " * standing.is_over, "red"),
-        f"- {one_line(story.progress.title)}",
-    )
+    over = "(over its cap) " * standing.is_over
+    heading = styled((f"{name} ", "bold"), (f"{stage} ", "cyan"), (over, "red"), title)
     heading.no_wrap, heading.overflow = True, "ellipsis"
     spend = styled((str(standing), "red" * standing.is_over))
     if not standing.cap:

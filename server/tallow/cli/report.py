@@ -1,13 +1,18 @@
 """A run, its stories and its events as terminal text."""
 
 import time
+from dataclasses import replace
 
+from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_document, print_table, say, say_labelled, say_line, styled
 from tallow.meter.standing import Standing
+from tallow.store.database import Store
 from tallow.store.journal import Event, Urgency
 from tallow.store.runs import State
+from tallow.store.stories import Phase
 from tallow.system.text import one_line
-from tallow.views.documents import status_document
+from tallow.views.documents import night_document, status_document
+from tallow.views.night_report import night_report
 from tallow.views.run import RunView, StoryView
 
 _STYLES = {
@@ -23,14 +28,34 @@ _STYLES = {
 }
 
 
-def show_run(view: RunView, *, as_json: bool) -> None:
-    if as_json:
+def show_run(store: Store, view: RunView, *, as_json: bool) -> None:
+    """As the command that began it would."""
+    if as_json and view.night:
+        print_document(night_document(view, night_report(store, view)))
+    elif as_json:
         print_document(status_document(view))
-        return
+    else:
+        describe_run(store, view)
+
+
+def describe_run(store: Store, view: RunView) -> None:
     run = view.run
-    reason = f": {run.reason}" if run.reason else ""
-    say_line(styled((f"Run {run.id} ", "bold"), state_cell(run.state), reason))
-    say(f"Spent {view.spend}")
+    name, reason = "Night" if view.night else "Run", f": {run.reason}" if run.reason else ""
+    say_line(styled((f"{name} {run.id} ", "bold"), state_cell(run.state), reason))
+    say(f"Spent {replace(view.spend, cap=view.night.standing.cap) if view.night else view.spend}")
+    if view.night:
+        show_night(view, night_report(store, view))
+    else:
+        _show_stories(view)
+    if run.state is State.RUNNING:
+        say("`tallow status` shows its progress, and `tallow stop` stops it.")
+    elif any(question.answer is None for question in view.questions):
+        say('`tallow answer "..."` answers and carries on; `tallow resume` goes on without.')
+    elif run.state is not State.FINISHED:
+        say("`tallow resume` carries on.")
+
+
+def _show_stories(view: RunView) -> None:
     if view.stories:
         say()
         figures = ["Weighted tokens", "Cap", "Headroom", "Raw tokens"]
@@ -38,16 +63,15 @@ def show_run(view: RunView, *, as_json: bool) -> None:
         if any(story.standing.estimated for story in view.stories):
             say("~ partly estimated: the agent reported no usage", "dim")
     say()
+    for question in view.questions:
+        answer = f" You said: {one_line(question.answer)}" if question.answer else ""
+        say(f"{question.key} asks: {one_line(question.text, 2_000)}{answer}", "yellow")
     for story in view.stories:
-        if story.progress.reason:
+        if story.progress.reason and story.progress.phase is not Phase.ESCALATED:
             say(f"{story.key}: {one_line(story.progress.reason)}")
         if story.progress.saved_ref:
             say(f"{story.key}: its work is saved in {story.progress.saved_ref}")
     say(f"Logs: {view.folder}", "dim")
-    if run.state is State.RUNNING:
-        say("`tallow status` shows its progress, and `tallow stop` stops it.")
-    elif run.state is not State.FINISHED:
-        say("`tallow resume` carries on.")
 
 
 def show_event(event: Event, time_format: str = "%H:%M:%S", *, stderr: bool = False) -> None:
@@ -65,13 +89,14 @@ def weighted_figure(standing: Standing) -> str:
     return f"{'~' * standing.estimated}{standing.weighted:,}"
 
 
-def _row(story: StoryView) -> list[Cell]:
-    standing = story.standing
+def standing_cells(standing: Standing) -> list[Cell]:
     return [
-        story.key,
-        state_cell(story.progress.phase),
         weighted_figure(standing),
         f"{standing.cap:,}" if standing.cap else "none",
         ("" if standing.headroom is None else f"{standing.headroom:,}", "red" * standing.is_over),
         f"{standing.usage.raw:,}",
     ]
+
+
+def _row(story: StoryView) -> list[Cell]:
+    return [story.key, state_cell(story.progress.phase), *standing_cells(story.standing)]

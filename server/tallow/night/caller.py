@@ -32,7 +32,11 @@ class Call:
 
     @property
     def role(self) -> Role:
-        return "target" if self.prompt.purpose == "attempt" else "optimizer"
+        return role_for(self.prompt)
+
+
+def role_for(prompt: Prompt) -> Role:
+    return "target" if prompt.purpose == "attempt" else "optimizer"
 
 
 class AnswersWanted(Exception):

@@ -11,6 +11,7 @@ from tallow.config.models import Settings
 from tallow.models.choose import model_settings
 from tallow.night.consolidation import Consolidation
 from tallow.night.edit import Document
+from tallow.night.estimate import estimate_night, small_cap_warning
 from tallow.night.inputs import Inputs, read_documents, with_splits
 from tallow.night.outcome import Group, Outcome
 from tallow.night.prompts import Documents
@@ -19,6 +20,7 @@ from tallow.night.splits import fill_empty_splits
 from tallow.night.steps import (
     CONSOLIDATION,
     FINAL_VALIDATION,
+    GROUP_PREFIX,
     HELD_OUT_TEST,
     MEMORY_EDITS,
     SKILL_EDITS,
@@ -28,12 +30,11 @@ from tallow.night.steps import (
 from tallow.night.task import Task
 from tallow.night.task_json import task_from_json
 from tallow.night.training import recall, task_sets
-from tallow.store import nights
+from tallow.store import journal, nights
 from tallow.store.database import Store
 from tallow.store.runs import Run
 
 BUDGET_REACHED = "token budget for the night was reached"
-GROUP_PREFIX = "skill group "
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Cycle:
         tasks = task_sets(self.outcome.tasks + self._recall())
         if not tasks.val:
             return
+        self._warn_of_a_small_cap(documents)
         main = self.outcome.main = Consolidation(tasks, documents, self.settings.night)
         self._consolidate(main, edit_memory=self.settings.night.evolve_memory)
         self._score_held_out(main)
@@ -66,6 +68,14 @@ class Cycle:
             return recall(self.outcome.tasks, archive, self.settings.night.recall_k)
 
         return self.inputs.tasks("recalled", nearest) if self.outcome.tasks else []
+
+    def _warn_of_a_small_cap(self, documents: Documents) -> None:
+        cap_tokens = self.steps.account.standing().cap
+        if cap_tokens and not self.steps.account.has_begun(CONSOLIDATION):
+            tasks, root = self.outcome.tasks, self.run.root
+            steps = estimate_night(root, tasks, documents, self.settings, cap_tokens)
+            if warning := small_cap_warning(steps, cap_tokens):
+                journal.append(self.store, self.run.id, "warning", "warning", warning)
 
     def _consolidate(self, work: Consolidation, *, edit_memory: bool, prefix: str = "") -> None:
         run = self.steps.run

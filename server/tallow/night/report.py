@@ -8,11 +8,10 @@ from typing import Any
 from tallow.meter.standing import Standing
 from tallow.night import gate
 from tallow.night.consolidation import Consolidation
-from tallow.night.cycle import GROUP_PREFIX
 from tallow.night.edit import Edit
 from tallow.night.gate import Comparison
 from tallow.night.outcome import Group, Outcome
-from tallow.night.steps import FINAL_VALIDATION, MINING
+from tallow.night.steps import FINAL_VALIDATION, GROUP_PREFIX, MINING
 
 Json = dict[str, Any]
 

@@ -1,10 +1,15 @@
 """report.md, written from report.json for a person."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from tallow.night.report import Json
 from tallow.system.text import one_line
+
+if TYPE_CHECKING:
+    from tallow.night.report import Json
 
 _HEADLINES = {
     "accept_new_best": "The edits improved the validation tasks",

@@ -15,6 +15,7 @@ SKILL_EDITS = "skill edits"
 MEMORY_EDITS = "memory edits"
 FINAL_VALIDATION = "final validation"
 HELD_OUT_TEST = "held-out test"
+GROUP_PREFIX = "skill group "
 
 
 @dataclass(frozen=True)

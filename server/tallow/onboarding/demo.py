@@ -1,5 +1,6 @@
 """Make the sample repository that `tallow demo` works on."""
 
+import json
 import os
 import shlex
 import sys
@@ -10,11 +11,15 @@ import tomlkit
 
 from tallow.config.load import SETTINGS_FILE
 from tallow.config.models import Limits
+from tallow.config.night import Model, Night
 from tallow.onboarding import demo_agent
 from tallow.system.errors import RefusedError
 from tallow.system.git import Git
 
 STORY_CAP_TOKENS = 500_000
+_TASKS_FILE = "night-tasks.json"
+# Eight wins in eight are enough for the gate to need no second look.
+_MINUTES = {"train": [75, 130], "val": [65, 80, 95, 110, 135, 150, 185, 200]}
 
 _FILES = {
     ".gitignore": "__pycache__/\n",
@@ -26,6 +31,7 @@ _FILES = {
 - [ ] T002 Read a duration that a person typed
   - "1h 30m", "45m" and "an hour and a half" are all understood
 """,
+    "AGENTS.md": "# Kitchen timer\n\nPlain Python, tested with unittest.\n",
     "units.py": "MINUTES_PER_HOUR = 60\n",
 }
 # The repository's own settings, so that the demo needs no identity, signing key or hook.
@@ -40,12 +46,13 @@ _GIT_SETTINGS = {
 
 def create_demo(folder: Path | None) -> Path:
     """Fill a new or empty folder, by default a temporary one, and return it."""
+    files = {**_FILES, _TASKS_FILE: _night_tasks(), SETTINGS_FILE: _settings()}
     try:
         root = (folder or Path(tempfile.mkdtemp(prefix="tallow-demo-"))).resolve()
         root.mkdir(parents=True, exist_ok=True)
         if any(root.iterdir()):
             raise RefusedError(f"{root} is not empty. Name a new folder for the demo.")
-        for name, text in {**_FILES, SETTINGS_FILE: _settings()}.items():
+        for name, text in files.items():
             (root / name).write_text(text, encoding="utf-8")
     except OSError as error:
         raise RefusedError(
@@ -55,13 +62,31 @@ def create_demo(folder: Path | None) -> Path:
     git.run("init", "--initial-branch=main")
     for name, value in _GIT_SETTINGS.items():
         git.run("config", name, value)
-    git.run("add", "--force", "--", *_FILES, SETTINGS_FILE)
+    git.run("add", "--force", "--", *files)
     git.run("commit", "--message=Start a kitchen timer")
     return root
 
 
+def _night_tasks() -> str:
+    tasks = [
+        {
+            "id": f"label-{minutes}",
+            "split": split,
+            "intent": f"Write the label for a timer of {minutes} minutes.",
+            "reference_kind": "exact",
+            "reference": demo_agent.label(minutes),
+        }
+        for split, durations in _MINUTES.items()
+        for minutes in durations
+    ]
+    document = {"format": "skillopt_sleep.tasks.v1", "reviewed": True, "tasks": tasks}
+    return json.dumps(document, indent=2) + "\n"
+
+
 def _settings() -> str:
     """Whatever the outcome depends on is spelled out, to outrank the user's own config.toml."""
+    scripted = Model(backend="command")
+    night = Night(tasks=_TASKS_FILE, evolve_skill=False, model=scripted, optimizer=scripted)
     settings = {
         "stories": {
             "backlog": "tasks.md",
@@ -73,5 +98,6 @@ def _settings() -> str:
             "name": "command",
             "command": [sys.executable, "-I", "-m", demo_agent.__name__],
         },
+        "night": night.model_dump(mode="json", exclude_none=True),
     }
     return f"# The agent is a script: no model is called.\n\n{tomlkit.dumps(settings)}"

@@ -2,12 +2,14 @@
 
 import json
 import os
+import re
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
 SECONDS_PER_REQUEST = 0.1
+RULE = "Write a duration in hours and minutes, as in 1h 30m."
 
 _SHOW = """\
 from units import MINUTES_PER_HOUR
@@ -75,17 +77,32 @@ SCRIPT = {
 
 
 def main() -> None:
-    sys.stdin.buffer.read()
-    scene = SCRIPT.get((os.environ.get("TALLOW_STORY", ""), os.environ.get("TALLOW_STAGE", "")))
+    prompt, stage = sys.stdin.buffer.read().decode(), os.environ.get("TALLOW_STAGE", "")
+    scene = SCRIPT.get((os.environ.get("TALLOW_STORY", ""), stage)) or _night_scene(stage, prompt)
     if scene is None:
         _say("BLOCKED: The demo's agent has no script for this. Name a real one under [agent].")
         return
     for number in range(scene.requests):
         time.sleep(SECONDS_PER_REQUEST)
-        _say(json.dumps({"id": f"request-{number}", "usage": _usage(number)}))
+        usage = _usage(number) if "TALLOW_STORY" in os.environ else {"input": 940, "output": 35}
+        _say(json.dumps({"id": f"request-{number}", "usage": usage}))
     for name, text in scene.files.items():
         Path(name).write_text(text, encoding="utf-8")
     _say(scene.reply)
+
+
+def label(minutes: int) -> str:
+    return f"{minutes // 60}h {minutes % 60}m"
+
+
+def _night_scene(stage: str, prompt: str) -> Scene | None:
+    """It labels a timer rightly only once the rule is in its prompt."""
+    if stage == "reflect":
+        edit = {"op": "add", "content": RULE, "rationale": "The labels were in minutes alone."}
+        return Scene(1, {}, json.dumps({"edits": [edit]}))
+    if stage == "attempt" and (asked := re.search(r"timer of (\d+) minutes", prompt)):
+        return Scene(1, {}, label(int(asked[1])) if RULE in prompt else f"{asked[1]} minutes")
+    return None
 
 
 def _usage(number: int) -> dict[str, int]:

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tallow.budget.usage import Usage
 from tallow.meter.standing import Standing
 from tallow.store.journal import Event
-from tallow.views.run import RunView, StoryView
+from tallow.views.night_report import NightReport
+from tallow.views.run import NightView, RunView, StoryView
 
 if TYPE_CHECKING:
     from tallow.backlog.model import Backlog
     from tallow.config.models import Limits
+    from tallow.night.estimate import Cost, StepEstimate
+    from tallow.night.staging import Proposal
     from tallow.stories.plan import Plan
+    from tallow.views.budget import BudgetView
 
 Document = dict[str, Any]
 
@@ -32,6 +37,95 @@ def status_document(view: RunView) -> Document:
         "usage": view.spend.as_json(),
         "estimated": view.spend.estimated,
         "stories": [_story_document(story) for story in view.stories],
+        "questions": [
+            {"key": each.key, "question": each.text, "answer": each.answer}
+            for each in view.questions
+        ],
+        **(_night_members(view.night) if view.night else {}),
+    }
+
+
+def night_document(view: RunView, night: NightReport) -> Document:
+    """report.json, and how the run stands. With no report, the members that scripts test."""
+    run = view.run
+    unreported = {
+        "run": run.id,
+        "run_dir": str(view.folder),
+        "dry_run": run.options["dry_run"],
+        "usage": view.spend.as_json(),
+        "tokens_used": view.spend.weighted,
+        "estimated": view.spend.estimated,
+        "gate_action": None,
+        "baseline_score": None,
+        "candidate_score": None,
+        "accepted": False,
+        "confirmed": False,
+        "budget_skipped": [],
+    }
+    return (night.report or unreported) | {
+        "state": run.state,
+        "reason": run.reason,
+        "pid": run.pid,
+        "prompts": str(night.prompts) if night.prompts else None,
+    }
+
+
+def estimate_document(
+    steps: Sequence[StepEstimate], limits: Limits, warnings: Sequence[str]
+) -> Document:
+    def cost_members(cost: Cost) -> Document:
+        standing = Standing(cost.usage, limits.cache_read_weight, 0, True)
+        return {"usage": standing.as_json(), "fits": cost.fits}
+
+    return {
+        "max_tokens_per_night": limits.max_tokens_per_night,
+        "night_budget_mode": limits.night_budget_mode,
+        "steps": [
+            {
+                "step": step.name,
+                "calls": step.calls,
+                "cached": cost_members(step.cached),
+                "uncached": cost_members(step.uncached),
+            }
+            for step in steps
+        ],
+        "warnings": warnings,
+    }
+
+
+def adoption_document(
+    action: str, chosen: Sequence[Proposal], diffs: Sequence[list[str]], files: Sequence[Path]
+) -> Document:
+    return {
+        "run": chosen[0].run_id,
+        "action": action,
+        "proposals": [
+            {
+                "name": proposal.name,
+                "kind": proposal.kind,
+                "path": str(proposal.path),
+                "confirmed": proposal.confirmed,
+                "diff": "".join(f"{line}\n" for line in diff),
+            }
+            for proposal, diff in zip(chosen, diffs, strict=True)
+        ],
+        "files": [*map(str, files)],
+    }
+
+
+def budget_document(view: BudgetView) -> Document:
+    return {
+        "run": view.run.id if view.run else None,
+        "caps": [
+            {
+                "limit": each.limit,
+                "of": each.subject,
+                "budget": each.cap,
+                "usage": each.standing.as_json() if each.standing else None,
+                "headroom": each.standing.headroom if each.standing else None,
+            }
+            for each in view.caps
+        ],
     }
 
 
@@ -75,6 +169,10 @@ def backlog_document(backlog: Backlog) -> Document:
             for problem in backlog.problems
         ],
     }
+
+
+def _night_members(night: NightView) -> Document:
+    return {"step": night.step, "budget": night.standing.cap, "headroom": night.standing.headroom}
 
 
 def _story_document(story: StoryView) -> Document:

@@ -2,11 +2,26 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from tallow.cli.options import AsJson, Detach, RunName
 
 
-def resume(name: RunName = None, detach: Detach = False, as_json: AsJson = False) -> int:
+def resume(
+    name: RunName = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            metavar="TOKENS",
+            min=0,
+            help="Replace the cap that stopped it, for this run or day only. 0 is no limit.",
+        ),
+    ] = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> int:
     """Carry on with an unfinished run, with the settings as they are now."""
     from tallow.cli.follow import launch
     from tallow.runs.project import find_project
@@ -15,5 +30,5 @@ def resume(name: RunName = None, detach: Detach = False, as_json: AsJson = False
 
     project = find_project(Path.cwd())
     with Store() as store:
-        start = partial(resume_run, store, project, name)
+        start = partial(resume_run, store, project, name, budget=budget)
         return launch(store, project, start, detach=detach, as_json=as_json).exit_code

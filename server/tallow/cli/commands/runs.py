@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tallow.cli.options import AsJson
 from tallow.cli.output import Cell, print_document, print_table, say
+from tallow.system.text import one_line
 
 
 def runs(as_json: AsJson = False) -> None:
@@ -23,15 +24,19 @@ def runs(as_json: AsJson = False) -> None:
     elif not views:
         say("This project has no runs yet. `tallow run` starts one.")
     else:
+        has_nights = any(view.night for view in views)
         figures = ["Stories", "Weighted tokens", "Raw tokens"]
         rows: list[list[Cell]] = [
             [
                 view.run.id,
                 state_cell(view.run.state),
-                f"{len(view.stories):,}",
+                "night" if view.night else f"{len(view.stories):,}",
                 weighted_figure(view.spend),
                 f"{view.spend.usage.raw:,}",
+                one_line(view.run.reason or "", 80) if view.night else "",
             ]
             for view in views
         ]
-        print_table(["Run", "State", *figures], rows, figures=figures)
+        print_table(
+            ["Run", "State", *figures, "Night's result" * has_nights], rows, figures=figures
+        )

@@ -6,7 +6,7 @@ from tallow.cli.options import AsJson, RunName
 
 
 def stop(name: RunName = None, as_json: AsJson = False) -> None:
-    """End the agent's session and stop the run. Its work is kept for a resume."""
+    """Stop a run or a night. Its work is kept for a resume."""
     from tallow.cli.report import show_run
     from tallow.runs.project import find_project
     from tallow.runs.stop import stop as stop_run
@@ -15,4 +15,4 @@ def stop(name: RunName = None, as_json: AsJson = False) -> None:
 
     project = find_project(Path.cwd())
     with Store() as store:
-        show_run(view_run(store, stop_run(store, project, name).id), as_json=as_json)
+        show_run(store, view_run(store, stop_run(store, project, name).id), as_json=as_json)

@@ -1,0 +1,89 @@
+"""`tallow adopt`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tallow.cli.options import AsJson
+from tallow.cli.output import print_document, say
+from tallow.system.errors import RefusedError
+
+if TYPE_CHECKING:
+    from tallow.night.staging import Proposal
+
+
+def adopt(
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="RUN", help="A night. Default: the newest with a pending proposal."),
+    ] = None,
+    skill: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Only this skill, or the memory file. May be repeated."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the diff, and change nothing.")
+    ] = False,
+    discard: Annotated[bool, typer.Option("--discard", help="Drop the proposal instead.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a night's proposed edits into the skill and memory files."""
+    from tallow.cli.nights import diff_of, show_diff
+    from tallow.night import adoption
+    from tallow.night.staging import pending
+    from tallow.runs import proposals
+    from tallow.runs.liveness import find_run
+    from tallow.runs.project import find_project
+    from tallow.store.database import Store
+    from tallow.views.documents import adoption_document
+
+    if dry_run and discard:
+        raise typer.BadParameter("give --dry-run or --discard, not both.")
+    project = find_project(Path.cwd())
+    with Store() as store:
+        waiting = pending(store, project.id or "")
+        run_id = find_run(store, project, name).id if name else None
+        chosen = _choose(waiting, run_id, skill or [])
+        # A proposal that no longer fits its file has no diff, and can still be discarded.
+        diffs = [[] if discard else diff_of(project.root, each) for each in chosen]
+        files: list[Path] = []
+        if discard:
+            adoption.discard(store, chosen)
+        elif not dry_run:
+            files = proposals.adopt(store, project, chosen).files
+
+    action = "discarded" if discard else "previewed" if dry_run else "adopted"
+    if as_json:
+        print_document(adoption_document(action, chosen, diffs, files))
+        return
+    for proposal, diff in zip(chosen, diffs, strict=True) if not discard else ():
+        show_diff(proposal, diff)
+    names = ", ".join(proposal.name for proposal in chosen)
+    endings = {
+        "discarded": f"Discarded the edits to {names}.",
+        "previewed": "Nothing was changed. Without --dry-run, this is written.",
+        "adopted": f"Adopted the edits to {names}. `tallow undo` takes them back.",
+    }
+    say(endings[action])
+    for proposal in waiting:
+        if proposal not in chosen:
+            say(f"Also pending: {proposal.name}, from night {proposal.run_id}", "dim")
+
+
+def _choose(waiting: list[Proposal], run_id: str | None, names: list[str]) -> list[Proposal]:
+    if not waiting:
+        raise RefusedError("No proposal is pending. `tallow night` may stage one.")
+    run_id = run_id or waiting[0].run_id
+    offered = [proposal for proposal in waiting if proposal.run_id == run_id]
+    if not offered:
+        raise RefusedError(f"Run {run_id} has no pending proposal. Night {waiting[0].run_id} has.")
+    known = [proposal.name for proposal in offered]
+    if unknown := [name for name in names if name not in known]:
+        raise RefusedError(
+            f"Night {run_id} has no pending proposal for {', '.join(unknown)}. "
+            f"It has: {', '.join(known)}."
+        )
+    return [proposal for proposal in offered if not names or proposal.name in names]

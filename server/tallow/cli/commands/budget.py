@@ -1,0 +1,55 @@
+"""`tallow budget`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tallow.cli.options import AsJson
+from tallow.cli.output import Cell, print_document, print_table, say
+
+
+def budget(
+    limit: Annotated[
+        str | None,
+        typer.Argument(metavar="LIMIT", help="The cap to raise, such as max_tokens_per_night."),
+    ] = None,
+    tokens: Annotated[
+        str | None, typer.Argument(metavar="TOKENS", help="In weighted tokens. 0 is no limit.")
+    ] = None,
+    story: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="Raise this story's cap alone, and leave tallow.toml."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each cap and its spend, or raise one, in tallow.toml and in a live run."""
+    from tallow.cli.report import standing_cells
+    from tallow.runs.caps import raise_cap
+    from tallow.runs.project import find_project
+    from tallow.store.database import Store
+    from tallow.views.budget import view_budget
+    from tallow.views.documents import budget_document
+
+    if (limit or story) and tokens is None:
+        raise typer.BadParameter("give a cap and its tokens, as in max_tokens_per_story 3000000.")
+    project = find_project(Path.cwd())
+    with Store() as store:
+        if limit is not None:
+            raise_cap(store, project, limit, tokens, story)
+        view = view_budget(store, project)
+    if as_json:
+        print_document(budget_document(view))
+        return
+    if limit is not None:
+        say(f"Raised the cap of {story}." if story else f"Set {limit} in tallow.toml.", "green")
+    if view.run:
+        say(f"Run {view.run.id} ({view.run.state})\n")
+    rows: list[list[Cell]] = [
+        [each.limit, each.subject or "", *standing_cells(each.standing)]
+        if each.standing
+        else [each.limit, "", "", f"{each.cap:,}" if each.cap else "none", "", ""]
+        for each in view.caps
+    ]
+    figures = ["Weighted tokens", "Cap", "Headroom", "Raw tokens"]
+    print_table(["Limit", "Of", *figures], rows, figures=figures)
