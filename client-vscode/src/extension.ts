@@ -1,8 +1,19 @@
 import * as vscode from "vscode";
+import { PROPOSAL_SCHEME, Proposals, serverArguments } from "./proposals";
 import { Server } from "./server";
 import { StatusItem } from "./status";
 
-const SERVER_COMMANDS = ["tallow.run", "tallow.resume", "tallow.stop", "tallow.raiseBudget"];
+const SERVER_COMMANDS = [
+  "tallow.run",
+  "tallow.runNight",
+  "tallow.resume",
+  "tallow.stop",
+  "tallow.raiseBudget",
+  "tallow.reviewProposal",
+  "tallow.adopt",
+  "tallow.undo",
+  "tallow.discard",
+];
 const MENU_COMMAND = "tallow.showMenu";
 
 interface PaletteEntry {
@@ -15,15 +26,19 @@ let running: Server | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tallow", { log: true });
   const status = new StatusItem(MENU_COMMAND);
-  const server = new Server(context.extensionPath, status, log);
+  const proposals = new Proposals();
+  const server = new Server(context.extensionPath, status, proposals, log);
   const palette: PaletteEntry[] = context.extension.packageJSON.contributes.commands;
   const { registerCommand } = vscode.commands;
 
   context.subscriptions.push(
     log,
     status,
+    vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, proposals),
     ...SERVER_COMMANDS.map((command) =>
-      registerCommand(command, (...args: unknown[]) => server.execute(command, args)),
+      registerCommand(command, (...args: unknown[]) =>
+        server.execute(command, serverArguments(args)),
+      ),
     ),
     registerCommand("tallow.restartServer", () => server.restart()),
     registerCommand("tallow.showLog", () => log.show()),

@@ -2,11 +2,13 @@ import type * as vscode from "vscode";
 import {
   type DynamicFeature,
   ExecuteCommandRequest,
+  type InitializeParams,
   LanguageClient,
   State,
   type StaticFeature,
 } from "vscode-languageclient/node";
 import { findExecutable } from "./executable";
+import type { Diff, Proposals } from "./proposals";
 import type { Status, StatusItem } from "./status";
 
 const NOT_RUNNING: Status = {
@@ -23,6 +25,7 @@ export class Server {
   constructor(
     private readonly workingDirectory: string,
     private readonly status: StatusItem,
+    private readonly proposals: Proposals,
     private readonly log: vscode.LogOutputChannel,
   ) {}
 
@@ -64,7 +67,13 @@ export class Server {
     const client = new CommandlessClient("tallow", "Tallow", executable, {
       outputChannel: this.log,
     });
-    client.onNotification("tallow/status", (status: Status) => this.status.show(status));
+    client.onNotification("tallow/status", (status: Status) => {
+      this.status.show(status);
+      this.proposals.keepOnly(status.proposals ?? []);
+    });
+    client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>
+      this.proposals.show(diffs),
+    );
     client.onDidChangeState(({ newState }) => {
       if (client === this.client && [State.Stopped, State.StartFailed].includes(newState)) {
         this.status.show(NOT_RUNNING);
@@ -84,6 +93,11 @@ export class Server {
 
 /** Leaves registering commands to the extension, so that they also answer while no server runs. */
 class CommandlessClient extends LanguageClient {
+  protected override fillInitializeParams(params: InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { tallowDiffs: true };
+  }
+
   override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
     const method = "registrationType" in feature && feature.registrationType.method;
     if (method !== ExecuteCommandRequest.method) {

@@ -5,6 +5,7 @@ export interface Status {
   text: string;
   tooltip: string;
   severity: "info" | "warning" | "error";
+  proposals?: number[];
 }
 
 const ICON_SYNTAX = /\$\([a-z0-9-]+(~[a-z]+)?\)/gi;

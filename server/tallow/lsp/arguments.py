@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
 from tallow.system.errors import RefusedError
 
@@ -23,9 +23,22 @@ class RunArgument(Argument):
     run: str | None = None
 
 
-class RaiseArgument(Argument):
+class NightArgument(Argument):
+    tasks: str | None = None
+    dry_run: bool = False
+
+
+class ResumeArgument(RunArgument):
+    budget: int | None = Field(default=None, ge=0, strict=True)
+
+
+class ProposalArgument(RunArgument):
+    skills: list[str] | None = Field(default=None, min_length=1)
+
+
+class RaiseArgument(RunArgument):
     limit: str
-    tokens: Any
+    tokens: Any = None
     """Checked by the rules of the setting that `limit` names."""
     story: str | None = None
 
@@ -36,7 +49,8 @@ Parsed = TypeVar("Parsed", bound=Argument)
 def parse_argument(shape: type[Parsed], arguments: Sequence[object]) -> Parsed:
     given = [argument for argument in arguments if argument is not None] or [{}]
     if len(given) > 1 or not isinstance(given[0], dict):
-        raise RefusedError(f"This command takes one object, with {', '.join(shape.model_fields)}.")
+        members = ", ".join(shape.model_fields) or "nothing in it"
+        raise RefusedError(f"This command takes one object, with {members}.")
     try:
         return shape.model_validate(given[0])
     except ValidationError as error:

@@ -15,6 +15,7 @@ from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.system.errors import RefusedError
 from tallow.views.editor import EditorView, Finding, view_project
+from tallow.views.history import History
 from tallow.views.notices import Notice, claim_notices
 from tallow.views.project_files import ProjectFiles
 from tallow.views.status_bar import HIDDEN, StatusBar
@@ -88,7 +89,8 @@ class Watch:
         if status != self._status:
             self._status = status
             params = {"text": status.text, "tooltip": status.tooltip, "severity": status.severity}
-            self._server.protocol.notify("tallow/status", params)
+            pending = {"proposals": list(status.proposal_ids)}
+            self._server.protocol.notify("tallow/status", params | pending)
 
 
 class _Reader:
@@ -98,6 +100,7 @@ class _Reader:
         self.project = project
         self.store = Store()
         self._files = ProjectFiles(project.root)
+        self._history = History(project.id)
         self._seen_version: int | None = None
         self._due_at = 0.0
 
@@ -106,7 +109,9 @@ class _Reader:
         if version == self._seen_version and time.monotonic() < self._due_at:
             return None
         self._seen_version, self._due_at = version, time.monotonic() + _FULL_LOOK_SECONDS
-        return view_project(self.store, self.project, self._files)
+        if (project_id := self.project.id) != self._history.project_id:
+            self._history = History(project_id)
+        return view_project(self.store, self._history, self._files)
 
 
 def _open(folder: Path) -> _Reader | None:

@@ -1,22 +1,31 @@
 """Raise a cap. It reaches a live run through the store, never through tallow.toml."""
 
+import time
+
 from pydantic import ValidationError
 
-from tallow.budget.caps import is_higher
+from tallow.budget.caps import is_higher, roomier_cap
 from tallow.config.edit import write_setting
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
+from tallow.meter.hard_caps import DAY_CAP, RUN_CAP, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.night import NIGHT_CAP, night_standing
 from tallow.meter.record import rearm_story
 from tallow.meter.standing import STORY_EXCEEDED, story_standing
-from tallow.runs.liveness import live_runs
+from tallow.runs.launch import refuse_at_a_hard_cap
+from tallow.runs.liveness import find_run, live_runs, observe
 from tallow.runs.project import Project
-from tallow.store import journal, latches, runs, stories
+from tallow.runs.resume import resume
+from tallow.store import journal, latches, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 
 STORY_CAP = "max_tokens_per_story"
 TOKEN_CAPS = tuple(name for name in Limits.model_fields if name.startswith("max_tokens_per_"))
+
+_WINDING_UP_SECONDS = 10
 
 
 def raise_cap(
@@ -39,11 +48,58 @@ def raise_cap(
         for story_id in latches.subjects(store, STORY_EXCEEDED, project.id):
             rearm_story(store, stories.get(store, int(story_id)), limits)
         for run in live:
-            words = f"{story_key or limit} now has " + (
-                f"a cap of {cap_tokens:,} weighted tokens" if cap_tokens else "no cap"
-            )
-            fields = {"limit": limit, "tokens": cap_tokens, "story": story_key}
-            journal.append(store, run.id, "budget-raised", "cap raised", words, **fields)
+            _journal_raise(store, run, limit, cap_tokens, story_key)
+
+
+def go_on_with_cap(store: Store, project: Project, name: str, limit: str, tokens: object) -> None:
+    """Raise a cap for this run or this day alone, and resume the run unless it is live.
+
+    With no `tokens`, a night gets about twice what it has spent by now.
+    """
+    limit, run = limit.removeprefix("limits."), find_run(store, project, name)
+    if limit not in (RUN_CAP, DAY_CAP) and not (limit == NIGHT_CAP and run.is_night):
+        raise RefusedError(f"{limit} cannot be raised for run {run.id} alone.")
+    if limit == NIGHT_CAP:
+        run, standing = _once_wound_up(store, run), night_standing(store, run.id)
+        tokens = roomier_cap(standing.weighted, standing.cap) if tokens is None else tokens
+    cap_tokens = _checked(limit, tokens)
+    if run.state is State.RUNNING:
+        with store.write():
+            limits = settings_in_force(store, run.id).limits
+            set_cap_for_now(store, run.id, limit, limits, cap_tokens)
+            _journal_raise(store, run, limit, cap_tokens, None)
+        return
+    limits = load_settings(project.root).limits
+    if limit == NIGHT_CAP:
+        # Otherwise the budget would go to the hard cap.
+        refuse_at_a_hard_cap(store, run.id, limits, "Raise that first.")
+        resume(store, project, run.id, budget=cap_tokens)
+    else:
+        # Kept even if the other hard cap then refuses the resume, so each can be raised in turn.
+        set_cap_for_now(store, run.id, limit, limits, cap_tokens)
+        resume(store, project, run.id)
+
+
+def _once_wound_up(store: Store, run: Run) -> Run:
+    """Between steps, a night at its cap is skipping the rest, which only a resume can do."""
+    deadline = time.monotonic() + _WINDING_UP_SECONDS
+    while (
+        (run := observe(store, run.id)).state is State.RUNNING
+        and night_standing(store, run.id).is_reached
+        and all(step.ended_at for step in sessions.of_run(store, run.id))
+        and time.monotonic() < deadline
+    ):
+        time.sleep(0.05)
+    return run
+
+
+def _journal_raise(
+    store: Store, run: Run, limit: str, cap_tokens: int, story_key: str | None
+) -> None:
+    cap = f"a cap of {cap_tokens:,} weighted tokens" if cap_tokens else "no cap"
+    words = f"{story_key or limit} now has {cap}"
+    fields = {"limit": limit, "tokens": cap_tokens, "story": story_key}
+    journal.append(store, run.id, "budget-raised", "cap raised", words, **fields)
 
 
 def _checked(limit: str, tokens: object) -> int:

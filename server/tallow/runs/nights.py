@@ -27,14 +27,25 @@ class NightPlan:
 def plan_night(project: Project, tasks_path: Path | None) -> NightPlan:
     """Reads and checks all that a night needs. Spends nothing."""
     settings = load_settings(project.root)
-    if tasks_path is None and settings.night.tasks:
-        tasks_path = project.root / settings.night.tasks
+    tasks_path = tasks_path or default_tasks_path(project.root, settings)
     if tasks_path is None:
-        raise RefusedError("Name a tasks file with --tasks, or set night.tasks in tallow.toml.")
-    is_free = all(model_settings(settings, role).backend == "mock" for role in ROLES)
-    tasks_file = read_tasks(tasks_path, needs_review=not is_free)
+        raise RefusedError(
+            "There is no tasks.json in the project. Name a tasks file with --tasks, "
+            "or set night.tasks in tallow.toml."
+        )
+    tasks_file = read_night_tasks(tasks_path, settings)
     documents = read_documents(project.root, settings, tasks_file.target_skill_path)
     return NightPlan(settings, documents, tasks_file)
+
+
+def default_tasks_path(root: Path, settings: Settings) -> Path | None:
+    path = root / (settings.night.tasks or "tasks.json")
+    return path if settings.night.tasks or path.is_file() else None
+
+
+def read_night_tasks(path: Path, settings: Settings) -> TasksFile:
+    is_free = all(model_settings(settings, role).backend == "mock" for role in ROLES)
+    return read_tasks(path, needs_review=not is_free)
 
 
 def start_night(

@@ -14,14 +14,15 @@ from tallow.meter.standing import (
     session_standing,
     story_standing,
 )
-from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
-from tallow.store import latches, sessions, stories
+from tallow.store import proposals, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, StoredStory
-from tallow.system.errors import Problem, RefusedError
-from tallow.views.notices import Notice, raise_action
+from tallow.system.errors import Problem
+from tallow.views.cap_stops import CapStop, cap_stops
+from tallow.views.history import History
+from tallow.views.notices import Notice, go_on_action, raise_action
 from tallow.views.project_files import ProjectFiles
 from tallow.views.run import view_run
 from tallow.views.status_bar import HIDDEN, StatusBar, status_bar
@@ -49,43 +50,58 @@ class _Overrun:
     message: str
 
 
-def view_project(store: Store, project: Project, files: ProjectFiles) -> EditorView:
-    """Cheap while the files stay the same. Keep one `ProjectFiles` a project."""
-    run = _shown_run(store, project)
-    if run is None and not files.are_meant_for_tallow():
+def view_project(store: Store, history: History, files: ProjectFiles) -> EditorView:
+    """Cheap while the files stay the same. Keep one `History` and `ProjectFiles` a project."""
+    history.catch_up(store)
+    latest = history.latest_runs(store)
+    if not latest and not files.are_meant_for_tallow():
         return EditorView(HIDDEN, [])
     findings = [Finding(problem, "invalid-input") for problem in files.problems()]
-    if run is None:
-        return EditorView(status_bar(None), findings)
-    findings += [finding for _, finding in _open_overruns(store, run, files)]
-    return EditorView(status_bar(view_run(store, run.id)), findings)
+    findings += [finding for _, finding in _open_overruns(store, history, latest, files)]
+    stops = _cap_stops(store, latest, files)
+    for stop in stops:
+        line = files.setting_line(f"limits.{stop.limit}")
+        problem = Problem(files.settings_path, line, stop.message, "warning")
+        findings.append(Finding(problem, stop.kind))
+    shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
+    rows = proposals.pending(store, history.project_id) if history.project_id else []
+    status = status_bar(
+        [view_run(store, run.id) for run in shown],
+        stopped_by_cap={stop.run.id for stop in stops},
+        proposed={row["id"]: row["name"] for row in rows},
+    )
+    return EditorView(status, findings)
 
 
 def offers_to_raise(store: Store, project: Project) -> list[Notice]:
-    """The choice that a story's warning gave, for when its notification has gone."""
-    run = _shown_run(store, project)
-    offers = []
-    for overrun, _ in _open_overruns(store, run, ProjectFiles(project.root)) if run else ():
+    """The choice that a warning gave, for when its notification has gone."""
+    history, files = History(project.id), ProjectFiles(project.root)
+    history.catch_up(store)
+    latest = history.latest_runs(store)
+    stops = _cap_stops(store, latest, files)
+    offers = [Notice(stop.message, "info", [go_on_action(stop)]) for stop in stops]
+    for overrun, _ in _open_overruns(store, history, latest, files):
         key, standing = overrun.story.key, overrun.standing
         if overrun.kind == STORY_EXCEEDED:
             action = raise_action(overrun.kind, key, standing.weighted, standing.cap)
             offers.append(Notice(f"{key} has spent {standing}.", "info", [action]))
-    return offers or [Notice("No story is over its cap.", "info", [])]
+    return offers or [Notice("No story is over its cap, and no run is held by one.", "info", [])]
 
 
-def _shown_run(store: Store, project: Project) -> Run | None:
-    try:
-        return find_run(store, project)
-    except RefusedError:
-        return None
+def _limits(store: Store, run: Run, files: ProjectFiles) -> Limits:
+    on_disk = None if run.state is State.RUNNING else files.settings()
+    return (on_disk or settings_in_force(store, run.id)).limits
+
+
+def _cap_stops(store: Store, latest: list[Run], files: ProjectFiles) -> list[CapStop]:
+    return [stop for run in latest for stop in cap_stops(store, run, _limits(store, run, files))]
 
 
 def _open_overruns(
-    store: Store, run: Run, files: ProjectFiles
+    store: Store, history: History, latest: list[Run], files: ProjectFiles
 ) -> Iterator[tuple[_Overrun, Finding]]:
-    on_disk = None if run.state is State.RUNNING else files.settings()
-    limits = (on_disk or settings_in_force(store, run.id)).limits
-    for overrun in _overruns(store, run.project_id, limits):
+    run = next((run for run in latest if not run.is_night), None)
+    for overrun in _overruns(store, history, _limits(store, run, files)) if run else ():
         path = files.root / overrun.story.backlog
         row = files.backlog(path).find(overrun.story.key)
         if row and not _is_done(store, overrun.story, row.status):
@@ -93,13 +109,13 @@ def _open_overruns(
             yield overrun, Finding(problem, overrun.kind)
 
 
-def _overruns(store: Store, project_id: str, limits: Limits) -> Iterator[_Overrun]:
-    for story_id in latches.subjects(store, STORY_EXCEEDED, project_id):
-        story = stories.get(store, int(story_id))
+def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overrun]:
+    for story_id in history.warned_stories:
+        story = stories.get(store, story_id)
         if (standing := story_standing(store, story, limits)).is_over:
             message = f"story token budget exceeded: {story.key}: {story_warning(standing)}"
             yield _Overrun(story, STORY_EXCEEDED, standing, message)
-    for session_id in latches.subjects(store, SESSION_EXCEEDED, project_id):
+    for session_id in history.warned_sessions:
         session = sessions.get(store, session_id)
         if session.story_id and (standing := session_standing(session, limits)).is_over:
             story = stories.get(store, session.story_id)

@@ -1,16 +1,19 @@
 """Notifications: events that one editor shows, once."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from tallow.budget.caps import roomier_cap
+from tallow.meter.in_force import settings_in_force
 from tallow.meter.standing import SESSION_EXCEEDED, STORY_EXCEEDED
 from tallow.runs.caps import STORY_CAP
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import journal
+from tallow.store import journal, proposals, runs
 from tallow.store.database import Store
 from tallow.store.journal import Event
-from tallow.store.runs import State
+from tallow.store.runs import Run, State
+from tallow.views.cap_stops import RUN_PAUSED, CapStop, cap_stops
 from tallow.views.numbers import short_count
 from tallow.views.status_bar import Severity
 
@@ -29,11 +32,16 @@ class Notice:
     text: str
     severity: Severity
     actions: list[Action]
+    opens: Path | None = None
+
+
+UNDO = Action("Undo", "tallow.undo", {})
 
 
 def claim_notices(store: Store, project: Project) -> list[Notice]:
     """The caller must show these, since nobody will be given them again."""
-    return [_notice(store, event) for event in journal.claim_notifications(store, project.id)]
+    events = journal.claim_notifications(store, project.id)
+    return [notice for event in events if (notice := _notice(store, event))]
 
 
 def opening_notices(store: Store, run_id: str) -> list[Notice]:
@@ -59,8 +67,27 @@ def raise_action(kind: str, story_key: str, spent_tokens: int, cap_tokens: int) 
     return Action(f"Raise cap to {short_count(tokens)}", "tallow.raiseBudget", argument)
 
 
-def _notice(store: Store, event: Event) -> Notice:
-    state, actions = observe(store, event.run_id).state, []
+def go_on_action(stop: CapStop) -> Action:
+    argument: dict[str, object] = {"limit": stop.limit, "run": stop.run.id}
+    if stop.run.state is State.RUNNING:
+        # The step in hand is still spending, so the figure is chosen at the click.
+        return Action("Raise cap and go on", "tallow.raiseBudget", argument)
+    argument["tokens"] = tokens = roomier_cap(stop.standing.weighted, stop.standing.cap)
+    return Action(f"Resume with a cap of {short_count(tokens)}", "tallow.raiseBudget", argument)
+
+
+def _notice(store: Store, event: Event) -> Notice | None:
+    if event.run_id is None:
+        return Notice(event.text, "info", [])
+    run = observe(store, event.run_id)
+    if event.kind == "proposal-ready":
+        return _proposal_notice(store, run, event)
+    if event.kind == "adopted":
+        return Notice(event.text, "info", [UNDO])
+    for stop in cap_stops(store, run, settings_in_force(store, run.id).limits):
+        if stop.kind == event.kind:
+            return Notice(stop.message, "warning", [go_on_action(stop)])
+    state, actions = run.state, []
     if state is State.RUNNING:
         actions.append(Action("Stop run", "tallow.stop", {"run": event.run_id}))
     if event.kind in (STORY_EXCEEDED, SESSION_EXCEEDED):
@@ -68,4 +95,19 @@ def _notice(store: Store, event: Event) -> Notice:
         actions.append(raise_action(event.kind, facts["story"], facts["weighted"], facts["budget"]))
     elif state in (State.PAUSED, State.FAILED):
         actions.append(Action("Resume", "tallow.resume", {"run": event.run_id}))
-    return Notice(event.text, "error" if event.kind == "run-failed" else "warning", actions)
+    opens = _waiting_prompts(store, run) if event.kind == RUN_PAUSED and run.is_night else None
+    return Notice(event.text, "error" if event.kind == "run-failed" else "warning", actions, opens)
+
+
+def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:
+    if not any(row["run_id"] == run.id for row in proposals.pending(store, run.project_id)):
+        return None
+    review = Action("Review", "tallow.reviewProposal", {"run": run.id})
+    return Notice(event.text, "info", [review, Action("Adopt", "tallow.adopt", {"run": run.id})])
+
+
+def _waiting_prompts(store: Store, run: Run) -> Path | None:
+    from tallow.models.handoff import PROMPTS
+
+    path = runs.folder(store, run.id) / PROMPTS
+    return path if path.exists() else None

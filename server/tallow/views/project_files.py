@@ -35,16 +35,12 @@ class ProjectFiles:
 
         return self._cached(f"backlog {path}", [path], read)
 
+    def setting_line(self, name: str) -> int:
+        paths = [self.settings_path]
+        return self._cached(f"line {name}", paths, lambda: setting_line(self.root, name))
+
     def problems(self) -> list[Problem]:
-        settings, problems = self._settings_and_problems()
-        configured = settings.stories.backlog if settings else None
-        try:
-            return [*problems, *self.backlog(find_backlog(self.root, configured)).problems]
-        except RefusedError as error:
-            if configured is None:
-                return problems
-            line = setting_line(self.root, "stories.backlog")
-            return [*problems, Problem(self.settings_path, line, str(error))]
+        return [*self._story_problems(), *self._task_problems()]
 
     def are_meant_for_tallow(self) -> bool:
         """A TODO.md with no boxes, in a project that never heard of Tallow, is no mistake."""
@@ -55,6 +51,41 @@ class ProjectFiles:
         except RefusedError:
             return False
 
+    def _story_problems(self) -> list[Problem]:
+        settings, problems = self._settings_and_problems()
+        configured = settings.stories.backlog if settings else None
+        try:
+            return [*problems, *self.backlog(find_backlog(self.root, configured)).problems]
+        except RefusedError as error:
+            if configured is None:
+                return problems
+            line = self.setting_line("stories.backlog")
+            return [*problems, Problem(self.settings_path, line, str(error))]
+
+    def _task_problems(self) -> list[Problem]:
+        """Many tools have a tasks.json, so it is checked only where nights are set up."""
+        settings = self.settings()
+        if settings is None or "night" not in settings.model_fields_set:
+            return []
+        from tallow.runs.nights import default_tasks_path, read_night_tasks
+
+        if (path := default_tasks_path(self.root, settings)) is None:
+            return []
+
+        def read() -> list[Problem]:
+            if not path.is_file():
+                line = self.setting_line("night.tasks")
+                return [Problem(self.settings_path, line, f"There is no tasks file at {path}.")]
+            try:
+                return read_night_tasks(path, settings).warnings
+            except InputError as error:
+                return list(error.problems)
+
+        return self._cached(f"tasks {path}", [path, *self._settings_paths()], read)
+
+    def _settings_paths(self) -> list[Path]:
+        return [self.settings_path, config_dir() / "config.toml"]
+
     def _settings_and_problems(self) -> tuple[Settings | None, list[Problem]]:
         def read() -> tuple[Settings | None, list[Problem]]:
             try:
@@ -62,7 +93,7 @@ class ProjectFiles:
             except InputError as error:
                 return None, list(error.problems)
 
-        return self._cached("settings", [self.settings_path, config_dir() / "config.toml"], read)
+        return self._cached("settings", self._settings_paths(), read)
 
     def _cached(self, name: str, paths: list[Path], read: Callable[[], Value]) -> Value:
         stamps = [_stamp(path) for path in paths]

@@ -1,7 +1,8 @@
 """The status bar. Its text and tooltip are plain text."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from tallow.meter.standing import Standing
 from tallow.store.runs import State
@@ -18,24 +19,48 @@ class StatusBar:
     tooltip: str
     severity: Severity = "info"
     state: State | None = None
+    proposal_ids: tuple[int, ...] = ()
 
 
 HIDDEN = StatusBar("", "")
 
 
-def status_bar(view: RunView | None) -> StatusBar:
-    if view is None:
+def status_bar(
+    views: Sequence[RunView], *, stopped_by_cap: Collection[str], proposed: Mapping[int, str]
+) -> StatusBar:
+    """`views` are the live runs, or else the latest. `proposed` names each pending proposal."""
+    if not views:
         return StatusBar("Tallow", "No runs yet in this project.")
+    run = views[-1].run
+    label = "Tallow" if run.state is State.RUNNING else f"Tallow {run.state}"
+    parts, tooltips = [*map(_part, views)], [*map(_tooltip, views)]
+    if proposed:
+        names = one_line(", ".join(dict.fromkeys(proposed.values())), 200)
+        tooltips.append(f"Edits to {names} are proposed. Click to review them.")
+        if run.state is not State.RUNNING:
+            parts.append("proposal ready")
+    severities = [_severity(view, view.run.id in stopped_by_cap) for view in views]
+    severity = max(severities, key=get_args(Severity).index)
+    text = f"{label}: {' · '.join(parts)}"
+    return StatusBar(text, "\n\n".join(tooltips), severity, run.state, tuple(proposed))
+
+
+def _part(view: RunView) -> str:
+    if night := view.night:
+        step = night.step if view.run.state is not State.FINISHED else None
+        return f"night{f' ({one_line(step, 32)})' if step else ''} {_short(night.standing)}"
+    if story := view.current:
+        return f"{one_line(story.key, 32)} {_short(story.standing)}"
+    return _short(view.spend)
+
+
+def _tooltip(view: RunView) -> str:
     run, story = view.run, view.current
     lines = [f"Run {run.id} is {run.state}.", *([one_line(run.reason)] if run.reason else [])]
     if story:
         lines.append(f"{story.key} ({story.progress.phase}): {story.standing}")
-    lines.append(f"This run: {view.spend}")
-
-    label = "Tallow" if run.state is State.RUNNING else f"Tallow {run.state}"
-    spend = _short(story.standing if story else view.spend)
-    text = f"{label}: {one_line(story.key, 32)} {spend}" if story else f"{label}: {spend}"
-    return StatusBar(text, "\n".join(lines), _severity(view), run.state)
+    lines.append(f"This night: {view.night.standing}" if view.night else f"This run: {view.spend}")
+    return "\n".join(lines)
 
 
 def _short(standing: Standing) -> str:
@@ -43,8 +68,8 @@ def _short(standing: Standing) -> str:
     return f"{'~' * standing.estimated}{short_count(standing.weighted)}{cap} weighted"
 
 
-def _severity(view: RunView) -> Severity:
+def _severity(view: RunView, is_stopped_by_cap: bool) -> Severity:
     if view.run.state is State.FAILED:
         return "error"
-    over_cap = view.current is not None and view.current.standing.is_over
+    over_cap = is_stopped_by_cap or (view.current is not None and view.current.standing.is_over)
     return "warning" if over_cap or view.run.state in (State.PAUSED, State.INTERRUPTED) else "info"

@@ -1,0 +1,57 @@
+import * as vscode from "vscode";
+
+export const PROPOSAL_SCHEME = "tallow-proposal";
+
+/** One file of the `tallow/showDiffs` notification. */
+export interface Diff {
+  id: number;
+  run: string;
+  name: string;
+  uri: string;
+  exists: boolean;
+  proposed: string;
+}
+
+/** Diffs of today's files against read-only documents that hold what adopting would write. */
+export class Proposals implements vscode.TextDocumentContentProvider {
+  private readonly texts = new Map<string, string>();
+  private readonly changes = new vscode.EventEmitter<vscode.Uri>();
+  readonly onDidChange = this.changes.event;
+
+  provideTextDocumentContent(uri: vscode.Uri): string {
+    return this.texts.get(uri.toString()) ?? "";
+  }
+
+  async show(diffs: Diff[]): Promise<void> {
+    for (const { id, run, name, uri, exists, proposed } of diffs) {
+      const file = vscode.Uri.parse(uri);
+      const query = JSON.stringify({ id, run, name });
+      const after = file.with({ scheme: PROPOSAL_SCHEME, query });
+      const before = exists ? file : after.with({ fragment: "no-file" });
+      this.texts.set(after.toString(), proposed);
+      this.changes.fire(after);
+      const title = `${name} (today ↔ proposed)`;
+      await vscode.commands.executeCommand("vscode.diff", before, after, title, { preview: false });
+    }
+  }
+
+  /** Closes the diffs of what has been adopted or discarded, here or anywhere else. */
+  keepOnly(pendingIds: number[]): void {
+    for (const tab of vscode.window.tabGroups.all.flatMap((group) => group.tabs)) {
+      const shown = tab.input instanceof vscode.TabInputTextDiff && proposalAt(tab.input.modified);
+      if (shown && !pendingIds.includes(shown.id)) {
+        void vscode.window.tabGroups.close(tab);
+      }
+    }
+  }
+}
+
+/** A button in a diff's title bar passes the diff's address, and means that file alone. */
+export function serverArguments(args: unknown[]): unknown[] {
+  const shown = args[0] instanceof vscode.Uri && proposalAt(args[0]);
+  return shown ? [{ run: shown.run, skills: [shown.name] }] : args;
+}
+
+function proposalAt(uri: vscode.Uri): Pick<Diff, "id" | "run" | "name"> | undefined {
+  return uri.scheme === PROPOSAL_SCHEME ? JSON.parse(uri.query) : undefined;
+}

@@ -1,0 +1,54 @@
+"""A cap that is keeping a run from its work."""
+
+from dataclasses import dataclass, replace
+
+from tallow.budget.caps import is_higher
+from tallow.config.models import Limits
+from tallow.meter.hard_caps import cap_in_force, reached_hard_cap
+from tallow.meter.night import NIGHT_CAP, NIGHT_REACHED, night_standing, night_warning
+from tallow.meter.standing import Standing
+from tallow.store import journal, latches
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
+
+RUN_PAUSED = "run-paused"
+
+
+@dataclass(frozen=True)
+class CapStop:
+    run: Run
+    kind: str
+    """That of the journal's event."""
+    limit: str
+    standing: Standing
+    message: str
+
+
+def cap_stops(store: Store, run: Run, limits: Limits) -> list[CapStop]:
+    """Those that still hold under `limits`."""
+    return [stop for find in (_night_stop, _hard_stop) if (stop := find(store, run, limits))]
+
+
+def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
+    warned_at = latches.tripped_cap(store, NIGHT_REACHED, run.id)
+    if warned_at is None or _did_all_its_work(store, run):
+        return None
+    cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
+    standing = replace(night_standing(store, run.id), cap=cap)
+    if is_higher(cap, warned_at) and not standing.is_reached:
+        return None
+    message = f"night token budget reached: {night_warning(standing)}"
+    return CapStop(run, NIGHT_REACHED, NIGHT_CAP, standing, message)
+
+
+def _did_all_its_work(store: Store, run: Run) -> bool:
+    if run.state is not State.FINISHED:
+        return False
+    ends = [event for event in journal.of_run(store, run.id) if event.kind == "night-end"]
+    return bool(ends) and not ends[-1].fields["budget_stopped"]
+
+
+def _hard_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
+    if run.state is State.PAUSED and (reached := reached_hard_cap(store, run.id, limits)):
+        return CapStop(run, RUN_PAUSED, reached.limit, reached.standing, f"run paused: {reached}")
+    return None

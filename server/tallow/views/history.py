@@ -1,0 +1,58 @@
+"""The little of a project's history that an editor still shows."""
+
+import json
+
+from tallow.meter.standing import SESSION_EXCEEDED, STORY_EXCEEDED
+from tallow.runs.liveness import observe
+from tallow.store import latches, sessions, stories
+from tallow.store.database import Store
+from tallow.store.runs import NIGHT, Run
+from tallow.store.stories import Phase
+
+_LAUNCHES = ("run-start", "run-resume")
+_OPENINGS = ("story-start", STORY_EXCEEDED, SESSION_EXCEEDED)
+
+
+class History:
+    """Follows the journal, so that a refresh costs the same however much has finished."""
+
+    def __init__(self, project_id: str | None) -> None:
+        self.project_id = project_id
+        self.warned_stories: list[int] = []
+        """Those that are not done."""
+        self.warned_sessions: list[str] = []
+        self._latest: dict[bool, str] = {}
+        self._seen_event = 0
+
+    def catch_up(self, store: Store) -> None:
+        newest = store.value("SELECT max(id) FROM journal") or 0
+        sql = """SELECT journal.kind, run_id, runs.kind AS run_kind
+                 FROM journal CROSS JOIN runs ON runs.id = run_id
+                 WHERE journal.id > ? AND journal.id <= ? AND journal.project_id = ?
+                 AND journal.kind IN (SELECT value FROM json_each(?)) ORDER BY journal.id"""
+        kinds = json.dumps(_LAUNCHES + _OPENINGS)
+        events = store.rows(sql, self._seen_event, newest, self.project_id, kinds)
+        for event in events:
+            if event["kind"] in _LAUNCHES:
+                is_night = event["run_kind"] == NIGHT
+                self._latest.pop(is_night, None)
+                self._latest[is_night] = event["run_id"]
+        if any(event["kind"] in _OPENINGS for event in events):
+            self._read_latches(store)
+        self._seen_event = newest
+
+    def latest_runs(self, store: Store) -> list[Run]:
+        """The night and the other run last started or resumed, as any live one is. Newest last."""
+        return [observe(store, run_id) for run_id in self._latest.values()]
+
+    def _read_latches(self, store: Store) -> None:
+        def is_open(story_id: int | None) -> bool:
+            return story_id is not None and stories.last_phase(store, story_id) is not Phase.DONE
+
+        story_ids = map(int, latches.subjects(store, STORY_EXCEEDED, self.project_id))
+        self.warned_stories = [*filter(is_open, story_ids)]
+        self.warned_sessions = [
+            session_id
+            for session_id in latches.subjects(store, SESSION_EXCEEDED, self.project_id)
+            if is_open(sessions.get(store, session_id).story_id)
+        ]
