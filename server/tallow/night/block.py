@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from markdown_it import MarkdownIt
 
@@ -59,6 +60,7 @@ class Block:
         return self.before + self.source + self.after
 
 
+@lru_cache(maxsize=8)  # A night asks about the same few texts for every call.
 def find_block(text: str) -> Block | None:
     """Tallow's block, or else SkillOpt-Sleep's. None means that one can be appended."""
     bom = BOM if text.startswith(BOM) else ""

@@ -147,8 +147,10 @@ def _bullet(rule: str, block: Block) -> Piece:
 
 def _reads_back(block: Block) -> bool:
     """False for the odd rule whose Markdown would swallow its neighbours or the end marker."""
+    # An indented block may lie in a list, and then the text above it bears on how it reads.
+    text = block.text if block.start.startswith(" ") else block.source
     try:
-        return rules_of(block.text) == block.rules
+        return rules_of(text) == block.rules
     except BrokenBlockError:
         return False
 
