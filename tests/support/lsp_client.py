@@ -50,6 +50,7 @@ class Session:
         self.client = LanguageClient()
         self.status = None
         self.messages = []
+        self.opened = []
         self.published = []
         """(time of arrival, path, diagnostics), oldest first."""
 
@@ -60,6 +61,11 @@ class Session:
         @self.client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
         def on_diagnostics(params):
             self.published.append((time.time(), Path(to_fs_path(params.uri)), params.diagnostics))
+
+        @self.client.feature(types.WINDOW_SHOW_DOCUMENT)
+        def on_document(params):
+            self.opened.append(Path(to_fs_path(params.uri)))
+            return types.ShowDocumentResult(success=True)
 
         @self.client.feature(types.WINDOW_SHOW_MESSAGE)
         def on_message(params):

@@ -1,0 +1,71 @@
+"""A night from the palette to the adoption, in real VS Code."""
+
+import re
+import threading
+
+from playwright.sync_api import expect
+
+from tests.support.night_world import RULES, NightWorld, write_project
+from tests.support.project import TALLOW
+from tests.support.vscode import vscode
+
+WARNING = "night token budget reached"
+
+
+def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
+    project, tmp_path, scratch_user
+):
+    write_project(project.root, train=4, val=4, test=2)
+    before = project.read("CLAUDE.md")
+    answer = threading.Event()
+    world = NightWorld(status=lambda number: (number < 3 or answer.wait()) and 200)
+    model = {"backend": "openai", "name": "target", "base_url": world.url}
+    # The cap is passed in the last validation, so only the held-out test is skipped.
+    project.configure(
+        limits={"max_tokens_per_night": 180_000, "cache_read_weight": 1.0},
+        night={"model": model, "optimizer": {"name": "optimizer"}, "evolve_skill": False},
+    )
+    cap_line = project.read("tallow.toml").splitlines().index("max_tokens_per_night = 180000") + 1
+    env = {"TALLOW_DATA_DIR": str(scratch_user / "data"), "HOME": str(scratch_user)}
+    settings = {"tallow.serverPath": TALLOW, "editor.minimap.enabled": False}
+
+    with world, vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
+
+        def screenshot(name):
+            editor.page.screenshot(path=tmp_path / f"{name}.png", animations="disabled")
+
+        expect(editor.status).to_have_text("Tallow")
+        editor.open("tallow.toml")
+        editor.command("View: Toggle Primary Side Bar Visibility")
+        problems = editor.problems()
+        editor.command("Tallow: Run Night")
+        expect(editor.status).to_contain_text(re.compile(r"night \(.+\) [\d.]+k / 180k weighted"))
+        screenshot("1-counting")
+
+        answer.set()
+        expect(editor.toast(WARNING)).to_be_visible()
+        expect(problems).to_contain_text([re.compile(rf"{WARNING}.*Ln {cap_line}, Col 1")])
+        expect(editor.status).to_have_class(re.compile("warning-kind"))
+        screenshot("2-warning")
+
+        editor.notifications().get_by_role(
+            "button", name=re.compile("Raise cap|with a cap")
+        ).click()
+        expect(editor.status).to_contain_text(re.compile(r"finished.* / 400k.*proposal ready"))
+        expect(problems).to_have_count(0)
+        screenshot("3-proposal")
+        editor.page.keyboard.press("Escape")
+        editor.command("Tallow: Review Proposal")
+        diff = editor.page.locator(".monaco-diff-editor")
+        expect(diff.locator(".view-line", has_text=RULES["a"]).first).to_be_visible()
+        assert project.read("CLAUDE.md") == before
+        screenshot("4-diff")
+
+        editor.page.locator(".editor-actions").get_by_label("Adopt Proposal").click()
+        expect(editor.status).not_to_contain_text("proposal ready")
+        expect(editor.page.locator(".tab", has_text="proposed")).to_have_count(0)
+        screenshot("5-adopted")
+
+    assert project.read("CLAUDE.md").startswith(before)
+    assert RULES["a"] in project.read("CLAUDE.md")
+    assert project.status()["usage"]["raw"] == world.billed_tokens

@@ -1,0 +1,205 @@
+"""Nights, as an editor sees them."""
+
+import subprocess
+import sys
+import threading
+from unittest.mock import patch
+
+import pytest
+
+from tallow.night.staging import pending
+from tallow.runs.nights import start_night
+from tallow.runs.project import find_project
+from tallow.runs.proposals import adopt
+from tallow.store.database import Store
+from tallow.views.editor import view_project
+from tallow.views.history import History
+from tallow.views.notices import claim_notices
+from tallow.views.project_files import ProjectFiles
+from tests.support.lsp_client import lsp_session
+from tests.support.night_world import RULES, NightWorld, write_project
+
+REACHED = "night-budget-reached"
+
+
+@pytest.fixture
+def world(project):
+    with NightWorld() as world:
+        write_project(project.root, train=4, val=4, test=2)
+        project.commit({name: project.read(name) for name in ("CLAUDE.md", "tasks.json")})
+        model = {"backend": "openai", "name": "target", "base_url": world.url}
+        project.configure(night={"model": model, "optimizer": {"name": "optimizer"}})
+        yield world
+
+
+def line_of(project, name, text):
+    return next(n for n, line in enumerate(project.read(name).splitlines()) if text in line)
+
+
+async def test_a_night_at_its_cap_warns_once_and_the_button_carries_it_on(project, world):
+    project.configure(limits={"max_tokens_per_night": 1000})
+    settings, text = project.root / "tallow.toml", project.read("tallow.toml")
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight")
+        await editor.until(lambda: "finished: night" in editor.status.text)
+        [diagnostic] = editor.diagnostics(settings, REACHED)
+        assert diagnostic.range.start.line == line_of(project, "tallow.toml", "per_night")
+        assert "of 1,000 weighted" in diagnostic.message
+        assert editor.status.severity == "warning"
+
+        project.configure(limits={"max_tokens_per_night": 9_000_000})
+        await editor.until(lambda: not editor.diagnostics(settings))
+        project.configure(limits={"max_tokens_per_night": 1000})
+        await editor.until(lambda: editor.diagnostics(settings, REACHED))
+
+        [warning] = await editor.until(lambda: editor.said("night token budget reached"))
+        calls = len(world.bill)
+        warning.click(warning.buttons[0])
+        await editor.until(lambda: len(project.events("night-end")) == 2)
+        assert len(world.bill) > calls
+    assert len(editor.said("night token budget reached")) == 1
+    assert project.read("tallow.toml") == text
+
+
+async def test_with_no_settings_file_the_warning_is_on_line_one_until_the_next_night(
+    project, world, scratch_user
+):
+    project.configure(limits={"max_tokens_per_night": 1000})
+    settings, users = project.root / "tallow.toml", scratch_user / ".config/tallow/config.toml"
+    users.parent.mkdir(parents=True)
+    settings.rename(users)
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight", {"tasks": "tasks.json", "dry_run": True})
+        await editor.until(lambda: "finished" in editor.status.text)
+        assert [each.range.start.line for each in editor.diagnostics(settings, REACHED)] == [0]
+        world.status = lambda number: 401
+        await editor.execute("tallow.runNight")
+        await editor.until(lambda: "failed" in editor.status.text)
+        assert editor.diagnostics(settings) == []
+
+
+async def test_a_proposal_is_reviewed_adopted_undone_and_discarded(project, world):
+    before = project.read("CLAUDE.md")
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight")
+        [ready] = await editor.until(lambda: editor.said("has a proposal"))
+        await editor.until(lambda: "proposal ready" in editor.status.text)
+        assert ready.buttons == ["Review", "Adopt"]
+        ready.click("Review")
+        [report] = await editor.until(lambda: editor.opened)
+        assert (report.name, report.exists()) == ("report.md", True)
+
+        await editor.execute("tallow.adopt", {"skills": ["nonesuch"]})
+        await editor.until(lambda: editor.said("no pending edits to nonesuch"))
+        assert project.read("CLAUDE.md") == before
+        await editor.execute("tallow.adopt")
+        [adopted] = await editor.until(lambda: editor.said("Adopted"))
+        await editor.until(lambda: "proposal" not in editor.status.text)
+        assert RULES["b"] in project.read("CLAUDE.md")
+
+        adopted.click("Undo")
+        await editor.until(lambda: "proposal ready" in editor.status.text)
+        assert project.read("CLAUDE.md") == before
+        await editor.execute("tallow.discard")
+        await editor.until(lambda: "proposal" not in editor.status.text)
+
+
+def test_a_proposal_adopted_with_no_editor_open_is_not_offered(project, world):
+    with Store() as store:
+        found = find_project(project.root)
+        start_night(store, found)
+        project.wait_for_state("finished")
+        adopt(store, found, pending(store, found.id))
+        assert project.events("proposal-ready")
+        assert claim_notices(store, found) == []
+
+
+async def test_a_night_and_a_story_both_show_and_one_stop_ends_both(project, world):
+    answer = threading.Event()
+    world.status = lambda number: answer.wait() and 200
+    project.script(develop=[[{"spend": 100, "wait_for": "never"}]])
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.run")
+        await editor.until(lambda: "T001 100" in editor.status.text)
+        await editor.execute("tallow.runNight")
+        await editor.until(lambda: "· night (" in editor.status.text)
+        assert "T001 100" in editor.status.text
+        night = {"limit": "max_tokens_per_night", "tokens": 700_000, "run": project.status()["run"]}
+        await editor.execute("tallow.raiseBudget", night)
+        await editor.until(lambda: "0 / 700k" in editor.status.text)
+        await editor.execute("tallow.stop")
+        await editor.until(lambda: len(editor.said("is stopped")) == 2)
+    answer.set()
+
+
+@pytest.mark.parametrize("limit", ["max_tokens_per_run", "max_tokens_per_day"])
+async def test_a_hard_cap_shows_on_its_line_and_the_button_resumes(project, limit):
+    project.configure(limits={limit: 1000})
+    project.script(develop=[[{"spend": 1500, "wait_for": "never"}], [{"shell": "echo a > a.txt"}]])
+    settings = project.root / "tallow.toml"
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.run")
+        [pause] = await editor.until(lambda: editor.said(f"{limit} is reached"))
+        [diagnostic] = await editor.until(lambda: editor.diagnostics(settings, "run-paused"))
+        assert diagnostic.range.start.line == line_of(project, "tallow.toml", limit)
+        pause.click("Resume with a cap of 3k")
+        await editor.until(lambda: "finished" in editor.status.text)
+        assert editor.diagnostics(settings) == []
+
+
+async def test_a_handoff_pause_opens_the_prompts(project, world):
+    project.configure(night={"model": {"backend": "handoff"}, "optimizer": None})
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight")
+        [prompts] = await editor.until(lambda: editor.opened)
+        [pause] = await editor.until(lambda: editor.said("Prompts are waiting"))
+    assert (prompts.name, prompts.exists(), pause.buttons) == ("PROMPTS.md", True, ["Resume"])
+
+
+def test_mistakes_in_the_tasks_file_are_found_only_where_nights_are_set_up(project, world):
+    files = ProjectFiles(project.root)
+    assert files.problems() == []
+    project.write("tasks.json", project.read("tasks.json").replace('"t1"', '"t0"'))
+    [problem] = files.problems()
+    assert (problem.path.name, "same id" in problem.message) == ("tasks.json", True)
+
+    project.configure(night={"tasks": "gone.json"})
+    [problem] = files.problems()
+    assert problem.line - 1 == line_of(project, "tallow.toml", "gone.json")
+    project.write("tallow.toml", "")
+    assert files.problems() == []
+
+
+def test_the_server_starts_without_night_code_and_never_imports_a_model_sdk(project, world):
+    script = """
+import pathlib, sys, tallow.lsp.server
+from tallow.lsp.commands import _execute
+def loaded(*names): return sorted(m for m in sys.modules if m.startswith(names))
+print(loaded("tallow.night", "tallow.models"))
+print(_execute("tallow.runNight", pathlib.Path.cwd(), []))
+for name in ("stop", "resume", "reviewProposal", "adopt", "undo", "discard"):
+    _execute(f"tallow.{name}", pathlib.Path.cwd(), [])
+print(loaded("openai", "anthropic"))
+"""
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
+    assert (done.stdout.splitlines(), done.stderr) == (["[]"] * 3, "")
+
+
+def test_a_refresh_does_no_more_for_a_long_history(project):
+    project.configure(limits={"max_tokens_per_story": 10})
+    project.script(develop=[[{"spend": 100}, {"shell": "date +%N >> work.txt"}]] * 3)
+
+    def queries_after_story(key):
+        project.commit({"tasks.md": f"{project.read('tasks.md')}- [ ] {key} More\n"})
+        project.tallow("run", "--story", key)
+        with Store() as store:
+            history, files = History(find_project(project.root).id), ProjectFiles(project.root)
+            view_project(store, history, files)
+            with patch.object(store, "rows", wraps=store.rows) as rows:
+                view_project(store, history, files)
+        return rows.call_count, len(project.events("token-budget-exceeded"))
+
+    first = queries_after_story("T002")
+    assert min(first) > 0
+    assert queries_after_story("T003") == first
