@@ -21,6 +21,7 @@ from tallow.cli.commands import (
     resume,
     run,
     runs,
+    schedule,
     status,
     stop,
     sweep,
@@ -31,7 +32,7 @@ from tallow.system.errors import InputError, RefusedError, TallowError
 
 _COMMANDS: dict[str, list[Callable[..., int | None]]] = {
     "Getting started": [demo.demo, init.init, doctor.doctor],
-    "Running": [run.run, sweep.sweep, night.night],
+    "Running": [run.run, sweep.sweep, night.night, schedule.schedule],
     "Steering": [resume.resume, answer.answer, stop.stop, budget.budget],
     "What nights learn": [adopt.adopt, undo.undo],
     "Looking": [status.status, runs.runs, journal.journal, backlog.backlog],

@@ -1,6 +1,6 @@
 """Every setting, with its label and description."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import (
     Field,
@@ -11,7 +11,7 @@ from pydantic import (
 from tallow.config.night import Night
 from tallow.config.values import AgentName, Amount, Argument, Cap, Count, Table, Text
 
-Stage = Literal["develop", "repair", "review"]
+Stage = Literal["plan", "develop", "repair", "review", "triage"]
 
 
 class Limits(Table):
@@ -89,6 +89,18 @@ class Limits(Table):
         description="Minutes on the wall clock after which a session is ended, which uses an "
         "attempt. 0 is no limit.",
     )
+    stall_timeout_min: Amount = Field(
+        default=15,
+        title="Stall timeout",
+        description="Minutes of silence after which a session is ended. That uses an attempt, or "
+        "pauses the run if the agent never made a request. 0 is no limit.",
+    )
+    resume_at_reset: StrictBool = Field(
+        default=False,
+        title="Wait for the reset",
+        description="At a provider's usage limit, wait until it resets and go on, if the provider "
+        "says when. Otherwise the run pauses.",
+    )
 
 
 class Stories(Table):
@@ -114,6 +126,35 @@ class Stories(Table):
         title="Review",
         description="Have a fresh session review each story before it is committed.",
     )
+    pause_after: Literal["never", "story", "epic"] = Field(
+        default="never",
+        title="Pause after",
+        description="Pause for you after each finished story, or each epic.",
+    )
+    isolation: Literal["none", "worktree"] = Field(
+        default="none",
+        title="Isolation",
+        description='With "worktree", each story gets a branch and a work tree of its own, so you '
+        "can go on editing yours.",
+    )
+    parallel: Count = Field(
+        default=1,
+        ge=1,
+        le=32,
+        title="Parallel stories",
+        description='Independent stories to run at once. Above 1 it needs isolation = "worktree".',
+    )
+    worktree_seed: tuple[Text, ...] = Field(
+        default=(),
+        title="Files to copy in",
+        description='Ignored files and folders, such as ".env", to copy into each worktree.',
+    )
+
+    @model_validator(mode="after")
+    def _parallel_stories_are_isolated(self) -> Self:
+        if self.parallel > 1 and self.isolation != "worktree":
+            raise ValueError('parallel above 1 needs isolation = "worktree"')
+        return self
 
 
 class Agent(Table):
@@ -152,12 +193,58 @@ class Agent(Table):
         return self
 
 
+class AgentOverride(Table):
+    name: AgentName | None = Field(
+        default=None,
+        title="Agent",
+        description="Another agent takes only `sandbox` from [agent]; the same takes everything.",
+    )
+    command: tuple[Argument, ...] | None = Field(
+        default=None, title="Command", description="As under [agent]."
+    )
+    model: Text | None = Field(default=None, title="Model", description="As under [agent].")
+    sandbox: StrictBool | None = Field(
+        default=None, title="Sandbox", description="As under [agent]."
+    )
+    args: tuple[Argument, ...] | None = Field(
+        default=None, title="Extra arguments", description="As under [agent]."
+    )
+
+
+class Agents(Agent):
+    review: AgentOverride = Field(
+        default=AgentOverride(), title="Reviewer", description="Who reviews, if not the same."
+    )
+    triage: AgentOverride = Field(
+        default=AgentOverride(),
+        title="Triage",
+        description="Who sorts deferred work in a sweep, if not the same.",
+    )
+
+    def for_stage(self, stage: Stage) -> Agent:
+        override = {"review": self.review, "triage": self.triage}.get(stage, AgentOverride())
+        inherited = set(Agent.model_fields) if override.name in (None, self.name) else {"sandbox"}
+        values = self.model_dump(include=inherited) | override.model_dump(exclude_none=True)
+        return Agent.model_construct(**values)
+
+    @model_validator(mode="after")
+    def _each_command_agent_has_a_command(self) -> Self:
+        for stage in get_args(Stage):
+            agent = self.for_stage(stage)
+            if agent.name == "command" and not agent.command:
+                raise ValueError(f'name = "command" under [agent.{stage}] needs a command')
+        return self
+
+
 class Settings(Table):
     limits: Limits = Field(default=Limits(), title="Limits", description="Budgets and attempts.")
     stories: Stories = Field(
         default=Stories(), title="Stories", description="The backlog, and what finishes a story."
     )
-    agent: Agent = Field(default=Agent(), title="Agent", description="Who does the work.")
+    agent: Agents = Field(default=Agents(), title="Agent", description="Who does the work.")
     night: Night = Field(
         default=Night(), title="Night", description="How a night learns, and what it may edit."
     )
+
+    def agent_for(self, stage: Stage) -> Agent:
+        return self.agent.for_stage(stage)

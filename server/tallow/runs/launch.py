@@ -95,6 +95,6 @@ def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
                 store, run.project_id, [f"run-{state}" for state in State]
             )
             yield
-        args = [str(store.directory), run_id, str(project_lock)]
+        args = [str(store.directory), run_id, str(project_lock), str(own_lock)]
         log, held = folder / "worker.log", (own_lock, project_lock)
         runs.set_pid(store, run_id, start_detached("tallow.runs.worker", args, log=log, locks=held))

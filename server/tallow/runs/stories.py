@@ -1,28 +1,45 @@
 """Start a story run."""
 
 from tallow.config.load import load_settings
+from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.liveness import project_runs
 from tallow.runs.project import Project
-from tallow.store import stories
+from tallow.store import runs, stories
 from tallow.store.database import Store
-from tallow.store.runs import STORIES, Run, State
-from tallow.stories.plan import Plan, plan_stories, refuse_an_unready_repository
+from tallow.store.runs import STORIES, SWEEP, Run, State
+from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
 from tallow.stories.selection import Selection, to_options
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.system.errors import RefusedError
+from tallow.system.text import listing
 
 
 def start_stories(store: Store, project: Project, selection: Selection) -> Run:
+    return _start(store, project, STORIES, selection)
+
+
+def start_sweep(store: Store, project: Project, max_bundles: int | None = None) -> Run:
+    return _start(store, project, SWEEP, Selection(max_stories=max_bundles))
+
+
+def preview_sweep(project: Project) -> Plan:
+    return plan_sweep(project.root, load_settings(project.root))
+
+
+def _start(store: Store, project: Project, kind: str, selection: Selection) -> Run:
     settings = load_settings(project.root)
-    with sole_run(store, project, STORIES) as lock:
+    with sole_run(store, project, kind) as lock:
         # First, since a killed agent may have left files that would make the tree look dirty.
         settle_dead_sessions(store, project.ensure_id(store))
-        plan = plan_stories(project.root, settings, selection)
-        _refuse_to_abandon_a_story(store, project, plan)
-        refuse_an_unready_repository(plan.workspace)
+        if kind == SWEEP:
+            plan = plan_sweep(project.root, settings)
+        else:
+            plan = plan_stories(project.root, settings, selection)
+        _refuse_to_abandon_a_story(store, project, plan, settings)
+        refuse_an_unready_repository(plan.workspace, settings)
         options = to_options(plan.workspace.backlog_name, selection)
-        run = new_run(store, project, STORIES, settings, options)
+        run = new_run(store, project, kind, settings, options)
         summary = f"{len(plan.stories):,} to do in {plan.workspace.backlog_name}"
         return start_run(store, run, lock, summary, plan.warnings)
 
@@ -32,15 +49,26 @@ def preview_stories(project: Project, selection: Selection) -> Plan:
     return plan_stories(project.root, load_settings(project.root), selection)
 
 
-def _refuse_to_abandon_a_story(store: Store, project: Project, plan: Plan) -> None:
+def _refuse_to_abandon_a_story(
+    store: Store, project: Project, plan: Plan, settings: Settings
+) -> None:
     """Changes that an unfinished run left are paid for, so "stash them" would be bad advice."""
     latest = next((run for run in project_runs(store, project) if not run.is_night), None)
     if latest is None or latest.state is State.FINISHED:
         return
-    if all(progress.is_settled for progress in stories.in_run(store, latest.id)):
+    unsettled = [
+        progress for progress in stories.in_run(store, latest.id) if not progress.is_settled
+    ]
+    if not unsettled:
         return
     try:
-        refuse_an_unready_repository(plan.workspace)
+        folders = (runs.folder(store, latest.id) / p.worktree for p in unsettled if p.worktree)
+        if worktrees := [str(folder) for folder in folders if folder.exists()]:
+            raise RefusedError(
+                f"Unfinished work is in {listing(worktrees, 3)}. To give it up, use "
+                "`git worktree remove --force`."
+            )
+        refuse_an_unready_repository(plan.workspace, settings)
     except RefusedError as error:
         hint = f"Or `tallow resume` carries on with run {latest.id}, which is {latest.state}."
         raise RefusedError(f"{error} {hint}") from error

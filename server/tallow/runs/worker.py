@@ -1,9 +1,11 @@
 """A worker's entry point: one run, until it finishes or halts."""
 
 import logging
+import os
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 
 from tallow.meter.attention import write_attention
@@ -12,12 +14,15 @@ from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import Urgency
 from tallow.store.runs import Run, State
+from tallow.system import desktop
 from tallow.system.errors import TallowError
+
+_EDITOR_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
 
-def work(data_dir: Path, run_id: str, project_lock: int) -> None:
+def work(data_dir: Path, run_id: str, project_lock: int, own_lock: int) -> None:
     _stop_on_signals(data_dir, run_id)
     with Store(data_dir) as store:
         try:
@@ -32,6 +37,9 @@ def work(data_dir: Path, run_id: str, project_lock: int) -> None:
             log = runs.folder(store, run_id) / "worker.log"
             state, reason = State.FAILED, f"{type(error).__name__}: {error}. See {log}"
         _end(store, run_id, state, reason)
+        os.close(project_lock)
+        os.close(own_lock)
+        _call_for_a_person(store, run_id)
 
 
 def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
@@ -44,8 +52,9 @@ def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
         adopt_confirmed(store, run)
         return summary
     from tallow.stories.loop import run_stories
+    from tallow.stories.sweep import run_sweep
 
-    return run_stories(store, run, held_locks)
+    return (run_sweep if run.kind == runs.SWEEP else run_stories)(store, run, held_locks)
 
 
 def _end(store: Store, run_id: str, state: State, reason: str) -> None:
@@ -60,6 +69,14 @@ def _end(store: Store, run_id: str, state: State, reason: str) -> None:
         runs.end(store, run_id, state, reason)
 
 
+def _call_for_a_person(store: Store, run_id: str) -> None:
+    """An open editor claims notifications at once. What none claims goes to the desktop."""
+    if desktop.can_notify() and journal.unshown(store, run_id):
+        time.sleep(_EDITOR_SECONDS)
+        if events := journal.unshown(store, run_id):
+            desktop.notify(f"Tallow: {runs.get(store, run_id).root.name}", events[-1].text)
+
+
 def _stop_on_signals(data_dir: Path, run_id: str) -> None:
     def request_stop() -> None:
         with Store(data_dir) as store:
@@ -72,4 +89,4 @@ def _stop_on_signals(data_dir: Path, run_id: str) -> None:
 
 if __name__ == "__main__":
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    work(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
+    work(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), int(sys.argv[4]))

@@ -21,7 +21,7 @@ class Urgency(IntEnum):
 @dataclass(frozen=True)
 class Event:
     id: int
-    run_id: str
+    run_id: str | None
     ts: float
     kind: str
     title: str
@@ -51,6 +51,13 @@ def append(
     store.change(sql, time.time(), kind, *words, json.dumps(fields), urgency, run_id)
 
 
+def notify_project(store: Store, project_id: str, kind: str, title: str, message: str) -> None:
+    """A notification that belongs to no run."""
+    words = {"title": one_line(title), "message": one_line(message, 1_000), "fields": "{}"}
+    about = {"project_id": project_id, "ts": time.time(), "kind": kind}
+    store.insert("journal", about | words | {"urgency": Urgency.NOTIFY})
+
+
 def of_run(
     store: Store, run_id: str, *, after_id: int = 0, at_least: Urgency = Urgency.ROUTINE
 ) -> list[Event]:
@@ -65,6 +72,11 @@ def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
         return []
     sql = f"UPDATE journal SET shown_at = ? WHERE {unshown} RETURNING *"
     return sorted(map(_event, store.change(sql, time.time(), project_id)), key=lambda e: e.id)
+
+
+def unshown(store: Store, run_id: str) -> list[Event]:
+    sql = "SELECT * FROM journal WHERE run_id = ? AND urgency = 2 AND shown_at IS NULL ORDER BY id"
+    return [_event(row) for row in store.rows(sql, run_id)]
 
 
 def withdraw_notifications(store: Store, project_id: str, kinds: list[str]) -> None:

@@ -45,7 +45,20 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             verified_tree TEXT,
             commit_id TEXT,
             saved_ref TEXT,
+            started_at REAL NOT NULL,
+            closes TEXT NOT NULL,
+            status_when_escalated TEXT,
+            worktree TEXT,
+            catch_up_ref TEXT,
+            conflicts TEXT NOT NULL,
             UNIQUE (run_id, story_id)
+        )""",
+        """CREATE TABLE questions (
+            run_id TEXT NOT NULL REFERENCES runs,
+            key TEXT NOT NULL,
+            text TEXT NOT NULL,
+            answer TEXT,
+            UNIQUE (run_id, key)
         )""",
         "CREATE INDEX progress_by_story ON progress (story_id)",
         """CREATE TABLE sessions (

@@ -9,7 +9,7 @@ from typing import Any
 
 from tallow.store.database import Row, Store
 
-STORIES, NIGHT = "stories", "night"
+STORIES, SWEEP, NIGHT = "stories", "sweep", "night"
 
 
 class State(StrEnum):

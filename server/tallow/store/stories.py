@@ -1,9 +1,12 @@
 """Stories, which outlive runs, and how far each got in a run."""
 
+import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from tallow.store.database import Row, Store
+
+_LISTS = ("closes", "conflicts")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class StoredStory:
 
 
 class Phase(StrEnum):
+    TRIAGING = "triaging"
+    PLANNING = "planning"
     DEVELOPING = "developing"
     VERIFYING = "verifying"
     REVIEWING = "reviewing"
@@ -42,6 +47,7 @@ class Progress:
     restore_point: str
     """What a deferral goes back to: the baseline, or commits made while no worker watched."""
     seen_head: str
+    started_at: float
     phase: Phase = Phase.DEVELOPING
     failed_attempts: int = 0
     failed_reviews: int = 0
@@ -53,6 +59,14 @@ class Progress:
     verified_tree: str | None = None
     commit_id: str | None = None
     saved_ref: str | None = None
+    closes: tuple[str, ...] = ()
+    """Entries of deferred work that finishing the story closes."""
+    status_when_escalated: str | None = None
+    worktree: str | None = None
+    """Relative to the run's folder. None for a story that works in the user's own tree."""
+    catch_up_ref: str | None = None
+    """Holds the work while the worktree is moved on to newer commits."""
+    conflicts: tuple[str, ...] = ()
 
     @property
     def is_settled(self) -> bool:
@@ -83,18 +97,23 @@ def raise_cap(store: Store, story_id: int, cap_tokens: int) -> None:
 
 
 def begin(store: Store, progress: Progress) -> None:
-    store.insert("progress", asdict(progress))
+    store.insert("progress", _columns(progress))
 
 
 def save(store: Store, progress: Progress) -> None:
     where = {"run_id": progress.run_id, "story_id": progress.story_id}
-    store.update("progress", where, **asdict(progress))
+    store.update("progress", where, **_columns(progress))
 
 
 def in_run(store: Store, run_id: str) -> list[Progress]:
     """In the order begun."""
     rows = store.rows("SELECT * FROM progress WHERE run_id = ? ORDER BY rowid", run_id)
     return [_progress(row) for row in rows]
+
+
+def progress_of(store: Store, run_id: str, story_id: int | None) -> Progress:
+    sql = "SELECT * FROM progress WHERE run_id = ? AND story_id = ?"
+    return _progress(store.rows(sql, run_id, story_id)[0])
 
 
 def last_phase(store: Store, story_id: int) -> Phase | None:
@@ -104,4 +123,9 @@ def last_phase(store: Store, story_id: int) -> Phase | None:
 
 
 def _progress(row: Row) -> Progress:
-    return Progress(**{**row, "phase": Phase(row["phase"])})
+    lists = {column: tuple(json.loads(row[column])) for column in _LISTS}
+    return Progress(**{**row, **lists, "phase": Phase(row["phase"])})
+
+
+def _columns(progress: Progress) -> dict[str, object]:
+    return asdict(progress) | {column: json.dumps(getattr(progress, column)) for column in _LISTS}

@@ -47,7 +47,7 @@ def _report_changed_settings(job: Job, copy: Path) -> None:
     if _settings_bytes(job) == copy.read_bytes():
         return
     try:
-        changes = describe_changes(job.settings, load_settings(job.workspace.root))
+        changes = describe_changes(job.settings, load_settings(job.home.root))
     except InputError as error:
         changes = [str(error)]
     if changes:
@@ -59,5 +59,5 @@ def _report_changed_settings(job: Job, copy: Path) -> None:
 
 
 def _settings_bytes(job: Job) -> bytes:
-    path = job.workspace.root / SETTINGS_FILE
+    path = job.home.root / SETTINGS_FILE
     return path.read_bytes() if path.is_file() else b""

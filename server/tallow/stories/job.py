@@ -1,6 +1,7 @@
 """One story in one run: what every step needs."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,46 @@ from tallow.store.database import Store
 from tallow.store.journal import Urgency
 from tallow.store.stories import Progress, StoredStory
 from tallow.stories.workspace import Workspace
+from tallow.system.text import safe_name
+
+
+def triage_key(run_id: str) -> str:
+    return f"triage-{run_id}"
 
 
 @dataclass
 class Job:
     store: Store
-    workspace: Workspace
+    home: Workspace
+    """The user's own work tree."""
     story: StoredStory
     progress: Progress
     held_locks: tuple[int, ...]
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """Where the agent works."""
+        if self.progress.worktree is None:
+            return self.home
+        return Workspace((self.run_folder / self.progress.worktree).resolve(), self.story.backlog)
+
+    @property
+    def name(self) -> str:
+        """For a folder or a branch. The id tells apart keys that differ only in punctuation."""
+        return f"{safe_name(self.story.key)}-{self.story.id}"
+
+    @property
+    def is_isolated(self) -> bool:
+        return self.progress.worktree is not None
+
+    @property
+    def is_triage(self) -> bool:
+        """A sweep's triage is run as a story, for its budget and resume, but has no row."""
+        return self.story.key == triage_key(self.run_id)
+
+    @property
+    def is_sweep(self) -> bool:
+        return runs.get(self.store, self.run_id).kind == runs.SWEEP
 
     @property
     def run_id(self) -> str:

@@ -5,12 +5,13 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from tallow.backlog.files import read_backlog
-from tallow.backlog.locate import find_backlog
+from tallow.backlog.locate import find_backlog, find_deferred_work
 from tallow.backlog.model import Backlog, Story
+from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
-from tallow.stories.selection import Selection, queue
+from tallow.stories.selection import Selection, done_keys, foresee, open_entries, why_waiting
 from tallow.stories.workspace import Workspace
-from tallow.system.errors import InputError, RefusedError
+from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.text import listing
 
 NO_VERIFY = "No verify commands are set, so any change passes. Set stories.verify in tallow.toml."
@@ -27,21 +28,37 @@ def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
     backlog = read_backlog(find_backlog(root, settings.stories.backlog))
     if not backlog.stories:
         raise InputError(backlog.problems)
-    chosen = queue(backlog, selection)
+    chosen, stuck = foresee(backlog, selection)
     if not chosen:
         _refuse_a_mistaken_selection(backlog, selection)
     warnings = [str(problem) for problem in backlog.problems]
+    if stuck:
+        warnings.append(f"Not started: {listing(stuck, 5)}")
     if chosen and not settings.stories.verify:
         warnings.append(NO_VERIFY)
     return Plan(Workspace(root, backlog.path.relative_to(root).as_posix()), chosen, warnings)
 
 
-def refuse_an_unready_repository(workspace: Workspace) -> None:
+def plan_sweep(root: Path, settings: Settings) -> Plan:
+    path = find_deferred_work(root, settings.stories.backlog)
+    backlog = read_backlog(path)
+    if any(problem.severity == "error" for problem in backlog.problems) and not backlog.stories:
+        raise InputError(backlog.problems)
+    entries = open_entries(backlog)
+    warnings = [str(problem) for problem in backlog.problems]
+    if entries and not settings.stories.verify:
+        warnings.append(NO_VERIFY)
+    return Plan(Workspace(root, path.relative_to(root).as_posix()), entries, warnings)
+
+
+def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> None:
     if not workspace.git.has_commit():
         raise RefusedError("The repository has no commit yet. Make a first one, then run again.")
     if not workspace.git.has_identity():
         raise RefusedError("git does not know who you are. Set user.name and user.email.")
-    if message := dirty_tree_message(workspace):
+    if settings.stories.isolation == "worktree":
+        _refuse_a_mistaken_seed(workspace, settings)
+    elif message := dirty_tree_message(workspace):
         raise RefusedError(message)
 
 
@@ -50,6 +67,20 @@ def dirty_tree_message(workspace: Workspace) -> str | None:
     if not changed:
         return None
     return f"The work tree has uncommitted changes: {listing(changed)}. Commit or stash them first."
+
+
+def _refuse_a_mistaken_seed(workspace: Workspace, settings: Settings) -> None:
+    """A file that git does not ignore would be committed as the story's work."""
+    for name in settings.stories.worktree_seed:
+        is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
+        if not is_inside or (
+            (workspace.root / name).exists() and not workspace.git.is_ignored(name)
+        ):
+            line = setting_line(workspace.root, "stories.worktree_seed")
+            message = (
+                f"worktree_seed takes files that are in the project and ignored; {name} is not."
+            )
+            raise InputError([Problem(workspace.root / SETTINGS_FILE, line, message)])
 
 
 def _refuse_a_mistaken_selection(backlog: Backlog, selection: Selection) -> None:
@@ -62,6 +93,7 @@ def _refuse_a_mistaken_selection(backlog: Backlog, selection: Selection) -> None
             raise RefusedError(f"{name} has no story {key}.{hint}")
         if not story.startable:
             raise InputError(backlog.problems)
-        raise RefusedError(f"{name}:{story.line}: {key} is {story.status}, so it is not started.")
+        reason = why_waiting(story, done_keys(backlog)) or f"it is {story.status}"
+        raise RefusedError(f"{name}:{story.line}: {key} is not started: {reason}.")
     if selection.epic is not None and all(s.epic != selection.epic for s in backlog.stories):
         raise RefusedError(f"{name} has no epic {selection.epic}.")

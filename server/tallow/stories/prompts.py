@@ -1,5 +1,8 @@
 """What agents are asked."""
 
+from pathlib import Path
+
+from tallow.backlog.specs import dev_skill, story_files
 from tallow.stories.job import Job
 
 CARRY_ON = "Your session was interrupted. Check the state of the work, and finish your task."
@@ -8,8 +11,10 @@ CARRY_ON = "Your session was interrupted. Check the state of the work, and finis
 def develop_prompt(job: Job) -> str:
     parts = [
         f"Implement story {job.story.key} from {job.story.backlog} in this repository.",
-        f"<story>\n{job.progress.text}\n</story>",
+        _story(job),
     ]
+    if not job.is_sweep and (skill := dev_skill(job.workspace.root)):
+        parts.append(f"Use the {skill} skill to do it, and leave its result in the story's spec.")
     if job.progress.feedback:
         parts.append(
             "Earlier work on this story is in the work tree. Build on it, and put this right:\n"
@@ -30,9 +35,7 @@ def review_prompt(job: Job) -> str:
     return f"""\
 Review the change made for story {job.story.key}. Do not edit any file.
 
-<story>
-{job.progress.text}
-</story>
+{_story(job)}
 
 `git diff {job.progress.baseline}` shows the change, except new files, which you should read.
 <changed-files>
@@ -43,3 +46,22 @@ Ask for changes only where the story is not met or the code is wrong. Escalate o
 has to decide. End your reply with one JSON object:
 {{"verdict": "approve" | "changes" | "escalate", "findings": ["what is wrong, and where"]}}
 """
+
+
+def plan_prompt(job: Job, path: Path) -> str:
+    return f"""\
+Plan story {job.story.key} from {job.story.backlog}, and do not implement it yet.
+
+{_story(job)}
+
+Write the plan to {path}, with front matter that has `title` and `status: ready-for-dev`. Change \
+no other file. A person will read it before work starts.
+"""
+
+
+def _story(job: Job) -> str:
+    """Files that only the user's own tree has are named there."""
+    trees = job.workspace, job.home
+    found = (story_files(tree.root, tree.backlog, job.story.key) for tree in trees)
+    files = "".join(f"\nRead {path} first." for path in next(filter(None, found), ()))
+    return f"<story>\n{job.progress.text}\n</story>{files}"

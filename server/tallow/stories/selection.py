@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from tallow.backlog.model import Backlog, Status, Story
+from tallow.system.text import listing
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,38 @@ def from_options(options: dict[str, Any]) -> tuple[str, Selection]:
     return options["backlog"], Selection(**options["selection"])
 
 
-def queue(backlog: Backlog, selection: Selection, begun: Collection[str] = ()) -> list[Story]:
-    """The stories left, in order. One that is named may already be under way in the backlog."""
+def candidates(backlog: Backlog, selection: Selection) -> list[Story]:
+    """In the order of work. One that is named may already be under way in the backlog."""
 
     def wanted(story: Story) -> bool:
         if selection.story is not None:
-            return story.key == selection.story and story.status not in (
-                Status.DONE,
-                Status.SKIPPED,
-            )
+            is_over = story.status in (Status.DONE, Status.SKIPPED)
+            return story.key == selection.story and not is_over
         return story.status is Status.TODO and selection.epic in (None, story.epic)
 
-    left = [s for s in backlog.stories if s.startable and s.key not in begun and wanted(s)]
-    return left if selection.max_stories is None else left[: selection.max_stories - len(begun)]
+    chosen = (story for story in backlog.stories if story.startable and wanted(story))
+    return sorted(chosen, key=lambda story: story.priority)
+
+
+def open_entries(deferred_work: Backlog) -> list[Story]:
+    return candidates(deferred_work, Selection())
+
+
+def done_keys(backlog: Backlog) -> set[str]:
+    return {story.key for story in backlog.stories if story.status is Status.DONE}
+
+
+def why_waiting(story: Story, done: Collection[str]) -> str:
+    """Empty when the story may start."""
+    missing = [key for key in story.depends_on if key not in done]
+    return story.held.rstrip(".") or (f"it depends on {listing(missing, 3)}" if missing else "")
+
+
+def foresee(backlog: Backlog, selection: Selection) -> tuple[list[Story], list[str]]:
+    """The stories that a run would do if each went well, and why it could not start the rest."""
+    left, done, order = candidates(backlog, selection), done_keys(backlog), list[Story]()
+    while story := next((story for story in left if not why_waiting(story, done)), None):
+        left.remove(story)
+        order.append(story)
+        done.add(story.key)
+    return order[: selection.max_stories], [f"{s.key} ({why_waiting(s, done)})" for s in left]

@@ -13,13 +13,12 @@ from tallow.meter.halt import due_halt, halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.meter.standing import session_standing
-from tallow.store import runs, sessions
+from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
 from tallow.stories.job import Job
 from tallow.stories.prompts import CARRY_ON
-from tallow.system.text import safe_name
 
 INTERRUPTED = "interrupted"
 _RESULTS = (Outcome.COMPLETED, Outcome.FAILED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
@@ -38,7 +37,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         check_control_files(job, _spec(job.store, earlier).folder)
 
     halt_if_due(job.store, job.run_id, spending=True)
-    agent, limits = job.settings.agent, job.settings.limits
+    agent, limits = job.settings.agent_for(stage), job.settings.limits
     if earlier and earlier.agent == agent.name and can_resume(_spec(job.store, earlier)):
         session, resume = earlier, True
     else:
@@ -49,6 +48,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         prompt=f"{CARRY_ON}\n\n{prompt(job)}" if resume else prompt(job),
         resume=resume,
         timeout_seconds=limits.session_timeout_min * 60,
+        stall_seconds=limits.stall_timeout_min * 60,
         grace_seconds=limits.session_budget_grace_s,
         held_locks=job.held_locks,
         environment={"TALLOW_STAGE": stage, "TALLOW_STORY": job.story.key},
@@ -70,12 +70,20 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
     check_control_files(job, spec.folder)
     _end(job, session, result)
     if result.outcome is Outcome.UNAVAILABLE:
+        _wait_for_the_reset(job, result)
+    # A session without a result goes on, unless the reason to halt still holds.
+    return result if result.outcome in _RESULTS else session_result(job, stage, prompt)
+
+
+def _wait_for_the_reset(job: Job, result: SessionResult) -> None:
+    resets_at = result.resets_at or 0
+    if not job.settings.limits.resume_at_reset or resets_at <= time.time():
         raise pause(result.cause)
-    if result.outcome is Outcome.STOPPED:
+    job.alert("usage-limit", "waiting for the usage limit", result.cause, resets_at=resets_at)
+    job.flush_alerts()
+    while time.time() < resets_at:
         halt_if_due(job.store, job.run_id)
-        # The reason to halt has gone since, so the session goes on.
-        return session_result(job, stage, prompt)
-    return result
+        time.sleep(0.25)
 
 
 def settle_dead_sessions(store: Store, project_id: str) -> None:
@@ -104,7 +112,7 @@ class _Meter:
 
 
 def _new_session(job: Job, stage: Stage, agent: Agent) -> Session:
-    number = len(sessions.of_run(job.store, job.run_id)) + 1
+    number = len(sessions.of_story(job.store, job.story.id)) + 1
     return Session(
         id=str(uuid.uuid4()),
         project_id=job.story.project_id,
@@ -113,17 +121,21 @@ def _new_session(job: Job, stage: Stage, agent: Agent) -> Session:
         stage=stage,
         agent=agent.name,
         agent_settings=agent.model_dump_json(),
-        folder=f"sessions/{number:03}-{safe_name(job.story.key)}-{stage}",
+        folder=f"sessions/{job.name}-{number}-{stage}",
         started_at=time.time(),
     )
 
 
 def _spec(store: Store, session: Session) -> SessionSpec:
+    run_folder = runs.folder(store, session.run_id)
+    worktree = stories.progress_of(store, session.run_id, session.story_id).worktree
     return SessionSpec(
         id=session.id,
         agent=Agent.model_validate_json(session.agent_settings),
-        workdir=runs.get(store, session.run_id).root,
-        folder=runs.folder(store, session.run_id) / session.folder,
+        workdir=(run_folder / worktree).resolve()
+        if worktree
+        else runs.get(store, session.run_id).root,
+        folder=run_folder / session.folder,
         prompt="",
     )
 

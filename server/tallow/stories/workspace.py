@@ -57,6 +57,9 @@ class Workspace:
             )
         return self.git.snapshot()
 
+    def paperwork_is_committed(self) -> bool:
+        return self.git.is_clean(sorted(self.names_of(self.backlog, self.deferred_work)))
+
     def to_commit(self, tree: str) -> list[str]:
         """All changes but those to tallow.toml. An untracked backlog stays untracked."""
         untracked = {name for name in self.names_of(self.backlog) if not self.git.is_tracked(name)}

@@ -72,6 +72,14 @@ class Git:
     def is_tracked(self, path: str) -> bool:
         return bool(self.run("ls-files", "--", _literal(path)))
 
+    def is_ignored(self, path: str) -> bool:
+        return self.succeeds("check-ignore", "--quiet", "--", f"./{path}")
+
+    def is_clean(self, paths: Sequence[str]) -> bool:
+        return not self.run(
+            "status", "--porcelain", "--untracked-files=all", "--", *map(_literal, paths)
+        )
+
     def snapshot(self, *, even_if_ignored: Sequence[str] = ()) -> str:
         """Store the work tree, untracked files included, as a tree. The index is not touched."""
         with self._scratch_index() as env:
@@ -110,6 +118,19 @@ class Git:
             self._stage(snapshot, paths, env)
             args = ("commit", "--allow-empty", "--cleanup=whitespace", f"--message={message}")
             self.run(*args, env=env)
+        self._stage("HEAD", paths)  # A hook may have reformatted what it committed.
+
+    def merge_into_work_tree(self, base: str, commit: str) -> list[str]:
+        """Apply `base..commit` as uncommitted changes. Returns the paths that conflict."""
+        try:
+            self.run("merge-recursive", base, "--", "HEAD", commit)
+            conflicts = []
+        except GitError:
+            conflicts = self.run("diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]
+            if not conflicts:
+                raise
+        self.run("reset", "--quiet")
+        return conflicts
 
     def find_commit(self, since: str, text: str) -> str | None:
         """The newest commit after `since` whose message holds `text`."""

@@ -13,8 +13,9 @@ from tallow.meter.standing import (
     story_standing,
 )
 from tallow.runs.liveness import observe
-from tallow.store import latches, raised_caps, runs, sessions, stories
+from tallow.store import latches, questions, raised_caps, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
 
@@ -43,11 +44,17 @@ class RunView:
     spend: Standing
     """This run's sessions alone, at the weight that it began with."""
     stories: list[StoryView]
+    questions: list[Question]
     night: NightView | None = None
 
     @property
     def current(self) -> StoryView | None:
-        return next((story for story in self.stories if not story.progress.is_settled), None)
+        """Of several in hand, one that is being worked on, and first one over its cap."""
+        return min(self.in_hand, key=_rank, default=None)
+
+    @property
+    def in_hand(self) -> list[StoryView]:
+        return [story for story in self.stories if not story.progress.is_settled]
 
     @property
     def exit_code(self) -> int:
@@ -64,8 +71,13 @@ def view_run(store: Store, run_id: str) -> RunView:
         folder=runs.folder(store, run_id),
         spend=standing_of(spenders, run.display_weight),
         stories=[_view_story(store, p, limits) for p in stories.in_run(store, run_id)],
+        questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
         night=_view_night(store, run, spenders) if run.is_night else None,
     )
+
+
+def _rank(story: StoryView) -> tuple[bool, bool]:
+    return story.progress.phase is Phase.ESCALATED, not story.standing.is_over
 
 
 def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightView:

@@ -1,0 +1,44 @@
+"""`tallow schedule`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tallow.cli.options import AsJson
+from tallow.cli.output import print_document, say
+
+
+def schedule(
+    at: Annotated[str, typer.Option(metavar="HH:MM", help="The local time to start.")] = "03:17",
+    show: Annotated[bool, typer.Option("--show", help="Only say what is scheduled.")] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Remove this project's job.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a night in this project every day, through cron."""
+    from tallow.runs.project import find_project
+    from tallow.runs.schedule import find_schedule, install_schedule, remove_schedule
+    from tallow.store.database import Store
+
+    if show and remove:
+        raise typer.BadParameter("give --show or --remove, not both.")
+    project = find_project(Path.cwd())
+    with Store() as store:
+        if remove:
+            remove_schedule(store, project)
+        job = (
+            find_schedule(store, project)
+            if show or remove
+            else install_schedule(store, project, at)
+        )
+    if as_json:
+        print_document({"time": job and job.time, "script": job and str(job.script)})
+    elif job is None:
+        say("No night is scheduled for this project.")
+    else:
+        say(f"A night starts here at {job.time} each day that this computer is awake then.")
+        say(
+            "Its result is shown when you next open the editor. `tallow schedule --remove` ends it."
+        )
+        for variable in job.key_variables:
+            say(f"Tallow stores no keys: export {variable} in ~/.profile for the job.", "yellow")

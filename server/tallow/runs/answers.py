@@ -1,0 +1,46 @@
+"""A person's answers to what a run asked."""
+
+from tallow.runs.liveness import observe, project_runs
+from tallow.runs.project import Project
+from tallow.store import journal, questions
+from tallow.store.database import Store
+from tallow.store.questions import Question
+from tallow.store.runs import State
+from tallow.system.errors import RefusedError
+from tallow.system.text import listing
+
+MAX_ANSWER_CHARS = 20_000
+
+
+def open_questions(store: Store, project: Project) -> list[Question]:
+    """Of the latest story run or sweep, answered or not, until a session takes the answer up."""
+    latest = next((run for run in project_runs(store, project) if not run.is_night), None)
+    if latest is None or latest.state is State.FINISHED:
+        return []
+    return questions.of_run(store, latest.id)
+
+
+def answer(store: Store, project: Project, text: str, key: str | None = None) -> Question:
+    """Stores the answer. It reaches the story's next session when the run is resumed."""
+    if not 0 < len(text.strip()) <= MAX_ANSWER_CHARS:
+        raise RefusedError(f"An answer has from 1 to {MAX_ANSWER_CHARS:,} characters.")
+    asked = open_questions(store, project)
+    if key is None:
+        meant = [question for question in asked if question.answer is None] or asked
+    else:
+        meant = [question for question in asked if question.key == key]
+    if not meant:
+        raise RefusedError(f"Nothing is asked about {key}." if key else "Nothing is asked.")
+    if len(meant) > 1:
+        raise RefusedError(f"Say which story you answer: {listing([each.key for each in meant])}.")
+    [question] = meant
+    with store.write():
+        questions.answer(store, question, text.strip())
+        title = f"answered: {question.key}"
+        journal.append(store, question.run_id, "answer", title, text, story=question.key)
+    return question
+
+
+def is_ready_to_resume(store: Store, run_id: str) -> bool:
+    all_answered = all(question.answer for question in questions.of_run(store, run_id))
+    return all_answered and observe(store, run_id).state is not State.RUNNING

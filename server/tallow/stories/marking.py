@@ -1,0 +1,53 @@
+"""What a story's end writes in the backlog and in deferred work."""
+
+from tallow.backlog.deferred import append_deferred, entries_about
+from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
+from tallow.backlog.model import Status
+from tallow.backlog.specs import SkillResult, skill_result
+from tallow.stories.job import Job
+from tallow.stories.workspace import Workspace
+
+AWAITING_OPERATOR = "awaiting-operator"
+
+
+def left_in_spec(job: Job, since: float) -> SkillResult | None:
+    return skill_result(job.workspace.root, job.workspace.backlog, job.story.key, since=since)
+
+
+def mark_finished(job: Job, tree: Workspace) -> None:
+    """Doing this again changes nothing."""
+    key, result = job.story.key, left_in_spec(job, job.progress.started_at)
+    closes = [*job.progress.closes, *(result.closes_deferred if result else ())]
+    note = f"Found resolved by sweep {job.run_id}." if job.is_triage else f"Done with {key}."
+    if result and result.status == AWAITING_OPERATOR:
+        mark_awaiting_operator(tree.backlog, key)
+    elif not job.is_sweep:
+        mark_done(tree.backlog, key)
+    deferred_work = tree.backlog if job.is_sweep else tree.deferred_work
+    if deferred_work.exists():
+        closes += entries_about(deferred_work, job.story.backlog, key)
+        entries = read_backlog(deferred_work)
+        for entry in filter(None, map(entries.find, closes)):
+            mark_done(deferred_work, entry.key, note)
+
+
+def record_deferral(job: Job) -> None:
+    """A sweep's bundle is in deferred work already, and stays open."""
+    if job.is_sweep:
+        return
+    story = read_backlog(job.home.backlog).find(job.story.key)
+    append_deferred(
+        job.home.deferred_work,
+        title=f"{job.story.key}: {job.progress.title}",
+        origin=f"Tallow run {job.run_id}, story {job.story.key}",
+        location=f"{job.story.backlog}:{story.line}" if story else job.story.backlog,
+        reason=job.progress.reason,
+        saved_ref=job.progress.saved_ref,
+    )
+
+
+def undo_agents_tick(job: Job) -> None:
+    backlog = job.workspace.backlog
+    story = read_backlog(backlog).find(job.story.key)
+    if story and story.status in (Status.DONE, Status.REVIEW):
+        restore_status(backlog, story.key, job.progress.written_status)

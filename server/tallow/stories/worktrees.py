@@ -1,0 +1,105 @@
+"""A story's own work tree: making it, keeping up with the user's branch, and removing it."""
+
+import re
+import shutil
+import threading
+from pathlib import Path
+
+from tallow.backlog.specs import story_files
+from tallow.stories.job import Job
+from tallow.stories.saving import save_work
+
+# Stories land one at a time, and git's list of worktrees takes one writer.
+HOME_LOCK = threading.RLock()
+_CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
+
+
+def prepare(job: Job) -> None:
+    root, git = job.workspace.root, job.home.git
+    with HOME_LOCK:
+        if _ready_mark(job).exists() and root.exists():
+            git.run("worktree", "repair", str(root))  # The project may have moved.
+            return
+        remove(job)
+        git.run("worktree", "add", "-B", _branch(job), str(root), job.progress.baseline)
+    for name in job.settings.stories.worktree_seed:
+        _copy(job.home.root / name, root / name)
+    _copy(job.home.backlog.resolve(), job.workspace.backlog)
+    _carry_ignored_specs(job, job.home.root, root)
+    _ready_mark(job).touch()
+
+
+def remove(job: Job) -> None:
+    """Only once its work is committed or saved."""
+    with HOME_LOCK:
+        # Either may be gone already, or half made.
+        job.home.git.succeeds("worktree", "remove", "--force", "--force", str(job.workspace.root))
+        job.home.git.succeeds("branch", "--delete", "--force", _branch(job))
+        shutil.rmtree(job.workspace.root, ignore_errors=True)
+        _ready_mark(job).unlink(missing_ok=True)
+
+
+def catch_up(job: Job) -> None:
+    """Move the story's work on to the user's latest commit, and note what conflicts.
+
+    The work becomes uncommitted changes again, conflict markers and all, which is the state that
+    every other step expects.
+    """
+    git, head = job.workspace.git, job.home.git.head()
+    if head == job.progress.baseline and not job.progress.catch_up_ref:
+        return
+    if not (ref := job.progress.catch_up_ref):
+        reset_backlog(job)
+        job.save(catch_up_ref=(ref := save_work(job, "merged")))
+    git.run("reset", "--hard", ref)  # So that files the story added are tracked, and go too.
+    git.run("reset", "--hard", head)
+    conflicts = git.merge_into_work_tree(job.progress.baseline, ref)
+    _copy(job.home.backlog.resolve(), job.workspace.backlog)
+    moved = {"baseline": head, "restore_point": head, "seen_head": head}
+    job.save(**moved, catch_up_ref=None, conflicts=tuple(conflicts))
+
+
+def unresolved_conflicts(job: Job) -> list[str]:
+    paths = {name: job.workspace.root / name for name in job.progress.conflicts}
+    return [n for n, p in paths.items() if p.is_file() and _CONFLICT_MARKER.search(p.read_bytes())]
+
+
+def reset_backlog(job: Job) -> None:
+    """The worktree's backlog is only a copy for the agent to read. The user's is the real one."""
+    workspace, baseline = job.workspace, job.progress.baseline
+    tree, names = workspace.git.snapshot(), workspace.names_of(workspace.backlog)
+    if changed := [path for path in workspace.git.changed_paths(baseline, tree) if path in names]:
+        workspace.git.restore(baseline, tree, changed)
+
+
+def land(job: Job, commit: str) -> None:
+    """git refuses, and changes nothing, if this would overwrite an edit of the user's."""
+    job.home.git.run("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
+
+
+def carry_specs_home(job: Job) -> None:
+    _carry_ignored_specs(job, job.workspace.root, job.home.root)
+
+
+def _carry_ignored_specs(job: Job, source: Path, target: Path) -> None:
+    for path in story_files(source, source / job.story.backlog, job.story.key):
+        if path.is_relative_to(source) and job.home.git.is_ignored(
+            name := str(path.relative_to(source))
+        ):
+            _copy(path, target / name)
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+    elif source.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target)
+
+
+def _branch(job: Job) -> str:
+    return f"tallow/{job.run_id}/{job.name}"
+
+
+def _ready_mark(job: Job) -> Path:
+    return job.workspace.root.with_name(f"{job.workspace.root.name}.ready")

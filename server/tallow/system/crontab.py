@@ -1,0 +1,53 @@
+"""One tagged line of the user's crontab. Every other byte is left as it is."""
+
+import os
+import subprocess
+
+from tallow.system.errors import TallowError
+
+
+def find_line(tag: str) -> str | None:
+    return next((line for line in _read() if _is_tagged(line, tag)), None)
+
+
+def set_line(tag: str, line: str | None) -> None:
+    """None removes it."""
+    before = _read()
+    after = [kept for kept in before if not _is_tagged(kept, tag)]
+    if line is not None:
+        # cron takes a bare % for the end of the command.
+        after.append(line.replace("%", r"\%") + f" # {tag}")
+    if after != before:
+        done = _crontab("-", stdin="".join(f"{each}\n" for each in after))
+        if done.returncode:
+            raise TallowError(f"crontab refused the change: {os.fsdecode(done.stderr).strip()}")
+
+
+def _is_tagged(line: str, tag: str) -> bool:
+    return line.endswith(f" # {tag}") and not line.lstrip().startswith("#")
+
+
+def _read() -> list[str]:
+    done = _crontab("-l")
+    complaint = os.fsdecode(done.stderr).strip()
+    # Any other failure must not read as an empty table, which a write would then make true.
+    if done.returncode and "no crontab" not in complaint and "No such file" not in complaint:
+        raise TallowError(f"Cannot read your crontab: {complaint}")
+    text = os.fsdecode(done.stdout)
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def _crontab(argument: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["crontab", argument],
+            input=os.fsencode(stdin),
+            capture_output=True,
+            env={**os.environ, "LC_ALL": "C"},
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise TallowError(
+            "There is no crontab command. Install cron (on Debian or Ubuntu: apt install cron), "
+            "or have another scheduler run `tallow night` in the project."
+        ) from error

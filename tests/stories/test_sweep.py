@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+STRUCTURED = "".join(
+    f"### DW-{n}: Entry {n}\nreason: Later.\nstatus: open\n\n" for n in range(1, 7)
+)
+LEDGER = (
+    f"# Deferred\n\n{STRUCTURED}## Deferred from: review (2026-01-02)\n\n- **Loose item**: tidy\n"
+)
+
+
+def triage(*rulings):
+    listed = [{"action": action, "ids": ids, "note": note} for action, ids, note in rulings]
+    return [[{"spend": 5, "say": json.dumps({"triage": listed})}]]
+
+
+def still_open(project):
+    entries = project.json("backlog", "deferred-work.md")["stories"]
+    return [entry["key"] for entry in entries if entry["status"] == "todo"]
+
+
+@pytest.fixture
+def sweep(project):
+    project.commit({"deferred-work.md": LEDGER})
+    project.configure(stories={"review": False})
+    return project
+
+
+@pytest.mark.parametrize("isolation", ["none", "worktree"])
+def test_each_ruling_has_its_effect_and_entries_close_in_place(sweep, isolation):
+    loose = still_open(sweep)[-1]
+    sweep.configure(stories={"isolation": isolation})
+    sweep.script(
+        triage=triage(
+            ("resolved", ["DW-1"], "Fixed long ago"),
+            ("bundle", ["DW-2", loose, "DW-99"], "Tidy up"),
+            ("blocked", ["DW-3"], "Upstream"),
+            ("skip", ["DW-4"], "Not now"),
+            ("decision", ["DW-5"], "Tabs or spaces?"),
+        )
+    )
+    assert "Tabs or spaces?" in sweep.json("sweep", expect=3)["reason"]
+    assert still_open(sweep) == ["DW-3", "DW-4", "DW-5", "DW-6"]
+    assert "Loose item" in sweep.launches()[1]["prompt"]
+    assert sweep.json("answer", "Spaces")["state"] == "finished"
+    assert "Their answer: Spaces" in sweep.launches()[2]["prompt"]
+    assert still_open(sweep) == ["DW-3", "DW-4", "DW-6"]
+    assert sweep.subjects()[2:] == [
+        "Close deferred work that is resolved",
+        "DW-2: Tidy up",
+        "DW-5: Entry 5",
+    ]
+    assert sweep.git("status", "--porcelain") == "?? tallow.toml"
+
+
+def test_a_bundle_that_passes_the_cap_warns_once_and_a_deferred_one_stays_open(sweep):
+    sweep.configure(limits={"max_tokens_per_story": 150}, stories={"verify": ["false"]})
+    sweep.script(triage=triage(("bundle", ["DW-2", "DW-3"], "Tidy up")))
+    bundle = sweep.json("sweep", expect=4)["stories"][-1]
+    assert (bundle["phase"], bundle["token_budget_warned"]) == ("deferred", True)
+    assert [event["story"] for event in sweep.events("token-budget-exceeded")] == ["DW-2"]
+    assert sweep.read("deferred-work.md") == LEDGER
+
+
+def test_an_unanswered_decision_pauses_once_and_stays_open(sweep):
+    sweep.script(triage=triage(("decision", ["DW-1"], "Which?")))
+    sweep.tallow("sweep", expect=3)
+    sweep.tallow("resume")
+    assert "DW-1" in still_open(sweep)
+
+
+def test_an_unreadable_triage_closes_nothing_and_its_edits_are_undone(sweep):
+    sweep.script(triage=[[{"shell": "touch stray", "say": "All resolved!"}]])
+    assert "no readable result" in sweep.json("sweep", expect=3)["reason"]
+    assert sweep.git("status", "--porcelain") == "?? tallow.toml"
+
+
+def test_with_nothing_deferred_nothing_is_spent(project):
+    assert project.json("sweep")["reason"] == "No deferred work is open"
+    assert project.launches() == []
