@@ -1,5 +1,7 @@
 """The real agent CLIs, set up so that they can reach nothing but a scripted provider."""
 
+import json
+import os
 import shutil
 import socket
 from pathlib import Path
@@ -7,9 +9,18 @@ from pathlib import Path
 CLI_DIR = Path(__file__).parents[1] / "e2e" / "agents" / "node_modules" / ".bin"
 
 
-def claude_environment(home: Path, provider_url: str) -> dict[str, str]:
-    """A whole environment for Claude Code, or for a process that will start it."""
-    assert (CLI_DIR / "claude").exists(), "Run `npm ci` in tests/e2e/agents, or use `make e2e`."
+AGENTS = {
+    "claude": {"name": "claude"},
+    "codex": {"name": "codex"},
+    "opencode": {"name": "opencode", "model": "anthropic/claude-sonnet-4-6", "sandbox": False},
+    "gemini": {"name": "gemini", "model": "gemini-3.1-pro-preview", "sandbox": False},
+}
+"""The [agent] table that each one needs."""
+
+
+def agent_environment(name: str, home: Path, provider_url: str) -> dict[str, str]:
+    """A whole environment for the agent, or for a process that will start it."""
+    assert (CLI_DIR / name).exists(), "Run `npm ci` in tests/e2e/agents, or use `make e2e`."
     interfaces = {name for _, name in socket.if_nameindex()}
     assert not any(name.startswith(("eth", "en", "wl")) for name in interfaces), (
         "Agent CLIs run only in a network namespace with loopback alone. Use `make e2e`."
@@ -20,6 +31,23 @@ def claude_environment(home: Path, provider_url: str) -> dict[str, str]:
         "HOME": str(home),
         "PATH": ":".join(dict.fromkeys(map(str, folders))),
         "LANG": "C.UTF-8",
+        **_SET_UPS[name](home, provider_url),
+    }
+
+
+def claude_environment(home: Path, provider_url: str) -> dict[str, str]:
+    return agent_environment("claude", home, provider_url)
+
+
+def replace_environment(monkeypatch, environment):
+    for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+
+
+def _claude(home, provider_url):
+    return {
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": provider_url,
         "DISABLE_TELEMETRY": "1",
@@ -27,3 +55,52 @@ def claude_environment(home: Path, provider_url: str) -> dict[str, str]:
         "DISABLE_AUTOUPDATER": "1",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
+
+
+def _codex(home, provider_url):
+    # The built-in provider would spend seconds on WebSockets, and scratch folders are in /tmp.
+    config = f"""
+        model_provider = "scripted"
+        check_for_update_on_startup = false
+        analytics.enabled = false
+        sandbox_workspace_write.exclude_slash_tmp = true
+        [model_providers.scripted]
+        name = "scripted"
+        base_url = "{provider_url}/v1"
+        env_key = "CODEX_API_KEY"
+        wire_api = "responses"
+    """
+    (home / "codex home").mkdir(exist_ok=True)
+    (home / "codex home/config.toml").write_text(config)
+    return {"CODEX_HOME": str(home / "codex home"), "CODEX_API_KEY": "dummy"}
+
+
+def _opencode(home, provider_url):
+    options = {"baseURL": f"{provider_url}/v1", "apiKey": "dummy"}
+    config = {"share": "disabled", "provider": {"anthropic": {"options": options}}}
+    return {
+        "XDG_DATA_HOME": str(home / "data #1"),
+        "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_DISABLE_MODELS_FETCH": "1",
+        "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+    }
+
+
+def _gemini(home, provider_url):
+    settings = {
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+        "privacy": {"usageStatisticsEnabled": False},
+        "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+    }
+    folder = home / "gemini [home]/.gemini"
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "settings.json").write_text(json.dumps(settings))
+    return {
+        "GEMINI_CLI_HOME": str(folder.parent),
+        "GEMINI_API_KEY": "dummy",
+        "GOOGLE_GEMINI_BASE_URL": provider_url,
+    }
+
+
+_SET_UPS = {"claude": _claude, "codex": _codex, "opencode": _opencode, "gemini": _gemini}

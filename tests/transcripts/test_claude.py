@@ -1,7 +1,6 @@
-import json
-
 from tallow.budget.usage import Request, Usage
 from tallow.transcripts.claude import SessionReader, has_conversation, requests_in
+from tests.support.logs import append, lines
 from tests.support.sessions import total_of
 
 
@@ -17,16 +16,6 @@ def usage(output):
 def reply(message_id, output=2, model="opus", stop_reason="end_turn"):
     message = {"id": message_id, "model": model, "usage": usage(output), "stop_reason": stop_reason}
     return {"type": "assistant", "timestamp": "1970-01-01T00:01:00.000Z", "message": message}
-
-
-def lines(*records):
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
-
-
-def append(path, *records):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("ab") as file:
-        file.write(lines(*records))
 
 
 def test_only_the_models_replies_are_requests():
@@ -57,6 +46,16 @@ def test_a_session_is_followed_through_its_subagents_and_compactions(tmp_path):
     )
     assert {request.id: request.usage.output for request in reader.read()} == {"b": 2, "c": 5}
     assert reader.read() is None
+
+
+def test_a_reply_counts_when_it_ends_and_not_at_its_first_record(tmp_path):
+    reader, transcript = SessionReader(tmp_path, "s1"), tmp_path / "-project/s1.jsonl"
+    append(transcript, reply("a", output=1, stop_reason=None))
+    assert reader.read() == []
+    append(transcript, reply("a", output=900), reply("b", output=1, stop_reason=None))
+    assert [request.usage for request in reader.read()] == [Usage(1, 900, 3, 4)]
+    assert [request.id for request in reader.read(finished=True)] == ["b"]
+    assert reader.read(finished=True) is None
 
 
 def test_bookkeeping_alone_is_no_conversation(tmp_path):

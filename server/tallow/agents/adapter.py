@@ -1,9 +1,11 @@
 """What the session loop needs to know of one kind of agent."""
 
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
 from typing import IO, Protocol
 
@@ -12,6 +14,8 @@ from tallow.budget.usage import Request
 from tallow.config.models import Agent
 
 STDERR_TAIL_BYTES = 2_000
+# Given an empty system prompt, an agent fails or sends its own long one.
+PLAIN_SYSTEM_PROMPT = "Answer the user."
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,16 @@ class Launch:
     def printed_bytes(self) -> int:
         return self.stdout.stat().st_size + self.stderr.stat().st_size
 
+    def open_input(self, text: str) -> IO[bytes]:
+        file = tempfile.TemporaryFile(dir=self.spec.folder)  # noqa: SIM115
+        file.write(text.encode(errors="replace"))
+        file.seek(0)
+        return file
+
     def prepare_one_shot(self, system: str) -> tuple[Path, Path]:
         """A file with the system prompt, which may not fit in argv, and an empty working folder."""
         folder = self.spec.folder.absolute()
+        system = system if system.strip() else PLAIN_SYSTEM_PROMPT
         (folder / "system.md").write_bytes(system.encode(errors="replace"))
         (folder / "empty").mkdir(exist_ok=True)
         return folder / "system.md", folder / "empty"
@@ -61,10 +72,19 @@ class Launch:
         )
 
 
+def launches(spec: SessionSpec) -> list[Launch]:
+    numbered = (Launch(spec, number) for number in count(1))
+    return list(takewhile(lambda launch: launch.prompt.exists(), numbered))
+
+
 class Adapter(Protocol):
     """One launch of an agent. Making it starts nothing, so it can read a dead one's logs."""
 
     def __init__(self, launch: Launch) -> None: ...
+
+    @property
+    def answered(self) -> bool:
+        """Whether a model has begun a reply in this launch, with or without its usage."""
 
     @staticmethod
     def why_unavailable(agent: Agent, workdir: Path) -> str | None:

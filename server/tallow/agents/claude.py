@@ -13,12 +13,12 @@ from tallow.agents.adapter import Invocation, Launch
 from tallow.agents.claude_stream import Stream
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.inbox import Inbox
-from tallow.agents.programs import anchored, is_runnable
+from tallow.agents.programs import Program
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
 from tallow.transcripts import claude as transcripts
 
-PROGRAM = ("claude",)
+PROGRAM = Program("Claude Code", "claude", "@anthropic-ai/claude-code")
 HEADLESS = (
     *("--print", "--verbose", "--include-partial-messages"),
     *("--input-format", "stream-json", "--output-format", "stream-json"),
@@ -54,14 +54,14 @@ class ClaudeCode:
         self._inbox: Inbox | None = None
         self._seen: dict[str, Usage] = {}
 
+    @property
+    def answered(self) -> bool:
+        return self._stream.answered
+
     @staticmethod
     def why_unavailable(agent: Agent, workdir: Path) -> str | None:
-        program = (agent.command or PROGRAM)[0]
-        if not is_runnable(program, workdir):
-            return (
-                f"Claude Code ({program}) was not found. Install it (npm install -g "
-                "@anthropic-ai/claude-code), or set `command` under [agent] in tallow.toml."
-            )
+        if cause := PROGRAM.why_missing(agent, workdir):
+            return cause
         return claude_sandbox.why_unavailable(agent.args) if agent.sandbox else None
 
     @staticmethod
@@ -72,15 +72,13 @@ class ClaudeCode:
     @contextmanager
     def invocation(self) -> Iterator[Invocation]:
         spec = self._launch.spec
-        program, *arguments = spec.agent.command or PROGRAM
         mode: tuple[str, ...] = WITH_TOOLS
         workdir = None
         if spec.one_shot:
             system_file, workdir = self._launch.prepare_one_shot(spec.one_shot.system)
             mode = (*ONE_SHOT, "--system-prompt-file", str(system_file))
         argv = [
-            anchored(program, spec.workdir),
-            *arguments,
+            *PROGRAM.argv(spec),
             *HEADLESS,
             *mode,
             *("--resume" if spec.resume else "--session-id", spec.id),
@@ -130,7 +128,7 @@ class ClaudeCode:
 
     def result(self, exit_code: int) -> SessionResult:
         result = self._stream.result
-        failure = Outcome.FAILED if self._stream.answered else Outcome.UNAVAILABLE
+        failure = Outcome.FAILED if self.answered else Outcome.UNAVAILABLE
         if result is None or (exit_code and not result.is_error):
             cause = self._launch.describe_exit("Claude Code", exit_code)
             return SessionResult(failure, cause=cause)
@@ -171,4 +169,4 @@ class ClaudeCode:
 
 
 def _projects_dir(spec: SessionSpec) -> Path:
-    return spec.workdir / transcripts.projects_dir({**os.environ, **spec.environment})
+    return spec.workdir / transcripts.projects_dir(spec.whole_environment)

@@ -37,6 +37,7 @@ class CommandAgent:
         self._stdout = Tail(launch.stdout)
         self._reply = bytearray()
         self._usage_lines = 0
+        self.answered = False
 
     @staticmethod
     def why_unavailable(agent: Agent, workdir: Path) -> str | None:
@@ -99,6 +100,7 @@ class CommandAgent:
         if isinstance(parsed.text, str):
             self._reply += parsed.text.encode() + b"\n"
         self._usage_lines += 1
+        self.answered = True
         counters = _readable_counters(parsed.usage)
         if not counters:
             return None

@@ -1,5 +1,6 @@
 """What a session is given, and what comes of it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -37,6 +38,10 @@ class SessionSpec:
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables that the agent gets on top of our own."""
     one_shot: OneShot | None = None
+
+    @property
+    def whole_environment(self) -> dict[str, str]:
+        return {**os.environ, **self.environment}
 
     @property
     def whole_prompt(self) -> str:
@@ -79,3 +84,5 @@ class SessionResult:
     """For a person: why the session did not complete, and what to do about it."""
     resets_at: float | None = None
     """When the provider's usage limit lifts, if it said. The cause says so too."""
+    passing: bool = False
+    """The agent gave up on a trouble that may be gone in seconds."""

@@ -4,56 +4,51 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, takewhile
 from pathlib import Path
 
-from tallow.agents.adapter import Adapter, Launch
+from tallow.agents.adapter import Adapter, Invocation, Launch, launches
 from tallow.agents.claude import ClaudeCode
+from tallow.agents.codex import Codex
 from tallow.agents.command import CommandAgent
 from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec, Supervisor
+from tallow.agents.gemini import Gemini
+from tallow.agents.opencode import OpenCode
 from tallow.agents.resets import come_back_at
 from tallow.budget.usage import Request, estimate_usage
 from tallow.config.models import Agent
 from tallow.system.guarded import Guarded
 
-ADAPTERS: dict[str, type[Adapter]] = {"claude": ClaudeCode, "command": CommandAgent}
+ADAPTERS: dict[str, type[Adapter]] = {
+    "claude": ClaudeCode,
+    "codex": Codex,
+    "opencode": OpenCode,
+    "gemini": Gemini,
+    "command": CommandAgent,
+}
 LOOK_INTERVAL_SECONDS = 0.02
+STOPPED = SessionResult(Outcome.STOPPED, cause="The session was stopped.")
+RETRY_WAITS_SECONDS = (2, 4, 8)
+CARRY_ON = "A passing error cut you off. Carry on with the task."
 
 
 def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
     """Run the agent to its end. On return its processes are gone and its usage is recorded."""
-    kind = ADAPTERS[spec.agent.name]
-    if cause := kind.why_unavailable(spec.agent, spec.workdir):
+    if cause := why_unavailable(spec.agent, spec.workdir):
         return SessionResult(Outcome.UNAVAILABLE, cause=cause)
-    tally = _Tally(supervisor, earlier=_logged_requests(spec))
-    launch = Launch(spec, len(_launches(spec)) + 1)
-    spec.folder.mkdir(parents=True, exist_ok=True)
-    launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
-    adapter = kind(launch)
-
-    with (
-        adapter.invocation() as invocation,
-        Guarded(
-            invocation.argv,
-            cwd=invocation.workdir or spec.workdir,
-            env={**os.environ, **invocation.environment, **spec.environment},
-            stdin=invocation.stdin,
-            stdout=launch.stdout,
-            stderr=launch.stderr,
-            held_locks=spec.held_locks,
-        ) as process,
-    ):
-        ending = _supervise(launch, adapter, process, tally)
-    for requests in _last_looks(adapter):
-        tally.record(requests)
-    adapter.tidy()
-
-    if ending is None:
-        ending = _stalled(spec, made_a_request=tally.saw_usage)
-    result = adapter.result(ending) if isinstance(ending, int) else ending
-    if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
-        usage = estimate_usage(spec.whole_prompt, result.reply)
-        tally.record([Request(f"estimate:{spec.id}", str(launch.number), usage, estimated=True)])
+    timeout = _Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
+    result = _launch(spec, supervisor, timeout)
+    for wait_seconds in RETRY_WAITS_SECONDS:
+        if not result.passing:
+            break
+        wait = _Deadline(wait_seconds)
+        while not wait.passed():
+            if supervisor.order() is Order.STOP:
+                return STOPPED
+            time.sleep(LOOK_INTERVAL_SECONDS)
+        if not spec.one_shot and can_resume(spec):
+            result = _launch(replace(spec, resume=True, prompt=CARRY_ON), supervisor, timeout)
+        else:
+            result = _launch(spec, supervisor, timeout)
     if result.resets_at:
         return replace(result, cause=f"{result.cause}\n{come_back_at(result.resets_at)}")
     return result
@@ -61,8 +56,8 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
 
 def recount(spec: SessionSpec) -> list[Request]:
     """Every request in the logs of a session that is no longer running. Also tidies after it."""
-    if launches := _launches(spec):
-        ADAPTERS[spec.agent.name](launches[-1]).tidy()
+    if earlier := launches(spec):
+        ADAPTERS[spec.agent.name](earlier[-1]).tidy()
     return _logged_requests(spec)
 
 
@@ -102,13 +97,49 @@ class _Deadline:
         return time.monotonic() >= self._monotonic or time.time() >= self._wall
 
 
+def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: _Deadline | None) -> SessionResult:
+    tally = _Tally(supervisor, earlier=_logged_requests(spec))
+    launch = Launch(spec, len(launches(spec)) + 1)
+    spec.folder.mkdir(parents=True, exist_ok=True)
+    launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
+    adapter = ADAPTERS[spec.agent.name](launch)
+
+    with adapter.invocation() as invocation, _start(launch, invocation) as process:
+        ending = _supervise(launch, adapter, process, tally, timeout)
+    for requests in _last_looks(adapter):
+        tally.record(requests)
+    adapter.tidy()
+
+    if ending is None:
+        ending = _stalled(spec, made_a_request=tally.saw_usage or adapter.answered)
+    result = adapter.result(ending) if isinstance(ending, int) else ending
+    if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
+        usage = estimate_usage(spec.whole_prompt, result.reply)
+        tally.record([Request(f"estimate:{spec.id}", str(launch.number), usage, estimated=True)])
+    return result
+
+
+def _start(launch: Launch, invocation: Invocation) -> Guarded:
+    workdir = (invocation.workdir or launch.spec.workdir).absolute()
+    # OpenCode takes PWD for its project, whichever folder it is started in.
+    variables = {"PWD": str(workdir), **invocation.environment, **launch.spec.environment}
+    return Guarded(
+        invocation.argv,
+        cwd=workdir,
+        env={**os.environ, **variables},
+        stdin=invocation.stdin,
+        stdout=launch.stdout,
+        stderr=launch.stderr,
+        held_locks=launch.spec.held_locks,
+    )
+
+
 def _supervise(
-    launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally
+    launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally, timeout: _Deadline | None
 ) -> int | SessionResult | None:
     """The agent's exit code, or the reason to end it. None: it stalled."""
     spec = launch.spec
     stall, printed_bytes = _Deadline(spec.stall_seconds), 0
-    timeout = _Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
     grace = None
     while True:
         requests = adapter.look(finished=False)
@@ -117,7 +148,7 @@ def _supervise(
         if (exit_code := process.wait(0)) is not None:
             return exit_code
         if order is Order.STOP:
-            return SessionResult(Outcome.STOPPED, cause="The session was stopped.")
+            return STOPPED
         if result := adapter.hopeless():
             return result
         if order is not Order.WRAP_UP:
@@ -150,15 +181,10 @@ def _stalled(spec: SessionSpec, *, made_a_request: bool) -> SessionResult:
 
 
 def _logged_requests(spec: SessionSpec) -> list[Request]:
-    adapters = [ADAPTERS[spec.agent.name](launch) for launch in _launches(spec)]
+    adapters = [ADAPTERS[spec.agent.name](launch) for launch in launches(spec)]
     return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
 
 
 def _last_looks(adapter: Adapter) -> Iterator[list[Request]]:
     while (requests := adapter.look(finished=True)) is not None:
         yield requests
-
-
-def _launches(spec: SessionSpec) -> list[Launch]:
-    numbered = (Launch(spec, number) for number in count(1))
-    return list(takewhile(lambda launch: launch.prompt.exists(), numbered))

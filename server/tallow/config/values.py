@@ -57,7 +57,7 @@ Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whol
 Amount = Annotated[float, BeforeValidator(_amount)]
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_text)]
-AgentName = Literal["claude", "command"]
+AgentName = Literal["claude", "codex", "opencode", "gemini", "command"]
 
 
 class Table(BaseModel):

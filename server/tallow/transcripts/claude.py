@@ -2,7 +2,6 @@
 
 import glob
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -10,6 +9,7 @@ import msgspec
 from tallow.budget.usage import Request, Usage
 from tallow.transcripts.counts import Count
 from tallow.transcripts.holdback import Holdback
+from tallow.transcripts.records import instant
 from tallow.transcripts.tail import Tail, decode_lines
 
 SOURCE = "claude"
@@ -77,11 +77,11 @@ def _sightings_in(lines: bytes) -> Iterator[tuple[Request, bool]]:
     """Each with whether its reply had ended."""
     for record in decode_lines(lines, _RECORDS):
         if record.type == "assistant" and record.message:
-            if request := record.message.request(_instant(record.timestamp)):
+            if request := record.message.request(instant(record.timestamp)):
                 yield request, record.message.stop_reason is not None
         elif (call := record.attachment and record.attachment.came) and call.usage:
             yield (
-                Request(SOURCE, call.id, call.usage.counted(), "", _instant(record.timestamp)),
+                Request(SOURCE, call.id, call.usage.counted(), "", instant(record.timestamp)),
                 True,
             )
 
@@ -131,10 +131,3 @@ class _Record(msgspec.Struct):
 
 
 _RECORDS = msgspec.json.Decoder(_Record)
-
-
-def _instant(timestamp: str | None) -> float | None:
-    try:
-        return datetime.fromisoformat(timestamp or "").timestamp()
-    except ValueError:
-        return None

@@ -1,7 +1,7 @@
 """Following a file of lines while another process writes it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -64,6 +64,18 @@ class Tail:
         self._unfinished.clear()
         self._skipping = False
         return line
+
+
+class Tails:
+    """Follows a set of files that may grow."""
+
+    def __init__(self) -> None:
+        self._tails: dict[Path, Tail] = {}
+
+    def read(self, paths: Iterable[Path], *, finished: bool) -> list[bytes]:
+        """The next block of each file that has one."""
+        self._tails |= {path: Tail(path) for path in paths if path not in self._tails}
+        return [block for tail in self._tails.values() if (block := tail.read(finished=finished))]
 
 
 def decode_lines(lines: bytes, decoder: msgspec.json.Decoder[Record]) -> Iterator[Record]:

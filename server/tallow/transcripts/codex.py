@@ -1,0 +1,97 @@
+"""Codex's rollouts: a file a thread, in a folder a day. A subagent has a thread of its own."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import msgspec
+
+from tallow.budget.usage import Request, Usage
+from tallow.transcripts.counts import Count
+from tallow.transcripts.records import Origin, instant
+from tallow.transcripts.tail import Tail, Tails, decode_lines
+
+SOURCE = "codex"
+
+
+class SessionReader:
+    """Follows the rollouts of one session, which began no earlier than `since`."""
+
+    def __init__(self, sessions: Path, session_id: str, since: float) -> None:
+        self._sessions = sessions
+        self._session_id = session_id
+        self._since = since
+        self._origins: dict[Path, Origin] = {}
+        self._tails = Tails()
+
+    def read(self, *, finished: bool = False) -> list[Request] | None:
+        """The requests in the next block of each file. None: no file has anything new."""
+        blocks = self._tails.read(self.files(), finished=finished)
+        return [request for block in blocks for request in requests_in(block)] if blocks else None
+
+    def files(self) -> list[Path]:
+        for path in _rollouts_since(self._sessions, self._since):
+            if path not in self._origins and (origin := origin_of(path)):
+                self._origins[path] = origin
+        return [path for path, its in self._origins.items() if its.session_id == self._session_id]
+
+
+def sessions_dir(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
+
+
+def _rollouts_since(sessions: Path, since: float) -> Iterator[Path]:
+    """With a day to spare on both sides, since the folders go by Codex's own time zone."""
+    first = datetime.fromtimestamp(since, UTC).date()
+    for days in range(-1, abs(datetime.now(UTC).date() - first).days + 2):
+        yield from (sessions / f"{first + timedelta(days):%Y/%m/%d}").glob("rollout-*.jsonl")
+
+
+def origin_of(rollout: Path) -> Origin | None:
+    """A fork repeats its parent's header after its own."""
+    for record in decode_lines(Tail(rollout).read(), _RECORDS):
+        if record.type == "session_meta":
+            return Origin(record.payload.session_id or record.payload.id or "", record.payload.cwd)
+    return None
+
+
+def requests_in(lines: bytes) -> Iterator[Request]:
+    """`token_count` events are left alone: they repeat, and a fork inherits them."""
+    for record in decode_lines(lines, _RECORDS):
+        reply = record.payload
+        if record.type == "token_usage_record" and reply.usage and reply.response_id:
+            usage, timestamp = reply.usage.counted(), instant(record.timestamp)
+            yield Request(SOURCE, reply.response_id, usage, reply.model or "", timestamp)
+
+
+class TokenUsage(msgspec.Struct):
+    """The input includes both kinds of cached token, and the output includes reasoning."""
+
+    input_tokens: Count = 0
+    cached_input_tokens: Count = 0
+    cache_write_input_tokens: Count = 0
+    output_tokens: Count = 0
+
+    def counted(self) -> Usage:
+        read, written = self.cached_input_tokens, self.cache_write_input_tokens
+        return Usage(max(0, self.input_tokens - read - written), self.output_tokens, read, written)
+
+
+class _Payload(msgspec.Struct):
+    # session_meta
+    id: str | None = None
+    session_id: str = ""
+    cwd: str = ""
+    # token_usage_record
+    response_id: str = ""
+    model: str | None = None
+    usage: TokenUsage | None = None
+
+
+class _Record(msgspec.Struct):
+    type: str
+    payload: _Payload
+    timestamp: str | None = None
+
+
+_RECORDS = msgspec.json.Decoder(_Record)
