@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from tallow.backlog.files import (
     MAX_BACKLOG_BYTES,
+    mark_awaiting_operator,
     mark_done,
     parse_backlog,
     read_backlog,
@@ -66,6 +68,64 @@ def test_marking_changes_no_other_byte(tmp_path, shape, rows, bom, data):
     assert path.read_bytes() == written(word)
 
 
+@unhurried
+@given(
+    titles=st.lists(notes, min_size=1, max_size=4),
+    indent=st.sampled_from([None, 2, "\t"]),
+    end=line_ends,
+    bom=st.sampled_from(["", "\ufeff"]),
+    data=st.data(),
+)
+def test_marking_a_prd_changes_only_the_boolean(tmp_path, titles, indent, end, bom, data):
+    chosen = data.draw(st.integers(0, len(titles) - 1))
+
+    def written(passes):
+        stories = [
+            {"x": [{"id": "T0", "passes": False}, {}], "passes": passes and n == chosen}
+            | {"title": title, "id": f"T{n}"}
+            for n, title in enumerate(titles)
+        ]
+        text = json.dumps({"userStories": stories}, indent=indent, ensure_ascii=False)
+        return (bom + text.replace("\n", end)).encode()
+
+    path = tmp_path / "prd.json"
+    path.write_bytes(written(False))
+    mark_done(path, f"T{chosen}")
+    assert path.read_bytes() == written(True)
+    restore_status(path, f"T{chosen}", "false")
+    assert path.read_bytes() == written(False)
+
+
+@unhurried
+@given(note=notes, end=line_ends, bom=st.sampled_from(["", "\ufeff"]), quote=st.sampled_from("' "))
+def test_marking_a_listed_story_changes_only_its_specs_status(tmp_path, note, end, bom, quote):
+    def written(status):
+        lines = ["---", f"title: {note}", f"status: {quote}{status}{quote} #{note}", "---"]
+        return (bom + end.join([*lines, "status: draft", note])).encode()
+
+    path, spec = tmp_path / "stories.yaml", tmp_path / "stories/a-first.md"
+    path.write_text(listed := "- {id: a, title: t, description: d}")
+    spec.parent.mkdir(exist_ok=True)
+    spec.write_bytes(written("Draft"))
+    mark_done(path, "a")
+    assert (spec.read_bytes(), path.read_text()) == (written("done"), listed)
+    restore_status(path, "a", "Draft")
+    assert spec.read_bytes() == written("Draft")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "marked"),
+    [
+        ("b.yaml", "development_status:\n  a: done", "development_status:\n  a: awaiting-operator"),
+        ("tasks.md", "- [ ] a", "- [x] a"),
+    ],
+)
+def test_only_a_board_can_await_an_operator(tmp_path, name, text, marked):
+    (path := tmp_path / name).write_text(text)
+    mark_awaiting_operator(path, "a")
+    assert path.read_text() == marked
+
+
 FRAGMENTS = [
     *"\n\n\n\t\r\0\x0c\x85\u2028:#-[]{}\"'&*!|>?%,\\",
     *("  ", "\n  ", ": ", "- ", "- [ ] ", "---", "```", "<!--", "1-1-a", "done", "status", "id"),
@@ -75,7 +135,7 @@ FRAGMENTS = [
 
 @unhurried
 @given(
-    name=st.sampled_from(["tasks.md", "board.yaml"]),
+    name=st.sampled_from(["tasks.md", "board.yaml", "stories.yaml", "prd.json"]),
     text=st.lists(st.sampled_from(FRAGMENTS), max_size=30).map("".join),
 )
 def test_any_text_gives_stories_or_a_problem(name, text):
@@ -83,9 +143,9 @@ def test_any_text_gives_stories_or_a_problem(name, text):
     assert backlog.stories or backlog.problems
 
 
-@pytest.mark.parametrize("name", ["tasks.md", "board.yaml", "prd.json"])
+@pytest.mark.parametrize("name", ["tasks.md", "board.yaml", "stories.yaml", "prd.json", "a.csv"])
 def test_no_stories_is_an_error(name):
-    (problem,) = parse_backlog(Path(name), "").problems
+    (problem,) = parse_backlog(Path(name), "{}").problems
     assert (problem.line, problem.severity) == (1, "error")
 
 

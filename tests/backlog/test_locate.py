@@ -1,6 +1,6 @@
 import pytest
 
-from tallow.backlog.locate import find_backlog
+from tallow.backlog.locate import find_backlog, find_deferred_work
 from tallow.system.errors import RefusedError
 
 
@@ -16,6 +16,8 @@ def write(path, text="- [ ] a\n"):
         "_bmad-output/implementation-artifacts/sprint-status.yaml",
         "docs/sprint-artifacts/sprint-status.yaml",
         "specs/001-lists/tasks.md",
+        "_bmad-output/specs/spec-jars/stories.yaml",
+        "scripts/ralph/prd.json",
         "TODO.md",
         "Docs/Backlog.MD",
     ],
@@ -55,3 +57,42 @@ def test_a_refusal_says_what_to_write(tmp_path, configured, cause):
     (root / "tasks.md").symlink_to(write(tmp_path / "outside.md"))
     with pytest.raises(RefusedError, match=rf"{cause}.*tallow\.toml"):
         find_backlog(root, configured)
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        {"bmm/config.yaml": "implementation_artifacts: {project-root}/out/work # moved"},
+        {"bmm/config.yaml": '\ufeffimplementation_artifacts: "out\\work"\r\n'},
+        {
+            "bmm/config.yaml": "implementation_artifacts: old",
+            "config.toml": '[core]\noutput_folder = "old"',
+            "config.user.toml": '[modules.bmm]\nimplementation_artifacts = "{output_folder}/work"',
+            "custom/config.user.toml": '[core]\noutput_folder = "{project-root}/out"',
+        },
+    ],
+)
+def test_bmads_configuration_says_where_its_files_are(tmp_path, layers):
+    for name, text in layers.items():
+        write(tmp_path / "_bmad" / name, text)
+    assert find_deferred_work(tmp_path, None) == tmp_path / "out/work/deferred-work.md"
+    board = write(tmp_path / "out/work/sprint-status.yaml")
+    assert find_backlog(tmp_path, None) == board
+
+
+def test_a_bmad_folder_outside_the_project_is_passed_over(tmp_path):
+    write(tmp_path / "_bmad/bmm/config.yaml", "implementation_artifacts: ../elsewhere")
+    usual = tmp_path / "_bmad-output/implementation-artifacts/deferred-work.md"
+    assert find_deferred_work(tmp_path, None) == usual
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [("method/scripts/tickets.py", "BMAD v7"), ("config.toml", "config.toml:1: .*not valid TOML")],
+)
+def test_a_bmad_project_that_cannot_be_read_must_name_its_backlog(tmp_path, file, cause):
+    write(tmp_path / "_bmad" / file)
+    tasks = write(tmp_path / "tasks.md")
+    with pytest.raises(RefusedError, match=cause):
+        find_backlog(tmp_path, None)
+    assert find_backlog(tmp_path, "tasks.md") == tasks

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,10 @@ from tallow.backlog.model import Status
 
 SAMPLES = Path(__file__).parent / "samples"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
+STATUS = re.compile(
+    r"(?<=: )(?:done|open|backlog|review|drafted|in-progress|ready-for-\w+|blocked|true|false)\b"
+    r"|\[[xX]\]"
+)
 WAYS_TO_SAVE = {
     "clean": lambda text: text,
     "crlf and bom": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
@@ -16,6 +21,9 @@ WAYS_TO_SAVE = {
     "trailing blanks": lambda text: text.replace("\n", " \t\n"),
     "tabs": lambda text: text.replace("  ", "\t"),
     "no-break spaces": lambda text: text.replace(" ", "\xa0"),
+    "capitals": lambda text: STATUS.sub(lambda word: word[0].swapcase(), text),
+    "title case": lambda text: STATUS.sub(lambda word: word[0].title(), text),
+    "spaces around": lambda text: STATUS.sub(r"  \g<0>  ", text),
 }
 
 

@@ -22,7 +22,15 @@ def test_a_healthy_project_passes_every_check_from_a_subfolder(project):
         (name, "ok")
         for name in (
             *("git", "repository", "first commit", "identity", "settings"),
-            *("backlog", "verify", "agent", "sandbox", "data directory"),
+            *(
+                "backlog",
+                "verify",
+                "work tree",
+                "agent",
+                "sandbox",
+                "night model",
+                "data directory",
+            ),
         )
     ]
 
@@ -53,6 +61,11 @@ def test_without_a_commit_or_an_identity(project, scratch_user):
         ("tallow.toml", '[stories]\nbacklog = "gone.md"', "backlog", "error", "gone.md"),
         ("tallow.toml", "", "verify", "warning", "verify = ["),
         ("tallow.toml", '[agent]\nname="command"\ncommand=["./gone"]', "agent", "error", "Install"),
+        ("tallow.toml", '[agent.review]\ncommand=["./no"]', "review agent", "error", "Install"),
+        ("tallow.toml", '[agent.triage]\ncommand=["./no"]', "triage agent", "error", "Install"),
+        ("tallow.toml", '[night.model]\nbackend="openai"', "night model", "warning", "`name`"),
+        ("tallow.toml", '[night.optimizer]\nbackend="azure"', "night optimizer", "warning", "name"),
+        ("mine.py", "", "work tree", "warning", "mine.py"),
         ("tasks.md", "Nothing here.", "backlog", "error", "No stories"),
         ("tasks.md", "- [x] a", "backlog", "warning", "Add a story"),
         ("tasks.md", "- [ ] a\n- [~] b", "backlog", "warning", "tasks.md:2"),
@@ -63,6 +76,13 @@ def test_a_finding_says_what_to_do(project, file, text, name, level, advice):
     check = findings(project)[name]
     assert check.level == level
     assert advice in check.detail
+
+
+def test_a_killed_sandboxs_leftovers_are_not_the_users_changes(project):
+    (project / ".bashrc").touch(mode=0o444)
+    found = findings(project)
+    assert list(found) == ["leftovers"]
+    assert ".bashrc" in found["leftovers"].detail
 
 
 def test_an_unusable_data_directory(project, monkeypatch):

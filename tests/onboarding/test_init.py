@@ -1,8 +1,21 @@
+import json
+
 import pytest
 
 from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.onboarding.init import init_project
+from tallow.system.errors import RefusedError
+
+POLICY = ".bmad-loop/policy.toml"
+SLEEP_CONFIG = ".skillopt-sleep/config.json"
+
+
+@pytest.fixture(autouse=True)
+def programs(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("programs")
+    monkeypatch.setenv("PATH", str(folder))
+    return folder
 
 
 def write(root, files):
@@ -14,9 +27,10 @@ def write(root, files):
 def test_an_empty_project_gets_the_defaults_and_advice(tmp_path):
     result = init_project(tmp_path)
     assert result.created
-    assert load_settings(tmp_path) == Settings()
+    assert load_settings(tmp_path).model_dump() == Settings().model_dump()
     assert "Write tasks.md" in result.notes[0]
     assert "Set verify" in result.notes[1]
+    assert "No agent" in result.notes[2]
 
 
 def test_the_found_backlog_is_written_whatever_its_name(tmp_path):
@@ -47,3 +61,108 @@ def test_existing_settings_are_never_overwritten(tmp_path):
     result = init_project(tmp_path)
     assert not result.created
     assert result.path.read_text() == "not even toml"
+
+
+@pytest.mark.parametrize(
+    ("installed", "file", "agent"),
+    [
+        ("claude gemini", "README.md", "claude"),
+        ("claude gemini", "GEMINI.md", "gemini"),
+        ("claude codex", "AGENTS.md", "codex"),
+        ("opencode", "CLAUDE.md", "opencode"),
+    ],
+)
+def test_the_agent_is_an_installed_one_whose_files_are_here(
+    tmp_path, programs, installed, file, agent
+):
+    for name in installed.split():
+        (programs / name).touch(mode=0o755)
+    write(tmp_path, {file: ""})
+    init_project(tmp_path)
+    assert load_settings(tmp_path).agent.name == agent
+
+
+def test_a_policy_is_imported_and_the_rest_is_named(tmp_path):
+    policy = """\
+        [limits]
+        max_tokens_per_story = 500000
+        max_dev_attempts = 0
+        git_timeout_s = 120
+        [gates]
+        mode = "Per-Epic"
+        [verify]
+        commands = ["just check"]
+        [scm]
+        isolation = "worktree"
+        [stories]
+        source = "stories"
+        spec_folder = "plans/jars"
+        [adapter]
+        model = "big"
+        extra_args = ["--yolo"]
+        [adapter.review]
+        model = "small"
+        [adapter.triage]
+        name = "copilot"
+        model = "theirs"
+    """
+    write(tmp_path, {POLICY: "\ufeff" + policy, "plans/jars/stories.yaml": "", "go.mod": ""})
+    notes = init_project(tmp_path).notes
+    settings = load_settings(tmp_path)
+    assert settings.limits.model_dump(exclude_defaults=True) == {"max_tokens_per_story": 500_000}
+    assert settings.stories.model_dump(exclude_defaults=True) == {
+        "backlog": "plans/jars/stories.yaml",
+        "verify": ("just check",),
+        "pause_after": "epic",
+        "isolation": "worktree",
+    }
+    models = [settings.agent_for(stage).model for stage in ("develop", "review", "triage")]
+    assert models == ["big", "small", "big"]
+    assert notes[-3].startswith(f"{POLICY}:3: limits.max_dev_attempts was not imported.")
+    assert notes[-2].startswith(f"{POLICY}:20: adapter.triage.name was not imported.")
+    assert notes[-1] == (
+        "No effect here: limits.git_timeout_s, adapter.extra_args, adapter.triage.model"
+    )
+
+
+def test_a_sleep_config_is_imported_and_the_rest_is_named(tmp_path, scratch_user):
+    config = {
+        "max_tokens_per_night": None,
+        "backend": "azure_openai",
+        "model": "mini",
+        "azure_endpoint": "https://example.invalid",
+        "optimizer_backend": "claude",
+        "optimizer_model": "big",
+        "holdout_fraction": 0.2,
+        "gate_mode": False,
+        "preferences": 'Say "why".\n[agent]',
+        "target_skill_path": "",
+        "dream_factor": 2,
+    }
+    write(scratch_user, {SLEEP_CONFIG: json.dumps(config)})
+    assert init_project(tmp_path).notes[-1] == "No effect here: dream_factor"
+    settings = load_settings(tmp_path)
+    assert settings.limits.max_tokens_per_night == 0
+    assert settings.night.model_dump(exclude_defaults=True) == {
+        "val_fraction": 0.2,
+        "gate_mode": "off",
+        "preferences": config["preferences"],
+        "model": {"backend": "azure", "name": "mini", "base_url": "https://example.invalid"},
+        "optimizer": {"backend": "claude", "name": "big"},
+    }
+
+
+@pytest.mark.parametrize("value", [{"a": 1}, [None], [{"a": 1}], "\ud800", "\x1b", -1, 0.9, 10**30])
+def test_what_is_written_loads_whatever_was_imported(tmp_path, scratch_user, value):
+    names = ("preferences", "skill_roots", "val_fraction", "test_fraction", "seed", "backend")
+    write(scratch_user, {SLEEP_CONFIG: json.dumps(dict.fromkeys(names, value))})
+    assert any("was not imported" in note for note in init_project(tmp_path).notes)
+    assert load_settings(tmp_path).night.test_fraction == 0
+
+
+@pytest.mark.parametrize("name", [POLICY, SLEEP_CONFIG])
+def test_a_broken_file_stops_init_unless_it_is_left_out(scratch_user, name):
+    write(scratch_user, {name: "\n{broken"})
+    with pytest.raises(RefusedError, match=r"(?s):2: This is not valid.*--no-import"):
+        init_project(scratch_user)
+    assert init_project(scratch_user, import_settings=False).created

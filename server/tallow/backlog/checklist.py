@@ -118,6 +118,8 @@ def _dependencies(body: str) -> Iterator[str]:
         for word in re.split(r"[\s,;&+/]+", _RANGE_SIGN.sub("-", clause)):
             if id_ := split_id(word)[0]:
                 yield id_
+            elif all(split_id(end)[0] for end in word.split("-")):
+                yield word
 
 
 def _epic(key: str, headings: tuple[str, ...]) -> str | None:

@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import replace
-from datetime import date
+from datetime import datetime
 from pathlib import Path
 
 from tallow.backlog.deferred import MAX_LEDGER_BYTES, as_text
 from tallow.backlog.dependencies import Names
-from tallow.backlog.ledger_entries import LEAD, MARKER, Entry, content, entries
+from tallow.backlog.ledger_entries import LEAD, MARKER, STRUCK_START, Entry, content, entries
 from tallow.backlog.model import Backlog, Status, Story
 from tallow.backlog.rows import Format, Row, lines_of, with_lines
 from tallow.system.errors import Problem
@@ -77,7 +77,7 @@ def hold_gated(backlog: Backlog, ledger_text: str) -> Backlog:
 
 
 def _closed(entry: Entry, lines: list[str], note: str) -> Changes:
-    today = date.today().isoformat()
+    today = datetime.now().astimezone().date().isoformat()
     if status := entry.status_field:
         return {status.line: [_with_status(entry, lines, f"done {today}"), f"resolution: {note}"]}
     line, resolution = lines[entry.start], f"resolution: {today}, {note}"
@@ -99,7 +99,8 @@ def _reopened(entry: Entry, lines: list[str], status: str) -> Changes:
     else:
         changes[entry.start] = [_unmarked(lines[entry.start])]
         summary = [entry.fields["summary"].line] if "summary" in entry.fields else []
-        changes |= {index: [MARKER.sub("", lines[index])] for index in [*entry.sections, *summary]}
+        marked = [*entry.closing_sections, *summary]
+        changes |= {index: [MARKER.sub("", lines[index])] for index in marked}
         resolution = entry.start + 1 if entry.shape == "heading" else entry.end - 1
     is_its_own = entry.status is Status.DONE and entry.start < resolution < entry.end
     if is_its_own and lines[resolution].lstrip().startswith("resolution:"):
@@ -113,6 +114,8 @@ def _unmarked(line: str) -> str:
         return line.replace(words, words[2:-2], 1)
     if words.endswith(_RESOLVED):
         return line.replace(words, words.removesuffix(_RESOLVED), 1)
+    if (span := STRUCK_START.match(words)) and "**" not in span[1]:
+        line = line.replace(span[0], f"**{span[1]}**", 1)  # It stays the title, and so the key.
     line = re.sub(rf"^({LEAD.pattern})\[[xX]\]", r"\1[ ]", line.replace("~~", ""))
     return MARKER.sub(
         "", re.sub(r"\*\*.+?\*\*", lambda bold: MARKER.sub("", bold[0]), line, count=1)

@@ -21,12 +21,14 @@ _MARKDOWN = (
 LEAD = re.compile(r"\s*+(?:#++|[-*+]|\d++[.)])\s*+")
 # "Fails when the upload is done" is open: a marker is in capitals, or set off from the title.
 MARKER = re.compile(
-    r"(?:\s?[-\u2013\u2014:(\[✅][\s*]{0,4}(?i:resolved|done)|(?<!(?i:not))\s\*{0,2}(?:RESOLVED|DONE))"
+    r"(?:(?:\s-|\s?[\u2013\u2014:(\[✅])[\s*]{0,4}(?i:resolved|done)"
+    r"|(?<!(?i:not))\s\*{0,2}(?:RESOLVED|DONE))"
     r"(?:[\s,:(]{1,3}\d{4}-\d\d-\d\d)?[)\].!✅]{0,3}(?=[\s*:~]{0,8}$)"
 )
 _ID = re.compile(r"[*~\[]{0,4}(DW?-\d{1,9})\b[\]*~]{0,4}[\s:.\-\u2013\u2014]*+", re.IGNORECASE)
 _TAGS = re.compile(r"(?:\[[^\]]{1,20}\](?!\()\s*+)*+")
 _BOLD = re.compile(r"\*\*.+?\*\*")
+STRUCK_START = re.compile(r"~~(.+?)~~")
 _FIELD = re.compile(r"\s*+(?:[-*]\s++)?[*~]*+([\w-]++)\**+\s*+:[\s*`\"']*+(.*)")
 _SOURCE = re.compile(r"~*source_(?:spec|plan)\s*:", re.IGNORECASE)
 _WORK_HEADING = re.compile(r"\W*(?:deferred from|from:)", re.IGNORECASE)
@@ -55,13 +57,22 @@ class Entry:
     status_field: Field | None = None
     fields: dict[str, Field] = field(default_factory=dict)
 
+    @property
+    def closing_sections(self) -> list[int]:
+        """The entry above is no section: a loose item may simply have been appended below it."""
+        return [
+            line
+            for line, heading in self.sections.items()
+            if MARKER.search(f" - {heading}") and not _ID.match(heading)
+        ]
+
 
 @lru_cache(maxsize=2)
 def entries(lines: tuple[str, ...]) -> list[Entry]:
     tokens = _MARKDOWN.parse("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "))
     quoted = {i for t in tokens if t.type == "fence" and t.map for i in range(*t.map)}
     blocks = [
-        (token.type, token.tag, *token.map)
+        (token.type, token.tag, token.map[0], token.map[1])
         for token in tokens
         if token.map and token.level == (token.type == "list_item_open")
     ]
@@ -140,7 +151,9 @@ def _describe(entry: Entry, line: str) -> None:
     bold = _BOLD.match(plain) if entry.shape == "bullet" else None
     summary = entry.fields.get("summary") if _SOURCE.match(line) else None
     title = summary.value if summary else bold[0] if bold else plain
-    closed = struck or any(map(MARKER.search, [title, plain, *entry.sections.values()]))
+    if (span := STRUCK_START.match(line)) and not (bold or summary or line.endswith("~~")):
+        title = _TAGS.sub("", span[1], count=1)
+    closed = struck or entry.closing_sections or MARKER.search(title) or MARKER.search(plain)
     id_ = _ID.match(title)
     title = MARKER.sub("", title)[id_.end() if id_ else 0 :].replace("**", "")
     entry.key = id_[1].upper() if id_ else slug(title)

@@ -83,7 +83,7 @@ def _row(entry: dict[str, Any], line: int, passes: Token | None) -> Row:
     key = one_line(str(entry["id"]))
     title = one_line(str(entry.get("title") or key))
     priority = str(entry.get("priority"))
-    needs = next((entry[name] for name in _DEPENDENCIES if entry.get(name)), [])
+    needs: object = next((entry[name] for name in _DEPENDENCIES if entry.get(name)), [])
     details = [
         _section(name, value)
         for name, value in entry.items()

@@ -126,14 +126,19 @@ def _result(path: Path) -> SkillResult | None:
     members = next(iter(compose(front.lines)[0]), None)
     actions = member(members, "operator_actions")
     body = section or (lines_of(text)[len(front.lines) + 2 :] if "-result-" in path.name else [])
-    details = [*map(text_of, items(actions) or [actions]), *body]
-    detail = " ".join(line for line in details if not _STATUS_LINE.match(line))
+    details = [text_of(actions), *map(text_of, items(actions)), *body]
+    detail = " ".join(_without_status(line) for line in details)
     status = "blocked" if "blocked" in words else words[0]
     return SkillResult(
         status,
         one_line(detail, 1_000) or f"{path.name} says {status}.",
         texts_of(member(members, "closes_deferred")),
     )
+
+
+def _without_status(line: str) -> str:
+    status = _STATUS_LINE.match(line)
+    return line[status.end() :].lstrip("*_`.") if status else line
 
 
 def _last_result_section(lines: list[str]) -> list[str]:

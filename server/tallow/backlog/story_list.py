@@ -23,7 +23,7 @@ _CHECKPOINTS = ("spec_checkpoint", "done_checkpoint")
 
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
-    documents, rejected = compose(lines)
+    documents, rejected = compose([line.expandtabs(2) for line in lines])
     problems = [
         Problem(path, index + 1, f"This line is not valid YAML ({cause}). Nothing below starts.")
         for index, cause in rejected.items()

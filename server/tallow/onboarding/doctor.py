@@ -1,23 +1,29 @@
 """Check everything a run needs, without starting one or spending a token."""
 
 import shutil
+import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tallow.agents.claude_sandbox import MOUNT_POINTS
 from tallow.agents.session import why_unavailable
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
-from tallow.config.models import Agent, Settings
+from tallow.config.models import Agent, Settings, Stage
+from tallow.models.choose import Role, model_settings, why_unusable
 from tallow.onboarding.verify_commands import likely_verify_commands
 from tallow.store.database import Store
+from tallow.stories.workspace import Workspace
 from tallow.system.errors import TallowError
 from tallow.system.git import Git, GitError
+from tallow.system.text import listing
 
 _MOST_PROBLEMS_SHOWN = 5
+_NIGHT_CHECKS: dict[Role, str] = {"target": "night model", "optimizer": "night optimizer"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,9 @@ def examine(cwd: Path) -> list[Check]:
         checks.append(Check("settings", "error", str(error)))
     else:
         checks += [_settings(root), _backlog(root, settings), _verify(root, settings)]
-        checks += _agent(root, settings.agent)
+        if any(check.name == "first commit" and check.level == "ok" for check in checks):
+            checks += _work_tree(root, settings)
+        checks += [*_agents(root, settings), *_night_models(root, settings)]
     return [*checks, _data_directory()]
 
 
@@ -84,6 +92,8 @@ def _backlog(root: Path, settings: Settings) -> Check:
         return Check("backlog", "error", str(error))
     to_do = sum(story.startable and story.status is Status.TODO for story in backlog.stories)
     lines = [f"{backlog.path.relative_to(root)}: {to_do:,} of {len(backlog.stories):,} to do"]
+    held = [f"{story.key} is held. {story.held}" for story in backlog.stories if story.held]
+    lines += held[:_MOST_PROBLEMS_SHOWN]
     lines += map(str, backlog.problems[:_MOST_PROBLEMS_SHOWN])
     if len(backlog.problems) > _MOST_PROBLEMS_SHOWN:
         lines.append(f"`tallow backlog` lists all {len(backlog.problems):,} problems.")
@@ -105,21 +115,81 @@ def _verify(root: Path, settings: Settings) -> Check:
     return Check("verify", "warning", advice)
 
 
-def _agent(root: Path, agent: Agent) -> Iterator[Check]:
+def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
+    try:
+        backlog = find_backlog(root, settings.stories.backlog)
+    except TallowError:
+        return
+    try:
+        changed = Workspace(root, backlog.relative_to(root).as_posix()).work_since("HEAD")
+    except TallowError as error:
+        yield Check("work tree", "warning", str(error))
+        return
+    stand_ins = {path for name in MOUNT_POINTS for path in root.glob(name) if _is_stand_in(path)}
+    leftovers = [name for name in changed if root / name in stand_ins]
+    own = [name for name in changed if root / name not in stand_ins]
+    if leftovers:
+        advice = (
+            f"An agent's sandbox put these empty files here: {listing(leftovers)}. They are not "
+            "your work. If no session is running, it was killed, and you can delete them."
+        )
+        yield Check("leftovers", "warning", advice)
+    if not own:
+        yield Check("work tree", "ok", "You have no uncommitted changes.")
+    elif settings.stories.isolation == "worktree":
+        yield Check("work tree", "ok", f"Stories will not see your changes to {listing(own)}.")
+    else:
+        advice = (
+            f"A new run needs these committed or stashed: {listing(own)}. "
+            'Or set isolation = "worktree" under [stories].'
+        )
+        yield Check("work tree", "warning", advice)
+
+
+def _is_stand_in(path: Path) -> bool:
+    status = path.lstat()
+    return status.st_mode == stat.S_IFREG | 0o444 and status.st_size == 0
+
+
+def _agents(root: Path, settings: Settings) -> Iterator[Check]:
+    developer = settings.agent_for("develop")
+    yield from _agent(root, developer, "", "[agent]")
+    stages: list[Stage] = ["review", "triage"] if settings.stories.review else ["triage"]
+    for stage in stages:
+        if (agent := settings.agent_for(stage)) != developer:
+            yield from _agent(root, agent, f"{stage} ", f"[agent.{stage}]")
+
+
+def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
     if cause := why_unavailable(agent.model_copy(update={"sandbox": False}), root):
-        yield Check("agent", "error", cause)
+        yield Check(f"{role}agent", "error", cause)
         return
     program = agent.command[0] if agent.command else agent.name
-    yield Check("agent", "ok", f"{program} is installed")
+    yield Check(f"{role}agent", "ok", f"{program} is installed")
+    name = f"{role}sandbox"
     if agent.name == "command":
-        yield Check("sandbox", "ok", "None: a command agent is your own program.")
+        yield Check(name, "ok", "None: a command agent is your own program.")
     elif not agent.sandbox:
-        advice = "The agent's shell can do whatever you can. Set sandbox = true under [agent]."
-        yield Check("sandbox", "warning", advice)
+        advice = f"The agent's shell can do whatever you can. Set sandbox = true under {table}."
+        yield Check(name, "warning", advice)
     elif cause := why_unavailable(agent, root):
-        yield Check("sandbox", "error", cause)
+        yield Check(name, "error", cause)
     else:
-        yield Check("sandbox", "ok", "The agent's shell will be confined.")
+        yield Check(name, "ok", "The agent's shell will be confined.")
+
+
+def _night_models(root: Path, settings: Settings) -> Iterator[Check]:
+    """Only a warning, since stories run without them."""
+    for role, name in _NIGHT_CHECKS.items():
+        model = model_settings(settings, role)
+        if role == "optimizer" and dict(model) == dict(model_settings(settings, "target")):
+            continue
+        if cause := why_unusable(settings, role, root):
+            yield Check(name, "warning", cause)
+        else:
+            yield Check(
+                name, "ok", f"{model.name or 'The default'} on {model.backend} (not called)"
+            )
 
 
 def _data_directory() -> Check:

@@ -1,38 +1,38 @@
 """Write a project's first tallow.toml."""
 
 import os
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
-import tomlkit
-
 from tallow.backlog.locate import find_backlog
-from tallow.config.load import SETTINGS_FILE
-from tallow.config.models import Limits
+from tallow.config.load import SETTINGS_FILE, load_settings
+from tallow.config.models import Settings
+from tallow.onboarding.choices import Choices, as_toml
+from tallow.onboarding.from_bmad_loop import import_policy
+from tallow.onboarding.from_skillopt import import_sleep_config
+from tallow.onboarding.likely_agent import AGENTS, likely_agent
 from tallow.onboarding.verify_commands import likely_verify_commands
-from tallow.system.errors import RefusedError, TallowError
+from tallow.system.errors import InputError, RefusedError, TallowError
 from tallow.system.files import write_atomically
 
-_TEMPLATE = """\
-# Tallow's settings. Every key is optional; `tallow doctor` checks them.
-
-[stories]
-{backlog}
-# Shell commands that must all pass before a story is committed.
-{verify}
-
-[limits]
-# Caps count weighted tokens, where a cache read is a tenth of a token. 0 is no limit.
-# The story cap is advisory: past it Tallow warns once, and the story continues.
-max_tokens_per_story = {limits.max_tokens_per_story:_}
-# To end a session that passes its cap, set the mode to "enforce".
-# max_tokens_per_session = {limits.max_tokens_per_session:_}
-# session_budget_mode = "{limits.session_budget_mode}"
-
-[agent]
-# name = "claude"
-# sandbox = true
-"""
+_HEADER = "# Tallow's settings. Every key is optional; `tallow doctor` checks them."
+_ALWAYS_SHOWN = {
+    "stories.backlog": "",
+    "stories.verify": "# Shell commands that must all pass before a story is committed.\n",
+    "limits.max_tokens_per_story": (
+        "# Caps count weighted tokens, where a cache read counts for less. 0 is no limit.\n"
+        "# The story cap is advisory: past it Tallow warns once, and the story continues.\n"
+    ),
+    "limits.max_tokens_per_session": (
+        '# To end a session that passes its cap, set the mode to "enforce".\n'
+    ),
+    "limits.session_budget_mode": "",
+    "agent.name": "",
+    "agent.sandbox": "",
+}
+_EXAMPLES = {"stories.backlog": "tasks.md", "stories.verify": ["pytest -q"]}
 
 
 @dataclass(frozen=True)
@@ -42,36 +42,68 @@ class InitResult:
     notes: list[str]
 
 
-def init_project(root: Path) -> InitResult:
+def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
     """An existing tallow.toml is never overwritten."""
     path = root / SETTINGS_FILE
     if os.path.lexists(path):
         return InitResult(path, created=False, notes=["`tallow doctor` checks the settings."])
-    backlog_line, backlog_note = _backlog(root)
-    verify_line, verify_note = _verify(root)
-    text = _TEMPLATE.format(backlog=backlog_line, verify=verify_line, limits=Limits())
+    inherited, choices = load_settings(root), Choices()
+    imported = _import(root, choices) if import_settings else []
+    found = [_backlog(root, choices), _verify(root, choices), _agent(root, choices, inherited)]
     try:
-        write_atomically(path, text)
+        write_atomically(path, _text(choices, inherited))
     except OSError as error:
         raise TallowError(f"Cannot write {path}: {error.strerror}.") from error
-    return InitResult(path, created=True, notes=[backlog_note, verify_note])
+    return InitResult(path, created=True, notes=[*found, *imported])
 
 
-def _backlog(root: Path) -> tuple[str, str]:
+def _import(root: Path, choices: Choices) -> list[str]:
     try:
-        backlog = find_backlog(root, None).relative_to(root).as_posix()
+        return [*import_policy(root, choices), *import_sleep_config(choices)]
+    except InputError as error:
+        raise RefusedError(f"{error}\nCorrect it, or run `tallow init --no-import`.") from error
+
+
+def _backlog(root: Path, choices: Choices) -> str:
+    try:
+        path = find_backlog(root, choices.values.get("stories.backlog"))
     except RefusedError as error:
-        return '# backlog = "tasks.md"', str(error)
-    return _setting("backlog", backlog), f"Backlog: {backlog}"
+        return str(error)
+    name = path.relative_to(root).as_posix()
+    return choices.add("stories.backlog", name) or f"Backlog: {name}"
 
 
-def _verify(root: Path) -> tuple[str, str]:
+def _verify(root: Path, choices: Choices) -> str:
+    if commands := choices.values.get("stories.verify"):
+        return f"Verify: {'; '.join(commands)}"
     if commands := likely_verify_commands(root):
-        note = f"Verify: {'; '.join(commands)} (a guess from the project's files: check it)"
-        return _setting("verify", commands), note
-    note = "No test command found. Set verify under [stories], or stories are committed untested."
-    return '# verify = ["pytest -q"]', note
+        choices.add("stories.verify", commands)
+        return f"Verify: {'; '.join(commands)} (a guess from the project's files: check it)"
+    return "No test command found. Set verify under [stories], or stories are committed untested."
 
 
-def _setting(name: str, value: str | list[str]) -> str:
-    return tomlkit.dumps({name: value}).rstrip()
+def _agent(root: Path, choices: Choices, inherited: Settings) -> str:
+    if name := choices.values.get("agent.name"):
+        return f"Agent: {name}"
+    if inherited.agent.model_fields_set & {"name", "command", "model"}:
+        return f"Agent: {inherited.agent.name} (from your own settings)"
+    if name := likely_agent(root):
+        return choices.add("agent.name", name) or f"Agent: {name}"
+    return f"No agent found on PATH. Install one of: {', '.join(AGENTS)}."
+
+
+def _text(choices: Choices, inherited: Settings) -> str:
+    """What is in force anyway is left out, or shown as a comment."""
+    tables = defaultdict(list)
+    for name in _ALWAYS_SHOWN | choices.values:
+        table, _, key = name.rpartition(".")
+        in_force: object = reduce(getattr, name.split("."), inherited)
+        value = choices.values.get(name, _EXAMPLES.get(name, in_force))
+        is_chosen = name in choices.values and (value != in_force or name in _ALWAYS_SHOWN)
+        if is_chosen or name in _ALWAYS_SHOWN:
+            written = f"{value:_}" if type(value) is int else as_toml(value)
+            is_live = is_chosen or name == "limits.max_tokens_per_story"
+            line = f"{key} = {written}" if is_live else f"# {key} = {written}"
+            tables[table].append(_ALWAYS_SHOWN.get(name, "") + line)
+    sections = ("\n".join([f"[{table}]", *lines]) for table, lines in tables.items())
+    return "\n\n".join([_HEADER, *sections]) + "\n"
