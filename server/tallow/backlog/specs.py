@@ -21,7 +21,7 @@ from tallow.system.text import one_line, safe_name
 _SKILLS_NEWEST_FIRST = ("bmad-build-auto", "bmad-dev-auto")
 _SKILL_FOLDERS = (".claude", ".agents", ".codex", ".opencode", ".gemini")
 _FENCE = re.compile(r"\s*+(`{3,}|~{3,})")
-_RESULT_HEADING = re.compile(r"\s*##\s+auto run result\b", re.IGNORECASE)
+_RESULT_HEADING = re.compile(r"\s*##\s+auto\s+run\s+result\b", re.IGNORECASE)
 _STATUS_LINE = re.compile(r"[\s*_+-]*+status[*_]*+\s*+:[\s*_`]*+([a-z]+(?:[-_][a-z]+)*)", re.I)
 _STORY_LOCATION = re.compile(r"""story_location\s*:[\s"']*(?:\{project-root\}/)?([^#"']*)""")
 
