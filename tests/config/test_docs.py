@@ -16,12 +16,14 @@ def current_page():
     for table, table_field in fields.items():
         if not table_of(table_field):
             continue
-        lines += ["", f"## `[{table}]`", "", table_field.description, ""]
+        name = f"[{table}]" if table_field.default == () else table
+        lines += ["", f"## `[{name}]`", "", table_field.description, ""]
         lines += ["| Setting | Default | Meaning |", "|---|---|---|"]
         for name, field in table_of(table_field).model_fields.items():
             if not table_of(field):
                 default = re.sub(r"(?<=\d),(?=\d)", "_", f"`{format_value(field.default)}`")
                 default = "not set" if field.default is None else default
+                default = "required" if field.is_required() else default
                 lines.append(f"| `{name}` | {default} | **{field.title}.** {field.description} |")
     return "\n".join(lines) + "\n"
 

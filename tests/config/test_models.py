@@ -6,14 +6,14 @@ import pytest
 
 from tallow.config.changes import describe_changes
 from tallow.config.load import check_settings, load_settings
-from tallow.config.models import Agent, Limits, Settings, Stories
+from tallow.config.models import Agents, Limits, Settings, Stories
 from tallow.config.schema import known_fields
 
 CAPS = [name for name in Limits.model_fields if name.startswith("max_tokens_")]
 UNUSUAL = Settings(
     limits=Limits(max_tokens_per_story=9_000_000, cache_read_weight=1, session_budget_mode="off"),
     stories=Stories(backlog="задачи.md", verify=("pytest -q",), review=False),
-    agent=Agent(name="command", command=("agent", "")),
+    agent=Agents(name="command", command=("agent", "")),
 )
 
 

@@ -17,6 +17,10 @@ def headroom(spent_tokens: int, cap_tokens: int) -> int | None:
 
 def roomier_cap(spent_tokens: int, cap_tokens: int) -> int:
     """A round cap at least twice the spend, so that the warning does not come straight back."""
-    doubled = 2 * max(spent_tokens, cap_tokens, 1)
-    step: int = 10 ** max(len(str(doubled)) - 2, 0)
-    return -(-doubled // step) * step
+    return round_up(2 * max(spent_tokens, cap_tokens, 1))
+
+
+def round_up(tokens: int) -> int:
+    """To two significant digits."""
+    step: int = 10 ** max(len(str(tokens)) - 2, 0)
+    return -(-tokens // step) * step

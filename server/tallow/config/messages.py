@@ -27,9 +27,13 @@ def explain_error(details: ErrorDetails) -> tuple[Key, str]:
     if kind == "extra_forbidden":
         return key, _unknown_key(key, is_table=isinstance(value, dict))
 
+    if kind == "missing":
+        return key, f"{name} is missing."
     field = known_fields().get(name)
     if kind == "value_error" and field and table_of(field):
         return key, f"In [{name}], {details['ctx']['error']}."
+    if kind == "tuple_type" and field and table_of(field):
+        return key, f"Write each as [[{name}]], with double brackets."
     if kind not in _REQUIREMENTS:
         return key, f"{name}: {details['msg']}."
     requirement = _REQUIREMENTS[kind].format_map(details.get("ctx", {})).replace("'", '"')
@@ -38,7 +42,7 @@ def explain_error(details: ErrorDetails) -> tuple[Key, str]:
 
 
 def _unknown_key(key: Key, *, is_table: bool) -> str:
-    *parents, written = map(str, key)
+    *parents, written = (part for part in key if isinstance(part, str))
     table = ".".join(parents)
     name = _shortened(format_value(".".join([*parents, written]))[1:-1])
     opening = f"Unknown table [{name}]." if is_table else f"Unknown setting {name}."

@@ -9,7 +9,8 @@ from pydantic import (
 )
 
 from tallow.config.night import Night
-from tallow.config.values import AgentName, Amount, Argument, Cap, Count, Table, Text
+from tallow.config.prices import Price
+from tallow.config.values import AgentName, Amount, Argument, Cap, Count, DollarCap, Table, Text
 
 Stage = Literal["plan", "develop", "repair", "review", "triage"]
 
@@ -63,6 +64,17 @@ class Limits(Table):
         title="Day cap",
         description="The same hard stop, over all of Tallow's runs since local midnight. "
         "0 is no limit.",
+    )
+    max_usd_per_run: DollarCap = Field(
+        default=0,
+        title="Run cap in dollars",
+        description="The same hard stop for a run, at list prices. A run whose model has no price "
+        "is refused. 0 is no limit.",
+    )
+    max_usd_per_day: DollarCap = Field(
+        default=0,
+        title="Day cap in dollars",
+        description="The same over all of Tallow's runs since local midnight. 0 is no limit.",
     )
     cache_read_weight: Amount = Field(
         default=0.1,
@@ -244,6 +256,9 @@ class Settings(Table):
     agent: Agents = Field(default=Agents(), title="Agent", description="Who does the work.")
     night: Night = Field(
         default=Night(), title="Night", description="How a night learns, and what it may edit."
+    )
+    prices: tuple[Price, ...] = Field(
+        default=(), title="Prices", description="A model's price, in place of its list price."
     )
 
     def agent_for(self, stage: Stage) -> Agent:

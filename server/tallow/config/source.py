@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,12 +81,17 @@ def _keys(text: str) -> Iterator[tuple[Key, int]]:
     key: Key = ()
     # For each open bracket: the key at which its entry starts, and whether it opens an array.
     brackets: list[tuple[Key, bool]] = []
-    in_header = in_value = False
+    in_value, header_depth = False, 0
+    array_lengths: Counter[Key] = Counter()
     for token, line in _tokens(text):
         if token == "\n":
             if not brackets:
-                table = key if in_header else table
-                key, in_header, in_value = table, False, False
+                if header_depth == 2:
+                    array_lengths[key] += 1
+                    key = (*key, array_lengths[key] - 1)
+                    yield key, line
+                table = key if header_depth else table
+                key, header_depth, in_value = table, 0, False
         elif token in ("]", "}"):
             del brackets[-1:]
         elif token == "," and brackets:
@@ -104,7 +110,7 @@ def _keys(text: str) -> Iterator[tuple[Key, int]]:
         elif token == "=":
             in_value = True
         elif token == "[":
-            key, in_header = (), True
+            key, header_depth = (), header_depth + 1
         elif token != ".":
             key = (*key, _unquoted(token))
             yield key, line

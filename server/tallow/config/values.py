@@ -55,6 +55,7 @@ def _text(value: str) -> str:
 Count = Annotated[int, BeforeValidator(_whole_number)]
 Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
 Amount = Annotated[float, BeforeValidator(_amount)]
+DollarCap = Annotated[float, BeforeValidator(lambda value: 0 if value is None else _amount(value))]
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_text)]
 AgentName = Literal["claude", "codex", "opencode", "gemini", "command"]

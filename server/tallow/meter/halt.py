@@ -1,5 +1,6 @@
 """Ending a run before its work is done."""
 
+from tallow.meter.dollar_caps import dollar_stop
 from tallow.meter.hard_caps import reached_hard_cap
 from tallow.meter.in_force import settings_in_force
 from tallow.store import runs
@@ -26,11 +27,12 @@ def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | Non
     """A hard cap halts only what spends, so work that is paid for still gets committed."""
     if runs.stop_requested(store, run_id):
         return Halt(State.STOPPED, STOP_REASON)
-    if spending and (
-        reached := reached_hard_cap(store, run_id, settings_in_force(store, run_id).limits)
-    ):
+    if not spending:
+        return None
+    settings = settings_in_force(store, run_id)
+    if reached := reached_hard_cap(store, run_id, settings.limits):
         return pause(f"{reached} Its work is kept; `tallow resume --budget TOKENS` goes on.")
-    return None
+    return pause(stop) if (stop := dollar_stop(store, run_id, settings)) else None
 
 
 def halt_if_due(store: Store, run_id: str, *, spending: bool = False) -> None:

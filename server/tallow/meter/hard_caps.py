@@ -34,10 +34,13 @@ def run_standing(store: Store, run_id: str, limits: Limits) -> Standing:
 
 def day_standing(store: Store, limits: Limits) -> Standing:
     """What all of Tallow's runs, in every project, have spent since local midnight."""
-    midnight = datetime.combine(datetime.now().astimezone().date(), time.min)
-    usage, estimated = ledger.spent_by_runs_since(store, midnight.timestamp())
+    usage, estimated = ledger.spent_by_runs_since(store, local_midnight())
     cap = cap_in_force(store, "", DAY_CAP, limits)
     return Standing(usage, limits.cache_read_weight, cap, estimated)
+
+
+def local_midnight() -> float:
+    return datetime.combine(datetime.now().astimezone().date(), time.min).timestamp()
 
 
 def cap_in_force(store: Store, run_id: str, limit: str, limits: Limits) -> int:

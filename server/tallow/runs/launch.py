@@ -9,6 +9,7 @@ from typing import Any
 from tallow.config.models import Limits, Settings
 from tallow.meter.hard_caps import reached_hard_cap
 from tallow.runs.liveness import live_runs, observe, run_lock
+from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project
 from tallow.store import journal, runs
 from tallow.store.database import Store
@@ -25,6 +26,7 @@ def new_run(
 ) -> Run:
     run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     refuse_at_a_hard_cap(store, run_id, settings.limits, "Raise it, or wait for tomorrow.")
+    refuse_past_a_dollar_cap(store, kind, None, settings)
     runs.folder(store, run_id).mkdir(mode=0o700, parents=True)
     return Run(
         id=run_id,

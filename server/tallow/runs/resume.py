@@ -11,6 +11,7 @@ from tallow.meter.in_force import settings_in_force
 from tallow.meter.night import NIGHT_CAP, night_standing
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
 from tallow.runs.liveness import find_run, observe, project_runs
+from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs, sessions, stories
 from tallow.store.database import Store
@@ -37,6 +38,7 @@ def resume(
             refuse_unusable_models(project, settings)
         else:
             _refuse_to_resume_over_later_work(store, project, run)
+        refuse_past_a_dollar_cap(store, run.kind, run.id, settings)
         changes = describe_changes(settings_in_force(store, run.id), settings)
         with launching(store, run, lock):
             _make_room(store, run, settings.limits, budget)

@@ -63,7 +63,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         title = f"{stage} session {'resumed' if resume else 'started'}"
         job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
 
-    result = run_session(spec, _Meter(job.store, session))
+    result = run_session(spec, _Meter(job.store, session, agent.model or ""))
     if result.outcome is Outcome.FAILED and due_halt(job.store, job.run_id):
         # Whatever stops the run, such as a shutdown, may have reached the agent first.
         result = replace(result, outcome=Outcome.STOPPED)
@@ -89,7 +89,8 @@ def _wait_for_the_reset(job: Job, result: SessionResult) -> None:
 def settle_dead_sessions(store: Store, project_id: str) -> None:
     """Count what agents logged after their workers last looked. Needs the project's story lock."""
     for session in sessions.unended_story_sessions(store, project_id):
-        record_usage(store, session.id, recount(_spec(store, session)))
+        spec = _spec(store, session)
+        _Meter(store, session, spec.agent.model or "").record(recount(spec))
         sessions.end(store, session.id, INTERRUPTED, reply="", cause="", incomplete=True)
 
 
@@ -97,9 +98,15 @@ def settle_dead_sessions(store: Store, project_id: str) -> None:
 class _Meter:
     store: Store
     session: Session
+    model: str
 
     def record(self, requests: Sequence[Request]) -> None:
-        record_usage(self.store, self.session.id, requests)
+        record_usage(self.store, self.session.id, [*map(self._named, requests)])
+
+    def _named(self, request: Request) -> Request:
+        """Some records, such as Claude Code's of a compaction, name no model to price them by."""
+        self.model = request.model or self.model
+        return replace(request, model=self.model)
 
     def order(self) -> Order:
         if due_halt(self.store, self.session.run_id, spending=True):

@@ -17,14 +17,15 @@ from tallow.meter.standing import (
 from tallow.runs.project import Project
 from tallow.store import proposals, sessions, stories
 from tallow.store.database import Store
-from tallow.store.runs import Run, State
+from tallow.store.runs import STORIES, Run, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem
 from tallow.views.cap_stops import CapStop, cap_stops
+from tallow.views.forecast import burn_line, forecast_backlog
 from tallow.views.history import History
 from tallow.views.notices import Notice, go_on_action, raise_action
 from tallow.views.project_files import ProjectFiles
-from tallow.views.run import view_run
+from tallow.views.run import RunView, view_run
 from tallow.views.status_bar import HIDDEN, StatusBar, status_bar
 
 
@@ -65,8 +66,10 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
         findings.append(Finding(problem, stop.kind))
     shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
     rows = proposals.pending(store, history.project_id) if history.project_id else []
+    views = [view_run(store, run.id) for run in shown]
     status = status_bar(
-        [view_run(store, run.id) for run in shown],
+        views,
+        outlook=[line for view in views for line in _outlook(store, view, files)],
         stopped_by_cap={stop.run.id for stop in stops},
         proposed={row["id"]: row["name"] for row in rows},
     )
@@ -86,6 +89,18 @@ def offers_to_raise(store: Store, project: Project) -> list[Notice]:
             action = raise_action(overrun.kind, key, standing.weighted, standing.cap)
             offers.append(Notice(f"{key} has spent {standing}.", "info", [action]))
     return offers or [Notice("No story is over its cap, and no run is held by one.", "info", [])]
+
+
+def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
+    run = view.run
+    if run.kind != STORIES:
+        return []
+    live = view.in_hand if run.state is State.RUNNING else []
+    lines = [line for story in live if (line := burn_line(store, story))]
+    backlog = files.backlog(files.root / run.options["backlog"])
+    if to_do := sum(story.status is Status.TODO for story in backlog.stories):
+        lines += forecast_backlog(store, run.project_id, to_do, _limits(store, run, files)).lines()
+    return lines
 
 
 def _limits(store: Store, run: Run, files: ProjectFiles) -> Limits:

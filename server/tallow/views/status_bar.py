@@ -26,7 +26,11 @@ HIDDEN = StatusBar("", "")
 
 
 def status_bar(
-    views: Sequence[RunView], *, stopped_by_cap: Collection[str], proposed: Mapping[int, str]
+    views: Sequence[RunView],
+    *,
+    stopped_by_cap: Collection[str],
+    proposed: Mapping[int, str],
+    outlook: Sequence[str] = (),
 ) -> StatusBar:
     """`views` are the live runs, or else the latest. `proposed` names each pending proposal."""
     if not views:
@@ -34,6 +38,8 @@ def status_bar(
     run = views[-1].run
     label = "Tallow" if run.state is State.RUNNING else f"Tallow {run.state}"
     parts, tooltips = [*map(_part, views)], [*map(_tooltip, views)]
+    if outlook:
+        tooltips.append("\n".join(outlook))
     if proposed:
         names = one_line(", ".join(dict.fromkeys(proposed.values())), 200)
         tooltips.append(f"Edits to {names} are proposed. Click to review them.")
@@ -50,14 +56,15 @@ def _part(view: RunView) -> str:
         step = night.step if view.run.state is not State.FINISHED else None
         return f"night{f' ({one_line(step, 32)})' if step else ''} {_short(night.standing)}"
     if story := view.current:
-        return f"{one_line(story.key, 32)} {_short(story.standing)}"
+        others = f" (+{len(view.in_hand) - 1})" if len(view.in_hand) > 1 else ""
+        return f"{one_line(story.key, 32)} {_short(story.standing)}{others}"
     return _short(view.spend)
 
 
 def _tooltip(view: RunView) -> str:
-    run, story = view.run, view.current
+    run = view.run
     lines = [f"Run {run.id} is {run.state}.", *([one_line(run.reason)] if run.reason else [])]
-    if story:
+    for story in view.in_hand:
         lines.append(f"{story.key} ({story.progress.phase}): {story.standing}")
     lines.append(f"This night: {view.night.standing}" if view.night else f"This run: {view.spend}")
     return "\n".join(lines)

@@ -1,0 +1,41 @@
+"""A dollar cap is only worth having if every model under it has a price."""
+
+from collections.abc import Iterator
+
+from tallow.config.models import Settings, Stage
+from tallow.meter.dollar_caps import SET_A_PRICE, dollar_stop
+from tallow.meter.prices import rates_for
+from tallow.store.database import Store
+from tallow.store.runs import NIGHT, SWEEP
+from tallow.system.errors import RefusedError
+
+
+def refuse_past_a_dollar_cap(
+    store: Store, kind: str, run_id: str | None, settings: Settings
+) -> None:
+    if not (settings.limits.max_usd_per_run or settings.limits.max_usd_per_day):
+        return
+    for setting, model in _paid_models(kind, settings):
+        if model is None:
+            raise RefusedError(f"A dollar cap needs to know the model's price. Set {setting}.")
+        if not rates_for(model, settings.prices):
+            raise RefusedError(
+                f"A dollar cap cannot count {model}, which is unpriced. {SET_A_PRICE}"
+            )
+    if stop := dollar_stop(store, run_id, settings):
+        raise RefusedError(stop)
+
+
+def _paid_models(kind: str, settings: Settings) -> Iterator[tuple[str, str | None]]:
+    if kind == NIGHT:
+        from tallow.models.choose import ROLES, TABLES, model_settings
+
+        for role in ROLES:
+            if (model := model_settings(settings, role)).backend != "mock":
+                yield f"`name` under {TABLES[role]}", model.name
+        return
+    yield "`model` under [agent]", settings.agent.model
+    stages: dict[Stage, bool] = {"review": settings.stories.review, "triage": kind == SWEEP}
+    for stage, is_used in stages.items():
+        if is_used:
+            yield f"`model` under [agent.{stage}]", settings.agent_for(stage).model
