@@ -23,6 +23,23 @@ class RunArgument(Argument):
     run: str | None = None
 
 
+class SweepArgument(Argument):
+    max_bundles: PositiveInt | None = None
+
+
+class AnswerArgument(Argument):
+    story: str | None = None
+    text: str | None = None
+
+
+class StoryArgument(RunArgument):
+    story: str | None = None
+
+
+class SessionArgument(StoryArgument):
+    session: str | None = None
+
+
 class NightArgument(Argument):
     tasks: str | None = None
     dry_run: bool = False

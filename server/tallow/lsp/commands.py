@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from pygls.lsp.server import LanguageServer
 
-from tallow.lsp.documents import show_file, show_review
+from tallow.lsp.documents import ask, draws_cockpit, show_file, show_review, show_text
 from tallow.lsp.handlers import HANDLERS
 from tallow.lsp.messages import show_notice
-from tallow.runs.project import find_project
+from tallow.runs.project import Project, find_project
 from tallow.store.database import Store
+from tallow.store.questions import Question
 from tallow.system.errors import RefusedError, TallowError
 from tallow.views.notices import Notice
+from tallow.views.text import Text
 
 if TYPE_CHECKING:
-    from tallow.views.review import Review
+    from tallow.lsp.handlers import Result
 
 logger = logging.getLogger(__name__)
 
@@ -45,28 +47,47 @@ class Commands:
 
     def _begin(self, name: str, arguments: Sequence[object]) -> None:
         async def carry_out() -> None:
-            for result in await asyncio.to_thread(_execute, name, self.folder, arguments):
-                if isinstance(result, Notice):
-                    self.offer(result)
-                else:
-                    show_review(self._server, result)
+            as_files = not draws_cockpit(self._server)
+            for result in await asyncio.to_thread(_execute, name, self.folder, arguments, as_files):
+                self._show(result)
 
         task = asyncio.create_task(carry_out())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
+    def _show(self, result: Result) -> None:
+        if isinstance(result, Notice):
+            self.offer(result)
+        elif isinstance(result, Question):
+            ask(self._server, result)
+        elif isinstance(result, Path):
+            show_file(self._server, result)
+        elif isinstance(result, Text):
+            show_text(self._server, result)
+        else:
+            show_review(self._server, result)
+
 
 def _execute(
-    name: str, folder: Path | None, arguments: Sequence[object]
-) -> Sequence[Notice | Review]:
+    name: str, folder: Path | None, arguments: Sequence[object], as_files: bool
+) -> Sequence[Result]:
     try:
         if folder is None:
             raise RefusedError("Open the folder of a git project first.")
         project = find_project(folder)
         with Store() as store:
-            return HANDLERS[name](store, project, arguments)
+            return [
+                _as_file(store, project, each) if as_files and isinstance(each, Text) else each
+                for each in HANDLERS[name](store, project, arguments)
+            ]
     except TallowError as error:
         return [Notice(str(error), "error", [])]
     except Exception as error:
         logger.exception("%s failed.", name)
         return [Notice(f"{name} failed: {error}. The server's log has the details.", "error", [])]
+
+
+def _as_file(store: Store, project: Project, text: Text) -> Path:
+    from tallow.views.story_texts import write_text
+
+    return write_text(store, project, text)

@@ -1,20 +1,49 @@
-"""Opening files and diffs in the editor."""
+"""Opening files, diffs and input boxes in the editor."""
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
+from tallow.lsp.messages import without_links
+from tallow.system.text import one_line
+
 if TYPE_CHECKING:
+    from tallow.store.questions import Question
     from tallow.views.review import Review
+    from tallow.views.text import Text
+
+
+def draws_cockpit(server: LanguageServer) -> bool:
+    """Whether the editor has input boxes, live documents and a view for what we send."""
+    return _can(server, "tallowCockpit")
+
+
+def ask(server: LanguageServer, question: Question) -> None:
+    text = without_links(one_line(question.text, 1_000))
+    if draws_cockpit(server):
+        params = {"story": question.key, "title": one_line(question.key, 80), "question": text}
+        server.protocol.notify("tallow/ask", params)
+        return
+    command = f"tallow answer --story {shlex.quote(question.key)} 'your answer'"
+    message = without_links(f"{question.key} asks: {text} To answer, run: {command}")
+    server.window_show_message(
+        types.ShowMessageParams(type=types.MessageType.Info, message=message)
+    )
+
+
+def show_text(server: LanguageServer, text: Text) -> None:
+    address = {"kind": text.kind, "run": text.run.id, "story": text.story.key}
+    params = {"name": text.name, "address": address | {"session": text.session_id}}
+    server.protocol.notify("tallow/showText", params)
 
 
 def show_review(server: LanguageServer, review: Review) -> None:
-    experimental = server.client_capabilities.experimental
-    if not (isinstance(experimental, dict) and experimental.get("tallowDiffs")):
+    if not _can(server, "tallowDiffs"):
         show_file(server, review.report)
         return
     diffs = [
@@ -38,3 +67,8 @@ def show_file(server: LanguageServer, path: Path) -> None:
     else:
         message = types.ShowMessageParams(type=types.MessageType.Info, message=f"See {path}")
         server.window_show_message(message)
+
+
+def _can(server: LanguageServer, capability: str) -> bool:
+    experimental = server.client_capabilities.experimental
+    return isinstance(experimental, dict) and bool(experimental.get(capability))

@@ -7,37 +7,102 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tallow.lsp.arguments import (
+    AnswerArgument,
     Argument,
     NightArgument,
     ProposalArgument,
     RaiseArgument,
     ResumeArgument,
     RunArgument,
+    SessionArgument,
     StoriesArgument,
+    StoryArgument,
+    SweepArgument,
     parse_argument,
 )
 from tallow.runs.caps import go_on_with_cap, raise_cap
-from tallow.runs.liveness import live_runs
+from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project
 from tallow.runs.resume import resume
 from tallow.runs.stop import stop
-from tallow.runs.stories import start_stories
+from tallow.runs.stories import start_stories, start_sweep
+from tallow.store import runs
 from tallow.store.database import Store
+from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.stories.selection import Selection
 from tallow.system.errors import RefusedError
+from tallow.system.text import one_line
 from tallow.views.editor import offers_to_raise
-from tallow.views.notices import UNDO, Notice, opening_notices
+from tallow.views.notices import (
+    UNDO,
+    Notice,
+    answer_action,
+    opening_notices,
+    unanswered,
+    waiting_prompts,
+)
 
 if TYPE_CHECKING:
     from tallow.night.staging import Proposal
     from tallow.views.review import Review
+    from tallow.views.text import Text
+
+    Result = Notice | Review | Question | Text | Path
 
 
 def _run(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
     wanted = parse_argument(StoriesArgument, arguments)
     selection = Selection(wanted.story, wanted.epic, wanted.max_stories)
     return opening_notices(store, start_stories(store, project, selection).id)
+
+
+def _sweep(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
+    wanted = parse_argument(SweepArgument, arguments)
+    return opening_notices(store, start_sweep(store, project, wanted.max_bundles).id)
+
+
+def _answer(store: Store, project: Project, arguments: Sequence[object]) -> Sequence[Result]:
+    from tallow.runs import answers
+
+    wanted = parse_argument(AnswerArgument, arguments)
+    if wanted.text is None:
+        asked = [q for q in answers.open_questions(store, project) if wanted.story in (None, q.key)]
+        if not asked:
+            about = f" about {wanted.story}" if wanted.story else ""
+            return [Notice(f"Nothing is asked{about}.", "info", [])]
+        return [min(asked, key=lambda question: question.answer is not None)]
+    run_id = answers.answer(store, project, wanted.text, wanted.story).run_id
+    if answers.is_ready_to_resume(store, run_id):
+        return opening_notices(store, resume(store, project, run_id).id)
+    kept = "Your answer is kept for the story's next session."
+    for question in unanswered(store, run_id):
+        text = f"{kept} {question.key} also asks: {one_line(question.text)}"
+        return [Notice(text, "info", [answer_action(question)])]
+    return [Notice(kept, "info", [])]
+
+
+def _show_session(store: Store, project: Project, arguments: Sequence[object]) -> list[Text]:
+    from tallow.views.story_texts import find_text
+
+    wanted = parse_argument(SessionArgument, arguments)
+    return [find_text(store, project, "log", wanted.story, wanted.run, wanted.session)]
+
+
+def _show_diff(store: Store, project: Project, arguments: Sequence[object]) -> list[Text]:
+    from tallow.views.story_texts import find_text
+
+    wanted = parse_argument(StoryArgument, arguments)
+    return [find_text(store, project, "diff", wanted.story, wanted.run)]
+
+
+def _show_report(store: Store, project: Project, arguments: Sequence[object]) -> list[Path]:
+    """Or, while a night waits for a handoff, its prompts."""
+    run = find_run(store, project, parse_argument(RunArgument, arguments).run)
+    path = waiting_prompts(store, run) or runs.folder(store, run.id) / "report.md"
+    if not path.exists():
+        raise RefusedError(f"Run {run.id} has no report. A night writes one as it ends.")
+    return [path]
 
 
 def _run_night(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
@@ -123,8 +188,13 @@ def _changed(project: Project, files: list[Path]) -> str:
     return f"Changed {names}." if files else "No file had to change."
 
 
-HANDLERS: dict[str, Callable[[Store, Project, Sequence[object]], Sequence[Notice | Review]]] = {
+HANDLERS: dict[str, Callable[[Store, Project, Sequence[object]], Sequence[Result]]] = {
     "tallow.run": _run,
+    "tallow.sweep": _sweep,
+    "tallow.answer": _answer,
+    "tallow.showSession": _show_session,
+    "tallow.showDiff": _show_diff,
+    "tallow.showReport": _show_report,
     "tallow.runNight": _run_night,
     "tallow.resume": _resume,
     "tallow.stop": _stop,

@@ -17,7 +17,7 @@ _TYPES = {
 
 def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Action], None]) -> None:
     """Returns at once: a question may never be answered."""
-    kind, text = _TYPES[notice.severity], _without_links(notice.text)
+    kind, text = _TYPES[notice.severity], without_links(notice.text)
     if not notice.actions:
         server.window_show_message(types.ShowMessageParams(type=kind, message=text))
         return
@@ -34,6 +34,6 @@ def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Acti
     server.window_show_message_request(question).add_done_callback(act)
 
 
-def _without_links(text: str) -> str:
+def without_links(text: str) -> str:
     """VS Code makes `[label](command:...)` in a message a link, and has no way to escape it."""
     return text.replace("](", "] (")

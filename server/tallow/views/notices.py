@@ -9,9 +9,10 @@ from tallow.meter.standing import SESSION_EXCEEDED, STORY_EXCEEDED
 from tallow.runs.caps import STORY_CAP
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import journal, proposals, runs
+from tallow.store import journal, proposals, questions, runs
 from tallow.store.database import Store
 from tallow.store.journal import Event
+from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.views.cap_stops import RUN_PAUSED, CapStop, cap_stops
 from tallow.views.numbers import short_count
@@ -67,6 +68,14 @@ def raise_action(kind: str, story_key: str, spent_tokens: int, cap_tokens: int) 
     return Action(f"Raise cap to {short_count(tokens)}", "tallow.raiseBudget", argument)
 
 
+def answer_action(question: Question) -> Action:
+    return Action("Answer", "tallow.answer", {"story": question.key})
+
+
+def unanswered(store: Store, run_id: str) -> list[Question]:
+    return [question for question in questions.of_run(store, run_id) if question.answer is None]
+
+
 def go_on_action(stop: CapStop) -> Action:
     argument: dict[str, object] = {"limit": stop.limit, "run": stop.run.id}
     if stop.run.state is State.RUNNING:
@@ -94,8 +103,9 @@ def _notice(store: Store, event: Event) -> Notice | None:
         facts = event.fields
         actions.append(raise_action(event.kind, facts["story"], facts["weighted"], facts["budget"]))
     elif state in (State.PAUSED, State.FAILED):
+        actions += map(answer_action, unanswered(store, run.id)[:1])
         actions.append(Action("Resume", "tallow.resume", {"run": event.run_id}))
-    opens = _waiting_prompts(store, run) if event.kind == RUN_PAUSED and run.is_night else None
+    opens = waiting_prompts(store, run) if event.kind == RUN_PAUSED and run.is_night else None
     return Notice(event.text, "error" if event.kind == "run-failed" else "warning", actions, opens)
 
 
@@ -106,7 +116,7 @@ def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:
     return Notice(event.text, "info", [review, Action("Adopt", "tallow.adopt", {"run": run.id})])
 
 
-def _waiting_prompts(store: Store, run: Run) -> Path | None:
+def waiting_prompts(store: Store, run: Run) -> Path | None:
     from tallow.models.handoff import PROMPTS
 
     path = runs.folder(store, run.id) / PROMPTS

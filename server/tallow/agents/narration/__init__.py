@@ -1,0 +1,1 @@
+"""What an agent printed, as the things that it said and did."""
