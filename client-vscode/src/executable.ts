@@ -3,14 +3,14 @@ import * as vscode from "vscode";
 import which from "which";
 
 /** The `tallow` executable. When there is none, the user is told how to provide it. */
-export async function findExecutable(): Promise<string | null> {
+export async function findExecutable(): Promise<string | undefined> {
   const setting = vscode.workspace.getConfiguration("tallow").get("serverPath", "").trim();
   const wanted = setting.replace(/^~(?=[/\\])/, homedir) || "tallow";
   const found = await which(wanted, { nothrow: true });
   if (!found) {
     void explainMissing(setting);
   }
-  return found;
+  return found ?? undefined;
 }
 
 async function explainMissing(setting: string): Promise<void> {

@@ -1,6 +1,8 @@
 import * as vscode from "vscode";
-import { PROPOSAL_SCHEME, Proposals, serverArguments } from "./proposals";
-import { Server } from "./server";
+import { EXECUTE_IN_PROJECT } from "./client";
+import { findExecutable } from "./executable";
+import { clickedProposal, PROPOSAL_SCHEME, Proposals } from "./proposals";
+import { Servers } from "./servers";
 import { StatusItem } from "./status";
 
 const SERVER_COMMANDS = [
@@ -21,42 +23,55 @@ interface PaletteEntry {
   title: string;
 }
 
-let running: Server | undefined;
+let running: Servers | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tallow", { log: true });
-  const status = new StatusItem(MENU_COMMAND);
   const proposals = new Proposals();
-  const server = new Server(context.extensionPath, status, proposals, log);
+  const servers = new Servers({
+    findExecutable,
+    showDiffs: (diffs, server) => proposals.show(diffs, server.root),
+    workingDirectory: context.extensionPath,
+    log,
+  });
   const palette: PaletteEntry[] = context.extension.packageJSON.contributes.commands;
   const { registerCommand } = vscode.commands;
 
+  const executeIn = (root: string, command: string, args: unknown[]) =>
+    servers.holding(vscode.Uri.parse(root))?.execute(command, args);
+
   context.subscriptions.push(
     log,
-    status,
+    new StatusItem(servers, MENU_COMMAND),
     vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, proposals),
-    ...SERVER_COMMANDS.map((command) =>
-      registerCommand(command, (...args: unknown[]) =>
-        server.execute(command, serverArguments(args)),
-      ),
+    servers.onStatus(({ server, status }) =>
+      proposals.keepOnly(status.proposals ?? [], server.root),
     ),
-    registerCommand("tallow.restartServer", () => server.restart()),
+    ...SERVER_COMMANDS.map((command) =>
+      registerCommand(command, async (...args: unknown[]) => {
+        const clicked = clickedProposal(args);
+        await (clicked
+          ? executeIn(clicked.root, command, clicked.args)
+          : (await servers.pick())?.execute(command, args));
+      }),
+    ),
+    registerCommand(EXECUTE_IN_PROJECT, executeIn),
+    registerCommand("tallow.restartServer", async () => (await servers.pick())?.restart()),
     registerCommand("tallow.showLog", () => log.show()),
     registerCommand(MENU_COMMAND, () => showMenu(palette)),
+    vscode.workspace.onDidChangeWorkspaceFolders(() => servers.followWorkspace()),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("tallow.serverPath")) {
-        void server.restart();
+        void servers.restart();
       }
     }),
   );
-  running = server;
-  if (vscode.workspace.workspaceFolders) {
-    void server.restart();
-  }
+  running = servers;
+  servers.followWorkspace();
 }
 
 export async function deactivate(): Promise<void> {
-  await running?.stop();
+  await running?.dispose();
 }
 
 async function showMenu(palette: PaletteEntry[]): Promise<void> {

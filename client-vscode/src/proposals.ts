@@ -12,6 +12,8 @@ export interface Diff {
   proposed: string;
 }
 
+type Shown = Pick<Diff, "id" | "run" | "name"> & { root: string };
+
 /** Diffs of today's files against read-only documents that hold what adopting would write. */
 export class Proposals implements vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();
@@ -22,10 +24,10 @@ export class Proposals implements vscode.TextDocumentContentProvider {
     return this.texts.get(uri.toString()) ?? "";
   }
 
-  async show(diffs: Diff[]): Promise<void> {
+  async show(diffs: Diff[], root: vscode.Uri): Promise<void> {
     for (const { id, run, name, uri, exists, proposed } of diffs) {
       const file = vscode.Uri.parse(uri);
-      const query = JSON.stringify({ id, run, name });
+      const query = JSON.stringify({ id, run, name, root: root.toString() });
       const after = file.with({ scheme: PROPOSAL_SCHEME, query });
       const before = exists ? file : after.with({ fragment: "no-file" });
       this.texts.set(after.toString(), proposed);
@@ -36,10 +38,10 @@ export class Proposals implements vscode.TextDocumentContentProvider {
   }
 
   /** Closes the diffs of what has been adopted or discarded, here or anywhere else. */
-  keepOnly(pendingIds: number[]): void {
+  keepOnly(pendingIds: number[], root: vscode.Uri): void {
     for (const tab of vscode.window.tabGroups.all.flatMap((group) => group.tabs)) {
       const shown = tab.input instanceof vscode.TabInputTextDiff && proposalAt(tab.input.modified);
-      if (shown && !pendingIds.includes(shown.id)) {
+      if (shown && shown.root === root.toString() && !pendingIds.includes(shown.id)) {
         void vscode.window.tabGroups.close(tab);
       }
     }
@@ -47,11 +49,11 @@ export class Proposals implements vscode.TextDocumentContentProvider {
 }
 
 /** A button in a diff's title bar passes the diff's address, and means that file alone. */
-export function serverArguments(args: unknown[]): unknown[] {
-  const shown = args[0] instanceof vscode.Uri && proposalAt(args[0]);
-  return shown ? [{ run: shown.run, skills: [shown.name] }] : args;
+export function clickedProposal(args: unknown[]): { root: string; args: unknown[] } | undefined {
+  const shown = args[0] instanceof vscode.Uri ? proposalAt(args[0]) : undefined;
+  return shown && { root: shown.root, args: [{ run: shown.run, skills: [shown.name] }] };
 }
 
-function proposalAt(uri: vscode.Uri): Pick<Diff, "id" | "run" | "name"> | undefined {
+function proposalAt(uri: vscode.Uri): Shown | undefined {
   return uri.scheme === PROPOSAL_SCHEME ? JSON.parse(uri.query) : undefined;
 }

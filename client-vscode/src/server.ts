@@ -1,15 +1,8 @@
-import type * as vscode from "vscode";
-import {
-  type DynamicFeature,
-  ExecuteCommandRequest,
-  type InitializeParams,
-  LanguageClient,
-  State,
-  type StaticFeature,
-} from "vscode-languageclient/node";
-import { findExecutable } from "./executable";
-import type { Diff, Proposals } from "./proposals";
-import type { Status, StatusItem } from "./status";
+import * as vscode from "vscode";
+import { ExecuteCommandRequest, type LanguageClient, State } from "vscode-languageclient/node";
+import { createClient } from "./client";
+import type { Diff } from "./proposals";
+import type { Status } from "./status";
 
 const NOT_RUNNING: Status = {
   text: "Tallow: server not running",
@@ -17,66 +10,91 @@ const NOT_RUNNING: Status = {
   severity: "error",
 };
 
-/** The `tallow lsp` process. Starts and stops wait their turn, so that two never race. */
+/** What the servers of one window share. */
+export interface ServerHost {
+  /** Undefined when there is none, which the user has then been told. */
+  findExecutable(): Promise<string | undefined>;
+  showDiffs(diffs: Diff[], server: Server): Promise<void>;
+  workingDirectory: string;
+  log: vscode.LogOutputChannel;
+}
+
+/** One project's `tallow lsp`. Starts and stops wait their turn, so that two never race. */
 export class Server {
+  /** The latest `tallow/status`. */
+  status: Status | undefined;
+  /** False while the project has had nothing for Tallow, and nobody has asked for it. */
+  isWanted = false;
+
+  private isDisposed = false;
   private client: LanguageClient | undefined;
   private queue: Promise<unknown> = Promise.resolve();
+  private readonly statuses = new vscode.EventEmitter<Status>();
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onStatus = this.statuses.event;
+  readonly onChanged = this.changes.event;
 
   constructor(
-    private readonly workingDirectory: string,
-    private readonly status: StatusItem,
-    private readonly proposals: Proposals,
-    private readonly log: vscode.LogOutputChannel,
+    readonly folder: vscode.WorkspaceFolder,
+    readonly root: vscode.Uri,
+    private readonly host: ServerHost,
   ) {}
 
-  restart(): Promise<void> {
-    return this.inTurn(() => this.replaceClient());
-  }
-
-  stop(): Promise<void> {
-    return this.inTurn(() => this.stopClient());
+  /** Starts a server that was never wanted before. Undefined means that it is not running. */
+  async request<Result>(method: string, params: object = {}): Promise<Result | undefined> {
+    await (this.isWanted ? this.queue : this.start());
+    return this.client?.isRunning() ? this.client.sendRequest<Result>(method, params) : undefined;
   }
 
   /** Sends a command, first trying once more to start a server that is not running. */
-  async execute(command: string, args: unknown[]): Promise<void> {
-    await this.inTurn(async () => {
+  async execute(command: string, args: unknown[] = []): Promise<void> {
+    await this.start();
+    await this.request(ExecuteCommandRequest.method, { command, arguments: args });
+  }
+
+  start(): Promise<void> {
+    this.isWanted = true;
+    return this.inTurn(async () => {
       if (!this.client?.isRunning()) {
         await this.replaceClient();
       }
     });
-    if (this.client?.isRunning()) {
-      await this.client.sendRequest(ExecuteCommandRequest.type, { command, arguments: args });
-    }
+  }
+
+  restart(): Promise<void> {
+    this.isWanted = true;
+    return this.inTurn(() => this.replaceClient());
+  }
+
+  dispose(): Promise<void> {
+    this.isDisposed = true;
+    this.statuses.dispose();
+    this.changes.dispose();
+    return this.inTurn(() => this.stopClient());
   }
 
   private inTurn(step: () => Promise<void>): Promise<void> {
-    const done = this.queue.then(step).catch((error) => this.log.error(error));
+    const done = this.queue.then(step).catch((error) => this.host.log.error(error));
     this.queue = done;
     return done;
   }
 
   private async replaceClient(): Promise<void> {
     await this.stopClient();
-    const command = await findExecutable();
-    if (!command) {
-      this.status.show(NOT_RUNNING);
+    const command = await this.host.findExecutable();
+    if (!command || this.isDisposed) {
+      this.report(NOT_RUNNING);
       return;
     }
-    // The default working directory is the workspace, where a program could pick up its files.
-    const executable = { command, args: ["lsp"], options: { cwd: this.workingDirectory } };
-    const client = new CommandlessClient("tallow", "Tallow", executable, {
-      outputChannel: this.log,
-    });
-    client.onNotification("tallow/status", (status: Status) => {
-      this.status.show(status);
-      this.proposals.keepOnly(status.proposals ?? []);
-    });
+    const client = createClient(command, this, this.host);
+    client.onNotification("tallow/status", (status: Status) => this.report(status));
+    client.onNotification("tallow/changed", () => this.changes.fire());
     client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>
-      this.proposals.show(diffs),
+      this.host.showDiffs(diffs, this),
     );
     client.onDidChangeState(({ newState }) => {
       if (client === this.client && [State.Stopped, State.StartFailed].includes(newState)) {
-        this.status.show(NOT_RUNNING);
+        this.report(NOT_RUNNING);
       }
     });
     this.client = client;
@@ -87,21 +105,11 @@ export class Server {
     const client = this.client;
     this.client = undefined;
     // Stopping fails when the server is dead or stuck, and neither may hold up the next start.
-    await client?.dispose().catch((error) => this.log.warn(String(error)));
-  }
-}
-
-/** Leaves registering commands to the extension, so that they also answer while no server runs. */
-class CommandlessClient extends LanguageClient {
-  protected override fillInitializeParams(params: InitializeParams): void {
-    super.fillInitializeParams(params);
-    params.capabilities.experimental = { tallowDiffs: true };
+    await client?.dispose().catch((error) => this.host.log.warn(String(error)));
   }
 
-  override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {
-    const method = "registrationType" in feature && feature.registrationType.method;
-    if (method !== ExecuteCommandRequest.method) {
-      super.registerFeature(feature);
-    }
+  private report(status: Status): void {
+    this.status = status;
+    this.statuses.fire(status);
   }
 }
