@@ -15,7 +15,7 @@ DEV_TOOLS := .venv/.dev-tools-installed
 EXTENSION_TOOLS := client-vscode/node_modules/.package-lock.json
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 
-.PHONY: demo test lint vsix e2e bench
+.PHONY: demo test lint vsix e2e bench soak
 
 demo: $(TALLOW)
 	$(BIN)/tallow demo
@@ -39,6 +39,9 @@ e2e: $(DEV_TOOLS) $(AGENT_CLIS) vsix
 
 bench: $(DEV_TOOLS) $(AGENT_CLIS)
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/benchmarks --capture=no $(PYTEST_ARGS)
+
+soak: $(DEV_TOOLS)
+	TALLOW_SOAK=1 $(BIN)/pytest -n auto -rP tests/crashes $(PYTEST_ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

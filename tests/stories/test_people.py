@@ -100,3 +100,13 @@ def test_with_no_editor_open_the_desktop_is_told(project, monkeypatch):
     project.script(develop=[[{"say": "BLOCKED: <b>which</b> port?"}]])
     project.tallow("run", expect=3)
     assert "&lt;b&gt;which&lt;/b&gt; port?" in wait_for(lambda: told.exists() and told.read_text())
+
+
+def test_a_spec_that_said_blocked_goes_on_once_answered(project):
+    project.commit({"s/stories.yaml": "- {id: a, title: First, description: Do a.}\n"})
+    project.configure(stories={"backlog": "s/stories.yaml", "review": False})
+    spec = r"mkdir s/stories; printf -- '---\nstatus: blocked\n---\n' > s/stories/a-first.md"
+    project.script(develop=[[{"shell": spec}]], repair=[[{"shell": "touch work"}]])
+    project.tallow("run", expect=3)
+    assert done(project.json("answer", "Go on")) == ["a"]
+    assert project.read("s/stories/a-first.md") == "---\nstatus: done\n---\n"

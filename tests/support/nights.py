@@ -11,6 +11,7 @@ from tallow.budget.usage import Request, Usage
 from tallow.config.models import Settings
 from tallow.meter.halt import Halt
 from tallow.models.contract import Completion
+from tallow.night.adoption import adopt
 from tallow.night.inputs import Inputs
 from tallow.night.run import run_night_with
 from tallow.night.staging import pending
@@ -106,6 +107,11 @@ class SampleNight:
 
     def _json(self):
         return Settings.model_validate(self.settings).model_dump_json()
+
+
+def adopt_pending(root):
+    with Store() as store:
+        adopt(store, PROJECT_ID, root, pending(store, PROJECT_ID))
 
 
 def rubric_tasks():

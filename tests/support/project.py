@@ -21,6 +21,7 @@ from tallow.store import journal
 from tallow.store.database import Store
 from tallow.views.documents import journal_document, status_document
 from tallow.views.run import view_run
+from tests.support.forked_workers import forked_workers
 
 TALLOW = str(Path(sys.executable).with_name("tallow"))
 ONE_STORY = "# Tasks\n\n- [ ] T001 Add the first thing\n"
@@ -67,7 +68,8 @@ def call_cli(args, cwd):
 class SampleProject:
     """Has tasks.md, and the agent of scripted_agent.py. tallow.toml is left uncommitted.
 
-    Commands run in this process, unless `env` is set: then the real executable runs with it.
+    Commands run in this process and fork their workers, unless `env` is set: then the real
+    executable runs with it.
     """
 
     def __init__(self, folder, backlog=ONE_STORY):
@@ -130,9 +132,10 @@ class SampleProject:
         """Of the commits, oldest first."""
         return self.git("log", "--reverse", "--format=%s").splitlines()
 
-    def tallow(self, *args, expect=0):
+    def tallow(self, *args, expect=0, **death):
         if self.env is None:
-            done = call_cli(args, self.root)
+            with forked_workers(**death):
+                done = call_cli(args, self.root)
         else:
             done = subprocess.run(
                 [TALLOW, *args],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, is_inside, uses_bmad
 from tallow.backlog.files import read_backlog
-from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter
+from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter, with_status
 from tallow.backlog.keys import leading_numbers
 from tallow.backlog.kinds import kind_of
 from tallow.backlog.lenient_yaml import compose
@@ -15,7 +15,7 @@ from tallow.backlog.rows import lines_of
 from tallow.backlog.statuses import spelled_plainly
 from tallow.backlog.story_list import new_spec_file, spec_files
 from tallow.backlog.yaml_nodes import items, member, text_of, texts_of
-from tallow.system.files import read_text
+from tallow.system.files import read_text, write_atomically
 from tallow.system.text import one_line, safe_name
 
 _SKILLS_NEWEST_FIRST = ("bmad-build-auto", "bmad-dev-auto")
@@ -81,6 +81,14 @@ def skill_result(root: Path, backlog_path: Path, key: str, *, since: float) -> S
             if modified >= since and (result := _result(path)):
                 return result
     return None
+
+
+def unblock(root: Path, backlog_path: Path, key: str) -> None:
+    """Once a person has answered. The skill halts on a blocked spec, and so does a story list."""
+    for path in story_files(root, backlog_path, key):
+        text = read_text(path, max_bytes=MAX_SPEC_BYTES)
+        if path.name != "SPEC.md" and spelled_plainly(front_matter(text).status) == "blocked":
+            write_atomically(path, with_status(text, "in-progress"))
 
 
 def _folders(root: Path, backlog_path: Path) -> list[Path]:

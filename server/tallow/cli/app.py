@@ -18,6 +18,7 @@ from tallow.cli.commands import (
     journal,
     lsp,
     night,
+    prune,
     resume,
     run,
     runs,
@@ -26,6 +27,7 @@ from tallow.cli.commands import (
     stop,
     sweep,
     undo,
+    usage,
 )
 from tallow.cli.output import print_document, say
 from tallow.system.errors import InputError, RefusedError, TallowError
@@ -35,7 +37,8 @@ _COMMANDS: dict[str, list[Callable[..., int | None]]] = {
     "Running": [run.run, sweep.sweep, night.night, schedule.schedule],
     "Steering": [resume.resume, answer.answer, stop.stop, budget.budget],
     "What nights learn": [adopt.adopt, undo.undo],
-    "Looking": [status.status, runs.runs, journal.journal, backlog.backlog],
+    "Looking": [status.status, usage.usage, runs.runs, journal.journal, backlog.backlog],
+    "Housekeeping": [prune.prune],
     "Editors": [lsp.lsp],
 }
 

@@ -9,6 +9,7 @@ from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError
+from tallow.system.places import full_disk
 
 
 def run_lock(store: Store, run_id: str) -> Path:
@@ -24,7 +25,9 @@ def observe(store: Store, run_id: str) -> Run:
     run = runs.get(store, run_id)
     if run.state is not State.RUNNING or locks.is_held(run_lock(store, run_id)):
         return run
-    return replace(run, state=State.INTERRUPTED, reason="Its worker died.")
+    return replace(
+        run, state=State.INTERRUPTED, reason=full_disk(store.directory) or "Its worker died."
+    )
 
 
 def project_runs(store: Store, project: Project) -> list[Run]:

@@ -32,6 +32,8 @@ def resume(
         if run.state is State.FINISHED and not _was_cut_short(store, run):
             command = "tallow night" if run.is_night else "tallow run"
             raise RefusedError(f"Run {run.id} has finished. `{command}` starts another.")
+        if not runs.folder(store, run.id).exists():
+            raise RefusedError(f"The folder of run {run.id} is gone, so it cannot be resumed.")
         if run.is_night:
             from tallow.runs.nights import refuse_unusable_models
 

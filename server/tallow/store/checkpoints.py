@@ -16,6 +16,10 @@ def save_reply(
     store.change(sql, run_id, call_key, step, task_id, sample, text)
 
 
+def forget_replies(store: Store, run_id: str) -> None:
+    store.change("DELETE FROM replies WHERE run_id = ?", run_id)
+
+
 def hold(store: Store, run_id: str, hold_id: str, tokens: int) -> None:
     store.insert("holds", {"id": hold_id, "run_id": run_id, "tokens": tokens})
 

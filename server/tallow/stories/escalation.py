@@ -4,6 +4,7 @@ from typing import NoReturn
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
+from tallow.backlog.specs import unblock
 from tallow.meter.halt import Halt
 from tallow.store import questions
 from tallow.store.questions import Question
@@ -53,6 +54,7 @@ def take_up_escalated(job: Job) -> None:
         elif progress.conflicts and not conflicts and not answered:
             job.save(phase=Phase.VERIFYING, reason="")
         else:
+            unblock(job.workspace.root, job.workspace.backlog, job.story.key)
             feedback = (
                 f"The work stopped for a person, because: {progress.reason}\n"
                 "They have since resumed the run. Look again, and go on if you can."

@@ -21,6 +21,7 @@ from tallow.stories.replies import blocked_reason, parse_review
 from tallow.stories.sessions import session_result
 from tallow.stories.triage import triage
 from tallow.stories.verify import Failure, run_checks
+from tallow.system.places import full_disk
 from tallow.system.text import listing
 
 
@@ -160,6 +161,9 @@ def _keep_commits_made_meanwhile(job: Job) -> None:
 
 
 def _fail_attempt(job: Job, failure: Failure, retry_in: Phase = Phase.DEVELOPING) -> None:
+    if message := full_disk(job.workspace.root, job.run_folder):
+        job.save(session_id=None)
+        raise pause(message)
     failed, allowed = job.progress.failed_attempts + 1, job.settings.limits.max_dev_attempts
     with job.store.write():
         title = f"attempt {failed} of {allowed} failed"

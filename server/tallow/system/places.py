@@ -1,9 +1,12 @@
 """The user's own directories."""
 
 import os
+import shutil
 from pathlib import Path
 
 import platformdirs
+
+_LEAST_FREE_BYTES = 1 << 20
 
 
 def data_dir() -> Path:
@@ -14,3 +17,11 @@ def data_dir() -> Path:
 
 def config_dir() -> Path:
     return platformdirs.user_config_path("tallow", appauthor=False)
+
+
+def full_disk(*folders: Path) -> str | None:
+    """A message, if one of these is on a disk with next to no room."""
+    for folder in folders:
+        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+            return f"The disk that holds {folder} is full. Free some space, then resume."
+    return None

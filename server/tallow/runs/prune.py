@@ -1,0 +1,61 @@
+"""Free the space that old runs take. Their ledger, journal and history stay."""
+
+import shutil
+import time
+from dataclasses import dataclass
+
+from tallow.backlog.files import read_backlog
+from tallow.backlog.locate import find_deferred_work
+from tallow.backlog.model import Status
+from tallow.config.load import load_settings
+from tallow.runs.liveness import project_runs
+from tallow.runs.project import Project
+from tallow.store import checkpoints, proposals, runs, sessions
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
+from tallow.system.git import Git
+
+_DAY_SECONDS = 86_400
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    runs: list[str]
+    refs: list[str]
+
+
+def find_leftovers(store: Store, project: Project, older_than_days: int) -> Leftovers:
+    """Never a run that could still be resumed or adopted, nor a ref that open work names."""
+    known = project_runs(store, project)
+    latest = {run.is_night: run for run in reversed(known)}.values()
+    needed = {run.id for run in latest if run.state is not State.FINISHED}
+    needed |= {row["run_id"] for row in proposals.pending(store, project.id or "")}
+    cutoff = time.time() - older_than_days * _DAY_SECONDS
+    old = [run.id for run in known if run.id not in needed and _is_spent(store, run, cutoff)]
+
+    path = find_deferred_work(project.root, load_settings(project.root).stories.backlog)
+    still_open = "\n".join(
+        e.text for e in read_backlog(path).stories if e.status is not Status.DONE
+    )
+    saved = Git(project.root).run("for-each-ref", "--format=%(refname)", "refs/tallow/").split()
+    return Leftovers(
+        [run_id for run_id in old if runs.folder(store, run_id).exists()],
+        [ref for ref in saved if ref.split("/")[-2] in old and ref not in still_open],
+    )
+
+
+def remove_leftovers(store: Store, project: Project, leftovers: Leftovers) -> None:
+    for ref in leftovers.refs:
+        Git(project.root).run("update-ref", "-d", ref)
+    for run_id in leftovers.runs:
+        shutil.rmtree(runs.folder(store, run_id))
+        checkpoints.forget_replies(store, run_id)
+
+
+def _is_spent(store: Store, run: Run, cutoff: float) -> bool:
+    """A worktree holds unsaved work, and a session that never ended has logs still to count."""
+    if run.state is State.RUNNING or (run.ended_at or run.started_at) > cutoff:
+        return False
+    has_worktree = any(runs.folder(store, run.id).glob("worktrees/*/"))
+    uncounted = any(s.story_id and s.ended_at is None for s in sessions.of_run(store, run.id))
+    return not (has_worktree or uncounted)

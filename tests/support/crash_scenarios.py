@@ -1,0 +1,129 @@
+"""Runs that go through every kind of transition, and what must hold however they are cut short."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import psutil
+
+from tallow.night.staging import pending
+from tallow.runs.project import find_project
+from tallow.store.database import Store
+from tests.support.night_world import NightWorld, write_project
+from tests.support.project import TWO_STORIES, SampleProject, wait_for
+
+CONCURRENCY = 4
+LEDGER = "".join(f"### DW-{n}: Entry {n}\nreason: Later.\nstatus: open\n\n" for n in (1, 2))
+WORK = [[{"spend": 600, "shell": 'echo work > "work-$TALLOW_STORY"'}]]
+
+
+class Stories:
+    """One story is reviewed and committed. The other passes its cap, and is deferred."""
+
+    command, warning = "run", "token-budget-exceeded"
+
+    def __init__(self, folder):
+        self.project = SampleProject(folder, TWO_STORIES)
+        self.set_up(self.project)
+
+    def set_up(self, project):
+        project.configure(
+            stories={"verify": ["test ! -e work-T002"]}, limits={"max_tokens_per_story": 5_000}
+        )
+        project.script({"T002:repair": [[{"spend": 5_000}]]}, develop=WORK)
+
+    def play(self, **death):
+        """Whether the worker was killed. Either way the run is then taken to its end."""
+        self.project.tallow(self.command, expect=None, **death)
+        killed = self.project.status()["state"] == "interrupted"
+        if killed:
+            self.project.tallow("resume", expect=None)
+        status = self.project.status()
+        assert status["state"] == "finished", status["reason"]
+        self.check_spend(status)
+        assert len(self.project.events(self.warning)) == 1
+        assert Path(status["run_dir"], "ATTENTION").read_text().count("token budget") == 1
+        wait_for(lambda: not self.processes())
+        return killed
+
+    def check_spend(self, status):
+        logs = Path(status["run_dir"]).glob("sessions/*/stdout-*.log")
+        lines = [line for log in logs for line in log.read_text().splitlines() if '"usage"' in line]
+        assert status["usage"]["raw"] == sum(json.loads(line)["usage"]["input"] for line in lines)
+
+    def result(self):
+        """The commits and the files, less what names the run."""
+        project = self.project
+        files = {name: project.read(name) for name in project.git("ls-files").splitlines()}
+        saved = [story["saved_ref"] for story in project.status()["stories"] if story["saved_ref"]]
+        found = {
+            "commits": sorted(project.subjects()),
+            "files": files,
+            "status": project.git("status", "--porcelain"),
+            "branches": project.git("branch", "--format=%(refname:short)"),
+            "saved": [project.git("ls-tree", "--name-only", ref, "work-T002") for ref in saved],
+        }
+        return re.sub(r"\d{8}-\d{6}-[0-9a-f]{4}(/T002-[0-9a-f]{8})?", "RUN", json.dumps(found))
+
+    def processes(self):
+        folder = str(self.project.agent_folder)
+        return [p for p in psutil.process_iter(["cmdline"]) if folder in (p.info["cmdline"] or ())]
+
+
+class Worktrees(Stories):
+    """Two stories run together, so the second to land has to catch up with the first."""
+
+    def set_up(self, project):
+        project.configure(
+            stories={"isolation": "worktree", "parallel": 2, "review": False},
+            limits={"max_tokens_per_story": 5_000},
+        )
+        project.script({"T002:develop": [[{"spend": 5_001}, *WORK[0]]]}, develop=WORK)
+        project.write("draft", "The user's own.")
+
+
+class Sweep(Stories):
+    command = "sweep"
+
+    def set_up(self, project):
+        project.commit({"deferred-work.md": LEDGER})
+        project.configure(stories={"review": False}, limits={"max_tokens_per_story": 500})
+        rulings = [{"action": "resolved", "ids": ["DW-1"]}, {"action": "bundle", "ids": ["DW-2"]}]
+        project.script(
+            triage=[[{"spend": 5, "say": json.dumps({"triage": rulings})}]], develop=WORK
+        )
+
+
+class Night(Stories):
+    """The cap is reached in the skill edit, which is staged."""
+
+    command, warning = "night", "night-budget-reached"
+
+    def set_up(self, project):
+        write_project(project.root, train=2, val=2)
+        project.write("CLAUDE.md", "# Notes\n")
+
+    def play(self, **death):
+        with NightWorld() as self.world:
+            model = {"backend": "openai", "name": "target", "base_url": self.world.url}
+            night = {"concurrency": CONCURRENCY, "model": model, "optimizer": {"name": "optimizer"}}
+            self.project.configure(night=night, limits={"max_tokens_per_night": 1_200})
+            return super().play(**death)
+
+    def check_spend(self, status):
+        """The bill is the ledger, plus the calls that were in flight and so were made again."""
+        calls = {row["key"]: row["prompt"] + row["completion"] for row in self.world.bill}
+        assert status["usage"]["raw"] == sum(calls.values())
+        assert len(self.world.bill) - len(calls) <= CONCURRENCY
+
+    def result(self):
+        report = json.loads(Path(self.project.status()["run_dir"], "report.json").read_text())
+        with Store() as store:
+            staged = [each.edits for each in pending(store, find_project(self.project.root).id)]
+        assert staged
+        return staged, [report[name] for name in ("night", "gate_action", "notes", "tokens_used")]
+
+
+SCENARIOS = {"stories": Stories, "worktrees": Worktrees, "sweep": Sweep, "night": Night}
+SOAK = bool(os.environ.get("TALLOW_SOAK"))
