@@ -2,6 +2,7 @@
 PYTHON ?= python3
 PYTEST_ARGS ?=
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 
 # Real agents and a VS Code without a login run where they can reach, and be reached by, nothing.
 UNSHARE := unshare $(if $(filter 0,$(shell id -u)),-n,-rn)
@@ -13,9 +14,12 @@ export CODE_SERVER ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-c
 TALLOW := .venv/.tallow-installed
 DEV_TOOLS := .venv/.dev-tools-installed
 EXTENSION_TOOLS := client-vscode/node_modules/.package-lock.json
+REQUIREMENTS := client-vscode/requirements.txt
+BUNDLED_SERVER := client-vscode/dist/server
+WHEELHOUSE := build/wheelhouse
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 
-.PHONY: demo test lint vsix e2e bench soak
+.PHONY: demo test lint vsix pins e2e bench soak
 
 demo: $(TALLOW)
 	$(BIN)/tallow demo
@@ -30,11 +34,19 @@ lint: $(DEV_TOOLS) $(EXTENSION_TOOLS)
 	$(BIN)/lint-imports
 	cd client-vscode && npm run lint
 
-vsix: $(EXTENSION_TOOLS)
+vsix: $(EXTENSION_TOOLS) | $(BIN)/pip
+	rm -rf $(BUNDLED_SERVER)
+	$(PIP) wheel --no-deps --wheel-dir $(BUNDLED_SERVER) .
+	cp $(REQUIREMENTS) $(BUNDLED_SERVER)
 	mkdir -p dist
 	cd client-vscode && npm run package -- --out ../dist/tallow.vsix
 
-e2e: $(DEV_TOOLS) $(AGENT_CLIS) vsix
+# What the extension installs beside the server, for every platform. Run it when dependencies change.
+pins: $(DEV_TOOLS)
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
+		--no-header --no-annotate --output-file $(REQUIREMENTS) pyproject.toml
+
+e2e: $(DEV_TOOLS) $(AGENT_CLIS) $(WHEELHOUSE) vsix
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/e2e $(PYTEST_ARGS)
 
 bench: $(DEV_TOOLS) $(AGENT_CLIS)
@@ -47,12 +59,18 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 $(TALLOW): pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(PIP) install --editable .
 	touch $@
 
 $(DEV_TOOLS): $(TALLOW)
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(PIP) install --editable '.[dev]'
 	touch $@
+
+# The tests have no network, so the extension installs from here.
+$(WHEELHOUSE): $(REQUIREMENTS) | $(BIN)/pip
+	rm -rf $@ $@.part
+	$(PIP) download --no-deps --only-binary :all: --requirement $< --dest $@.part
+	mv $@.part $@
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci

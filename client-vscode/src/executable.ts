@@ -1,24 +1,86 @@
 import { homedir } from "node:os";
+import { join } from "node:path";
 import * as vscode from "vscode";
 import which from "which";
+import { Installation } from "./install/install";
+import { showError } from "./messages";
 
-/** The `tallow` executable. When there is none, the user is told how to provide it. */
-export async function findExecutable(): Promise<string | undefined> {
-  const setting = vscode.workspace.getConfiguration("tallow").get("serverPath", "").trim();
-  const wanted = setting.replace(/^~(?=[/\\])/, homedir) || "tallow";
-  const found = await which(wanted, { nothrow: true });
-  if (!found) {
-    void explainMissing(setting);
+const RETRY = "Retry";
+const SHOW_LOG = "Show Log";
+const OPEN_SETTINGS = "Open Settings";
+
+/** The `tallow` program: the one named in the settings, or else the extension's own. */
+export class Executable {
+  private finding: Promise<string | undefined> | undefined;
+  private readonly recoveries = new vscode.EventEmitter<void>();
+  /** Retry was clicked, and it worked. */
+  readonly onDidRecover = this.recoveries.event;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  /** Installs it if need be. When there is none, the user is told why, once for all who wait. */
+  find(): Promise<string | undefined> {
+    this.finding ??= this.locate().finally(() => {
+      this.finding = undefined;
+    });
+    return this.finding;
   }
-  return found ?? undefined;
-}
 
-async function explainMissing(setting: string): Promise<void> {
-  const message = setting
-    ? `tallow.serverPath is "${setting}", which is not an executable file.`
-    : 'The "tallow" command is not on PATH. Install it with "pip install ." in a clone of Tallow, ' +
-      "or set tallow.serverPath to where it is.";
-  if (await vscode.window.showErrorMessage(message, "Open Settings")) {
-    await vscode.commands.executeCommand("workbench.action.openSettings", "tallow.serverPath");
+  private async locate(): Promise<string | undefined> {
+    const setting = vscode.workspace.getConfiguration("tallow").get("serverPath", "").trim();
+    if (setting) {
+      const found = await which(setting.replace(/^~(?=[/\\])/, homedir), { nothrow: true });
+      if (!found) {
+        const message = `tallow.serverPath is "${setting}", which is not an executable file.`;
+        void this.explain(message, OPEN_SETTINGS);
+      }
+      return found ?? undefined;
+    }
+    if (process.platform === "win32") {
+      void showError("Tallow does not run on Windows itself. Open the folder in WSL.");
+      return undefined;
+    }
+    try {
+      return await this.installed();
+    } catch (error) {
+      const reason = error instanceof Error ? error.message : String(error);
+      this.log.error(reason);
+      void this.explain(`Tallow could not install its server. ${reason}`, SHOW_LOG);
+      return undefined;
+    }
+  }
+
+  private async installed(): Promise<string> {
+    const installation = new Installation(
+      this.context.asAbsolutePath("dist/server"),
+      join(this.context.globalStorageUri.fsPath, "servers"),
+    );
+    if (!installation.isReady) {
+      const options = {
+        location: vscode.ProgressLocation.Notification,
+        title: "Setting up Tallow",
+      };
+      await vscode.window.withProgress(options, (progress) =>
+        installation.install({
+          step: (message) => progress.report({ message: `${message}…` }),
+          log: (output) => this.log.info(output),
+        }),
+      );
+    }
+    return installation.executable;
+  }
+
+  private async explain(message: string, help: string): Promise<void> {
+    const choice = await showError(message, RETRY, help);
+    if (choice === RETRY && (await this.find())) {
+      this.recoveries.fire();
+    } else if (choice === SHOW_LOG) {
+      this.log.show();
+    } else if (choice === OPEN_SETTINGS) {
+      await vscode.commands.executeCommand("workbench.action.openSettings", "tallow.serverPath");
+    }
   }
 }

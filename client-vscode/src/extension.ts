@@ -1,6 +1,9 @@
 import * as vscode from "vscode";
+import { registerCliCommands } from "./cli";
 import { EXECUTE_IN_PROJECT } from "./client";
-import { findExecutable } from "./executable";
+import { openDemo, runDemoIfAsked } from "./demo";
+import { Executable } from "./executable";
+import { SIGNS_GLOB } from "./project";
 import { clickedProposal, PROPOSAL_SCHEME, Proposals } from "./proposals";
 import { Servers } from "./servers";
 import { StatusItem } from "./status";
@@ -28,8 +31,10 @@ let running: Servers | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tallow", { log: true });
   const proposals = new Proposals();
+  const executable = new Executable(context, log);
+  const signs = vscode.workspace.createFileSystemWatcher(SIGNS_GLOB, false, true, true);
   const servers = new Servers({
-    findExecutable,
+    findExecutable: () => executable.find(),
     showDiffs: (diffs, server) => proposals.show(diffs, server.root),
     workingDirectory: context.extensionPath,
     log,
@@ -59,6 +64,14 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommand("tallow.restartServer", async () => (await servers.pick())?.restart()),
     registerCommand("tallow.showLog", () => log.show()),
     registerCommand(MENU_COMMAND, () => showMenu(palette)),
+    registerCommand("tallow.demo", () => openDemo(context, executable)),
+    registerCommand("tallow.getStarted", () =>
+      vscode.commands.executeCommand("workbench.action.openWalkthrough", "tallow.tallow#start"),
+    ),
+    registerCliCommands(context, executable, servers),
+    executable.onDidRecover(() => servers.restart()),
+    signs,
+    signs.onDidCreate(() => servers.startThoseWithWork()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => servers.followWorkspace()),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("tallow.serverPath")) {
@@ -68,6 +81,7 @@ export function activate(context: vscode.ExtensionContext): void {
   );
   running = servers;
   servers.followWorkspace();
+  void runDemoIfAsked(context, servers);
 }
 
 export async function deactivate(): Promise<void> {

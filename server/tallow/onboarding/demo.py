@@ -44,9 +44,9 @@ _GIT_SETTINGS = {
 }
 
 
-def create_demo(folder: Path | None) -> Path:
+def create_demo(folder: Path | None, *, unhurried: bool = False) -> Path:
     """Fill a new or empty folder, by default a temporary one, and return it."""
-    files = {**_FILES, _TASKS_FILE: _night_tasks(), SETTINGS_FILE: _settings()}
+    files = {**_FILES, _TASKS_FILE: _night_tasks(), SETTINGS_FILE: _settings(unhurried)}
     try:
         root = (folder or Path(tempfile.mkdtemp(prefix="tallow-demo-"))).resolve()
         root.mkdir(parents=True, exist_ok=True)
@@ -83,10 +83,11 @@ def _night_tasks() -> str:
     return json.dumps(document, indent=2) + "\n"
 
 
-def _settings() -> str:
+def _settings(unhurried: bool) -> str:
     """Whatever the outcome depends on is spelled out, to outrank the user's own config.toml."""
     scripted = Model(backend="command")
     night = Night(tasks=_TASKS_FILE, evolve_skill=False, model=scripted, optimizer=scripted)
+    agent = [sys.executable, "-I", "-m", demo_agent.__name__]
     settings = {
         "stories": {
             "backlog": "tasks.md",
@@ -96,7 +97,7 @@ def _settings() -> str:
         "limits": Limits(max_tokens_per_story=STORY_CAP_TOKENS).model_dump(),
         "agent": {
             "name": "command",
-            "command": [sys.executable, "-I", "-m", demo_agent.__name__],
+            "command": [*agent, demo_agent.UNHURRIED] if unhurried else agent,
         },
         "night": night.model_dump(mode="json", exclude_none=True),
     }

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-SECONDS_PER_REQUEST = 0.1
+UNHURRIED = "--unhurried"
 RULE = "Write a duration in hours and minutes, as in 1h 30m."
 
 _SHOW = """\
@@ -61,6 +61,7 @@ class Scene:
     requests: int
     files: dict[str, str]
     reply: str
+    requests_under_cap: int | None = None
 
 
 # T002 never passes its tests. Each of its sessions is under the story's cap; together they pass it.
@@ -72,7 +73,9 @@ SCRIPT = {
     ("T002", "develop"): Scene(
         14, {"read.py": _READ, "test_read.py": _TEST_READ}, "Added read(), with tests."
     ),
-    ("T002", "repair"): Scene(14, {"read.py": _READ_REPAIRED}, 'read() now knows "an hour".'),
+    ("T002", "repair"): Scene(
+        14, {"read.py": _READ_REPAIRED}, 'read() now knows "an hour".', requests_under_cap=6
+    ),
 }
 
 
@@ -83,7 +86,7 @@ def main() -> None:
         _say("BLOCKED: The demo's agent has no script for this. Name a real one under [agent].")
         return
     for number in range(scene.requests):
-        time.sleep(SECONDS_PER_REQUEST)
+        time.sleep(_request_seconds(scene, number) if UNHURRIED in sys.argv else 0.1)
         usage = _usage(number) if "TALLOW_STORY" in os.environ else {"input": 940, "output": 35}
         _say(json.dumps({"id": f"request-{number}", "usage": usage}))
     for name, text in scene.files.items():
@@ -93,6 +96,12 @@ def main() -> None:
 
 def label(minutes: int) -> str:
     return f"{minutes // 60}h {minutes % 60}m"
+
+
+def _request_seconds(scene: Scene, number: int) -> float:
+    """Once the story is over its cap, a person needs time to read the warning and act on it."""
+    is_over = scene.requests_under_cap is not None and number > scene.requests_under_cap
+    return 20 if is_over else 0.4
 
 
 def _night_scene(stage: str, prompt: str) -> Scene | None:

@@ -45,6 +45,10 @@ def demo(
         Path | None,
         typer.Argument(metavar="FOLDER", help="A new or empty folder. Default: a temporary one."),
     ] = None,
+    prepare: Annotated[
+        bool,
+        typer.Option("--prepare", help="Only make the repository, to run slowly in an editor."),
+    ] = False,
     as_json: AsJson = False,
 ) -> int:
     """Watch a run and a night in a sample repository, with a scripted agent. Needs no key."""
@@ -64,7 +68,9 @@ def demo(
     from tallow.views.night_report import night_report
     from tallow.views.run import RunView
 
-    project = find_project(create_demo(folder))
+    project = find_project(create_demo(folder, unhurried=prepare))
+    if prepare:
+        return _announce(project.root, as_json)
     say(_OPENING.format(root=project.root), stderr=as_json)
     with Store() as store:
 
@@ -94,4 +100,12 @@ def demo(
     program = "tallow" if shutil.which("tallow") else str(Path(sys.executable).with_name("tallow"))
     root, tallow = shlex.quote(str(project.root)), shlex.quote(program)
     say(_CLOSING.format(root=root, tallow=tallow, run=stories.run.id), stderr=as_json)
+    return 0
+
+
+def _announce(root: Path, as_json: bool) -> int:
+    if as_json:
+        print_document({"root": str(root)})
+    else:
+        say(f"Open {root} in your editor, and run its stories.")
     return 0

@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import * as vscode from "vscode";
+import type { Executable } from "./executable";
+import { showError } from "./messages";
+import { type Outcome, run } from "./process";
+import type { Server } from "./server";
+import type { Servers } from "./servers";
+
+const TIME_OR_NOTHING = /^\s*(([01]?\d|2[0-3]):[0-5]\d)?\s*$/;
+
+/** The palette commands that the `tallow` command line answers. */
+export function registerCliCommands(
+  context: vscode.ExtensionContext,
+  executable: Executable,
+  servers: Servers,
+): vscode.Disposable {
+  const output = vscode.window.createOutputChannel("Tallow Commands", "plaintext");
+
+  /** Undefined when the command had nothing to say but an error, which has been shown. */
+  async function call(server: Server, args: string[]): Promise<Outcome | undefined> {
+    const program = await executable.find();
+    if (!program) {
+      return undefined;
+    }
+    void server.start();
+    const outcome = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title: `tallow ${args[0]}` },
+      () => run(program, args, server.root.fsPath),
+    );
+    if (!outcome.succeeded && (!outcome.stdout || args.includes("--json"))) {
+      void showError(outcome.stderr);
+      return undefined;
+    }
+    return outcome;
+  }
+
+  async function show(server: Server, args: string[], writtenFile?: string): Promise<void> {
+    const outcome = await call(server, args);
+    if (!outcome) {
+      return;
+    }
+    output.replace(`tallow ${args.join(" ")}\n\n${outcome.stdout}${outcome.stderr}`);
+    output.show(true);
+    const file = writtenFile && vscode.Uri.joinPath(server.root, writtenFile);
+    if (file && existsSync(file.fsPath)) {
+      await vscode.window.showTextDocument(file);
+    }
+  }
+
+  async function schedule(server: Server): Promise<void> {
+    const current = await call(server, ["schedule", "--show", "--json"]);
+    const time = current && (await askForTime(JSON.parse(current.stdout).time));
+    if (time !== undefined) {
+      await show(server, time ? ["schedule", "--at", time] : ["schedule", "--remove"]);
+    }
+  }
+
+  async function openTerminal(server: Server): Promise<void> {
+    const program = await executable.find();
+    if (program) {
+      const folder = folderWithOnly(program, context.globalStorageUri.fsPath);
+      const env = { PATH: `${folder}${delimiter}${process.env.PATH}` };
+      vscode.window.createTerminal({ name: "Tallow", cwd: server.root, env }).show();
+    }
+  }
+
+  const commands: Record<string, (server: Server) => Promise<void>> = {
+    "tallow.init": (server) => show(server, ["init"], "tallow.toml"),
+    "tallow.doctor": (server) => show(server, ["doctor"]),
+    "tallow.usage": (server) => show(server, ["usage"]),
+    "tallow.dryRun": (server) => show(server, ["run", "--dry-run"]),
+    "tallow.harvest": (server) => show(server, ["harvest"], "tasks.json"),
+    "tallow.schedule": schedule,
+    "tallow.openTerminal": openTerminal,
+  };
+  return vscode.Disposable.from(
+    output,
+    ...Object.entries(commands).map(([name, act]) =>
+      vscode.commands.registerCommand(name, async () => {
+        const server = await servers.pick();
+        return server && act(server);
+      }),
+    ),
+  );
+}
+
+async function askForTime(scheduled: string | null): Promise<string | undefined> {
+  const time = await vscode.window.showInputBox({
+    title: "Schedule Nights",
+    prompt: scheduled
+      ? `A night starts at ${scheduled} each day. Clear the time to end that.`
+      : "The local time at which a night starts each day.",
+    value: scheduled ?? "03:17",
+    validateInput: (text) =>
+      TIME_OR_NOTHING.test(text) ? undefined : "Use the 24-hour clock, as in 03:17.",
+  });
+  return time?.trim();
+}
+
+/** The program's own folder also holds a `python` and a `pip`, which would hide the user's. */
+function folderWithOnly(program: string, storage: string): string {
+  const name = createHash("sha256").update(program).digest("hex").slice(0, 12);
+  const folder = join(storage, "terminals", name);
+  if (mkdirSync(folder, { recursive: true })) {
+    symlinkSync(program, join(folder, "tallow"));
+  }
+  return folder;
+}

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import type { Executable } from "./executable";
+import { showError } from "./messages";
+import { run } from "./process";
+import type { Servers } from "./servers";
+
+// Opening a folder starts the extension anew, so the click is remembered beside the repository.
+const ASKED_TO_RUN = "asked-to-run";
+
+/** Makes the demo's repository in the extension's storage, and opens it. */
+export async function openDemo(
+  context: vscode.ExtensionContext,
+  executable: Executable,
+): Promise<void> {
+  const program = await executable.find();
+  if (!program) {
+    return;
+  }
+  await mkdir(demosFolder(context), { recursive: true });
+  const parent = await mkdtemp(join(demosFolder(context), "demo-"));
+  const root = join(parent, "kitchen-timer");
+  const { succeeded, stderr } = await vscode.window.withProgress(
+    { location: vscode.ProgressLocation.Notification, title: "Making the demo's repository…" },
+    () => run(program, ["demo", "--prepare", root], parent),
+  );
+  if (!succeeded) {
+    void showError(stderr);
+    return;
+  }
+  await writeFile(join(parent, ASKED_TO_RUN), "");
+  await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(root), {
+    forceNewWindow: Boolean(vscode.workspace.workspaceFolders),
+    noRecentEntry: true,
+  });
+}
+
+/** Runs a demo that has just been made. No folder outside the extension's storage can ask. */
+export async function runDemoIfAsked(
+  context: vscode.ExtensionContext,
+  servers: Servers,
+): Promise<void> {
+  const server = servers.all.find(({ root }) => root.fsPath.startsWith(`${demosFolder(context)}/`));
+  const request = server && join(server.root.fsPath, "..", ASKED_TO_RUN);
+  if (server && request && existsSync(request)) {
+    await rm(request);
+    await vscode.window.showTextDocument(vscode.Uri.joinPath(server.root, "tasks.md"));
+    await server.execute("tallow.run");
+  }
+}
+
+function demosFolder(context: vscode.ExtensionContext): string {
+  return join(context.globalStorageUri.fsPath, "demos");
+}

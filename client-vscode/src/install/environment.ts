@@ -1,0 +1,71 @@
+import { dirname, join } from "node:path";
+import which from "which";
+import { run } from "../process";
+import { findPythons, OLDEST_PYTHON, type Python } from "./python";
+
+export interface Progress {
+  step(message: string): void;
+  log(output: string): void;
+}
+
+/** Makes a virtual environment in an empty folder. An error's message is meant for the user. */
+export async function fillEnvironment(
+  folder: string,
+  requirements: string,
+  wheel: string,
+  progress: Progress,
+): Promise<void> {
+  // Never the workspace, whose files could configure the installer or be imported by it.
+  const cwd = dirname(folder);
+
+  async function step(message: string, program: string, args: string[]): Promise<void> {
+    progress.step(message);
+    const { succeeded, stdout, stderr } = await run(program, args, cwd);
+    progress.log(`${program} ${args.join(" ")}\n${stdout}${stderr}`);
+    if (!succeeded) {
+      throw new Error(`${message} failed. ${cause(stderr || stdout)}`);
+    }
+  }
+
+  const uv = await which("uv", { nothrow: true });
+  const pythons = await findPythons(cwd);
+  const python = join(folder, "bin", "python");
+  const making = "Making a Python environment";
+  if (uv) {
+    // Given only a version, uv looks among its own Pythons, or fetches one.
+    const base = pythons.find((each) => each.isRecent)?.path ?? `>=${OLDEST_PYTHON}`;
+    await step(making, uv, ["venv", "--no-project", "--python", base, folder]);
+  } else {
+    await step(making, withVenv(pythons).path, ["-I", "-m", "venv", folder]);
+  }
+  const install = uv
+    ? ["pip", "install", "--python", python, "--compile-bytecode", "--no-deps"]
+    : ["-I", "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--no-deps"];
+  const locked = ["--require-hashes", "--only-binary", ":all:", "-r", requirements];
+  await step("Downloading its libraries", uv ?? python, [...install, ...locked]);
+  await step("Unpacking the server", uv ?? python, [...install, "--no-index", wheel]);
+}
+
+function withVenv(pythons: Python[]): Python {
+  const recent = pythons.filter((each) => each.isRecent);
+  const usable = recent.find((each) => each.hasVenv);
+  if (usable) {
+    return usable;
+  }
+  if (recent[0]) {
+    throw new Error(
+      `Python ${recent[0].version} is here without its venv module. ` +
+        `Install that (python${recent[0].version}-venv on Debian and Ubuntu), or install uv.`,
+    );
+  }
+  const found = pythons[0] ? `only ${pythons[0].version}` : "none";
+  throw new Error(
+    `It needs Python ${OLDEST_PYTHON} or later, and ${found} is on PATH. Install Python, or uv.`,
+  );
+}
+
+/** pip and uv both mark the line that matters, and follow it with detail. */
+function cause(output: string): string {
+  const lines = output.trim().split("\n");
+  return (lines.findLast((line) => /^\s*(error|×)/i.test(line)) ?? lines.at(-1) ?? "").trim();
+}
