@@ -5,13 +5,22 @@ import sys
 
 def main() -> None:
     if sys.argv[1:] in (["lsp"], ["lsp", "--stdio"]):
-        from tallow.lsp.server import serve
+        from tallow.lsp.start import serve
 
         serve()
-    else:
+    elif not _show_usage():
         from tallow.cli.app import run_cli
 
         run_cli()
+
+
+def _show_usage() -> bool:
+    """Loading the whole command line would take longer than the report."""
+    if sys.argv[1:2] != ["usage"]:
+        return False
+    from tallow.cli.usage_report import show_usage_quickly
+
+    return show_usage_quickly(sys.argv[2:])
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+import os
+
 from lsprotocol import types
 
 from tests.support.lsp_client import lsp_session
@@ -50,7 +52,7 @@ async def test_a_run_can_be_narrowed_to_one_story_and_says_what_it_lacks(project
 
 async def test_a_run_outlives_its_server_and_a_second_is_refused(project):
     project.script(develop=[[{"spend": 100, "wait_for": "never"}]])
-    async with lsp_session(project.root) as editor:
+    async with lsp_session(project.root, env=os.environ) as editor:
         await editor.execute("tallow.run")
         await editor.until(lambda: "T001 100" in editor.status.text)
     async with lsp_session(project.root) as editor:

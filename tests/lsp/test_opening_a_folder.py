@@ -70,7 +70,7 @@ async def test_opening_a_folder_executes_nothing_from_it_and_writes_nothing_to_i
     project.write("platformdirs.py", f"import os; os.system({trap!r})")
     project.git("config", "core.fsmonitor", trap)
     before = set(project.root.rglob("*"))
-    async with lsp_session(project.root) as editor:
+    async with lsp_session(project.root, env=os.environ) as editor:
         assert editor.status.text == "Tallow"
     assert set(project.root.rglob("*")) == before
 

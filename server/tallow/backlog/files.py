@@ -21,11 +21,17 @@ _ROOT_MARKS = ("tallow.toml", "_bmad", ".git")
 _ANY_GATE = re.compile(r"gate\W{0,4}:", re.IGNORECASE)
 
 
-def read_backlog(path: Path) -> Backlog:
-    """Raises InputError if the file cannot be read. Mistakes in it are the result's problems."""
-    if kind_of(path) == "ledger":
-        return parse_backlog(path, _read(path) if path.exists() else "")
-    backlog = parse_backlog(path, _read(path))
+def read_backlog(path: Path, text: str | None = None) -> Backlog:
+    """Raises InputError if the file cannot be read. Mistakes in it are the result's problems.
+
+    `text` stands in for the file, as yet unsaved.
+    """
+    is_ledger = kind_of(path) == "ledger"
+    if text is None:
+        text = "" if is_ledger and not path.exists() else _read(path)
+    backlog = parse_backlog(path, text)
+    if is_ledger:
+        return backlog
     return _with_gates(_with_state(backlog)) if backlog.stories else backlog
 
 

@@ -16,8 +16,12 @@ from tallow.system.files import BOM, write_atomically
 def write_setting(root: Path, dotted_name: str, value: object) -> None:
     """Raises InputError, and writes nothing, if the file is not TOML or the edit is a mistake."""
     path = root / SETTINGS_FILE
-    text = read_source_text(path)
-    parse_source(path, text)
+    write_atomically(path, with_setting(root, read_source_text(path), dotted_name, value))
+
+
+def with_setting(root: Path, text: str, dotted_name: str, value: object) -> str:
+    """The same edit, of a text that stands in for the file."""
+    parse_source(root / SETTINGS_FILE, text)
 
     document = tomlkit.parse(text.removeprefix(BOM))
     if not _set(document, dotted_name.split("."), value):
@@ -29,7 +33,7 @@ def write_setting(root: Path, dotted_name: str, value: object) -> None:
     known = {problem.message for problem in check_settings(root, text)}
     if added := [each for each in check_settings(root, edited) if each.message not in known]:
         raise InputError(added)
-    write_atomically(path, edited)
+    return edited
 
 
 def _set(table: Any, names: list[str], value: object) -> bool:

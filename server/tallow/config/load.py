@@ -30,11 +30,11 @@ def check_settings(root: Path, text: str | None = None) -> list[Problem]:
     return []
 
 
-def setting_line(root: Path, dotted_name: str) -> int:
+def setting_line(root: Path, dotted_name: str, text: str | None = None) -> int:
     """The line of the project's file that sets this, or 1 if none does."""
     path = root / SETTINGS_FILE
     try:
-        source = parse_source(path, read_source_text(path))
+        source = parse_source(path, read_source_text(path) if text is None else text)
     except InputError:
         return 1
     return source.lines.get(tuple(dotted_name.split(".")), 1)

@@ -1,6 +1,7 @@
 """The settings as a flat list, read off the models."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import get_args
 
@@ -34,6 +35,11 @@ def setting_values(table: Table, prefix: str = "") -> Iterator[tuple[str, object
             yield from setting_values(value, f"{prefix}{name}.")
         else:
             yield prefix + name, value
+
+
+def format_toml(value: object) -> str:
+    """A value as a person would type it."""
+    return re.sub(r"(?<=\d),(?=\d)", "_", format_value(value))
 
 
 def format_value(value: object) -> str:

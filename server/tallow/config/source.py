@@ -41,7 +41,7 @@ def parse_source(path: Path, text: str) -> Source:
         raise InputError([Problem(path, 1, message)])
     text = text.removeprefix(BOM)
     lines: dict[Key, int] = {(): 1}
-    for key, line in _keys(text):
+    for key, line in keys_with_lines(text):
         # Checked first, since tomllib's memory grows with the square of a key's depth.
         if len(key) > MAX_DEPTH:
             raise InputError([Problem(path, line, f"This nests more than {MAX_DEPTH} deep.")])
@@ -75,7 +75,7 @@ def _syntax_problem(path: Path, text: str, error: str) -> Problem:
     return Problem(path, line, f"This is not valid TOML: {cause[0].lower()}{cause[1:]}.")
 
 
-def _keys(text: str) -> Iterator[tuple[Key, int]]:
+def keys_with_lines(text: str) -> Iterator[tuple[Key, int]]:
     """Each key and array item with its line, which neither tomllib nor tomlkit reports."""
     table: Key = ()
     key: Key = ()

@@ -22,7 +22,7 @@ def publish_changes(
             server.text_document_publish_diagnostics(
                 types.PublishDiagnosticsParams(
                     uri=_as_opened(path, folder).as_uri(),
-                    diagnostics=[_diagnostic(finding) for finding in new[path]],
+                    diagnostics=[as_diagnostic(finding) for finding in new[path]],
                 )
             )
 
@@ -42,7 +42,7 @@ def _as_opened(path: Path, folder: Path) -> Path:
     return path
 
 
-def _diagnostic(finding: Finding) -> types.Diagnostic:
+def as_diagnostic(finding: Finding) -> types.Diagnostic:
     line = finding.problem.line - 1
     return types.Diagnostic(
         range=types.Range(

@@ -1,35 +1,31 @@
-"""The language server: wiring."""
+"""The language server: wiring. `start.py` loads it once `initialize` has been answered."""
 
-import logging
-from importlib.metadata import version
 from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
+from tallow.lsp.buffers import follow_buffers
 from tallow.lsp.commands import Commands
+from tallow.lsp.features import register_features
+from tallow.lsp.quick_fixes import register_quick_fixes
 from tallow.lsp.watch import Watch
 
 
-def serve() -> None:
-    logging.basicConfig(level=logging.WARNING)  # To stderr, since stdout carries the protocol.
-    server = LanguageServer(
-        "tallow", version("tallow"), text_document_sync_kind=types.TextDocumentSyncKind.None_
-    )
+def attach(server: LanguageServer) -> None:
     commands = Commands(server)
+    commands.folder = _first_folder(server)
     watch = Watch(server, commands.offer)
-
-    @server.feature(types.INITIALIZED)
-    def start_watching(params: types.InitializedParams) -> None:
-        commands.folder = _first_folder(server)
-        watch.start(commands.folder)
+    follow_buffers(server, watch.set_buffers)
+    register_features(server, watch)
+    register_quick_fixes(server, watch)
 
     @server.feature(types.SHUTDOWN)
     async def stop_watching(params: None) -> None:
         await watch.stop()
 
-    server.start_io()
+    watch.start(commands.folder)
 
 
 def _first_folder(server: LanguageServer) -> Path | None:

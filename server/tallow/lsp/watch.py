@@ -2,28 +2,27 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from pygls.lsp.server import LanguageServer
 
 from tallow.lsp.diagnostics import publish_changes
-from tallow.runs.project import Project, find_project
-from tallow.store.database import Store
+from tallow.lsp.reader import Reader
+from tallow.runs.project import find_project
 from tallow.store.runs import State
 from tallow.system.errors import RefusedError
-from tallow.views.editor import EditorView, Finding, view_project
-from tallow.views.history import History
-from tallow.views.notices import Notice, claim_notices
-from tallow.views.project_files import ProjectFiles
+from tallow.views.editor import Finding
+from tallow.views.notices import Notice
 from tallow.views.status_bar import HIDDEN, StatusBar
+
+Answer = TypeVar("Answer")
 
 _LIVE_POLL_SECONDS = 0.05
 _IDLE_POLL_SECONDS = 0.25
-# A saved file or a dead worker changes nothing in the store, so these are looked for on a timer.
-_FULL_LOOK_SECONDS = 1
 _NO_PROJECT_SECONDS = 3
 
 logger = logging.getLogger(__name__)
@@ -31,51 +30,113 @@ logger = logging.getLogger(__name__)
 
 class Watch:
     def __init__(self, server: LanguageServer, show_notice: Callable[[Notice], None]) -> None:
+        self.findings: list[Finding] = []
         self._server = server
         self._show_notice = show_notice
         self._status: StatusBar | None = None
-        self._findings: list[Finding] = []
-        self._stopping = asyncio.Event()
+        self._marks: tuple[object, object] = [], []
+        self._buffers: Mapping[Path, str] = {}
+        self._reader: Reader | None = None
+        # One thread, so that parsing never blocks the loop and the reader needs no lock.
+        self._thread = ThreadPoolExecutor(max_workers=1)
+        self._is_stopping = False
+        self._woken = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
     def start(self, folder: Path | None) -> None:
         if folder is None:
             self._show_status(HIDDEN)
         else:
-            self._task = asyncio.create_task(self._poll(folder))
+            # Queued now, ahead of the first request.
+            opening = self._in_thread(lambda: self._open(folder))
+            self._task = asyncio.create_task(self._poll(folder, opening))
 
     async def stop(self) -> None:
         """Lets the current look finish, since a notice that it has claimed must be shown."""
-        self._stopping.set()
+        self._is_stopping = True
+        self._woken.set()
         if self._task:
             await self._task
 
-    async def _poll(self, folder: Path) -> None:
-        reader: _Reader | None = None
-        while not self._stopping.is_set():
+    def set_buffers(self, buffers: Mapping[Path, str]) -> None:
+        self._buffers = buffers
+        if self._reader:
+            self._woken.set()
+
+    async def ask(self, question: Callable[[Reader], Answer]) -> Answer | None:
+        """None with no project, and on a failure, which an editor would show at each keystroke."""
+        try:
+            return await self._read(question)
+        except Exception:
+            logger.exception("Cannot answer a request.")
+            return None
+
+    async def _poll(self, folder: Path, opening: asyncio.Future[None] | None) -> None:
+        while not self._is_stopping:
+            self._woken.clear()
             try:
-                reader = reader or await asyncio.to_thread(_open, folder)
-                if reader:
-                    await self._look(reader, folder)
-                else:
-                    self._show_status(HIDDEN)
+                if opening or not self._reader:
+                    await (opening or self._in_thread(lambda: self._open(folder)))
+                await self._look(folder)
             except Exception as error:
                 self._show_failure(error)
+            opening = None
             with suppress(TimeoutError):
-                pause_seconds = self._poll_seconds() if reader else _NO_PROJECT_SECONDS
-                await asyncio.wait_for(self._stopping.wait(), pause_seconds)
-        if reader:
-            await asyncio.to_thread(reader.store.close)
+                async with asyncio.timeout(self._poll_seconds()):
+                    await self._woken.wait()
+        await self._in_thread(self._close)
 
-    async def _look(self, reader: "_Reader", folder: Path) -> None:
-        if view := await asyncio.to_thread(reader.view_if_due):
-            publish_changes(self._server, folder, self._findings, view.findings)
-            self._findings = view.findings
+    async def _look(self, folder: Path) -> None:
+        if self._reader is None:
+            self._show_status(HIDDEN)
+        elif view := await self._read(Reader.view_if_due):
+            publish_changes(self._server, folder, self.findings, view.findings)
+            self.findings = view.findings
             self._show_status(view.status)
-            for notice in await asyncio.to_thread(claim_notices, reader.store, reader.project):
+            for notice in await self._read(Reader.claim_notices) or ():
                 self._show_notice(notice)
+            await self._refresh_marks()
+
+    async def _refresh_marks(self) -> None:
+        def marks(reader: Reader) -> tuple[object, object]:
+            paths = reader.open_backlogs().values()
+            return [[*reader.spends(path)] for path in paths], [*map(reader.lenses, paths)]
+
+        (old_hints, old_lenses), self._marks = self._marks, await self._read(marks) or self._marks
+        (hints, lenses), able = self._marks, self._server.client_capabilities.workspace
+        if hints != old_hints and able and able.inlay_hint and able.inlay_hint.refresh_support:
+            self._server.workspace_inlay_hint_refresh(None)
+        if lenses != old_lenses and able and able.code_lens and able.code_lens.refresh_support:
+            self._server.workspace_code_lens_refresh(None)
+
+    def _read(self, question: Callable[[Reader], Answer]) -> asyncio.Future[Answer | None]:
+        def answer() -> Answer | None:
+            if self._reader is None:
+                return None
+            # The newest texts, so that a queue of keystrokes is parsed once.
+            self._reader.files.buffers = self._buffers
+            return question(self._reader)
+
+        return self._in_thread(answer)
+
+    def _in_thread(self, work: Callable[[], Answer]) -> asyncio.Future[Answer]:
+        return asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def _open(self, folder: Path) -> None:
+        try:
+            project = find_project(folder)
+        except RefusedError:
+            return
+        self._reader = Reader(project)
+
+    def _close(self) -> None:
+        if reader := self._reader:
+            self._reader = None
+            reader.close()
 
     def _poll_seconds(self) -> float:
+        if self._reader is None:
+            return _NO_PROJECT_SECONDS
         is_live = self._status and self._status.state is State.RUNNING
         return _LIVE_POLL_SECONDS if is_live else _IDLE_POLL_SECONDS
 
@@ -91,32 +152,3 @@ class Watch:
             params = {"text": status.text, "tooltip": status.tooltip, "severity": status.severity}
             pending = {"proposals": list(status.proposal_ids)}
             self._server.protocol.notify("tallow/status", params | pending)
-
-
-class _Reader:
-    """Blocks, so it is called in threads, one at a time."""
-
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.store = Store()
-        self._files = ProjectFiles(project.root)
-        self._history = History(project.id)
-        self._seen_version: int | None = None
-        self._due_at = 0.0
-
-    def view_if_due(self) -> EditorView | None:
-        version = self.store.data_version()
-        if version == self._seen_version and time.monotonic() < self._due_at:
-            return None
-        self._seen_version, self._due_at = version, time.monotonic() + _FULL_LOOK_SECONDS
-        if (project_id := self.project.id) != self._history.project_id:
-            self._history = History(project_id)
-        return view_project(self.store, self._history, self._files)
-
-
-def _open(folder: Path) -> _Reader | None:
-    try:
-        project = find_project(folder)
-    except RefusedError:
-        return None
-    return _Reader(project)

@@ -80,10 +80,13 @@ def standing_of(spenders: list[Session], cache_read_weight: float, cap: int = 0)
 
 def story_standing(store: Store, story: StoredStory, limits: Limits | StoryLimits) -> Standing:
     """Over all of the story's sessions, in every run."""
-    cap = limits.max_tokens_per_story
-    if story.raised_cap is not None and caps.is_higher(story.raised_cap, cap):
-        cap = story.raised_cap
+    cap = story_cap(story.raised_cap, limits)
     return standing_of(sessions.of_story(store, story.id), limits.cache_read_weight, cap)
+
+
+def story_cap(raised_cap: int | None, limits: Limits | StoryLimits) -> int:
+    cap = limits.max_tokens_per_story
+    return raised_cap if raised_cap is not None and caps.is_higher(raised_cap, cap) else cap
 
 
 def session_standing(session: Session, limits: Limits) -> Standing:

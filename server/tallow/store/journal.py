@@ -65,6 +65,21 @@ def of_run(
     return [_event(row) for row in store.rows(sql, run_id, after_id, at_least)]
 
 
+def newest_id(store: Store) -> int:
+    return int(store.value("SELECT max(id) FROM journal") or 0)
+
+
+def run_events_between(
+    store: Store, project_id: str | None, kinds: tuple[str, ...], after_id: int, last_id: int
+) -> list[Row]:
+    """Only each event's `kind`, `run_id` and `run_kind`, oldest first."""
+    sql = """SELECT journal.kind, run_id, runs.kind AS run_kind
+             FROM journal CROSS JOIN runs ON runs.id = run_id
+             WHERE journal.id > ? AND journal.id <= ? AND journal.project_id = ?
+             AND journal.kind IN (SELECT value FROM json_each(?)) ORDER BY journal.id"""
+    return store.rows(sql, after_id, last_id, project_id, json.dumps(kinds))
+
+
 def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
     """Each event goes to one caller, however many ask."""
     unshown = "project_id = ? AND urgency = 2 AND shown_at IS NULL"

@@ -20,6 +20,13 @@ def by_model(store: Store, since: float, run_id: str | None = None) -> list[Mode
     return [ModelUsage(model, Usage(*counters), count) for model, *counters, count in rows]
 
 
+def of_session(store: Store, session_id: str) -> list[ModelUsage]:
+    sql = """SELECT model, input, output, cache_read, cache_write, requests FROM tallies
+             WHERE session_id = ?"""
+    rows = store.rows(sql, session_id)
+    return [ModelUsage(model, Usage(*counters), count) for model, *counters, count in rows]
+
+
 def recent_requests(store: Store, story_id: int, since: float) -> list[tuple[float, Usage]]:
     sql = f"""SELECT l.ts, l.input, l.output, l.cache_read, l.cache_write
               {_SINCE} AND s.story_id = ? ORDER BY l.ts"""

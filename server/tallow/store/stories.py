@@ -111,6 +111,13 @@ def in_run(store: Store, run_id: str) -> list[Progress]:
     return [_progress(row) for row in rows]
 
 
+def unsettled_phases(store: Store, run_id: str) -> dict[str, Phase]:
+    """By key."""
+    sql = """SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id
+             WHERE run_id = ? AND phase NOT IN ('done', 'deferred')"""
+    return {key: Phase(phase) for key, phase in store.rows(sql, run_id)}
+
+
 def progress_of(store: Store, run_id: str, story_id: int | None) -> Progress:
     sql = "SELECT * FROM progress WHERE run_id = ? AND story_id = ?"
     return _progress(store.rows(sql, run_id, story_id)[0])

@@ -1,11 +1,10 @@
 """All that an editor shows of a project: a function of the store and the files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tallow.backlog.model import Status
 from tallow.config.models import Limits
-from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import story_warning
 from tallow.meter.standing import (
     SESSION_EXCEEDED,
@@ -25,6 +24,7 @@ from tallow.views.forecast import burn_line, forecast_backlog
 from tallow.views.history import History
 from tallow.views.notices import Notice, go_on_action, raise_action
 from tallow.views.project_files import ProjectFiles
+from tallow.views.quick_fixes import QuickFix, cap_stop_fixes, overrun_fixes
 from tallow.views.run import RunView, view_run
 from tallow.views.status_bar import HIDDEN, StatusBar, status_bar
 
@@ -35,6 +35,7 @@ class Finding:
 
     problem: Problem
     code: str
+    fixes: Sequence[QuickFix] = ()
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
     for stop in stops:
         line = files.setting_line(f"limits.{stop.limit}")
         problem = Problem(files.settings_path, line, stop.message, "warning")
-        findings.append(Finding(problem, stop.kind))
+        findings.append(Finding(problem, stop.kind, cap_stop_fixes(stop)))
     shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
     rows = proposals.pending(store, history.project_id) if history.project_id else []
     views = [view_run(store, run.id) for run in shown]
@@ -99,29 +100,29 @@ def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
     lines = [line for story in live if (line := burn_line(store, story))]
     backlog = files.backlog(files.root / run.options["backlog"])
     if to_do := sum(story.status is Status.TODO for story in backlog.stories):
-        lines += forecast_backlog(store, run.project_id, to_do, _limits(store, run, files)).lines()
+        limits = files.limits_for(store, run)
+        lines += forecast_backlog(store, run.project_id, to_do, limits).lines()
     return lines
 
 
-def _limits(store: Store, run: Run, files: ProjectFiles) -> Limits:
-    on_disk = None if run.state is State.RUNNING else files.settings()
-    return (on_disk or settings_in_force(store, run.id)).limits
-
-
 def _cap_stops(store: Store, latest: list[Run], files: ProjectFiles) -> list[CapStop]:
-    return [stop for run in latest for stop in cap_stops(store, run, _limits(store, run, files))]
+    return [stop for run in latest for stop in cap_stops(store, run, files.limits_for(store, run))]
 
 
 def _open_overruns(
     store: Store, history: History, latest: list[Run], files: ProjectFiles
 ) -> Iterator[tuple[_Overrun, Finding]]:
-    run = next((run for run in latest if not run.is_night), None)
-    for overrun in _overruns(store, history, _limits(store, run, files)) if run else ():
-        path = files.root / overrun.story.backlog
-        row = files.backlog(path).find(overrun.story.key)
+    if (run := next((run for run in latest if not run.is_night), None)) is None:
+        return
+    in_hand = stories.unsettled_phases(store, run.id)
+    for overrun in _overruns(store, history, files.limits_for(store, run)):
+        path, key = files.root / overrun.story.backlog, overrun.story.key
+        row = files.backlog(path).find(key)
         if row and not _is_done(store, overrun.story, row.status):
             problem = Problem(path, row.line, overrun.message, "warning")
-            yield overrun, Finding(problem, overrun.kind)
+            at_work = run if key in in_hand else None
+            fixes = overrun_fixes(overrun.kind, key, overrun.standing, at_work)
+            yield overrun, Finding(problem, overrun.kind, fixes)
 
 
 def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overrun]:

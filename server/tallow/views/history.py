@@ -1,10 +1,8 @@
 """The little of a project's history that an editor still shows."""
 
-import json
-
 from tallow.meter.standing import SESSION_EXCEEDED, STORY_EXCEEDED
 from tallow.runs.liveness import observe
-from tallow.store import latches, sessions, stories
+from tallow.store import journal, latches, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import NIGHT, Run
 from tallow.store.stories import Phase
@@ -25,13 +23,8 @@ class History:
         self._seen_event = 0
 
     def catch_up(self, store: Store) -> None:
-        newest = store.value("SELECT max(id) FROM journal") or 0
-        sql = """SELECT journal.kind, run_id, runs.kind AS run_kind
-                 FROM journal CROSS JOIN runs ON runs.id = run_id
-                 WHERE journal.id > ? AND journal.id <= ? AND journal.project_id = ?
-                 AND journal.kind IN (SELECT value FROM json_each(?)) ORDER BY journal.id"""
-        kinds = json.dumps(_LAUNCHES + _OPENINGS)
-        events = store.rows(sql, self._seen_event, newest, self.project_id, kinds)
+        newest, kinds = journal.newest_id(store), _LAUNCHES + _OPENINGS
+        events = journal.run_events_between(store, self.project_id, kinds, self._seen_event, newest)
         for event in events:
             if event["kind"] in _LAUNCHES:
                 is_night = event["run_kind"] == NIGHT
@@ -44,6 +37,10 @@ class History:
     def latest_runs(self, store: Store) -> list[Run]:
         """The night and the other run last started or resumed, as any live one is. Newest last."""
         return [observe(store, run_id) for run_id in self._latest.values()]
+
+    def story_run(self, store: Store) -> Run | None:
+        """The latest that is not a night."""
+        return observe(store, self._latest[False]) if False in self._latest else None
 
     def _read_latches(self, store: Store) -> None:
         def is_open(story_id: int | None) -> bool:

@@ -1,66 +1,124 @@
-"""A project's settings and backlogs, parsed again only when they change on disk."""
+"""A project's settings and backlogs, parsed again only when they change."""
 
-from collections.abc import Callable
+import os
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
+from tallow.backlog.deferred import deferred_work_path
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
 from tallow.config.load import SETTINGS_FILE, check_settings, load_settings, setting_line
-from tallow.config.models import Settings
+from tallow.config.models import Limits, Settings
+from tallow.meter.in_force import settings_in_force
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.places import config_dir
 
 Value = TypeVar("Value")
 Stamp = tuple[int, int, int] | None
 
+_SEARCH_SECONDS = 5
+
+
+class _Found(NamedTuple):
+    backlog: Path | None
+    why_not: str
+    deferred_work: Path
+
 
 class ProjectFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.settings_path = root / SETTINGS_FILE
-        self._cache: dict[str, tuple[list[Stamp], Any]] = {}
+        self.buffers: Mapping[Path, str] = {}
+        """The texts that an editor has open, by real path. They stand in for the files."""
+        self._cache: dict[str, tuple[object, Any]] = {}
+        self._paths_read: dict[Path, None] = {}
 
     def settings(self) -> Settings | None:
-        """None while they have mistakes."""
+        """As saved, since no run obeys unsaved ones. None while they have mistakes."""
         return self._settings_and_problems()[0]
 
+    def limits_for(self, store: Store, run: Run) -> Limits:
+        """Those that the run obeys, or would if it were resumed."""
+        on_disk = None if run.state is State.RUNNING else self.settings()
+        return (on_disk or settings_in_force(store, run.id)).limits
+
+    def backlog_path(self) -> Path | None:
+        return self._found().backlog
+
+    def deferred_work_path(self) -> Path:
+        return self._found().deferred_work
+
+    def name_of(self, path: Path) -> str:
+        """As the store knows a backlog."""
+        return Path(os.path.relpath(path, self.root)).as_posix()
+
     def backlog(self, path: Path) -> Backlog:
+        text = self._buffer(path)
+
         def read() -> Backlog:
             try:
-                return read_backlog(path)
+                return read_backlog(path, text)
             except InputError as error:
                 return Backlog(path, (), error.problems)
 
-        return self._cached(f"backlog {path}", [path], read)
+        return self._cached(f"backlog {path}", [path, self.deferred_work_path()], read, text)
 
     def setting_line(self, name: str) -> int:
-        paths = [self.settings_path]
-        return self._cached(f"line {name}", paths, lambda: setting_line(self.root, name))
+        paths, text = [self.settings_path], self._buffer(self.settings_path)
+        return self._cached(
+            f"line {name}", paths, partial(setting_line, self.root, name, text), text
+        )
 
     def problems(self) -> list[Problem]:
-        return [*self._story_problems(), *self._task_problems()]
+        return [*self._settings_problems(), *self._story_problems(), *self._task_problems()]
+
+    def stamps(self) -> object:
+        """Stays equal while nothing that was read has changed on disk."""
+        return self._found(), [*map(_stamp, self._paths_read)]
 
     def are_meant_for_tallow(self) -> bool:
         """A TODO.md with no boxes, in a project that never heard of Tallow, is no mistake."""
-        if self.settings_path.exists():
+        if self.settings_path.exists() or self._buffer(self.settings_path) is not None:
             return True
-        try:
-            return bool(self.backlog(find_backlog(self.root, None)).stories)
-        except RefusedError:
-            return False
+        path = self.backlog_path()
+        return bool(path and self.backlog(path).stories)
+
+    def _found(self) -> _Found:
+        """A search lists many folders, so a file that appears deep down is noticed late."""
+        settings = self.settings()
+
+        def search() -> _Found:
+            try:
+                path = find_backlog(self.root, settings.stories.backlog if settings else None)
+            except RefusedError as error:
+                return _Found(None, str(error), deferred_work_path(self.root, None))
+            return _Found(path, "", deferred_work_path(self.root, path))
+
+        period = time.monotonic() // _SEARCH_SECONDS
+        return self._cached("found", [self.root], search, (settings, period))
+
+    def _settings_problems(self) -> list[Problem]:
+        if (text := self._buffer(self.settings_path)) is None:
+            return self._settings_and_problems()[1]
+        check = partial(check_settings, self.root, text)
+        return self._cached("unsaved settings", self._settings_paths(), check, text)
 
     def _story_problems(self) -> list[Problem]:
-        settings, problems = self._settings_and_problems()
-        configured = settings.stories.backlog if settings else None
-        try:
-            return [*problems, *self.backlog(find_backlog(self.root, configured)).problems]
-        except RefusedError as error:
-            if configured is None:
-                return problems
+        found, settings = self._found(), self.settings()
+        problems = [*self.backlog(found.backlog).problems] if found.backlog else []
+        if found.why_not and settings and settings.stories.backlog:
             line = self.setting_line("stories.backlog")
-            return [*problems, Problem(self.settings_path, line, str(error))]
+            problems.append(Problem(self.settings_path, line, found.why_not))
+        if found.deferred_work != found.backlog and self._buffer(found.deferred_work) is not None:
+            problems += self.backlog(found.deferred_work).problems
+        return problems
 
     def _task_problems(self) -> list[Problem]:
         """Many tools have a tasks.json, so it is checked only where nights are set up."""
@@ -89,14 +147,20 @@ class ProjectFiles:
     def _settings_and_problems(self) -> tuple[Settings | None, list[Problem]]:
         def read() -> tuple[Settings | None, list[Problem]]:
             try:
-                return load_settings(self.root), check_settings(self.root)
+                return load_settings(self.root), []
             except InputError as error:
                 return None, list(error.problems)
 
         return self._cached("settings", self._settings_paths(), read)
 
-    def _cached(self, name: str, paths: list[Path], read: Callable[[], Value]) -> Value:
-        stamps = [_stamp(path) for path in paths]
+    def _buffer(self, path: Path) -> str | None:
+        return self.buffers.get(path.resolve()) if self.buffers else None
+
+    def _cached(
+        self, name: str, paths: list[Path], read: Callable[[], Value], other_input: object = None
+    ) -> Value:
+        self._paths_read |= dict.fromkeys(paths)
+        stamps = [_stamp(path) for path in paths], other_input
         if name not in self._cache or self._cache[name][0] != stamps:
             self._cache[name] = stamps, read()
         return cast(Value, self._cache[name][1])

@@ -1,0 +1,112 @@
+"""The server's one connection to a project. All of it blocks, so `Watch` calls it in a thread."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from tallow.lsp.log_watcher import LogWatcher
+from tallow.meter.own_sessions import LiveSession
+from tallow.meter.standing import Standing
+from tallow.runs.project import Project
+from tallow.store.database import Store
+from tallow.store.runs import State
+from tallow.views.editor import EditorView, view_project
+from tallow.views.history import History
+from tallow.views.notices import Action, Notice, claim_notices, resume_offers
+from tallow.views.project_files import ProjectFiles
+from tallow.views.story_marks import Spend, story_lenses, story_spends
+from tallow.views.usage_live import OwnSessions, with_own_sessions
+
+Marks = TypeVar("Marks")
+
+# A saved file, a dead worker and a new day change nothing in the store, so each has a timer.
+_CHECK_SECONDS = 1
+_REFRESH_SECONDS = 60
+
+
+class Reader:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.store = Store()
+        self.files = ProjectFiles(project.root)
+        self.history = History(project.id)
+        self._own = OwnSessions(project)
+        self._log_watcher = LogWatcher(self._own.root)
+        self._seen: object = None
+        self._seen_files: object = None
+        self._is_live = self._has_offered_resume = False
+        self._check_at = self._refresh_at = 0.0
+        self._marks: dict[object, tuple[object, Any]] = {}
+
+    def view_if_due(self) -> EditorView | None:
+        now, state = time.monotonic(), (self.store.data_version(), self.files.buffers)
+        if state == self._seen and now < self._check_at:
+            return None
+        self._check_at = now + _CHECK_SECONDS
+        files = self.files.stamps()
+        is_still = (state, files) == (self._seen, self._seen_files) and not self._is_live
+        if is_still and now < self._refresh_at:
+            return None
+        self._seen = None  # Until the view is made, so that a failure is tried again.
+        self._catch_up()
+        view = view_project(self.store, self.history, self.files)
+        own = self._own_sessions()
+        self._seen, self._seen_files = state, files
+        self._is_live = view.status.state is State.RUNNING or bool(own)
+        self._refresh_at = now + _REFRESH_SECONDS
+        return replace(view, status=with_own_sessions(view.status, own))
+
+    def claim_notices(self) -> list[Notice]:
+        notices = claim_notices(self.store, self.project) + self._own.claim_notices(self.store)
+        if not self._has_offered_resume:
+            self._has_offered_resume = True
+            notices += resume_offers(self.history.latest_runs(self.store))
+        return notices
+
+    def close(self) -> None:
+        self._log_watcher.stop()
+        self.store.close()
+
+    def spends(self, path: Path) -> dict[Spend, Standing]:
+        return self._marks_of(path, story_spends)
+
+    def lenses(self, path: Path) -> list[tuple[int, Action]]:
+        return self._marks_of(path, story_lenses)
+
+    def open_backlogs(self) -> dict[Path, Path]:
+        """The project's path for each, by its real path."""
+        if not self.files.buffers:
+            return {}
+        self._catch_up()
+        run = self.history.story_run(self.store)
+        if run is None and not self.files.are_meant_for_tallow():
+            return {}
+        paths = [self.files.backlog_path(), self.files.deferred_work_path()]
+        paths += [self.files.root / run.options["backlog"]] if run else []
+        return {real: p for p in paths if p and (real := p.resolve()) in self.files.buffers}
+
+    def _own_sessions(self) -> list[LiveSession]:
+        settings = self.files.settings()
+        if settings is None or not settings.usage.watch:
+            self._log_watcher.stop()
+            return []
+        self._log_watcher.keep_running()
+        return self._own.check(self.store, self.history.project_id, settings)
+
+    def _marks_of(
+        self, path: Path, make: Callable[[Store, History, ProjectFiles, Path], Marks]
+    ) -> Marks:
+        version = self.store.data_version()
+        self._catch_up()
+        run, files = self.history.story_run(self.store), self.files
+        inputs = version, run, files.backlog(path), files.backlog_path(), files.settings()
+        if self._marks.get((path, make), (None,))[0] != inputs:
+            self._marks[path, make] = inputs, make(self.store, self.history, files, path)
+        return cast(Marks, self._marks[path, make][1])
+
+    def _catch_up(self) -> None:
+        if (project_id := self.project.id) != self.history.project_id:
+            self.history = History(project_id)
+        self.history.catch_up(self.store)
