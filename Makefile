@@ -8,8 +8,9 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 UNSHARE := unshare $(if $(filter 0,$(shell id -u)),-n,-rn)
 LOOPBACK_ONLY := $(UNSHARE) sh -c 'PATH="$$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$$@"' sh
 
-# Where .ci/run installs it. When it is not there, the tests look on PATH.
+# Where .ci/run installs them. When one is not there, the tests look on PATH.
 export CODE_SERVER ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/code-server/bin/code-server)
+export NEOVIM ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/neovim/bin/nvim)
 
 TALLOW := .venv/.tallow-installed
 DEV_TOOLS := .venv/.dev-tools-installed
