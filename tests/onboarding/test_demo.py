@@ -6,9 +6,10 @@ import pytest
 
 from tallow.backlog.files import read_backlog
 from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
-from tallow.onboarding.demo_agent import RULE
+from tallow.onboarding.demo_agent import RULE, UNHURRIED
 from tallow.system.errors import RefusedError
 from tallow.system.git import Git
+from tests.support.project import call_cli
 
 
 def tallow(*args, cwd):
@@ -54,3 +55,12 @@ def test_existing_files_are_left_alone(tmp_path, name):
     with pytest.raises(RefusedError):
         create_demo(tmp_path / name)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_prepare_only_makes_the_repository(tmp_path):
+    made = call_cli(["demo", "--prepare", "--json", "sample"], tmp_path)
+
+    root = tmp_path / "sample"
+    assert json.loads(made.stdout) == {"root": str(root)}
+    assert UNHURRIED in (root / "tallow.toml").read_text()
+    assert json.loads(call_cli(["runs", "--json"], root).stdout)["runs"] == []

@@ -17,13 +17,16 @@ from pathlib import Path
 
 from playwright.sync_api import Page, expect, sync_playwright
 
-VSIX = Path(__file__).parents[2] / "dist/tallow.vsix"
+REPOSITORY = Path(__file__).parents[2]
+VSIX = REPOSITORY / "dist/tallow.vsix"
+WHEELHOUSE = REPOSITORY / "build/wheelhouse"
 TIMEOUT_SECONDS = 120
 
 QUIET_SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
+    "window.autoDetectColorScheme": True,
     "git.enabled": False,
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,
@@ -47,8 +50,9 @@ BROWSER_FLAGS = [
 
 @contextmanager
 def vscode(folder, scratch, *, settings=None, env=None, trusted=True):
-    """Open `folder` with the extension installed. Logs and last.png go to `scratch`.
+    """Open a folder, a .code-workspace file or None, with the extension installed.
 
+    Logs and last.png go to `scratch`.
     conda-forge's launcher splits its arguments at spaces, so `scratch` may hold none.
     """
     (scratch / "data/User").mkdir(parents=True)
@@ -62,13 +66,22 @@ def vscode(folder, scratch, *, settings=None, env=None, trusted=True):
             executable_path=_program("chromium", "CHROMIUM"), args=BROWSER_FLAGS, env=env
         )
         stack.callback(browser.close)
-        page = browser.new_page(viewport={"width": 1280, "height": 720}, locale="en-US")
-        stack.callback(page.screenshot, path=scratch / "last.png")
-        page.set_default_timeout(TIMEOUT_SECONDS * 1000)
+        context = browser.new_context(viewport={"width": 1280, "height": 720}, locale="en-US")
+        context.set_default_timeout(TIMEOUT_SECONDS * 1000)
         expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
-        page.goto(f"{url}?folder={folder.resolve().as_uri().removeprefix('file://')}")
-        page.locator(".statusbar-item").first.wait_for()
-        yield Editor(page)
+        page = context.new_page()
+        stack.callback(page.screenshot, path=scratch / "last.png")
+        yield _window(page, url, folder)
+
+
+def _window(page, url, folder):
+    query = "ew=true"
+    if folder:
+        kind = "folder" if folder.is_dir() else "workspace"
+        query = f"{kind}={folder.resolve().as_uri().removeprefix('file://')}"
+    page.goto(f"{url.partition('?')[0]}?{query}")
+    page.locator(".statusbar-item").first.wait_for()
+    return Editor(page)
 
 
 @dataclass
@@ -80,6 +93,22 @@ class Editor:
     @property
     def status(self):
         return self.page.locator('.statusbar-item[id="tallow.tallow.status"]')
+
+    def another_window(self, folder):
+        return _window(self.page.context.new_page(), self.page.url, folder)
+
+    def photograph(self, folder, name):
+        """In a dark theme and then a light one."""
+        for scheme, theme in [("dark", "vs-dark"), ("light", "vs")]:
+            self.page.emulate_media(color_scheme=scheme)
+            self.page.locator(f".monaco-workbench.{theme}").wait_for()
+            self.page.screenshot(path=folder / f"{name}-{scheme}.png", animations="disabled")
+
+    def line(self, text):
+        return self.page.locator(".editor-instance .view-line", has_text=text)
+
+    def lens(self, title):
+        return self.page.locator(".codelens-decoration").get_by_text(title, exact=True)
 
     def toast(self, text):
         return self.page.locator(".notification-toast", has_text=text)
