@@ -62,7 +62,7 @@ function isCommand(item: vscode.Command | vscode.CodeAction): item is vscode.Com
 class CommandlessClient extends LanguageClient {
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { tallowDiffs: true };
+    params.capabilities.experimental = { tallowDiffs: true, tallowCockpit: true };
   }
 
   override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {

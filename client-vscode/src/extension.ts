@@ -1,6 +1,9 @@
 import * as vscode from "vscode";
 import { registerCliCommands } from "./cli";
 import { EXECUTE_IN_PROJECT } from "./client";
+import { ask } from "./cockpit/ask";
+import { MENU_COMMAND, registerCockpit } from "./cockpit/cockpit";
+import { Texts } from "./cockpit/texts";
 import { openDemo, runDemoIfAsked } from "./demo";
 import { Executable } from "./executable";
 import { SIGNS_GLOB } from "./project";
@@ -11,6 +14,10 @@ import { StatusItem } from "./status";
 const SERVER_COMMANDS = [
   "tallow.run",
   "tallow.runNight",
+  "tallow.sweep",
+  "tallow.answer",
+  "tallow.showSession",
+  "tallow.showDiff",
   "tallow.resume",
   "tallow.stop",
   "tallow.raiseBudget",
@@ -19,12 +26,6 @@ const SERVER_COMMANDS = [
   "tallow.undo",
   "tallow.discard",
 ];
-const MENU_COMMAND = "tallow.showMenu";
-
-interface PaletteEntry {
-  command: string;
-  title: string;
-}
 
 let running: Servers | undefined;
 
@@ -36,10 +37,12 @@ export function activate(context: vscode.ExtensionContext): void {
   const servers = new Servers({
     findExecutable: () => executable.find(),
     showDiffs: (diffs, server) => proposals.show(diffs, server.root),
+    showText: (text, server) => texts.show(text, server),
+    ask,
     workingDirectory: context.extensionPath,
     log,
   });
-  const palette: PaletteEntry[] = context.extension.packageJSON.contributes.commands;
+  const texts: Texts = new Texts(servers);
   const { registerCommand } = vscode.commands;
 
   const executeIn = (root: string, command: string, args: unknown[]) =>
@@ -63,7 +66,8 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommand(EXECUTE_IN_PROJECT, executeIn),
     registerCommand("tallow.restartServer", async () => (await servers.pick())?.restart()),
     registerCommand("tallow.showLog", () => log.show()),
-    registerCommand(MENU_COMMAND, () => showMenu(palette)),
+    texts,
+    registerCockpit(servers, context.extensionUri),
     registerCommand("tallow.demo", () => openDemo(context, executable)),
     registerCommand("tallow.getStarted", () =>
       vscode.commands.executeCommand("workbench.action.openWalkthrough", "tallow.tallow#start"),
@@ -86,12 +90,4 @@ export function activate(context: vscode.ExtensionContext): void {
 
 export async function deactivate(): Promise<void> {
   await running?.dispose();
-}
-
-async function showMenu(palette: PaletteEntry[]): Promise<void> {
-  const items = palette.map(({ title, command }) => ({ label: title, command }));
-  const choice = await vscode.window.showQuickPick(items, { title: "Tallow" });
-  if (choice) {
-    await vscode.commands.executeCommand(choice.command);
-  }
 }

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { ExecuteCommandRequest, type LanguageClient, State } from "vscode-languageclient/node";
 import { createClient } from "./client";
+import type { Question, TextToShow } from "./cockpit/wire";
 import type { Diff } from "./proposals";
 import type { Status } from "./status";
 
@@ -15,6 +16,8 @@ export interface ServerHost {
   /** Undefined when there is none, which the user has then been told. */
   findExecutable(): Promise<string | undefined>;
   showDiffs(diffs: Diff[], server: Server): Promise<void>;
+  showText(text: TextToShow, server: Server): Promise<void>;
+  ask(question: Question, server: Server): Promise<void>;
   workingDirectory: string;
   log: vscode.LogOutputChannel;
 }
@@ -92,6 +95,8 @@ export class Server {
     client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>
       this.host.showDiffs(diffs, this),
     );
+    client.onNotification("tallow/showText", (text: TextToShow) => this.host.showText(text, this));
+    client.onNotification("tallow/ask", (question: Question) => this.host.ask(question, this));
     client.onDidChangeState(({ newState }) => {
       if (client === this.client && [State.Stopped, State.StartFailed].includes(newState)) {
         this.report(NOT_RUNNING);

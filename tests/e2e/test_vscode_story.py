@@ -134,7 +134,7 @@ def test_a_story_key_is_plain_text_and_the_buttons_work(project, tmp_path, scrat
 
     with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
         editor.status.click()
-        editor.pick("Run Stories")
+        editor.pick("Run stories")
         expect(editor.status).to_contain_text(f"{key} 1.5k / 1k")
         expect(editor.status.locator(".codicon-bug")).to_have_count(0)
         warning = editor.notifications()

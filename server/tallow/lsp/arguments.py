@@ -1,7 +1,7 @@
 """The one optional object that each command takes."""
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
@@ -38,6 +38,10 @@ class StoryArgument(RunArgument):
 
 class SessionArgument(StoryArgument):
     session: str | None = None
+
+
+class TextArgument(SessionArgument):
+    kind: Literal["log", "diff"]
 
 
 class NightArgument(Argument):

@@ -23,6 +23,11 @@ def draws_cockpit(server: LanguageServer) -> bool:
     return _can(server, "tallowCockpit")
 
 
+def tell_of_change(server: LanguageServer) -> None:
+    if draws_cockpit(server):
+        server.protocol.notify("tallow/changed", {})
+
+
 def ask(server: LanguageServer, question: Question) -> None:
     text = without_links(one_line(question.text, 1_000))
     if draws_cockpit(server):

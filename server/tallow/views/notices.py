@@ -58,6 +58,19 @@ def opening_notices(store: Store, run_id: str) -> list[Notice]:
     return notices
 
 
+def resume_offers(latest: list[Run]) -> list[Notice]:
+    """For an editor that has just opened. A worker's death leaves no event to claim."""
+    return [
+        Notice(
+            f"Tallow's last {'night' if run.is_night else 'run'} was interrupted. {run.reason}",
+            "warning",
+            [Action("Resume", "tallow.resume", {"run": run.id})],
+        )
+        for run in latest
+        if run.state is State.INTERRUPTED
+    ]
+
+
 def raise_action(kind: str, story_key: str, spent_tokens: int, cap_tokens: int) -> Action:
     tokens = roomier_cap(spent_tokens, cap_tokens)
     argument: dict[str, object] = (

@@ -21,4 +21,4 @@ class Text:
 
     @property
     def name(self) -> str:
-        return f"{safe_name(self.story.key)}.{self.kind}"
+        return f"{safe_name(self.story.key)}.{'tallow-log' if self.kind == 'log' else 'diff'}"

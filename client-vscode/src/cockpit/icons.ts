@@ -1,0 +1,51 @@
+import * as vscode from "vscode";
+
+const MARKS: Record<string, [icon: string, colour?: string]> = {
+  running: ["play-circle", "charts.blue"],
+  paused: ["debug-pause", "list.warningForeground"],
+  interrupted: ["debug-disconnect", "list.warningForeground"],
+  stopped: ["stop-circle"],
+  failed: ["error", "list.errorForeground"],
+  finished: ["pass"],
+  done: ["check", "charts.green"],
+  deferred: ["archive"],
+  escalated: ["question", "list.warningForeground"],
+  question: ["question", "list.warningForeground"],
+  over: ["warning", "list.warningForeground"],
+  proposal: ["lightbulb", "charts.blue"],
+  session: ["output"],
+  project: ["root-folder"],
+};
+
+const COMMANDS: Record<string, string> = {
+  "tallow.run": "play",
+  "tallow.runNight": "sparkle",
+  "tallow.sweep": "checklist",
+  "tallow.resume": "debug-continue",
+  "tallow.stop": "debug-stop",
+  "tallow.answer": "reply",
+  "tallow.raiseBudget": "arrow-up",
+  "tallow.showSession": "output",
+  "tallow.showDiff": "diff",
+  "tallow.showReport": "note",
+  "tallow.reviewProposal": "diff",
+  "tallow.adopt": "check",
+  "tallow.discard": "trash",
+  "tallow.undo": "discard",
+};
+
+export function markIcon(mark: string): vscode.ThemeIcon | undefined {
+  const [icon, colour] = MARKS[mark] ?? [];
+  const tint = colour ? new vscode.ThemeColor(colour) : undefined;
+  return icon ? new vscode.ThemeIcon(icon, tint) : undefined;
+}
+
+export function commandIcon(command: string, colour?: string): vscode.ThemeIcon {
+  const tint = colour ? new vscode.ThemeColor(colour) : undefined;
+  return new vscode.ThemeIcon(COMMANDS[command] ?? "arrow-right", tint);
+}
+
+/** For the places where VS Code would draw `$(name)` as an icon. */
+export function withoutIcons(text: string): string {
+  return text.replace(/\$\([a-z0-9-]+(~[a-z]+)?\)/gi, "\\$&");
+}

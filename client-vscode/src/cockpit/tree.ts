@@ -1,0 +1,134 @@
+import * as vscode from "vscode";
+import { EXECUTE_IN_PROJECT } from "../client";
+import type { Server } from "../server";
+import type { Servers } from "../servers";
+import { commandIcon, markIcon } from "./icons";
+import { request, Soon } from "./request";
+import type { Row } from "./wire";
+
+export interface Node {
+  server: Server;
+  row: Row;
+}
+
+const NO_ROW: Row = {
+  id: "",
+  label: "",
+  description: "",
+  tooltip: "",
+  mark: "",
+  actions: [],
+  click: null,
+  children: [],
+  expanded: true,
+  run: null,
+  hasStories: false,
+};
+
+/** The Tallow view. It also follows the servers while hidden, for the sake of its badge. */
+export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Disposable {
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChangeTreeData = this.changes.event;
+  private readonly view = vscode.window.createTreeView("tallow.overview", {
+    treeDataProvider: this,
+  });
+  private readonly subscriptions: vscode.Disposable[];
+  private roots: Node[] = [];
+  private drawn = "";
+  /** The stories of the runs that have been opened, by the run's id. */
+  private readonly stories = new Map<string, { server: Server; rows: Row[] }>();
+
+  constructor(private readonly servers: Servers) {
+    const refresh = new Soon(
+      () => this.refresh(),
+      () => (this.view.visible ? 700 : 2000),
+    );
+    const events = [servers.onChanged, servers.onStatus, servers.onDidChangeList];
+    this.subscriptions = events.map((event) => event(() => refresh.ask()));
+  }
+
+  async getChildren(parent?: Node): Promise<Node[]> {
+    if (!parent) {
+      return this.roots;
+    }
+    const { server, row } = parent;
+    if (row.hasStories && row.run) {
+      const rows = this.stories.get(row.run)?.rows ?? (await this.readStories(server, row.run));
+      return rows.map((story) => ({ server, row: story }));
+    }
+    return row.children.map((child) => ({ server, row: child }));
+  }
+
+  getTreeItem({ server, row }: Node): vscode.TreeItem {
+    const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+    const opens = row.hasStories || row.children.length > 0;
+    const item = new vscode.TreeItem(
+      row.label,
+      !opens ? None : row.expanded ? Expanded : Collapsed,
+    );
+    item.id = `${server.root} ${row.id}`;
+    item.description = row.description;
+    item.tooltip = row.tooltip;
+    item.iconPath = markIcon(row.mark);
+    if (row.click) {
+      const { title, command, argument } = row.click;
+      const args = [server.root.toString(), command, [argument]];
+      item.command = { title, command: EXECUTE_IN_PROJECT, arguments: args };
+      if (row.mark === "action") {
+        item.iconPath = commandIcon(command, "textLink.foreground");
+      }
+    }
+    const commands = row.actions.map(({ command }) => command);
+    item.contextValue = [...commands, ...(row.run ? ["tallow.showSpend"] : [])].join(" ");
+    return item;
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(this.view, this.changes, ...this.subscriptions).dispose();
+  }
+
+  private async refresh(): Promise<void> {
+    const projects = await Promise.all(
+      this.servers.all
+        .filter((server) => server.isWanted)
+        .map(async (server) => {
+          const { rows = [], problem } = await request<{ rows: Row[] }>(server, "tallow/overview");
+          return { server, rows, problem };
+        }),
+    );
+    const all = projects.flatMap(({ rows }) => rows);
+    await this.refreshStories(all.flatMap(({ children }) => children));
+    const shown = projects.filter(({ rows }) => rows.length);
+    this.roots = shown.flatMap(({ server, rows }) => {
+      const project = { ...NO_ROW, label: server.folder.name, mark: "project", children: rows };
+      return (projects.length > 1 ? [project] : rows).map((row) => ({ server, row }));
+    });
+    const value = all.filter(({ mark }) => mark === "waiting").flatMap((r) => r.children).length;
+    this.view.badge = { value, tooltip: `${value} waiting for you` };
+    this.view.message = projects.find(({ problem }) => problem)?.problem;
+
+    // Drawing again closes a tooltip that is being read, so it waits for a real change.
+    const stories = [...this.stories.values()].map(({ rows }) => rows);
+    const drawn = JSON.stringify([this.roots.map(({ row }) => row), stories]);
+    if (drawn !== this.drawn) {
+      this.drawn = drawn;
+      this.changes.fire();
+    }
+  }
+
+  private async refreshStories(listed: Row[]): Promise<void> {
+    for (const [run, { server }] of this.stories) {
+      if (listed.some((row) => row.run === run)) {
+        await this.readStories(server, run);
+      } else {
+        this.stories.delete(run);
+      }
+    }
+  }
+
+  private async readStories(server: Server, run: string): Promise<Row[]> {
+    const { rows = [] } = await request<{ rows: Row[] }>(server, "tallow/overview", { run });
+    this.stories.set(run, { server, rows });
+    return rows;
+  }
+}

@@ -1,0 +1,75 @@
+/** What the server sends for the cockpit to draw. Every string in it is plain text. */
+
+/** The result of a request, or why there is none. */
+export type Answer<Result> = Partial<Result> & { problem?: string };
+
+export interface Action {
+  title: string;
+  command: string;
+  argument: object;
+}
+
+/** `tallow/overview` */
+export interface Row {
+  id: string;
+  label: string;
+  description: string;
+  tooltip: string;
+  mark: string;
+  actions: Action[];
+  click: Action | null;
+  children: Row[];
+  expanded: boolean;
+  run: string | null;
+  hasStories: boolean;
+}
+
+/** `tallow/menu` */
+export interface Choice extends Action {
+  group: string;
+  about: string;
+}
+
+/** `tallow/ask` */
+export interface Question {
+  story: string;
+  title: string;
+  question: string;
+}
+
+/** `tallow/showText`. The address is the parameters of `tallow/text`. */
+export interface TextToShow {
+  name: string;
+  address: { kind: "log" | "diff" };
+}
+
+/** `tallow/spend` */
+export interface Spend {
+  runs: { id: string; label: string }[];
+  run: RunSpend | null;
+  days: Bars;
+  nights: NightScores[];
+}
+
+export interface RunSpend {
+  id: string;
+  isNight: boolean;
+  figures: [value: string, caption: string][];
+  cap: number;
+  limit: string;
+  points: [epochSeconds: number, weightedTokens: number][];
+  stories: Bars;
+}
+
+export interface Bars {
+  labels: string[];
+  series: { name: string; tokens: number[]; usd: (number | null)[] }[];
+  unpriced: string;
+}
+
+export interface NightScores {
+  night: number;
+  before: number | null;
+  after: number | null;
+  test: number | null;
+}

@@ -1,0 +1,75 @@
+import {
+  BarController,
+  BarElement,
+  CategoryScale,
+  Chart,
+  type ChartConfiguration,
+  Filler,
+  Legend,
+  LinearScale,
+  LineController,
+  LineElement,
+  PointElement,
+  Tooltip,
+} from "chart.js";
+
+Chart.register(BarController, BarElement, LineController, LineElement, PointElement);
+Chart.register(CategoryScale, LinearScale, Filler, Legend, Tooltip);
+
+export interface Card {
+  title: string;
+  note: string;
+  /** Shown when there is no chart. */
+  empty: string;
+  chart?: ChartConfiguration<"bar" | "line">;
+  /** The chart in words, for a screen reader. */
+  reading?: string;
+}
+
+export function drawCard(selector: string, { title, note, empty, chart, reading }: Card): void {
+  element(`${selector} h2`).textContent = title;
+  element(`${selector} .note`).textContent = note;
+  element(`${selector} .empty`).textContent = chart ? "" : empty;
+  const canvas = element<HTMLCanvasElement>(`${selector} canvas`);
+  const drawn = Chart.getChart(canvas);
+  canvas.hidden = !chart;
+  canvas.ariaLabel = `${title}. ${reading ?? empty}`;
+  followTheme();
+  if (!chart) {
+    drawn?.destroy();
+  } else if (drawn) {
+    drawn.data = chart.data;
+    drawn.options = chart.options ?? {};
+    drawn.update();
+  } else {
+    new Chart(canvas, chart);
+  }
+}
+
+export function element<Found extends HTMLElement>(selector: string): Found {
+  return document.querySelector(selector) as Found;
+}
+
+export function themed(name: string): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--vscode-${name}`);
+}
+
+function followTheme(): void {
+  const { defaults } = Chart;
+  defaults.animation = defaults.maintainAspectRatio = false;
+  defaults.font.family = themed("font-family");
+  defaults.font.size = 11;
+  defaults.color = themed("descriptionForeground");
+  defaults.plugins.legend.position = "bottom";
+  defaults.plugins.legend.onClick = () => {}; // The next update would undo it.
+  Object.assign(defaults.plugins.legend.labels, { boxWidth: 9, boxHeight: 9 });
+  Object.assign(defaults.plugins.tooltip, {
+    backgroundColor: themed("editorHoverWidget-background"),
+    borderColor: themed("editorHoverWidget-border"),
+    titleColor: themed("editorHoverWidget-foreground"),
+    bodyColor: themed("editorHoverWidget-foreground"),
+    borderWidth: 1,
+    cornerRadius: 3,
+    boxPadding: 4,
+  });
+}

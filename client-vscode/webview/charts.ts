@@ -1,0 +1,207 @@
+import { color } from "chart.js/helpers";
+import type { Bars, NightScores, RunSpend } from "../src/cockpit/wire";
+import { type Card, themed } from "./card";
+
+export type Unit = "tokens" | "usd";
+
+const COLOURS = ["blue", "purple", "green", "yellow", "red"].map((name) => `charts-${name}`);
+// So that a stage keeps its colour from run to run.
+const SERIES = ["develop", "review", "triage", "repair", "plan"];
+const MAX_LABEL_CHARS = 24;
+
+const format = (options: Intl.NumberFormatOptions) => {
+  const numbers = new Intl.NumberFormat("en", options);
+  return (value: unknown) => numbers.format(Number(value));
+};
+const compact = format({ notation: "compact", maximumSignificantDigits: 3 });
+const short = (value: unknown) => compact(value).replace("K", "k");
+const whole = format({ maximumFractionDigits: 0 });
+const percent = format({ style: "percent" });
+const dollars = format({ style: "currency", currency: "USD", maximumFractionDigits: 3 });
+const cents = format({ style: "currency", currency: "USD" });
+const UNITS = {
+  tokens: { name: "Weighted tokens", tick: short, exact: (n: unknown) => `${whole(n)} weighted` },
+  usd: { name: "Dollars, estimated at list prices", tick: dollars, exact: cents },
+};
+
+export function cumulativeCard(run: RunSpend | null): Card {
+  const cap = run?.cap ? `, against ${run.limit}` : "";
+  const card = {
+    title: `This ${run?.isNight ? "night" : "run"} so far`,
+    note: `Weighted tokens${cap}`,
+    empty: run ? "Nothing is spent yet." : "A run's spend is drawn here as it happens.",
+  };
+  const [first, last] = [run?.points[0], run?.points.at(-1)];
+  if (!run || !first || !last) {
+    return card;
+  }
+  const lasted = Math.max(last[0] - first[0], 1);
+  const [size, unit] = lasted > 10_800 ? [3600, "h"] : lasted > 180 ? [60, "min"] : [1, "s"];
+  const spent = {
+    ...line("Spent", "charts-blue"),
+    data: run.points.map(([time, y]) => ({ x: (time - first[0]) / size, y })),
+    fill: { target: "origin", above: faint("charts-blue", 0.15) },
+    stepped: true,
+    pointRadius: 0,
+  };
+  const ceiling = {
+    ...line(`Cap of ${short(run.cap)}`, "charts-red"),
+    data: [0, lasted / size].map((x) => ({ x, y: run.cap })),
+    borderDash: [5, 4],
+    borderWidth: 1.5,
+    pointRadius: 0,
+  };
+  const elapsed = (value: unknown) => `${short(value)} ${unit}`;
+  const chart: Card["chart"] = {
+    type: "line",
+    data: { datasets: run.cap ? [spent, ceiling] : [spent] },
+    options: {
+      interaction: { mode: "nearest", axis: "x", intersect: false },
+      scales: {
+        x: { ...valueAxis(elapsed), max: lasted / size, grid: { display: false } },
+        y: { ...valueAxis(short), grace: "5%" },
+      },
+      plugins: {
+        legend: { display: run.cap > 0 },
+        tooltip: {
+          callbacks: {
+            title: ([point]) => `After ${elapsed(point?.parsed.x)}`,
+            label: ({ parsed }) => UNITS.tokens.exact(parsed.y),
+          },
+        },
+      },
+    },
+  };
+  return { ...card, chart, reading: `${whole(last[1])} weighted tokens` };
+}
+
+export function storiesCard(run: RunSpend | null, unit: Unit): Card {
+  const title = run?.isNight ? "Cost by step" : "Cost by story and stage";
+  return barsCard(
+    title,
+    "Each story gets a bar once an agent works on it.",
+    run?.stories,
+    unit,
+    "y",
+  );
+}
+
+export function daysCard(days: Bars, unit: Unit): Card {
+  const empty = `Nothing was spent in this project in the last ${days.labels.length} days.`;
+  return barsCard("Spend by day", empty, days, unit, "x");
+}
+
+export function nightsCard(nights: NightScores[]): Card {
+  const card = {
+    title: "Held-out score by night",
+    note: "Validation tasks decide the gate. Test tasks decide nothing",
+    empty: "No night has been scored yet.",
+  };
+  if (!nights.length) {
+    return card;
+  }
+  const datasets = [
+    { ...line("Validation, before", "descriptionForeground"), data: nights.map((n) => n.before) },
+    { ...line("With the edits", "charts-blue"), data: nights.map((n) => n.after) },
+    { ...line("Test", "charts-green"), data: nights.map((n) => n.test) },
+  ].filter(({ data }) => data.some((score) => score !== null));
+  const chart: Card["chart"] = {
+    type: "line",
+    data: { labels: nights.map(({ night }) => `Night ${night}`), datasets },
+    options: {
+      interaction: { mode: "index", intersect: false },
+      scales: { x: { ...labelAxis(), offset: true }, y: { ...valueAxis(percent), max: 1 } },
+      plugins: {
+        tooltip: {
+          filter: ({ raw }) => raw !== null,
+          callbacks: { label: ({ dataset, raw }) => `${dataset.label}: ${percent(raw)}` },
+        },
+      },
+    },
+  };
+  const scores = nights.map((n) => `night ${n.night}: ${percent(n.test ?? n.after ?? n.before)}`);
+  return { ...card, chart, reading: scores.join("; ") };
+}
+
+function barsCard(
+  title: string,
+  empty: string,
+  bars: Bars | undefined,
+  unit: Unit,
+  indexAxis: "x" | "y",
+): Card {
+  const { name, tick, exact } = UNITS[unit];
+  const unpriced = unit === "usd" && bars?.unpriced;
+  const card = { title, empty, note: unpriced ? `${name}. Left out: ${unpriced}` : name };
+  if (!bars?.series.some((series) => series[unit].some(Boolean))) {
+    return unpriced ? { ...card, empty: "No price is known. Set one in tallow.toml." } : card;
+  }
+  const datasets = bars.series.map((series, index) => ({
+    label: series.name.charAt(0).toUpperCase() + series.name.slice(1),
+    data: series[unit],
+    backgroundColor: seriesColour(series.name, index),
+    maxBarThickness: 22,
+  }));
+  const chart: Card["chart"] = {
+    type: "bar",
+    data: { labels: bars.labels, datasets },
+    options: {
+      indexAxis,
+      interaction: { mode: "index", axis: indexAxis, intersect: false },
+      scales: {
+        [indexAxis]: { ...labelAxis(indexAxis === "y" ? bars.labels : undefined), stacked: true },
+        [indexAxis === "x" ? "y" : "x"]: { ...valueAxis(tick), stacked: true },
+      },
+      plugins: {
+        legend: { display: bars.series[0]?.name !== "spend" },
+        tooltip: {
+          filter: ({ raw }) => Boolean(raw),
+          callbacks: { label: ({ dataset, raw }) => `${dataset.label}: ${exact(raw)}` },
+        },
+      },
+    },
+  };
+  const totals = bars.labels.flatMap((label, bar) => {
+    const total = datasets.reduce((sum, { data }) => sum + (data[bar] ?? 0), 0);
+    return total ? [`${label}: ${exact(total)}`] : [];
+  });
+  return { ...card, chart, reading: totals.join("; ") };
+}
+
+function seriesColour(name: string, index: number): string {
+  return themed(COLOURS[SERIES.includes(name) ? SERIES.indexOf(name) : index] ?? "foreground");
+}
+
+function line(label: string, colour: string) {
+  const stroke = themed(colour);
+  const style = { borderWidth: 2, pointRadius: 2.5, spanGaps: true, clip: false as const };
+  return { label, borderColor: stroke, backgroundColor: stroke, ...style };
+}
+
+function valueAxis(callback: (value: unknown) => string) {
+  return {
+    type: "linear" as const,
+    beginAtZero: true,
+    border: { display: false },
+    grid: { color: faint("foreground", 0.12) },
+    ticks: { ...ticks(), maxTicksLimit: 6, includeBounds: false, callback },
+  };
+}
+
+/** Given the labels, it shows every one, cut to length. */
+function labelAxis(labels?: string[]) {
+  const callback = (index: unknown) => {
+    const letters = [...(labels?.[Number(index)] ?? "")];
+    return letters.slice(0, MAX_LABEL_CHARS).join("") + (letters[MAX_LABEL_CHARS] ? "…" : "");
+  };
+  const own = labels ? { autoSkip: false, callback } : { autoSkipPadding: 16 };
+  return { border: { display: false }, grid: { display: false }, ticks: { ...ticks(), ...own } };
+}
+
+function ticks() {
+  return { color: themed("descriptionForeground"), maxRotation: 0 };
+}
+
+function faint(name: string, alpha: number): string | undefined {
+  return color(themed(name)).alpha(alpha).rgbString();
+}

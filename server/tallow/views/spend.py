@@ -1,0 +1,144 @@
+"""The figures behind the charts. Every series has a bounded number of points."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import accumulate
+
+from tallow.budget.money import ModelUsage
+from tallow.budget.usage import Usage
+from tallow.config.models import Settings
+from tallow.config.prices import Price
+from tallow.meter.hard_caps import RUN_CAP, run_standing
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.night import NIGHT_CAP, night_standing
+from tallow.meter.prices import dollars
+from tallow.runs.liveness import find_run
+from tallow.runs.project import Project
+from tallow.store import overview
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
+from tallow.store.tallies import Scope, tallies
+from tallow.stories.job import triage_key
+from tallow.system.repositories import main_root
+from tallow.system.text import listing, one_line
+from tallow.views.night_scores import night_scores
+from tallow.views.numbers import short_count
+from tallow.views.overview import recent
+from tallow.views.project_files import ProjectFiles
+from tallow.views.rows import run_name
+from tallow.views.story_texts import story_name
+
+MOST_POINTS = 200
+MOST_BARS = 10
+DAYS = 30
+
+Json = dict[str, object]
+Cells = Mapping[tuple[str, str], list[ModelUsage]]
+"""Spend by bar, and by series within the bar."""
+
+
+def spend_document(store: Store, project: Project, run_id: str | None) -> Json:
+    """By default of a live run, else of the latest."""
+    known = [*recent(store, project, nights=False), *recent(store, project, nights=True)]
+    known.sort(key=lambda run: (run.state is not State.RUNNING, -run.started_at))
+    run = find_run(store, project, run_id) if run_id else next(iter(known), None)
+    settings = ProjectFiles(project.root).settings() or Settings()
+    return {
+        "runs": [{"id": each.id, "label": f"{run_name(each)} ({each.state})"} for each in known],
+        "run": _run(store, run, settings.prices) if run else None,
+        "days": _days(store, project, _Scale(settings.limits.cache_read_weight, settings.prices)),
+        "nights": night_scores(store, project),
+    }
+
+
+@dataclass(frozen=True)
+class _Scale:
+    cache_read_weight: float
+    prices: Sequence[Price]
+
+    def tokens(self, spends: Sequence[ModelUsage]) -> int:
+        return sum((spend.usage for spend in spends), Usage()).weighted(self.cache_read_weight)
+
+    def bars(self, labels: Mapping[str, str], cells: Cells) -> Json:
+        series = []
+        for name in dict.fromkeys(name for _, name in cells):
+            column = [cells.get((bar, name), []) for bar in labels]
+            usd = [dollars(spends, self.prices).usd for spends in column]
+            series.append({"name": name, "tokens": [*map(self.tokens, column)], "usd": usd})
+        unpriced = dollars((each for cell in cells.values() for each in cell), self.prices).unpriced
+        return {"labels": [*labels.values()], "series": series, "unpriced": listing(unpriced, 3)}
+
+
+def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
+    if run.is_night:
+        limit, standing = NIGHT_CAP, night_standing(store, run.id)
+    else:
+        limit = RUN_CAP
+        standing = run_standing(store, run.id, settings_in_force(store, run.id).limits)
+    scale, spent = (
+        _Scale(standing.cache_read_weight, prices),
+        overview.spend_by_stage(store, run.id),
+    )
+    spans = overview.spend_over_time(store, run, run.ended_at or time.time(), MOST_POINTS)
+    totals = accumulate(usage for _, usage in spans)
+    points = [
+        [max(ts, run.started_at), total.weighted(standing.cache_read_weight)]
+        for (ts, _), total in zip(spans, totals, strict=True)
+    ]
+    share = f"{standing.weighted / standing.cap:.0%}" if standing.cap else "No cap"
+    cost = dollars((spend for _, _, spend in spent), prices)
+    estimated = ", partly estimated" * standing.estimated
+    return {
+        "id": run.id,
+        "isNight": run.is_night,
+        "figures": [
+            [short_count(standing.weighted), f"weighted tokens{estimated}"],
+            [share, f"of its cap of {short_count(standing.cap)}" if standing.cap else limit],
+            [str(cost), "estimated at list prices"],
+            [short_count(standing.usage.raw), "raw tokens"],
+        ],
+        "cap": standing.cap,
+        "limit": limit,
+        "points": [[run.started_at, 0], *points] if points else [],
+        "stories": _stories(store, run, spent, scale),
+    }
+
+
+def _stories(
+    store: Store, run: Run, spent: Sequence[tuple[str, str, ModelUsage]], scale: _Scale
+) -> Json:
+    """A night has no stories, so its bars are its steps."""
+    if run.is_night:
+        spent = [(stage, "spend", spend) for _, stage, spend in spent]
+    by_bar = defaultdict(list)
+    for bar, _, spend in spent:
+        by_bar[bar].append(spend)
+    dearest = sorted(by_bar, key=lambda bar: -scale.tokens(by_bar[bar]))
+    labels = {bar: one_line(_bar_name(store, run, bar), 120) for bar in dearest[:MOST_BARS]}
+    cells = defaultdict(list)
+    for bar, stage, spend in spent:
+        cells[bar if bar in labels else "", stage].append(spend)
+    if others := len(dearest[MOST_BARS:]):
+        labels[""] = f"{others:,} more"
+    return scale.bars(labels, cells)
+
+
+def _bar_name(store: Store, run: Run, key: str) -> str:
+    if key == triage_key(run.id):
+        return "Triage"
+    progress = overview.last_progress(store, run.project_id, run.id, key)
+    return story_name(key, progress) if progress else key
+
+
+def _days(store: Store, project: Project, scale: _Scale) -> Json:
+    today = datetime.now().astimezone().date()
+    days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
+    found = tallies(store, Scope(project.id, main_root(project.root)), days[0].isoformat())
+    cells = defaultdict(list)
+    for each in sorted(found, key=lambda each: each.is_own):
+        who = "Your own sessions" if each.is_own else "Tallow's runs"
+        cells[each.day, who].append(ModelUsage(each.model, each.usage, each.requests))
+    return scale.bars({day.isoformat(): f"{day:%b} {day.day}" for day in days}, cells)
