@@ -1,0 +1,161 @@
+"""Lenses, hints, hovers and quick fixes, from a store that is written directly."""
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tallow.budget.usage import Request, Usage
+from tallow.config.load import load_settings
+from tallow.meter.standing import SESSION_EXCEEDED, Standing
+from tallow.store import journal, ledger, questions, runs, sessions, stories
+from tallow.store.database import Store
+from tallow.store.runs import Run, State
+from tallow.store.stories import Phase, Progress
+from tallow.views.cap_stops import CapStop
+from tallow.views.history import History
+from tallow.views.project_files import ProjectFiles
+from tallow.views.quick_fixes import cap_stop_fixes, overrun_fixes
+from tallow.views.story_hover import story_hover
+from tallow.views.story_marks import story_lenses, story_spends
+from tests.support.stored import PROJECT_ID, add_session, settings_json
+
+BACKLOG = "- [x] T1 Done\n- [ ] T2 Begun\n- [ ] T3 Free\n- [ ] T4 Waits (depends on T3)\n"
+LEDGER = "### DW-1: Open\nstatus: open\n\n### DW-2: Closed\nstatus: done\n"
+SETTINGS = """[limits]
+max_tokens_per_story = 5000
+[[prices]]
+model = "dear"
+input = 1000
+output = 2000
+cache_read = 100
+"""
+ACTIVE = "<b>x</b> **y** [z](command:workbench.action.quit) $(bug) `w` &amp; https://a.invalid"
+
+
+class World:
+    def __init__(self, root, store):
+        self.store, self.files, self.path = store, ProjectFiles(root), root / "tasks.md"
+        self.path.write_text(BACKLOG)
+        (root / "tallow.toml").write_text(SETTINGS)
+
+    def run(self, state, phase, key="T2"):
+        options = {"backlog": "tasks.md"}
+        root = self.files.root
+        run = Run("r", PROJECT_ID, "stories", root, state, 0, 0.1, settings_json(), options)
+        runs.add(self.store, run)
+        journal.append(self.store, "r", "run-start", "started")
+        self.story = stories.identify(self.store, PROJECT_ID, "tasks.md", key)
+        stories.begin(self.store, Progress("r", self.story.id, *[""] * 7, 0, phase))
+        return run
+
+    def spend(self, usage, model="dear", estimated=False):
+        session_id = add_session(self.store, "r", self.story.key)
+        ledger.record(self.store, session_id, Request("x", session_id, usage, model, 1, estimated))
+        sessions.end(self.store, session_id, "completed", reply="", cause="", incomplete=False)
+
+    def marks(self, make, path=None):
+        history = History(PROJECT_ID)
+        history.catch_up(self.store)
+        return make(self.store, history, self.files, path or self.path)
+
+    def lenses(self, path=None):
+        return [(line, action.title) for line, action in self.marks(story_lenses, path)]
+
+    def hints(self):
+        return [(spend.line, spend.label) for spend in self.marks(story_spends)]
+
+    def hover(self):
+        [(spend, standing)] = self.marks(story_spends).items()
+        prices = load_settings(self.files.root).prices
+        return story_hover(self.store, spend.story_id, standing, prices)
+
+
+@pytest.fixture
+def world(tmp_path):
+    with Store() as store:
+        yield World(tmp_path, store)
+
+
+def test_only_a_story_that_could_start_offers_to_run(world):
+    assert (world.lenses(), world.hints()) == ([(2, "Run"), (3, "Run")], [])
+
+
+@pytest.mark.parametrize(
+    ("state", "phase", "first", "label"),
+    [
+        (State.STOPPED, Phase.REVIEWING, "Resume", "stopped · 100 / 5k weighted"),
+        (State.RUNNING, Phase.DEVELOPING, "Resume", "interrupted · 100 / 5k weighted"),
+        (State.PAUSED, Phase.ESCALATED, "Resume", "escalated · 100 / 5k weighted"),
+        (State.FINISHED, Phase.DEFERRED, "Run", "100 / 5k weighted"),
+    ],
+)
+def test_the_lenses_and_the_hint_follow_the_state(world, state, phase, first, label):
+    world.run(state, phase)
+    world.spend(Usage(input=100))
+    assert world.lenses() == [(2, first), (2, "Show session"), (3, "Run")]
+    assert world.hints() == [(2, label)]
+
+
+def test_a_question_offers_an_answer_until_it_has_one(world):
+    world.run(State.PAUSED, Phase.ESCALATED)
+    questions.ask(world.store, "r", "T2", "Which?")
+    assert world.lenses()[:2] == [(2, "Answer"), (2, "Resume")]
+    questions.answer(world.store, questions.of_run(world.store, "r")[0], "That.")
+    assert world.lenses()[0] == (2, "Resume")
+
+
+def test_open_deferred_work_offers_a_sweep(world):
+    world.files.deferred_work_path().write_text(LEDGER)
+    assert world.lenses(world.files.deferred_work_path()) == [(1, "Sweep all open work")]
+
+
+def test_a_hint_sums_the_sessions_against_the_story_s_own_cap_and_not_an_unsaved_one(world):
+    world.run(State.FINISHED, Phase.DEFERRED)
+    world.spend(Usage(input=100, cache_read=1000))
+    world.spend(Usage(output=50), estimated=True)
+    world.files.buffers = {world.files.settings_path: SETTINGS.replace("5000", "7000")}
+    assert world.hints() == [(2, "~250 / 5k weighted")]
+    stories.raise_cap(world.store, world.story.id, 9000)
+    assert world.hints() == [(2, "~250 / 9k weighted")]
+
+
+def test_a_hover_breaks_the_spend_down_by_session_and_counter(world):
+    world.run(State.FINISHED, Phase.DEFERRED)
+    world.spend(Usage(1000, 200, 3000, 40))
+    world.spend(Usage(input=7), model="")
+    heading, table, _ = world.hover().split("\n\n")
+    assert heading == "**T2** has spent 1,547 of 5,000 weighted tokens (4,247 raw): 3,453 left."
+    assert [[cell.strip() for cell in row.split("|")[1:-1]] for row in table.split("\n")[2:]] == [
+        ["develop, completed", "1,000", "200", "3,000", "40", "1,540", "$1.74"],
+        ["develop, completed", "7", "0", "0", "0", "7", "unpriced"],
+        ["All", "1,007", "200", "3,000", "40", "1,547", "$1.74 + unpriced"],
+    ]
+
+
+def test_a_hover_folds_a_long_history(world):
+    world.run(State.FINISHED, Phase.DEFERRED)
+    for _ in range(15):
+        world.spend(Usage(input=10))
+    assert world.hover().count("develop") == 12
+    assert "| 3 earlier          |    30 |" in world.hover()
+
+
+def test_a_story_s_own_words_stay_text(world):
+    key = ACTIVE[:78]
+    world.run(State.FINISHED, Phase.DEFERRED, key)
+    world.spend(Usage(input=1))
+    hover = story_hover(world.store, world.story.id, Standing(Usage(), 0.1, 0, False), ())
+    tokens = [each for each in MarkdownIt().parse(hover)[1].children if each.content or each.tag]
+    assert [each.type for each in tokens] == ["strong_open", "text", "strong_close", "text"]
+    assert (tokens[1].content, "$(" in hover) == (key, False)
+
+    world.path.write_text(f"- [ ] {ACTIVE}\n")
+    assert world.lenses() == [(1, "Run")]
+
+
+def test_the_fixes_name_the_cap_that_was_passed(world):
+    run, standing = world.run(State.PAUSED, Phase.DEVELOPING), Standing(Usage(60), 0.1, 50, False)
+    [fix] = overrun_fixes(SESSION_EXCEEDED, "T2", standing, run)
+    assert fix.setting == ("limits.max_tokens_per_session", 120)
+    go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", standing, ""))
+    assert go_on.action.argument == {"limit": "max_tokens_per_run", "run": "r", "tokens": 120}
+    assert for_good.action.argument == {"limit": "max_tokens_per_run", "tokens": 120}
