@@ -7,7 +7,7 @@ import { type Node, OverviewTree } from "./tree";
 export const MENU_COMMAND = "tallow.showMenu";
 
 /** A row's buttons. VS Code needs a command of the manifest for each. */
-const ROW_COMMANDS = ["stop", "resume", "showSession", "showDiff", "showReport"];
+const ROW_COMMANDS = ["stop", "resume", "showSession", "showDiff", "showReport", "discard"];
 
 /** The Tallow view, the status item's menu and the charts. */
 export function registerCockpit(servers: Servers, extensionUri: vscode.Uri): vscode.Disposable {
