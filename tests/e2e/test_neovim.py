@@ -47,10 +47,10 @@ seen.hint_column = hint("1.2k / 1k").position.character
 
 vim.cmd("normal 4GK")
 wait("the hover", function() return #vim.api.nvim_list_wins() == 2 end)
-seen.hover = vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(vim.api.nvim_list_wins()[2]), 0, -1, false)
+seen.hover = vim.fn.getbufline(vim.fn.winbufnr(vim.api.nvim_list_wins()[2]), 1, "$")
 
 vim.cmd("normal gra")
-wait("the warning to clear", function() return #vim.diagnostic.get(buffer) == 0 and hint("2.4k") end)
+wait("it to clear", function() return #vim.diagnostic.get(buffer) == 0 and hint("2.4k") end)
 seen.statusline = vim.api.nvim_eval_statusline(vim.o.statusline, {}).str
 
 vim.cmd("Tallow stop")

@@ -77,6 +77,15 @@ async def test_a_warning_raised_with_no_editor_open_is_shown_once(project, backl
         assert len(editor.said(WARNING)) == expected_warnings
 
 
+async def test_an_editor_that_has_no_buttons_still_gets_the_warning(project, backlog):
+    project.release("second")
+    async with lsp_session(project.root) as editor:
+        del editor.client.protocol.fm.features[types.WINDOW_SHOW_MESSAGE_REQUEST]
+        await editor.execute("tallow.run")
+        await editor.until(lambda: editor.said(WARNING))
+    assert [message.buttons for message in editor.messages] == [[]]
+
+
 async def test_the_diagnostic_follows_its_row_and_goes_when_a_person_ticks_it(project, backlog):
     project.script(develop=[[{"spend": 600}]])
     project.tallow("run", expect=4)

@@ -18,16 +18,20 @@ _TYPES = {
 def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Action], None]) -> None:
     """Returns at once: a question may never be answered."""
     kind, text = _TYPES[notice.severity], without_links(notice.text)
+    plain = types.ShowMessageParams(type=kind, message=text)
     if not notice.actions:
-        server.window_show_message(types.ShowMessageParams(type=kind, message=text))
+        server.window_show_message(plain)
         return
 
     def act(answer: Future[types.MessageActionItem | None]) -> None:
-        if answer.cancelled() or answer.exception() or not (button := answer.result()):
+        if answer.cancelled():
             return
-        for action in notice.actions:
-            if action.title == button.title:
-                on_click(action)
+        if answer.exception():  # Helix has no buttons, and refuses the whole message.
+            server.window_show_message(plain)
+        elif button := answer.result():
+            for action in notice.actions:
+                if action.title == button.title:
+                    on_click(action)
 
     buttons = [types.MessageActionItem(title=action.title) for action in notice.actions]
     question = types.ShowMessageRequestParams(type=kind, message=text, actions=buttons)
