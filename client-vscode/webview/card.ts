@@ -6,6 +6,7 @@ import {
   type ChartConfiguration,
   Filler,
   Legend,
+  type LegendItem,
   LinearScale,
   LineController,
   LineElement,
@@ -28,7 +29,7 @@ export interface Card {
 
 export function drawCard(selector: string, { title, note, empty, chart, reading }: Card): void {
   element(`${selector} h2`).textContent = title;
-  element(`${selector} .note`).textContent = note;
+  element(`${selector} .note`).textContent = chart ? note : "";
   element(`${selector} .empty`).textContent = chart ? "" : empty;
   const canvas = element<HTMLCanvasElement>(`${selector} canvas`);
   const drawn = Chart.getChart(canvas);
@@ -54,6 +55,15 @@ export function themed(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--vscode-${name}`);
 }
 
+function generateLabels({ data }: Chart): LegendItem[] {
+  return data.datasets.map(({ label = "", backgroundColor }) => ({
+    text: label,
+    fillStyle: String(backgroundColor),
+    fontColor: themed("descriptionForeground"),
+    lineWidth: 0,
+  }));
+}
+
 function followTheme(): void {
   const { defaults } = Chart;
   defaults.animation = defaults.maintainAspectRatio = false;
@@ -62,7 +72,7 @@ function followTheme(): void {
   defaults.color = themed("descriptionForeground");
   defaults.plugins.legend.position = "bottom";
   defaults.plugins.legend.onClick = () => {}; // The next update would undo it.
-  Object.assign(defaults.plugins.legend.labels, { boxWidth: 9, boxHeight: 9 });
+  Object.assign(defaults.plugins.legend.labels, { boxWidth: 9, boxHeight: 9, generateLabels });
   Object.assign(defaults.plugins.tooltip, {
     backgroundColor: themed("editorHoverWidget-background"),
     borderColor: themed("editorHoverWidget-border"),

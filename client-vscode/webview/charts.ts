@@ -7,7 +7,7 @@ export type Unit = "tokens" | "usd";
 const COLOURS = ["blue", "purple", "green", "yellow", "red"].map((name) => `charts-${name}`);
 // So that a stage keeps its colour from run to run.
 const SERIES = ["develop", "review", "triage", "repair", "plan"];
-const MAX_LABEL_CHARS = 24;
+const MAX_LABEL_CHARS = 26;
 
 const format = (options: Intl.NumberFormatOptions) => {
   const numbers = new Intl.NumberFormat("en", options);
@@ -27,7 +27,7 @@ const UNITS = {
 export function cumulativeCard(run: RunSpend | null): Card {
   const cap = run?.cap ? `, against ${run.limit}` : "";
   const card = {
-    title: `This ${run?.isNight ? "night" : "run"} so far`,
+    title: "Cumulative spend",
     note: `Weighted tokens${cap}`,
     empty: run ? "Nothing is spent yet." : "A run's spend is drawn here as it happens.",
   };
@@ -183,8 +183,8 @@ function valueAxis(callback: (value: unknown) => string) {
     type: "linear" as const,
     beginAtZero: true,
     border: { display: false },
-    grid: { color: faint("foreground", 0.12) },
-    ticks: { ...ticks(), maxTicksLimit: 6, includeBounds: false, callback },
+    grid: { color: faint("foreground", 0.12), drawTicks: false },
+    ticks: { ...ticks(), padding: 8, maxTicksLimit: 6, includeBounds: false, callback },
   };
 }
 

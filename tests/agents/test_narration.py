@@ -1,4 +1,4 @@
-"""outputs/ holds what each real CLI printed when a scripted provider gave it the same four turns."""
+"""outputs/ holds what each real CLI printed for the same four scripted turns."""
 
 from pathlib import Path
 

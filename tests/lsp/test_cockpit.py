@@ -1,14 +1,17 @@
 """The cockpit's requests, in process, over a real store and a real repository."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tallow.budget.usage import Usage
+from tallow.budget.usage import Request, Usage
 from tallow.lsp.cockpit_answers import answer
-from tallow.store import proposals, questions, runs
+from tallow.meter.record import record_usage
+from tallow.store import ledger, proposals, questions, runs, sessions
 from tallow.store.database import Store
 from tallow.store.runs import State
+from tallow.store.sessions import Session
 from tallow.store.stories import Phase
 from tallow.views import overview, session_log, spend
 from tests.support.past import Past, claude_says
@@ -67,7 +70,7 @@ def test_a_question_waits_until_it_is_answered_and_then_the_run_does(project, pa
     questions.ask(past.store, run, "T001", "Tabs or spaces?")
     past.end(State.PAUSED, "T001 needs you")
     assert waiting(project) == {"T001 asks": ["Answer", "Show session", "Show changes"]}
-    assert menu(project)[:4] == ["Answer", "Show session", "Show changes", "Resume"]
+    assert menu(project) == ["Answer", "Show session", "Show changes", "Resume", "Run night"]
     questions.answer(past.store, questions.of_run(past.store, run)[0], "Spaces")
     assert waiting(project) == {"Run paused": ["Resume"]}
 
@@ -82,8 +85,9 @@ def test_a_dead_worker_a_handoff_and_a_proposal_all_wait(project, past):
     assert waiting(project) == {
         "Run interrupted": ["Resume"],
         "Night needs your answers": ["Open prompts", "Resume"],
-        "Proposed edits": ["Review", "Adopt", "Discard"],
+        "Proposed edits": ["Review", "Adopt"],
     }
+    assert "Discard" in menu(project)
 
 
 def test_a_run_at_its_cap_offers_a_higher_one_and_no_futile_resume(project, past):
@@ -94,6 +98,26 @@ def test_a_run_at_its_cap_offers_a_higher_one_and_no_futile_resume(project, past
     past.end(State.PAUSED)
     assert waiting(project) == {"Run reached its cap": ["Resume with a cap of 3k"]}
     assert "Resume" not in menu(project)
+
+
+def test_a_story_over_its_cap_waits_until_the_cap_is_raised(project, past):
+    project.configure(limits={"max_tokens_per_story": 1000})
+    past.run(max_tokens_per_story=1000)
+    past.story("T001", phase=Phase.DEVELOPING)
+    record_usage(past.store, past.session("develop", 1500), [])
+    past.end(State.STOPPED)
+    assert waiting(project) == {"T001 is over its cap": ["Raise cap to 3k"]}
+    project.configure(limits={"max_tokens_per_story": 3000})
+    assert waiting(project) == {}
+
+
+def test_the_users_own_sessions_in_this_project_are_a_series_of_their_own(project, past):
+    for name, folder in [("here", project.root), ("elsewhere", project.agent_folder)]:
+        own = Session(name, None, None, None, "own", "claude", "{}", str(folder), 0)
+        sessions.add(past.store, own)
+        ledger.record(past.store, name, Request("claude", name, Usage(70)))
+    [series] = ask(project, "spend")["days"]["series"]
+    assert (series["name"], sum(series["tokens"])) == ("Your own sessions", 70)
 
 
 def test_a_long_history_is_bounded_and_the_charts_still_add_up(project, past):
@@ -190,5 +214,5 @@ def test_a_diff_follows_the_work_into_its_commit_or_its_saved_ref(project, isola
     assert "+first" in done["text"]
     assert "+second" in saved["text"]
     assert "+first" not in saved["text"]
-    project.git(*saved["text"].splitlines()[2].partition("git ")[2].split())
+    subprocess.run(saved["text"].splitlines()[3], shell=True, cwd=project.root, check=True)
     assert project.read("bad.txt") == "second\n"

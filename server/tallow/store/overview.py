@@ -1,5 +1,7 @@
 """Bounded questions about a project's recent past."""
 
+import time
+
 from tallow.budget.money import ModelUsage
 from tallow.budget.usage import Usage
 from tallow.store import stories
@@ -40,8 +42,11 @@ def last_progress(
     return stories.progress_of(store, *row) if row else None
 
 
-def spend_over_time(store: Store, run: Run, until: float, most: int) -> list[tuple[float, Usage]]:
+def spend_over_time(store: Store, run: Run, most: int) -> list[tuple[float, Usage]]:
     """The run's requests, summed in at most `most` spans of time, each with its last moment."""
+    sql = """SELECT (max(quarter_hour) + 1) * 900 FROM sessions AS s
+             CROSS JOIN tallies ON session_id = s.id WHERE run_id = ?"""
+    until = min(store.value(sql, run.id) or 0, run.ended_at or time.time())
     span_seconds = max(until - run.started_at, 1) / most
     sql = """SELECT max(l.ts), sum(l.input), sum(l.output), sum(l.cache_read), sum(l.cache_write),
                     max(0, min(?, CAST((l.ts - ?) / ? AS INTEGER))) AS span

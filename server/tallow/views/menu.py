@@ -13,7 +13,7 @@ from tallow.system.text import one_line
 from tallow.views.notices import UNDO, Action
 from tallow.views.overview import recent, run_controls
 from tallow.views.project_files import ProjectFiles
-from tallow.views.rows import action_json, diff_action, log_action, run_name
+from tallow.views.rows import Row, action_json, diff_action, log_action, run_name
 from tallow.views.story_texts import story_name
 from tallow.views.waiting import waiting_rows
 
@@ -32,11 +32,12 @@ class Choice:
 
 def menu(store: Store, project: Project) -> list[Choice]:
     latest = [run for each in (False, True) for run in recent(store, project, nights=each)[:1]]
-    choices = [
-        Choice("Waiting for you", action, ": ".join(filter(None, [row.label, row.description])))
-        for row in waiting_rows(store, project, latest)
-        for action in row.actions
-    ]
+    choices = []
+    for row in waiting_rows(store, project, latest):
+        first, *others = row.actions
+        about = ": ".join(filter(None, [row.label, row.description]))
+        choices.append(Choice("Waiting for you", first, about))
+        choices += [Choice("Waiting for you", each, _subject(each, row)) for each in others]
     offered = [choice.action for choice in choices]
     held_by_cap = [a.argument.get("run") for a in offered if a.command == "tallow.raiseBudget"]
     for run in latest:
@@ -46,14 +47,22 @@ def menu(store: Store, project: Project) -> list[Choice]:
             if choice.action not in offered
             and not (choice.action.command == "tallow.resume" and run.id in held_by_cap)
         ]
-    live = {run.is_night for run in latest if run.state is State.RUNNING}
-    if False not in live:
+    if not any(_has_the_work_tree(store, run) for run in latest if not run.is_night):
         choices += _work_to_start(ProjectFiles(project.root))
-    if True not in live:
+    if not any(run.is_night and run.state is State.RUNNING for run in latest):
         choices.append(Choice("Start", Action("Run night", "tallow.runNight", {})))
     if project.id and proposals.latest_adoption(store, project.id):
         choices.append(Choice("Adopted edits", UNDO, "the last adoption"))
     return choices
+
+
+def _subject(action: Action, row: Row) -> str:
+    return str(action.argument.get("story") or row.description)
+
+
+def _has_the_work_tree(store: Store, run: Run) -> bool:
+    in_hand = any(not each.is_settled for each in overview.recent_progress(store, run.id, 1))
+    return in_hand or run.state is State.RUNNING
 
 
 def _about(store: Store, run: Run) -> Iterator[Choice]:

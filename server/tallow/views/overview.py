@@ -9,7 +9,7 @@ from tallow.runs.project import Project
 from tallow.store import nights, overview, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.nights import PastNight
-from tallow.store.runs import Run, State
+from tallow.store.runs import SWEEP, Run, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import triage_key
@@ -20,7 +20,7 @@ from tallow.views.rows import (
     diff_action,
     log_action,
     resume_action,
-    run_name,
+    start_time,
     stop_action,
 )
 from tallow.views.story_texts import story_name
@@ -36,24 +36,16 @@ def overview_rows(store: Store, project: Project) -> list[Row]:
     day_runs, night_runs = (recent(store, project, nights=each) for each in (False, True))
     waiting = waiting_rows(store, project, day_runs[:1] + night_runs[:1])
     scored = {night.run_id: night for night in nights.history(store, project.id)}
-    sections = {
-        "Waiting for you": [*map(_with_buttons, waiting)],
-        "Runs": _bounded([_run(store, run, run is day_runs[0]) for run in day_runs]),
-        "Nights": _bounded(
-            [_night(store, run, run is night_runs[0], scored.get(run.id)) for run in night_runs]
-        ),
-    }
-    return [
-        Row(
-            name,
-            name,
-            mark="waiting" * (name not in ("Runs", "Nights")),
-            children=rows,
-            expanded=True,
-        )
-        for name, rows in sections.items()
-        if rows
+    run_rows = [_run(store, run, run is day_runs[0]) for run in day_runs]
+    night_rows = [
+        _night(store, run, run is night_runs[0], scored.get(run.id)) for run in night_runs
     ]
+    sections = [
+        Row("waiting", "Waiting for you", mark="waiting", children=[*map(_with_buttons, waiting)]),
+        Row("runs", "Runs", "in weighted tokens", children=_bounded(run_rows)),
+        Row("nights", "Nights", children=_bounded(night_rows)),
+    ]
+    return [replace(section, expanded=True) for section in sections if section.children]
 
 
 def story_rows(store: Store, run: Run) -> list[Row]:
@@ -81,7 +73,9 @@ def run_controls(run: Run) -> list[Action]:
 
 
 def _with_buttons(row: Row) -> Row:
-    buttons = [Row(f"{row.id} {a.command}", a.title, mark="action", click=a) for a in row.actions]
+    """Discarding cannot be undone, so it is not left one stray click away."""
+    safe = [action for action in row.actions if action.command != "tallow.discard"]
+    buttons = [Row(f"{row.id} {a.command}", a.title, mark="action", click=a) for a in safe]
     return replace(row, children=buttons, expanded=True)
 
 
@@ -96,8 +90,8 @@ def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> R
     tooltip = [f"Run {run.id} is {run.state}.", run.reason, str(spend)]
     return Row(
         run.id,
-        run_name(run),
-        " · ".join([*state, *facts, brief(spend)]),
+        f"Sweep, {start_time(run)}" if run.kind == SWEEP else start_time(run),
+        " · ".join([*state, brief(spend), *facts]),
         "\n".join(filter(None, tooltip)),
         run.state,
         run_controls(run) if is_newest else [],
@@ -114,8 +108,10 @@ def _run(store: Store, run: Run, is_newest: bool) -> Row:
 
 def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> Row:
     scores = (past.baseline_score, past.candidate_score) if past else ()
-    score = " → ".join(f"{each:.2f}" for each in scores if each is not None)
+    score = " → ".join(f"{each:.0%}" for each in scores if each is not None)
     row = _any_run(store, run, is_newest, [score] if score else [])
+    steps = [_step(run, step) for step in sessions.of_run(store, run.id)[-MOST_SESSIONS:]]
+    row = replace(row, children=steps)
     if past and score:
         gate = past.gate_action.replace("_", " ")
         row = replace(row, tooltip=f"{row.tooltip}\nValidation score: {score}. Gate: {gate}.")
@@ -125,30 +121,37 @@ def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> R
     return replace(row, click=report, actions=[*row.actions, report])
 
 
+def _step(run: Run, step: Session) -> Row:
+    spend = standing_of([step], run.display_weight)
+    return Row(step.id, step.stage.capitalize(), brief(spend), str(spend))
+
+
 def _story(store: Store, run: Run, progress: Progress, limits: StoryLimits) -> Row:
     story = stories.get(store, progress.story_id)
     standing, key = story_standing(store, story, limits), story.key
     own = [session for session in sessions.of_story(store, story.id) if session.run_id == run.id]
     actions = [log_action(run, key)]
+    children = [_session(run, key, session) for session in own[-MOST_SESSIONS:]]
     if progress.phase is not Phase.DEFERRED:
         actions.append(diff_action(run, key))
     elif progress.saved_ref:
         actions.append(diff_action(run, key, "Show saved work"))
+        children.append(Row(progress.saved_ref, "Show saved work", mark="action", click=actions[1]))
     if progress.is_settled or progress.phase is Phase.ESCALATED:
         mark = progress.phase.value
     else:
         mark = run.state.value
     name = "Triage" if key == triage_key(run.id) else story_name(key, progress)
-    phase = "" if progress.phase is Phase.DONE else f"{progress.phase} · "
+    phase = "" if progress.phase is Phase.DONE else f" · {progress.phase}"
     return Row(
         f"{run.id} {story.id}",
         name,
-        phase + brief(replace(standing, cap=0) if progress.is_settled else standing),
+        brief(replace(standing, cap=0) if progress.is_settled else standing) + phase,
         "\n".join(filter(None, [name, f"{progress.phase}: {standing}", progress.reason])),
         mark,
         actions,
         click=actions[-1] if progress.is_settled else actions[0],
-        children=[_session(run, key, session) for session in own[-MOST_SESSIONS:]],
+        children=children,
     )
 
 
@@ -158,7 +161,7 @@ def _session(run: Run, key: str, session: Session) -> Row:
     return Row(
         session.id,
         session.stage.capitalize(),
-        f"{session.agent} · {outcome} · {brief(spend)}",
+        f"{brief(spend)} · {outcome} · {session.agent}",
         "\n".join(filter(None, [str(spend), session.cause])),
         "session",
         click=log_action(run, key, session.id),

@@ -50,8 +50,12 @@ def action_json(action: Action) -> dict[str, object]:
 
 
 def run_name(run: Run) -> str:
+    return f"{KINDS[run.kind]} of {start_time(run)}"
+
+
+def start_time(run: Run) -> str:
     began = datetime.fromtimestamp(run.started_at).astimezone()
-    return f"{KINDS[run.kind]}, {began:%b} {began.day} {began:%H:%M}"
+    return f"{began:%b} {began.day}, {began:%H:%M}"
 
 
 def brief(standing: Standing) -> str:

@@ -1,6 +1,5 @@
 """The figures behind the charts. Every series has a bounded number of points."""
 
-import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -82,7 +81,7 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
         _Scale(standing.cache_read_weight, prices),
         overview.spend_by_stage(store, run.id),
     )
-    spans = overview.spend_over_time(store, run, run.ended_at or time.time(), MOST_POINTS)
+    spans = overview.spend_over_time(store, run, MOST_POINTS)
     totals = accumulate(usage for _, usage in spans)
     points = [
         [max(ts, run.started_at), total.weighted(standing.cache_read_weight)]
@@ -96,7 +95,10 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
         "isNight": run.is_night,
         "figures": [
             [short_count(standing.weighted), f"weighted tokens{estimated}"],
-            [share, f"of its cap of {short_count(standing.cap)}" if standing.cap else limit],
+            [
+                share,
+                f"of its cap of {short_count(standing.cap)}" if standing.cap else f"{limit} is 0",
+            ],
             [str(cost), "estimated at list prices"],
             [short_count(standing.usage.raw), "raw tokens"],
         ],

@@ -1,7 +1,9 @@
 """What a story has changed, wherever that is kept."""
 
 import os
+import shlex
 
+from tallow.config.load import SETTINGS_FILE
 from tallow.store.stories import Phase, Progress
 from tallow.stories.workspace import Workspace
 from tallow.system.git import GitError
@@ -18,7 +20,7 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
             after, where = progress.commit_id, f"Committed as {progress.commit_id[:8]}."
         elif ref := progress.saved_ref:
             before, after = progress.restore_point, ref
-            where = f"Deferred. To take its work back: git cherry-pick --no-commit {ref}"
+            where = f"Deferred. To take its work back:\n{_recovery(home, before, ref)}"
         elif progress.phase is Phase.DEFERRED:
             return "Deferred, with no work to save."
         elif not workspace.root.exists() or not (is_last or progress.worktree):
@@ -29,6 +31,13 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
         return f"{where}\n\n{_patch(home, before, after)}"
     except GitError as error:
         return f"git no longer has this work. {error}"
+
+
+def _recovery(home: Workspace, before: str, ref: str) -> str:
+    """The ref also holds the user's control files, on which a cherry-pick would stumble."""
+    control = sorted(home.names_of(home.root / SETTINGS_FILE, home.backlog, home.deferred_work))
+    diff = ["git", "diff", "--binary", before[:12], ref, "--", *(f":!{name}" for name in control)]
+    return f"{shlex.join(diff)} | git apply --3way"
 
 
 def _patch(home: Workspace, before: str, after: str) -> str:
