@@ -9,10 +9,13 @@ from functools import partial
 
 from tallow.config.models import Settings
 from tallow.models.choose import model_settings
+from tallow.models.contract import Prompt
 from tallow.night.consolidation import Consolidation
 from tallow.night.edit import Document
 from tallow.night.estimate import estimate_night, small_cap_warning
+from tallow.night.harvest import harvest
 from tallow.night.inputs import Inputs, read_documents, with_splits
+from tallow.night.mining import log_ready, mine, mining_prompts
 from tallow.night.outcome import Group, Outcome
 from tallow.night.prompts import Documents
 from tallow.night.replay import attempts_at, likely_prompts, replay
@@ -45,10 +48,11 @@ class Cycle:
     inputs: Inputs
     steps: Steps
     outcome: Outcome = field(default_factory=Outcome)
+    _mining: list[Prompt] = field(default_factory=list)
 
     def go(self) -> None:
         documents = self.inputs.documents(partial(read_documents, self.run.root, self.settings))
-        self.outcome.tasks = with_splits(self._gather_tasks(), self.settings)
+        self.outcome.tasks = self._gather_tasks()
         tasks = task_sets(self.outcome.tasks + self._recall())
         if not tasks.val:
             return
@@ -60,7 +64,17 @@ class Cycle:
             self._fan_out(documents)
 
     def _gather_tasks(self) -> list[Task]:
-        return self.inputs.tasks("tasks", list)
+        if self.inputs.has("tasks"):
+            return with_splits(self.inputs.tasks("tasks", list), self.settings)
+        run, night, outcome = self.run, self.settings.night, self.outcome
+        found = self.inputs.harvest(partial(harvest, self.store, run.project_id, run.root, night))
+        mined = mine(found, self.steps, self.inputs, self.settings)
+        outcome.session_count, outcome.harvested_until = len(found.digests), found.until
+        outcome.mining_notes = [*found.notes, *mined.notes]
+        self._mining = mining_prompts(found.digests, self.settings)
+        tasks = with_splits(mined.tasks, self.settings)
+        log_ready(self.steps.evidence, tasks)
+        return tasks
 
     def _recall(self) -> list[Task]:
         def nearest() -> list[Task]:
@@ -73,7 +87,7 @@ class Cycle:
         cap_tokens = self.steps.account.standing().cap
         if cap_tokens and not self.steps.account.has_begun(CONSOLIDATION):
             tasks, root = self.outcome.tasks, self.run.root
-            steps = estimate_night(root, tasks, documents, self.settings, cap_tokens)
+            steps = estimate_night(root, tasks, documents, self.settings, cap_tokens, self._mining)
             if warning := small_cap_warning(steps, cap_tokens):
                 journal.append(self.store, self.run.id, "warning", "warning", warning)
 

@@ -22,6 +22,7 @@ from tallow.night.steps import (
     GROUP_PREFIX,
     HELD_OUT_TEST,
     MEMORY_EDITS,
+    MINING,
     SKILL_EDITS,
 )
 from tallow.night.task import Task
@@ -47,12 +48,19 @@ class StepEstimate:
 
 
 def estimate_night(
-    root: Path, tasks: Sequence[Task], documents: Documents, settings: Settings, cap_tokens: int
+    root: Path,
+    tasks: Sequence[Task],
+    documents: Documents,
+    settings: Settings,
+    cap_tokens: int,
+    mining: Sequence[Prompt] = (),
 ) -> list[StepEstimate]:
     """For tasks that have their splits. It supposes that every edit is kept."""
     steps = [*_main_steps(tasks, documents, settings)]
     if steps and settings.night.multi_skill_fanout:
         steps += _group_steps(root, tasks, documents, settings)
+    if mining:
+        steps.insert(0, (MINING, [*mining]))
     cached = _costs(steps, settings, cap_tokens, with_cache=True)
     uncached = _costs(steps, settings, cap_tokens, with_cache=False)
     return [
@@ -66,7 +74,7 @@ def small_cap_warning(steps: Sequence[StepEstimate], cap_tokens: int) -> str | N
     edits = [step for step in steps if step.name in (SKILL_EDITS, MEMORY_EDITS)]
     if not edits or any(step.cached.fits for step in edits):
         return None
-    needed = steps[0].cached.weighted + edits[0].cached.weighted
+    needed = sum(step.cached.weighted for step in steps[: steps.index(edits[0]) + 1])
     return (
         f"max_tokens_per_night ({cap_tokens:,}) is unlikely to buy one proposal, which takes about "
         f"{needed:,} weighted tokens. `tallow night --estimate` gives the cost of each step."
@@ -118,7 +126,7 @@ def _pass_steps(work: Consolidation, settings: Settings, *, edit_memory: bool) -
 def _costs(
     steps: Sequence[Planned], settings: Settings, cap_tokens: int, *, with_cache: bool
 ) -> Iterator[Cost]:
-    limits, spent, measured = settings.limits, 0, True
+    limits, spent, has_tasks, measured = settings.limits, 0, True, True
     warm: dict[object, set[str]] = defaultdict(set)
     for name, prompts in steps:
         usage, largest_hold = Usage(), 0
@@ -133,9 +141,11 @@ def _costs(
                 )
         weighted = usage.weighted(limits.cache_read_weight)
         fits = not cap_tokens or _fits(limits, cap_tokens - spent, weighted, largest_hold)
+        if name == MINING:
+            has_tasks = fits
         if name.endswith(CONSOLIDATION):
             measured = fits
-        fits = fits and (measured or name == HELD_OUT_TEST)
+        fits = fits and has_tasks and (measured or name == HELD_OUT_TEST)
         spent += weighted * fits
         yield Cost(usage, weighted, fits)
 

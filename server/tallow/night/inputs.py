@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from tallow.config.models import Settings
 from tallow.night.documents import find_skill, main_skill, memory_document
 from tallow.night.edit import Document
+from tallow.night.harvest import Harvest
 from tallow.night.prompts import Documents
 from tallow.night.splits import assign_splits
 from tallow.night.staging import portable_path
@@ -35,14 +38,21 @@ class Inputs:
     root: Path
     run_folder: Path
 
+    def has(self, name: str) -> bool:
+        return self._path(name).exists()
+
     def frozen(self, name: str, compute: Callable[[], Any]) -> Any:
-        path = self.run_folder / "inputs" / f"{name}.json"
+        path = self._path(name)
         if not path.exists():
             write_atomically(path, json.dumps(compute()))
         return json.loads(path.read_bytes())
 
     def tasks(self, name: str, compute: Callable[[], list[Task]]) -> list[Task]:
         return [*map(task_from_json, self.frozen(name, lambda: [*map(task_to_json, compute())]))]
+
+    def harvest(self, compute: Callable[[], Harvest]) -> Harvest:
+        stored = self.frozen("harvest", lambda: msgspec.to_builtins(compute()))
+        return msgspec.convert(stored, Harvest)
 
     def documents(self, compute: Callable[[], Documents]) -> Documents:
         def both() -> list[dict[str, str]]:
@@ -63,6 +73,9 @@ class Inputs:
         known = self.frozen("skills", lambda: {name: look_up(name) for name in names})
         found = {name: known.get(name) or look_up(name) for name in names}
         return {n: v if isinstance(v, str) else self._from_json(v) for n, v in found.items()}
+
+    def _path(self, name: str) -> Path:
+        return self.run_folder / "inputs" / f"{name}.json"
 
     def _to_json(self, document: Document) -> dict[str, str]:
         path = portable_path(self.root, document.path)

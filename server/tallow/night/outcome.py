@@ -23,6 +23,7 @@ class Outcome:
     session_count: int = 0
     harvested_until: float | None = None
     tasks: list[Task] = field(default_factory=list)
+    mining_notes: list[str] = field(default_factory=list)
     main: Consolidation | None = None
     held_out: list[Result] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)

@@ -140,7 +140,7 @@ def _group(group: Group) -> Json:
 
 
 def _notes(outcome: Outcome, skipped: list[str], standing: Standing) -> list[str]:
-    notes = []
+    notes = [*outcome.mining_notes]
     if skipped:
         spend = f"{standing.weighted} of {standing.cap} weighted tokens"
         notes.append(f"max_tokens_per_night reached ({spend}); skipped: {', '.join(skipped)}")

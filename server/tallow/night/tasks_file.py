@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tallow.system.text import one_line
 __all__ = ["TasksFile", "read_tasks", "task_from_json", "task_to_json", "tasks_file_text"]
 
 FORMAT = "skillopt_sleep.tasks.v1"
+DEFAULT_NAME = "tasks.json"
 MAX_BYTES = 10_000_000
 MAX_PROBLEMS = 20
 
@@ -56,6 +58,18 @@ def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
             'what is private, then save it as {"reviewed": true, "tasks": [...]}.',
         )
     return TasksFile(tasks, target_skill_path.strip(), warnings)
+
+
+def why_not_for_nights(path: Path) -> str | None:
+    """Many tools have a tasks.json. One of ours with a mistake in it is still meant for nights."""
+    with path.open("rb") as file:
+        text = file.read(MAX_BYTES + 1).decode("utf-8-sig", errors="replace")
+    if FORMAT not in text and not re.search(r'"intent"\s*:', text):
+        return "is another tool's file"
+    with suppress(ValueError, RecursionError):
+        if isinstance(document := json.loads(text), dict) and document.get("reviewed") is False:
+            return "is not marked reviewed"
+    return None
 
 
 def tasks_file_text(tasks: Sequence[Task], *, project: str, reviewed: bool) -> str:

@@ -8,7 +8,7 @@ from tallow.config.models import Settings
 from tallow.models.choose import ROLES, bounds_output, model_settings, why_unusable
 from tallow.night.inputs import Inputs, read_documents
 from tallow.night.prompts import Documents
-from tallow.night.tasks_file import TasksFile, read_tasks
+from tallow.night.tasks_file import DEFAULT_NAME, TasksFile, read_tasks, why_not_for_nights
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.project import Project
 from tallow.store import runs
@@ -21,7 +21,9 @@ from tallow.system.errors import InputError, Problem, RefusedError
 class NightPlan:
     settings: Settings
     documents: Documents
-    tasks_file: TasksFile
+    tasks_file: TasksFile | None
+    """None for a night that mines."""
+    warnings: list[str]
 
 
 def plan_night(project: Project, tasks_path: Path | None) -> NightPlan:
@@ -29,18 +31,20 @@ def plan_night(project: Project, tasks_path: Path | None) -> NightPlan:
     settings = load_settings(project.root)
     tasks_path = tasks_path or default_tasks_path(project.root, settings)
     if tasks_path is None:
-        raise RefusedError(
-            "There is no tasks.json in the project. Name a tasks file with --tasks, "
-            "or set night.tasks in tallow.toml."
-        )
+        unused = project.root / DEFAULT_NAME
+        why = why_not_for_nights(unused) if unused.is_file() else None
+        warnings = [f"{DEFAULT_NAME} {why}, so tasks are mined from sessions."] if why else []
+        return NightPlan(settings, read_documents(project.root, settings), None, warnings)
     tasks_file = read_night_tasks(tasks_path, settings)
     documents = read_documents(project.root, settings, tasks_file.target_skill_path)
-    return NightPlan(settings, documents, tasks_file)
+    return NightPlan(settings, documents, tasks_file, [*map(str, tasks_file.warnings)])
 
 
 def default_tasks_path(root: Path, settings: Settings) -> Path | None:
-    path = root / (settings.night.tasks or "tasks.json")
-    return path if settings.night.tasks or path.is_file() else None
+    if settings.night.tasks:
+        return root / settings.night.tasks
+    path = root / DEFAULT_NAME
+    return path if path.is_file() and not why_not_for_nights(path) else None
 
 
 def read_night_tasks(path: Path, settings: Settings) -> TasksFile:
@@ -57,9 +61,11 @@ def start_night(
         run = new_run(store, project, NIGHT, plan.settings, {"dry_run": dry_run})
         inputs = Inputs(project.root, runs.folder(store, run.id))
         inputs.documents(lambda: plan.documents)
-        tasks = inputs.tasks("tasks", lambda: plan.tasks_file.tasks)
-        summary = f"{'a dry run' if dry_run else 'a night'} on {len(tasks):,} tasks"
-        return start_run(store, run, lock, summary, [*map(str, plan.tasks_file.warnings)])
+        subject = "this project's sessions"
+        if tasks_file := plan.tasks_file:
+            subject = f"{len(inputs.tasks('tasks', lambda: tasks_file.tasks)):,} tasks"
+        summary = f"{'a dry run' if dry_run else 'a night'} on {subject}"
+        return start_run(store, run, lock, summary, plan.warnings)
 
 
 def refuse_unusable_models(project: Project, settings: Settings) -> None:

@@ -12,7 +12,10 @@ from tallow.cli.output import print_document, say
 
 def night(
     tasks: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Default: night.tasks, else tasks.json.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Default: night.tasks, tasks.json, or else mine sessions."
+        ),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Spend and report as usual, but stage nothing.")
@@ -43,6 +46,8 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     from tallow.cli.nights import show_estimate
     from tallow.night.estimate import estimate_night, small_cap_warning
     from tallow.night.inputs import with_splits
+    from tallow.night.mining import mining_prompts
+    from tallow.runs.harvests import free_harvest
     from tallow.runs.nights import plan_night
     from tallow.runs.project import find_project
     from tallow.views.documents import estimate_document
@@ -50,9 +55,17 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     project = find_project(Path.cwd())
     plan = plan_night(project, tasks_path)
     settings, limits = plan.settings, plan.settings.limits
-    tasks, cap_tokens = with_splits(plan.tasks_file.tasks, settings), limits.max_tokens_per_night
-    steps = estimate_night(project.root, tasks, plan.documents, settings, cap_tokens)
-    warnings = [*map(str, plan.tasks_file.warnings)]
+    warnings, cap_tokens = [*plan.warnings], limits.max_tokens_per_night
+    if plan.tasks_file:
+        tasks, mining = plan.tasks_file.tasks, []
+    else:
+        found, guessed = free_harvest(project, settings)
+        tasks, mining = guessed.tasks, mining_prompts(found.digests, settings)
+        warnings += found.notes
+        if tasks:
+            warnings.append(f"The tasks are not mined yet, so this supposes {len(tasks):,}.")
+    tasks = with_splits(tasks, settings)
+    steps = estimate_night(project.root, tasks, plan.documents, settings, cap_tokens, mining)
     if too_small := small_cap_warning(steps, cap_tokens):
         warnings.append(too_small)
     if as_json:

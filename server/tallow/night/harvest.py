@@ -1,0 +1,130 @@
+"""Gather what people typed to agents in this project, and where its stories failed."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tallow.config.night import Night
+from tallow.night.digest import STORY, Digest, Exchange, condensed, reads_as_a_correction
+from tallow.store import nights, runs, story_traces
+from tallow.store.database import Store
+from tallow.store.story_traces import StoryFailure
+from tallow.system.git import Git
+from tallow.system.redact import redact
+from tallow.system.text import listing
+from tallow.transcripts.conversations.find import find_conversations
+from tallow.transcripts.conversations.turns import Conversation, Scope
+
+# These failures say nothing about the work itself.
+_MISHAPS = ("The session ", "The review gave no verdict", "Conflict markers ")
+
+
+@dataclass(frozen=True)
+class Harvest:
+    since: float
+    until: float
+    digests: tuple[Digest, ...]
+    notes: tuple[str, ...]
+
+
+def harvest(
+    store: Store,
+    project_id: str | None,
+    root: Path,
+    settings: Night,
+    lookback_hours: float | None = None,
+) -> Harvest:
+    """All since the checkpoint, unless `lookback_hours` is given. It moves no checkpoint."""
+    until = time.time()
+    since = nights.harvested_until(store, project_id) if lookback_hours is None else None
+    if since is None:
+        hours = settings.lookback_hours if lookback_hours is None else lookback_hours
+        since = max(until - hours * 3600, 0) if hours else 0
+    scope = Scope(since, _work_trees(root), (store.directory / "runs").resolve())
+    conversations, unreadable = find_conversations(os.environ, scope)
+    typed = [each for each in conversations if not _tallow_ran(store, project_id, each)]
+    digests = [
+        *_session_digests(typed, since, until),
+        *_story_digests(story_traces.failures(store, project_id, since, until)),
+    ]
+    digests.sort(key=lambda digest: (bool(digest.corrections), digest.ended_at), reverse=True)
+    notes = [f"These logs could not be read: {listing(unreadable, 3)}."] if unreadable else []
+    most = settings.max_sessions_per_night
+    if len(digests) > most:
+        notes.append(
+            f"max_sessions_per_night left out {len(digests) - most:,} of {len(digests):,} "
+            "sessions. Later nights do not go back to them."
+        )
+    if not digests:
+        notes.append(_nothing_found(since))
+    return Harvest(since, until, tuple(digests[:most]), tuple(notes))
+
+
+def _work_trees(root: Path) -> tuple[Path, ...]:
+    lines = Git(root).run("worktree", "list", "--porcelain").split("\n")
+    listed = (line.removeprefix("worktree ") for line in lines if line.startswith("worktree "))
+    return tuple({Path(folder).resolve() for folder in (str(root), *listed)})
+
+
+def _tallow_ran(store: Store, project_id: str | None, conversation: Conversation) -> bool:
+    """Codex and OpenCode choose their own ids, so their sessions are known by the prompt."""
+    opening = conversation.turns[0]
+    for session in story_traces.sessions_live_at(store, project_id, opening.at):
+        prompts = (runs.folder(store, session.run_id) / session.folder).glob("prompt-*.md")
+        texts = (prompt.read_text(encoding="utf-8", errors="replace") for prompt in prompts)
+        if session.id == conversation.id or _gist(opening.request) in map(_gist, texts):
+            return True
+    return False
+
+
+def _gist(prompt: str) -> list[str]:
+    return redact(prompt).split()
+
+
+def _session_digests(
+    conversations: Sequence[Conversation], since: float, until: float
+) -> Iterator[Digest]:
+    """A fork copies its parent's turns with their times, so only the first copy is new."""
+    seen: set[tuple[str, float, str]] = set()
+    for conversation in sorted(conversations, key=lambda each: (each.turns[-1].at, each.id)):
+        turns, exchanges = [turn for turn in conversation.turns if turn.at <= until], []
+        for number, turn in enumerate(turns):
+            identity = conversation.agent, turn.at, turn.request
+            is_new = turn.at > since and identity not in seen
+            seen.add(identity)
+            corrects = number > 0 and reads_as_a_correction(turn.request)
+            exchanges.append(Exchange(turn.request, turn.reply, is_new, corrects))
+        if kept := condensed(exchanges):
+            skill = min(conversation.skills) if len(conversation.skills) == 1 else ""
+            yield Digest(conversation.agent, conversation.id, turns[-1].at, kept, redact(skill))
+
+
+def _story_digests(failures: Sequence[StoryFailure]) -> Iterator[Digest]:
+    by_story: dict[int, list[StoryFailure]] = defaultdict(list)
+    for failure in failures:
+        if not failure.message.startswith(_MISHAPS):
+            by_story[failure.story_id].append(failure)
+    for its in by_story.values():
+        findings = dict.fromkeys(map(_finding, its))
+        story = Exchange(its[-1].text, is_new=False)
+        exchanges = [story, *(Exchange(finding, corrects=True) for finding in findings)]
+        yield Digest(STORY, f"{STORY}:{its[-1].key}", its[-1].ts, condensed(exchanges))
+
+
+def _finding(failure: StoryFailure) -> str:
+    """A review's output begins with its message, and a command's does not."""
+    repeats = failure.output.split()[:3] == failure.message.split()[:3]
+    return (failure.output if repeats else f"{failure.message}\n{failure.output}").strip()
+
+
+def _nothing_found(since: float) -> str:
+    when = time.strftime(" since %Y-%m-%d %H:%M %Z", time.localtime(since)) if since else ""
+    return (
+        "There was nothing to mine: no request to Claude Code, Codex, OpenCode or Gemini CLI "
+        f"in this project, and no failed story{when}. Work with an agent first, name a tasks file "
+        "with `tallow night --tasks FILE`, or look further back with "
+        "`tallow harvest --lookback-hours 0`."
+    )

@@ -1,0 +1,133 @@
+"""What both miners' tasks go through: checks that are fair, one id a request, and a ranking."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from tallow.night.checks import check_from_json
+from tallow.night.digest import STORY, Digest
+from tallow.night.task import Check, Task
+from tallow.system.redact import MARK, redact
+
+OPS = ("contains", "not_contains", "regex", "section_present", "max_chars", "min_chars")
+CORRECTION = "correction"
+
+UNREADABLE = "unreadable replies"
+UNUSABLE = "unusable checks"
+LEAKED = "checks that their request gave away"
+UNCHECKABLE = "tasks with nothing to check"
+
+
+@dataclass
+class Finds:
+    tasks: list[Task] = field(default_factory=list)
+    dropped: list[tuple[str, str]] = field(default_factory=list)
+    """A session's id, and what was dropped."""
+
+    def add(
+        self, digest: Digest, intent: str, checks: Iterable[object], rubric: str, *, corrected: bool
+    ) -> None:
+        """Checks are preferred to a rubric: they cost no call, and always agree with themselves."""
+        intent, rubric = _clean(intent), _clean(rubric)
+        fair = tuple(check for value in checks if (check := self._fair(digest, intent, value)))
+        if rubric and not fair and _says(intent, rubric):
+            self.drop(digest, LEAKED)
+            rubric = ""
+        if not intent or not (fair or rubric):
+            self.drop(digest, UNCHECKABLE)
+            return
+        task = Task(
+            f"task_{hashlib.sha256(request_key(intent).encode()).hexdigest()[:12]}",
+            intent,
+            "rule" if fair else "rubric",
+            "" if fair else rubric,
+            fair,
+            skill_hint=digest.skill_hint,
+            tags=(digest.source, CORRECTION) if corrected else (digest.source,),
+            source_sessions=(digest.id,),
+        )
+        self.tasks.append(task)
+
+    def drop(self, digest: Digest, what: str) -> None:
+        self.dropped.append((digest.id, what))
+
+    def merged(self) -> list[Task]:
+        """A person's corrections first, then stories' failures, and the most frequent of each."""
+        by_id: dict[str, list[Task]] = defaultdict(list)
+        for task in self.tasks:
+            by_id[task.id].append(task)
+
+        def rank(task: Task) -> tuple[bool, bool, int]:
+            return CORRECTION not in task.tags, STORY in task.tags, -len(by_id[task.id])
+
+        return sorted(map(_as_one, by_id.values()), key=rank)
+
+    def notes(self) -> list[str]:
+        counts = Counter(what for _, what in self.dropped)
+        listed = ", ".join(f"{what} ({count:,})" for what, count in counts.items())
+        return [f"Mining dropped {listed}."] if counts else []
+
+    def _fair(self, digest: Digest, intent: str, value: object) -> Check | None:
+        try:
+            check = check_from_json(value)
+        except ValueError:
+            check = None
+        if check is None or not _can_tell_answers_apart(check):
+            self.drop(digest, UNUSABLE)
+        elif _gives_away(intent, check):
+            self.drop(digest, LEAKED)
+        else:
+            return check
+        return None
+
+
+def request_key(request: str) -> str:
+    """The same for requests that differ only in case, spacing and closing punctuation."""
+    return " ".join(request.casefold().split()).rstrip(".!?。 ")
+
+
+def _as_one(same: Sequence[Task]) -> Task:
+    """Sessions come latest first, so where two checks contradict, the first stands."""
+    by_subject: dict[object, Check] = {}
+    for check in chain.from_iterable(task.checks for task in same):
+        subject = str(check.arg).lower() if check.op.endswith("contains") else check
+        by_subject.setdefault((check.op,) if isinstance(check.arg, int) else subject, check)
+    checks = tuple(by_subject.values())
+    lessons = [task for task in same if CORRECTION in task.tags] or same
+    hints = {task.skill_hint for task in same}
+    return replace(
+        same[0],
+        grading="rule" if checks else "rubric",
+        checks=checks,
+        reference="" if checks else "\n".join(dict.fromkeys(task.reference for task in lessons)),
+        skill_hint=hints.pop() if len(hints) == 1 else "",
+        tags=tuple(sorted({tag for task in same for tag in task.tags})),
+        source_sessions=tuple(sorted({name for task in same for name in task.source_sessions})),
+    )
+
+
+def _can_tell_answers_apart(check: Check) -> bool:
+    text = str(check.arg)
+    is_whole = MARK not in text and _clean(text) == text.strip()
+    return check.op in OPS and check.arg != 0 and is_whole
+
+
+def _gives_away(request: str, check: Check) -> bool:
+    """A task that names what is checked passes with or without the lesson."""
+    if check.op != "regex":
+        return _says(request, str(check.arg))
+    words = re.findall(r"[^\W\d_]{3,}", re.sub(r"\(\?\w+\)|\\\w|\[[^\]]*\]", " ", str(check.arg)))
+    return bool(words) and all(_says(request, word) for word in words)
+
+
+def _says(text: str, phrase: str) -> bool:
+    """Word edges are ASCII's, since other scripts may put no space between words."""
+    pattern = rf"(?<!\w){re.escape(request_key(phrase) or phrase)}(?!\w)"
+    return re.search(pattern, " ".join(text.casefold().split()), re.ASCII) is not None
+
+
+def _clean(text: str) -> str:
+    return redact(text.encode(errors="replace").decode()).strip()
