@@ -19,6 +19,7 @@ REQUIREMENTS := client-vscode/requirements.txt
 BUNDLED_SERVER := client-vscode/dist/server
 WHEELHOUSE := build/wheelhouse
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
+CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
 .PHONY: demo test lint vsix pins e2e bench soak
 
@@ -50,7 +51,7 @@ pins: $(DEV_TOOLS)
 e2e: $(DEV_TOOLS) $(AGENT_CLIS) $(WHEELHOUSE) vsix
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/e2e $(PYTEST_ARGS)
 
-bench: $(DEV_TOOLS) $(AGENT_CLIS)
+bench: $(DEV_TOOLS) $(CCUSAGE) $(AGENT_CLIS)
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/benchmarks --capture=no $(PYTEST_ARGS)
 
 soak: $(DEV_TOOLS)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+DEFAULT_CACHE_READ_WEIGHT = 0.1
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:

@@ -8,6 +8,7 @@ from pydantic import (
     model_validator,
 )
 
+from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
 from tallow.config.night import Night
 from tallow.config.prices import Price
 from tallow.config.values import AgentName, Amount, Argument, Cap, Count, DollarCap, Table, Text
@@ -77,7 +78,7 @@ class Limits(Table):
         description="The same over all of Tallow's runs since local midnight. 0 is no limit.",
     )
     cache_read_weight: Amount = Field(
-        default=0.1,
+        default=DEFAULT_CACHE_READ_WEIGHT,
         le=1,
         title="Cache read weight",
         description="What a cached input token counts toward every cap, from 0 to 1. "
@@ -248,6 +249,15 @@ class Agents(Agent):
         return self
 
 
+class OwnUsage(Table):
+    watch: StrictBool = Field(
+        default=True,
+        title="Watch your own sessions",
+        description="While an editor is open, show the agent sessions that you start yourself in "
+        "this project, and warn once when one passes max_tokens_per_session. None is ever stopped.",
+    )
+
+
 class Settings(Table):
     limits: Limits = Field(default=Limits(), title="Limits", description="Budgets and attempts.")
     stories: Stories = Field(
@@ -256,6 +266,9 @@ class Settings(Table):
     agent: Agents = Field(default=Agents(), title="Agent", description="Who does the work.")
     night: Night = Field(
         default=Night(), title="Night", description="How a night learns, and what it may edit."
+    )
+    usage: OwnUsage = Field(
+        default=OwnUsage(), title="Usage", description="The sessions that you start yourself."
     )
     prices: tuple[Price, ...] = Field(
         default=(), title="Prices", description="A model's price, in place of its list price."

@@ -29,7 +29,7 @@ def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> 
         story = stories.get(store, session.story_id) if session.story_id else None
         if story:
             rearm_story(store, story, limits)
-            _rearm(store, SESSION_EXCEEDED, session.id, session_standing(session, limits))
+            rearm_latch(store, SESSION_EXCEEDED, session.id, session_standing(session, limits))
         for request in requests:
             ledger.record(store, session_id, request)
         if story is None:
@@ -43,10 +43,10 @@ def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> 
 
 
 def rearm_story(store: Store, story: StoredStory, limits: Limits) -> None:
-    _rearm(store, STORY_EXCEEDED, story.id, story_standing(store, story, limits))
+    rearm_latch(store, STORY_EXCEEDED, story.id, story_standing(store, story, limits))
 
 
-def _rearm(store: Store, kind: str, subject: object, standing: Standing) -> None:
+def rearm_latch(store: Store, kind: str, subject: object, standing: Standing) -> None:
     """Only a higher cap re-arms a latch: a lower weight that shrinks the spend does not."""
     tripped_cap = latches.tripped_cap(store, kind, subject)
     if tripped_cap and caps.is_higher(standing.cap, tripped_cap) and not standing.is_over:

@@ -1,8 +1,9 @@
 """The connection to the user's one database. Use one Store a thread."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from tallow.system.errors import TallowError
 from tallow.system.places import data_dir
 
 Row = sqlite3.Row
+_ROWS_A_STATEMENT = 250
 
 
 class StoreError(TallowError):
@@ -79,6 +81,17 @@ class Store:
     def change(self, sql: str, *parameters: object) -> list[Row]:
         with self.write():
             return self.rows(sql, *parameters)
+
+    def insert_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        """`sql` has `VALUES {}`. Text must be valid Unicode. Other threads run meanwhile."""
+        try:
+            with self.write():
+                for start in range(0, len(rows), _ROWS_A_STATEMENT):
+                    some = rows[start : start + _ROWS_A_STATEMENT]
+                    marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+                    self._db.execute(sql.format(marks), [*chain.from_iterable(some)])
+        except sqlite3.Error as error:
+            raise self._failure(error) from error
 
     def insert(self, table: str, values: Mapping[str, object]) -> None:
         marks = ", ".join("?" * len(values))

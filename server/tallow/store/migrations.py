@@ -95,10 +95,32 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             cache_read INTEGER NOT NULL,
             cache_write INTEGER NOT NULL,
             estimated INTEGER NOT NULL,
-            PRIMARY KEY (source, request_id)
+            own INTEGER NOT NULL DEFAULT 0,
+            UNIQUE (request_id, source)
+        )""",
+        # Every time zone's days begin on a quarter of an hour.
+        """CREATE TABLE tallies (
+            session_id TEXT NOT NULL,
+            quarter_hour INTEGER NOT NULL,
+            model TEXT NOT NULL,
+            requests INTEGER NOT NULL,
+            input INTEGER NOT NULL,
+            output INTEGER NOT NULL,
+            cache_read INTEGER NOT NULL,
+            cache_write INTEGER NOT NULL,
+            PRIMARY KEY (session_id, quarter_hour, model)
         ) WITHOUT ROWID""",
-        # A session carries its own totals, so that checking a cap never scans the ledger.
+        # Sessions and tallies carry totals, so that neither a cap nor a report scans the ledger.
         """CREATE TRIGGER ledger_inserted AFTER INSERT ON ledger BEGIN
+            INSERT INTO tallies VALUES (
+                new.session_id, CAST(new.ts / 900 AS INTEGER), new.model,
+                1, new.input, new.output, new.cache_read, new.cache_write
+            ) ON CONFLICT DO UPDATE SET
+                requests = requests + 1,
+                input = input + new.input,
+                output = output + new.output,
+                cache_read = cache_read + new.cache_read,
+                cache_write = cache_write + new.cache_write;
             UPDATE sessions SET
                 input = input + new.input,
                 output = output + new.output,
@@ -108,6 +130,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             WHERE id = new.session_id;
         END""",
         """CREATE TRIGGER ledger_raised AFTER UPDATE ON ledger BEGIN
+            UPDATE tallies SET
+                input = input + new.input - old.input,
+                output = output + new.output - old.output,
+                cache_read = cache_read + new.cache_read - old.cache_read,
+                cache_write = cache_write + new.cache_write - old.cache_write
+            WHERE session_id = old.session_id AND model = old.model
+                AND quarter_hour = CAST(old.ts / 900 AS INTEGER);
             UPDATE sessions SET
                 input = input + new.input - old.input,
                 output = output + new.output - old.output,
@@ -115,6 +144,33 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
                 cache_write = cache_write + new.cache_write - old.cache_write
             WHERE id = new.session_id;
         END""",
+        """CREATE TRIGGER ledger_deleted AFTER DELETE ON ledger BEGIN
+            UPDATE tallies SET
+                requests = requests - 1,
+                input = input - old.input,
+                output = output - old.output,
+                cache_read = cache_read - old.cache_read,
+                cache_write = cache_write - old.cache_write
+            WHERE session_id = old.session_id AND model = old.model
+                AND quarter_hour = CAST(old.ts / 900 AS INTEGER);
+            UPDATE sessions SET
+                input = input - old.input,
+                output = output - old.output,
+                cache_read = cache_read - old.cache_read,
+                cache_write = cache_write - old.cache_write
+            WHERE id = old.session_id;
+        END""",
+        "CREATE INDEX own_sessions ON sessions (ended_at) WHERE run_id IS NULL",
+        """CREATE TABLE bookmarks (
+            path BLOB PRIMARY KEY,
+            stamp TEXT NOT NULL,
+            position INTEGER NOT NULL,
+            checksum INTEGER NOT NULL,
+            skipped INTEGER NOT NULL,
+            torn INTEGER NOT NULL,
+            session_id TEXT NOT NULL,
+            folder TEXT NOT NULL
+        )""",
         """CREATE TABLE latches (
             kind TEXT NOT NULL,
             subject TEXT NOT NULL,
@@ -173,7 +229,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             cap NUMERIC NOT NULL,
             PRIMARY KEY (scope, name)
         )""",
-        "CREATE INDEX ledger_by_time ON ledger (ts)",
+        "CREATE INDEX ledger_by_time ON ledger (ts) WHERE NOT own",
         "CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL)",
         """CREATE TABLE proposals (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

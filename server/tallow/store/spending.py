@@ -6,7 +6,8 @@ from tallow.store.database import Store
 
 # Every price tier starts at a multiple of this, so requests grouped by it share their tier.
 _TIER_STEP_TOKENS = 8_000
-_SINCE = "FROM ledger AS l CROSS JOIN sessions AS s ON s.id = l.session_id WHERE l.ts >= ?"
+_SINCE = """FROM ledger AS l CROSS JOIN sessions AS s ON s.id = l.session_id
+            WHERE NOT l.own AND l.ts >= ?"""
 
 
 def by_model(store: Store, since: float, run_id: str | None = None) -> list[ModelUsage]:

@@ -1,7 +1,7 @@
 """Claude Code's transcripts: a file a session, and a folder beside it for its subagents."""
 
 import glob
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -37,7 +37,7 @@ class SessionReader:
         for tail, holdback in self._files.values():
             block = tail.read(finished=finished)
             grew |= bool(block)
-            for request, ended in _sightings_in(block):
+            for request, ended in _sightings(decode_lines(block, RECORDS)):
                 requests += holdback.see(request, ended=ended)
             if finished and not block:
                 requests += holdback.release()
@@ -63,20 +63,26 @@ def has_conversation(transcript: Path) -> bool:
     """A session that was killed as it started leaves bookkeeping, and nothing to resume."""
     tail = Tail(transcript)
     while block := tail.read(finished=True):
-        if any(record.type == "user" for record in decode_lines(block, _RECORDS)):
+        if any(record.type == "user" for record in decode_lines(block, RECORDS)):
             return True
     return False
 
 
 def requests_in(lines: bytes) -> Iterator[Request]:
     """A reply is written once a content block, so the same id comes again, counting higher."""
-    return (request for request, _ in _sightings_in(lines))
+    return requests_of(decode_lines(lines, RECORDS))
 
 
-def _sightings_in(lines: bytes) -> Iterator[tuple[Request, bool]]:
+def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
+    return (request for request, _ in _sightings(records))
+
+
+def _sightings(records: Iterable["_Record"]) -> Iterator[tuple[Request, bool]]:
     """Each with whether its reply had ended."""
-    for record in decode_lines(lines, _RECORDS):
-        if record.type == "assistant" and record.message:
+    previous = None
+    for record in records:
+        if record.type == "assistant" and record.message and record.message != previous:
+            previous = record.message
             if request := record.message.request(instant(record.timestamp)):
                 yield request, record.message.stop_reason is not None
         elif (call := record.attachment and record.attachment.came) and call.usage:
@@ -86,7 +92,7 @@ def _sightings_in(lines: bytes) -> Iterator[tuple[Request, bool]]:
             )
 
 
-class ApiUsage(msgspec.Struct):
+class ApiUsage(msgspec.Struct, gc=False):
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     cache_read_input_tokens: Count | None = None
@@ -101,7 +107,7 @@ class ApiUsage(msgspec.Struct):
         )
 
 
-class ApiMessage(msgspec.Struct):
+class ApiMessage(msgspec.Struct, gc=False):
     id: str = ""
     model: str = ""
     usage: ApiUsage | None = None
@@ -123,11 +129,12 @@ class _Attachment(msgspec.Struct):
     came: _SideCall | None = None
 
 
-class _Record(msgspec.Struct):
+class _Record(msgspec.Struct, gc=False):
     type: str
+    cwd: str | None = None
     timestamp: str | None = None
     message: ApiMessage | None = None
     attachment: _Attachment | None = None
 
 
-_RECORDS = msgspec.json.Decoder(_Record)
+RECORDS = msgspec.json.Decoder(_Record)

@@ -1,6 +1,6 @@
 """Codex's rollouts: a file a thread, in a folder a day. A subagent has a thread of its own."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -48,16 +48,24 @@ def _rollouts_since(sessions: Path, since: float) -> Iterator[Path]:
 
 
 def origin_of(rollout: Path) -> Origin | None:
+    return origin_in(decode_lines(Tail(rollout).read(), RECORDS))
+
+
+def origin_in(records: Iterable["_Record"]) -> Origin | None:
     """A fork repeats its parent's header after its own."""
-    for record in decode_lines(Tail(rollout).read(), _RECORDS):
+    for record in records:
         if record.type == "session_meta":
             return Origin(record.payload.session_id or record.payload.id or "", record.payload.cwd)
     return None
 
 
 def requests_in(lines: bytes) -> Iterator[Request]:
+    return requests_of(decode_lines(lines, RECORDS))
+
+
+def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
     """`token_count` events are left alone: they repeat, and a fork inherits them."""
-    for record in decode_lines(lines, _RECORDS):
+    for record in records:
         reply = record.payload
         if record.type == "token_usage_record" and reply.usage and reply.response_id:
             usage, timestamp = reply.usage.counted(), instant(record.timestamp)
@@ -94,4 +102,4 @@ class _Record(msgspec.Struct):
     timestamp: str | None = None
 
 
-_RECORDS = msgspec.json.Decoder(_Record)
+RECORDS = msgspec.json.Decoder(_Record)

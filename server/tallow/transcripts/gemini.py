@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -47,16 +47,31 @@ def find_chats(gemini: Path, session_id: str) -> list[Path]:
 
 def origin_of(chat: Path) -> Origin | None:
     """Of a session's own file. The folder of its subagents' files is named after it."""
-    header = next(decode_lines(Tail(chat).read(), _RECORDS), None)
+    header = next(decode_lines(Tail(chat).read(), RECORDS), None)
     if header is None or header.session_id is None:
         return None
-    cwd = Tail(chat.parent.with_name(".project_root")).read(finished=True)
-    return Origin(header.session_id, os.fsdecode(cwd).strip())
+    return Origin(header.session_id, cwd_of(chat.parent))
+
+
+def cwd_of(chats: Path) -> str:
+    return os.fsdecode(Tail(chats.with_name(".project_root")).read(finished=True)).strip()
+
+
+def has_reply(chat: Path) -> bool:
+    tail = Tail(chat)
+    while block := tail.read(finished=True):
+        if any(requests_in(block)):
+            return True
+    return False
 
 
 def requests_in(lines: bytes) -> Iterator[Request]:
+    return requests_of(decode_lines(lines, RECORDS))
+
+
+def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
     """A reply is written again, with the same id, whenever one of its tool calls changes state."""
-    for record in decode_lines(lines, _RECORDS):
+    for record in records:
         if record.type == "gemini" and record.id and record.tokens:
             usage = record.tokens.counted()
             yield Request(SOURCE, record.id, usage, record.model, instant(record.timestamp))
@@ -85,4 +100,4 @@ class _Record(msgspec.Struct, rename="camel"):
     tokens: _Tokens | None = None
 
 
-_RECORDS = msgspec.json.Decoder(_Record)
+RECORDS = msgspec.json.Decoder(_Record)

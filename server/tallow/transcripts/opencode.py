@@ -21,12 +21,13 @@ SELECT id, time_updated FROM part WHERE session_id IN family
 """
 # A fork copies its parent's messages under new ids, and they keep their times.
 _FINISHED_STEPS = """
-SELECT part.id, part.data, json_extract(message.data, '$.modelID'), part.time_created
+SELECT part.id, part.data,
+    iif(json_valid(message.data), json_extract(message.data, '$.modelID'), ''), part.time_created
 FROM part
 JOIN message ON message.id = part.message_id
 JOIN session ON session.id = part.session_id
 WHERE part.id IN (SELECT value FROM json_each(?))
-  AND json_extract(part.data, '$.type') = 'step-finish'
+  AND iif(json_valid(part.data), json_extract(part.data, '$.type') = 'step-finish', TRUE)
   AND message.time_created >= session.time_created
 ORDER BY part.time_created
 """
@@ -68,12 +69,18 @@ def connect(database: Path) -> sqlite3.Connection:
 
 
 def requests_in(connection: sqlite3.Connection, part_ids: Sequence[str]) -> Iterator[Request]:
+    return filter(None, steps_in(connection, part_ids))
+
+
+def steps_in(connection: sqlite3.Connection, part_ids: Sequence[str]) -> Iterator[Request | None]:
+    """None for a part that cannot be read."""
     for part, data, model, created_ms in connection.execute(
         _FINISHED_STEPS, [json.dumps(part_ids)]
     ):
         try:
             tokens = msgspec.json.decode(data, type=_Step).tokens
         except msgspec.DecodeError:
+            yield None
             continue
         yield Request(SOURCE, part, tokens.counted(), model or "", created_ms / 1000)
 

@@ -54,11 +54,11 @@ def status_bar(
 def _part(view: RunView) -> str:
     if night := view.night:
         step = night.step if view.run.state is not State.FINISHED else None
-        return f"night{f' ({one_line(step, 32)})' if step else ''} {_short(night.standing)}"
+        return f"night{f' ({one_line(step, 32)})' if step else ''} {short_standing(night.standing)}"
     if story := view.current:
         others = f" (+{len(view.in_hand) - 1})" if len(view.in_hand) > 1 else ""
-        return f"{one_line(story.key, 32)} {_short(story.standing)}{others}"
-    return _short(view.spend)
+        return f"{one_line(story.key, 32)} {short_standing(story.standing)}{others}"
+    return short_standing(view.spend)
 
 
 def _tooltip(view: RunView) -> str:
@@ -70,7 +70,7 @@ def _tooltip(view: RunView) -> str:
     return "\n".join(lines)
 
 
-def _short(standing: Standing) -> str:
+def short_standing(standing: Standing) -> str:
     cap = f" / {short_count(standing.cap)}" if standing.cap else ""
     return f"{'~' * standing.estimated}{short_count(standing.weighted)}{cap} weighted"
 

@@ -1,0 +1,131 @@
+"""Bring the user's own agent logs into the ledger."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from tallow.store import indexed
+from tallow.store.database import Store
+from tallow.store.indexed import Batch, Bookmark
+from tallow.system.repositories import main_root
+from tallow.transcripts import opencode
+from tallow.transcripts.logs import Log
+from tallow.transcripts.opencode_scan import scan_database
+from tallow.transcripts.scan import Place, scan_lines
+
+# A run's warning waits for at most one transaction of about this size.
+BATCH_ROWS = 2_000
+
+
+class Stamp(NamedTuple):
+    changed_ns: int
+    size: int
+    inode: int
+
+    def __str__(self) -> str:
+        return f"{self.changed_ns} {self.size} {self.inode}"
+
+
+class Indexer:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._stamps = dict(indexed.stamps(store))
+        self.unreadable: dict[str, str] = {}
+        """The cause, by log."""
+
+    def index(self, logs: Iterable[Log]) -> dict[Log, Stamp]:
+        """Read what is new in these logs. Returns those that exist."""
+        stamps = {log: stamp for log in logs if (stamp := _stamp(log))}
+        changed = [log for log, stamp in stamps.items() if str(stamp) != self._stamps.get(log.path)]
+        # A fork copies its parent's requests, and they stay with the first log that shows them.
+        changed.sort(key=stamps.__getitem__)
+        if changed:
+            marks = {log: self._bookmark(log, stamps[log]) for log in changed}
+            self._write_while_reading(self._batches(marks, stamps))
+        return stamps
+
+    def _write_while_reading(self, batches: Iterator[Batch]) -> None:
+        """SQLite works without the GIL. Reading `batches` must leave the store alone."""
+        with ThreadPoolExecutor(1) as writer:
+            writing = None
+            for batch in batches:
+                if writing:
+                    writing.result()
+                writing = writer.submit(self._write, batch)
+            if writing:
+                writing.result()
+
+    def _write(self, batch: Batch) -> None:
+        indexed.write(self._store, batch)
+        self._stamps |= {path: mark.stamp for path, mark in batch.bookmarks.items()}
+
+    def _batches(self, marks: dict[Log, Bookmark], stamps: dict[Log, Stamp]) -> Iterator[Batch]:
+        batch = Batch()
+        for log, mark in marks.items():
+            stamp = stamps[log]
+            scan = scan_database if log.agent == opencode.SOURCE else scan_lines
+            try:
+                for requests, origin, place in scan(log, Place(*mark[1:5])):
+                    session_id, folder = mark.session_id, mark.folder
+                    if origin and (not folder or scan is scan_database):
+                        session_id, folder = _text(origin.session_id), _repository(origin.cwd)
+                    if requests:
+                        name = session_id or _text(log.session_id or Path(log.path).stem)
+                        batch.add(name, folder, requests, stamp.changed_ns / 1e9)
+                    batch.bookmarks[log.path] = mark = Bookmark("", *place, session_id, folder)
+                    if len(batch.requests) >= BATCH_ROWS:
+                        yield batch
+                        batch = Batch()
+            except OSError as error:
+                self.unreadable[log.path] = error.strerror or str(error)
+                continue
+            batch.bookmarks[log.path] = mark._replace(stamp=str(stamp))
+            if batch.size >= BATCH_ROWS:
+                yield batch
+                batch = Batch()
+        if batch.size:
+            yield batch
+
+    def _bookmark(self, log: Log, stamp: Stamp) -> Bookmark:
+        """A file that was replaced, or changed and did not grow, is read from its start."""
+        if log.path not in self._stamps:
+            return Bookmark()
+        mark = indexed.bookmark(self._store, log.path)
+        if mark.stamp and log.agent != opencode.SOURCE:
+            before = Stamp(*map(int, mark.stamp.split()))
+            if before != stamp and (before.inode != stamp.inode or before.size >= stamp.size):
+                return Bookmark()
+        return mark
+
+
+def stamp_of(path: str) -> Stamp | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    # Opening a pipe would wait for ever.
+    is_plain = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
+    return Stamp(status.st_mtime_ns, status.st_size, status.st_ino) if is_plain else None
+
+
+def _stamp(log: Log) -> Stamp | None:
+    stamp = stamp_of(log.path)
+    if stamp and log.agent == opencode.SOURCE:
+        journal = stamp_of(f"{log.path}-wal")
+        return max(stamp, journal) if journal and journal.size else stamp
+    return stamp
+
+
+def _repository(cwd: str) -> str:
+    return _text(str(_main_root(Path(cwd)))) if cwd.startswith("/") else ""
+
+
+_main_root = lru_cache(maxsize=256)(main_root)
+
+
+def _text(name: str) -> str:
+    return name.encode(errors="replace").decode()

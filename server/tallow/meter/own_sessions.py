@@ -1,0 +1,67 @@
+"""The sessions that the user is running by hand, against the session cap."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from tallow.config.models import Limits
+from tallow.meter.record import rearm_latch
+from tallow.meter.standing import SESSION_EXCEEDED, Standing
+from tallow.store import journal, latches, runs, sessions, tallies
+from tallow.store.database import Store
+from tallow.store.tallies import OwnSession, Scope
+
+LIVE_SECONDS = 15 * 60
+_OPENING_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class LiveSession:
+    session: OwnSession
+    standing: Standing
+
+    @property
+    def name(self) -> str:
+        return f"{self.session.agent} session {self.session.agents_id}"
+
+
+def live_sessions(store: Store, scope: Scope, limits: Limits) -> list[LiveSession]:
+    """Those with a recent request, the latest first."""
+    cap = 0 if limits.session_budget_mode == "off" else limits.max_tokens_per_session
+    return [
+        LiveSession(session, Standing(session.usage, limits.cache_read_weight, cap, False))
+        for session in tallies.own_sessions_since(store, scope.root, time.time() - LIVE_SECONDS)
+        if not _is_tallows(store, scope, session)
+    ]
+
+
+def warn_of_overruns(store: Store, root: Path, live: list[LiveSession], since: float) -> None:
+    """Once for each session that is over its cap and has spent after `since`."""
+    for each in live:
+        session, standing = each.session, each.standing
+        rearm_latch(store, SESSION_EXCEEDED, session.id, standing)
+        warned = latches.tripped_cap(store, SESSION_EXCEEDED, session.id)
+        if warned or session.latest_at < since or not standing.is_over:
+            continue
+        with store.write():
+            if latches.trip(store, SESSION_EXCEEDED, session.id, inbox(root), standing.cap):
+                title = f"session token budget exceeded: your {each.name}"
+                message = f"{standing}; Tallow did not start it, and will not stop it."
+                journal.notify_project(store, inbox(root), SESSION_EXCEEDED, title, message)
+
+
+def inbox(root: Path) -> str:
+    """Stands in for the project's id, which there is none of before the first run."""
+    return f"folder:{root}"
+
+
+def _is_tallows(store: Store, scope: Scope, session: OwnSession) -> bool:
+    """Whether these are requests that a run has yet to count. Each agent prints its id first."""
+    for ours in sessions.unended_story_sessions(store, scope.project_id or ""):
+        if ours.id == session.agents_id:
+            return True
+        for printed in (runs.folder(store, ours.run_id) / ours.folder).glob("stdout-*.log"):
+            with printed.open("rb") as file:
+                if session.agents_id.encode() in file.read(_OPENING_BYTES):
+                    return True
+    return False

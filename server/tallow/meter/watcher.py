@@ -1,0 +1,67 @@
+"""The process that indexes one project's logs as they grow, until its stdin closes."""
+
+import os
+import select
+import sys
+import time
+from pathlib import Path
+
+from tallow.meter.index import Indexer, Stamp, stamp_of
+from tallow.store.database import Store
+from tallow.system.repositories import work_trees
+from tallow.transcripts.logs import Log, Logs
+
+LOOK_SECONDS = 0.3
+_RECENT_LOGS = 12
+_ACTIVE_SECONDS = 60
+# The shortest pause between sweeps, and the share of a core that they may take.
+_ACTIVE_PACE = 0.5, 0.02
+_IDLE_PACE = 5, 0.001
+
+
+def main() -> None:
+    with Store() as store:
+        watcher = Watcher(store, Path(sys.argv[1]))
+        watcher.look()
+        while not select.select([sys.stdin], [], [], LOOK_SECONDS)[0]:
+            watcher.look()
+
+
+class Watcher:
+    """A look checks the latest logs, and where new ones appear. Only a sweep lists them all."""
+
+    def __init__(self, store: Store, root: Path) -> None:
+        self._root = root
+        self._indexer = Indexer(store)
+        self._logs = Logs(os.environ)
+        self._recent: dict[Log, Stamp] = {}
+        self._nurseries: dict[str, Stamp | None] = {}
+        self._swept_at = self._active_at = -float("inf")
+        self._sweep_seconds = 0.0
+
+    def look(self) -> None:
+        now = time.monotonic()
+        before, self._recent = self._recent, self._indexer.index(self._recent)
+        has_news = any(stamp_of(path) != stamp for path, stamp in self._nurseries.items())
+        if has_news or before != self._recent:
+            self._active_at = now
+        is_active = now - self._active_at < _ACTIVE_SECONDS
+        pause_seconds, share = _ACTIVE_PACE if is_active else _IDLE_PACE
+        if has_news or now - self._swept_at > max(pause_seconds, self._sweep_seconds / share):
+            self._sweep()
+
+    def _sweep(self) -> None:
+        started = time.process_time()
+        roots = work_trees(self._root)
+        nurseries = self._logs.nurseries(roots, time.strftime("%Y/%m/%d"))
+        self._nurseries = {path: stamp_of(path) for path in nurseries}
+        logs = list(self._logs.find(roots))
+        # Reading is left out, and checking each log costs about as much as listing it.
+        self._sweep_seconds = 2 * (time.process_time() - started)
+        stamps = self._indexer.index(logs)
+        self._recent = dict(sorted(stamps.items(), key=lambda each: each[1])[-_RECENT_LOGS:])
+        self._swept_at = time.monotonic()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""The user's own sessions in the ledger, and how far each of their logs has been read.
+
+Such a session has no run. Its `folder` is its repository, and `ended_at` its latest request.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tallow.budget.usage import Request
+from tallow.store.database import Store
+
+_SESSIONS = """
+INSERT INTO sessions (id, agent, folder, started_at, ended_at, stage, agent_settings) VALUES {}
+ON CONFLICT DO UPDATE SET
+    folder = iif(folder = '', excluded.folder, folder),
+    started_at = min(started_at, excluded.started_at),
+    ended_at = max(ended_at, excluded.ended_at)
+"""
+# A request that a run has counted is the run's, and is left exactly as it is.
+_REQUESTS = """
+INSERT INTO ledger (
+    source, request_id, session_id, ts, model, input, output, cache_read, cache_write,
+    estimated, own
+) SELECT *, FALSE, TRUE FROM (VALUES {}) WHERE TRUE
+ON CONFLICT DO UPDATE SET
+    input = max(input, excluded.input),
+    output = max(output, excluded.output),
+    cache_read = max(cache_read, excluded.cache_read),
+    cache_write = max(cache_write, excluded.cache_write)
+WHERE own AND (
+    output < excluded.output OR input < excluded.input
+    OR cache_read < excluded.cache_read OR cache_write < excluded.cache_write
+)
+"""
+
+
+class Bookmark(NamedTuple):
+    stamp: str = ""
+    """Of the file when it was read to its end. While that stays, it is not opened."""
+    position: int = 0
+    checksum: int = 0
+    skipped: int = 0
+    torn: bool = False
+    session_id: str = ""
+    folder: str = ""
+
+
+@dataclass
+class Batch:
+    """What one short transaction writes."""
+
+    sessions: list[Sequence[object]] = field(default_factory=list)
+    requests: list[Sequence[object]] = field(default_factory=list)
+    bookmarks: dict[str, Bookmark] = field(default_factory=dict)
+
+    def add(self, session_id: str, folder: str, requests: list[Request], written_at: float) -> None:
+        """`written_at` dates a request that has no time of its own, or an impossible one."""
+        agent, times = requests[0].source, []
+        key = f"{agent}:{session_id}"
+        for each in requests:
+            ts, used = each.timestamp, each.usage
+            times.append(ts := ts if ts and 0 < ts < written_at + 86_400 else written_at)
+            counters = used.input, used.output, used.cache_read, used.cache_write
+            self.requests.append((agent, each.id, key, ts, each.model, *counters))
+        self.sessions.append((key, agent, folder, min(times), max(times), "own", "{}"))
+
+    @property
+    def size(self) -> int:
+        return len(self.requests) + len(self.bookmarks)
+
+
+def write(store: Store, batch: Batch) -> None:
+    marks = [(os.fsencode(path), *mark) for path, mark in batch.bookmarks.items()]
+    with store.write():
+        store.insert_many(_SESSIONS, batch.sessions)
+        store.insert_many(_REQUESTS, batch.requests)
+        store.insert_many("INSERT OR REPLACE INTO bookmarks VALUES {}", marks)
+
+
+def bookmark(store: Store, path: str) -> Bookmark:
+    row = store.row("SELECT * FROM bookmarks WHERE path = ?", os.fsencode(path))
+    return Bookmark(*row[1:]) if row else Bookmark()
+
+
+def stamps(store: Store) -> Mapping[str, str]:
+    rows = store.rows("SELECT path, stamp FROM bookmarks")
+    return {os.fsdecode(path): stamp for path, stamp in rows}
+
+
+def skipped_lines(store: Store) -> dict[str, int]:
+    """By log, the worst first."""
+    sql = "SELECT path, skipped + torn AS lines FROM bookmarks WHERE lines ORDER BY lines DESC"
+    return {os.fsdecode(path): lines for path, lines in store.rows(sql)}

@@ -1,0 +1,39 @@
+"""Which repository a folder is in, from git's files alone: starting git costs too much to poll."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+
+def main_root(folder: Path) -> Path:
+    """The main work tree of the repository around the folder. Outside one, the folder itself."""
+    with suppress(OSError, ValueError):
+        folder = Path(os.path.realpath(folder))
+        for root in (folder, *folder.parents):
+            if (root / ".git").is_dir():
+                return root
+            if (root / ".git").is_file():
+                return _main_root_of_linked(root)
+    return folder
+
+
+def work_trees(main: Path) -> list[Path]:
+    """The main work tree, and then each linked one."""
+    found = [main]
+    for pointer in (*main.glob(".git/worktrees/*/gitdir"), *main.glob("worktrees/*/gitdir")):
+        with suppress(OSError, ValueError):
+            found.append(_follow(pointer).parent)
+    return found
+
+
+def _main_root_of_linked(root: Path) -> Path:
+    pointer = _follow(root / ".git") / "commondir"
+    if not pointer.is_file():  # A submodule is a repository of its own.
+        return root
+    common = _follow(pointer)
+    return common.parent if common.name == ".git" else common
+
+
+def _follow(pointer: Path) -> Path:
+    target = os.fsdecode(pointer.read_bytes()).removeprefix("gitdir: ").rstrip("\r\n")
+    return Path(os.path.realpath(pointer.parent / target))

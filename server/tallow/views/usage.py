@@ -1,0 +1,133 @@
+"""The usage report: every session's spend, Tallow's and the user's own."""
+
+from __future__ import annotations
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tallow.budget.money import Dollars, ModelUsage
+from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Usage
+from tallow.meter.index import Indexer
+from tallow.meter.prices import dollars
+from tallow.meter.standing import Standing
+from tallow.runs.project import Project, find_project
+from tallow.store import indexed
+from tallow.store.database import Store
+from tallow.store.tallies import Scope, Tally, tallies
+from tallow.system.errors import RefusedError
+from tallow.system.places import config_dir
+from tallow.system.repositories import main_root
+from tallow.transcripts.logs import Logs
+
+if TYPE_CHECKING:
+    from tallow.config.prices import Price
+
+
+@dataclass(frozen=True)
+class Grouping:
+    member: str
+    """Of the JSON document."""
+    columns: tuple[str, ...]
+    labels: Callable[[Tally], tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Spend:
+    labels: tuple[str, ...]
+    standing: Standing
+    requests: int
+    dollars: Dollars
+
+
+@dataclass(frozen=True)
+class UsageReport:
+    grouping: Grouping
+    rows: list[Spend]
+    days: list[Spend]
+    total: Spend
+    skipped_lines: dict[str, int]
+    unreadable_logs: dict[str, str]
+
+
+GROUPINGS = {
+    "day": Grouping("days", ("date",), lambda t: (t.day,)),
+    "project": Grouping("projects", ("project",), lambda t: (_project(t),)),
+    "model": Grouping("models", ("model",), lambda t: (t.model,)),
+    "session": Grouping(
+        "sessions",
+        ("session", "agent", "started_by", "story"),
+        lambda t: (t.session_id.removeprefix(f"{t.agent}:"), t.agent, _starter(t), t.story),
+    ),
+    "story": Grouping(
+        "stories",
+        ("story", "backlog", "project"),
+        lambda t: (t.story, t.backlog, _project(t) if t.story else ""),
+    ),
+}
+
+
+def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str) -> UsageReport:
+    """Indexes what is new in every agent's logs first, whichever project is asked about."""
+    project = _project_if_any(folder) if everywhere else find_project(folder)
+    scope = Scope(project.id, main_root(project.root)) if project and not everywhere else None
+    weight, prices = _weight_and_prices(project.root if project else folder)
+    with Store() as store:
+        indexer = Indexer(store)
+        indexer.index(Logs(os.environ).find())
+        found = tallies(store, scope, since.isoformat() if since else "")
+        skipped = indexed.skipped_lines(store)
+
+    def spend(labels: tuple[str, ...], group: list[Tally]) -> Spend:
+        usage = sum((each.usage for each in group), Usage())
+        standing = Standing(usage, weight, 0, any(each.estimated for each in group))
+        cost = dollars((ModelUsage(t.model, t.usage, t.requests) for t in group), prices)
+        return Spend(labels, standing, sum(each.requests for each in group), cost)
+
+    def grouped(grouping: Grouping) -> list[Spend]:
+        groups = defaultdict(list)
+        for each in found:
+            groups[grouping.labels(each)].append(each)
+        return [spend(labels, groups[labels]) for labels in sorted(groups)]
+
+    rows = days = grouped(GROUPINGS["day"])
+    if by != "day":
+        rows = sorted(grouped(GROUPINGS[by]), key=lambda row: -row.standing.weighted)
+    return UsageReport(GROUPINGS[by], rows, days, spend((), found), skipped, indexer.unreadable)
+
+
+def _project_if_any(folder: Path) -> Project | None:
+    with suppress(RefusedError):
+        return find_project(folder)
+    return None
+
+
+def _weight_and_prices(root: Path) -> tuple[float, Sequence[Price]]:
+    """The settings take longer to load than a report to make, so only when they bear on it."""
+    paths = (config_dir() / "config.toml", root / "tallow.toml")
+    written = b"".join(path.read_bytes() for path in paths if path.is_file())
+    if b"weight" not in written and b"price" not in written:
+        return DEFAULT_CACHE_READ_WEIGHT, ()
+    from tallow.config.load import load_settings
+
+    settings = load_settings(root)
+    return settings.limits.cache_read_weight, settings.prices
+
+
+def _starter(tally: Tally) -> str:
+    return "you" if tally.is_own else "tallow"
+
+
+def _project(tally: Tally) -> str:
+    return tally.folder if tally.is_own else _repository_of_run(tally.folder)
+
+
+@cache
+def _repository_of_run(root: str) -> str:
+    return str(main_root(Path(root)))
