@@ -85,7 +85,7 @@ def test_what_geminis_chat_leaves_out_is_taken_from_each_launchs_totals(tmp_path
     spec = session_spec(tmp_path, agent, environment={"GEMINI_CLI_HOME": str(tmp_path)})
     chat = tmp_path / f".gemini/tmp/work/chats/session-1-{spec.id[:8]}.jsonl"
     append(chat, {"sessionId": spec.id})
-    assert Gemini.can_resume(spec)
+    assert not Gemini.can_resume(spec)
     for number in (1, 2):
         start, middle, end = (f"2030-01-0{number}T0{hour}:00:00Z" for hour in range(3))
         tokens = {"input": 100, "cached": 60, "output": 20}
@@ -94,4 +94,5 @@ def test_what_geminis_chat_leaves_out_is_taken_from_each_launchs_totals(tmp_path
         append(launch.stdout, {"type": "init", "timestamp": start})
         append(launch.stdout, {"type": "result", "timestamp": end, "stats": stats})
         launch.prompt.touch()
+    assert Gemini.can_resume(spec)
     assert total_of(recount(spec)) == Usage(2 * 47, 2 * 23, 2 * 60)

@@ -14,7 +14,7 @@ from tallow.agents.contract import Order, Outcome
 from tallow.agents.session import can_resume, recount, run_session
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent
-from tests.support.agent_clis import claude_environment
+from tests.support.agent_clis import claude_environment, replace_environment
 from tests.support.provider import FakeProvider
 from tests.support.sessions import Recorder, processes_in, session_spec, total_of
 
@@ -34,10 +34,7 @@ def serve(tmp_path, scratch_user, monkeypatch):
         def start(*turns, rules=()):
             script = {"rules": [*rules, {"match": "GO", "turns": list(turns)}]}
             provider = stack.enter_context(FakeProvider(script, tmp_path / "billing.jsonl"))
-            for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
-                monkeypatch.delenv(name)
-            for name, value in claude_environment(scratch_user, provider.url).items():
-                monkeypatch.setenv(name, value)
+            replace_environment(monkeypatch, claude_environment(scratch_user, provider.url))
             return provider
 
         yield start
@@ -144,9 +141,9 @@ def test_a_server_left_running_in_the_background_does_not_hold_the_session(serve
     assert untracked(spec) == []
 
 
-def test_a_stop_right_after_a_reply_loses_nothing(serve, spec):
-    provider = serve(shell("sleep 600"))
-    recorder = Recorder(Order.STOP, when=lambda seen: seen.total.output == USAGE["output"])
+def test_a_stop_at_the_first_sighting_of_a_slow_reply_loses_nothing(serve, spec):
+    provider = serve(shell("sleep 600", pace=0.3))
+    recorder = Recorder(Order.STOP)
     assert run_session(spec, recorder).outcome is Outcome.STOPPED
     assert recorder.total == Usage(**provider.total())
     for transcript in Path.home().glob(".claude/projects/*/*.jsonl"):

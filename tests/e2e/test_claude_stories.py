@@ -1,4 +1,4 @@
-"""Stories through the real `tallow` executable and real, sandboxed Claude Code."""
+"""What is particular to Claude Code, in stories through the real `tallow` executable."""
 
 import os
 import time
@@ -10,7 +10,6 @@ import pytest
 from tests.support.agent_clis import claude_environment
 from tests.support.project import COUNTERS, SampleProject, wait_for
 from tests.support.provider import FakeProvider
-from tests.support.sessions import processes_in
 
 DEVELOP = "Implement story T001"
 
@@ -24,7 +23,6 @@ def always(text, base):
 
 
 APPROVE = {"match": "Review the change", "turns": always({"verdict": "approve"}, 7)}
-FINISH = [{"shell": "echo hi > thing.txt", "usage": usage(100)}, *always("Done.", 200)]
 
 
 @pytest.fixture
@@ -64,44 +62,18 @@ def assert_done_in_one_commit(project, status, provider):
     assert ledger(status) == provider.total()
 
 
-def test_the_ledger_equals_the_bill_with_a_subagent_a_compaction_and_retries(project, serve):
-    task = {"description": "Write it", "prompt": "SUBTASK"}
+def test_the_ledger_equals_the_bill_after_a_compaction(project, serve):
     provider = serve(
-        {"tool": {"name": "Agent", "input": task}, "usage": usage(10)},
-        {"shell": "true", "usage": usage(20), "error": {"status": 429, "times": 1}},
-        {"shell": "true", "usage": usage(30), "error": {"status": 500, "times": 2}},
+        {"shell": "echo hi > thing.txt", "usage": usage(10)},
+        {"shell": "true", "usage": usage(20)},
         {"shell": "true", "usage": usage(40) | {"input": 990_000}},
         rules=[
             {"last": "create a detailed summary", "turns": always("<summary>GIST</summary>", 500)},
             {"match": "GIST", "turns": always("Done.", 600)},
-            {"match": "SUBTASK", "turns": FINISH},
         ],
     )
     status = project.json("run")
-    billed = [bill["input"] for bill in provider.bills()]
-    assert billed == [10, 100, 200, 20, 30, 990_000, 500, 600, 7]
-    assert provider.attempts.total() == len(billed) + 3
-    assert_done_in_one_commit(project, status, provider)
-
-
-def test_a_killed_workers_agent_stops_and_the_resume_counts_all_that_was_billed(project, serve):
-    provider = serve(
-        {"shell": "echo hi > thing.txt", "usage": usage(10)},
-        {"shell": "touch .waiting; while [ ! -e ../go ]; do sleep 0.1; done", "usage": usage(20)},
-        *always("Too late.", 30),
-        rules=[{"last": "was interrupted", "turns": always("Done.", 40)}],
-    )
-    project.tallow("run", "--detach")
-    wait_for((project.root / ".waiting").exists)
-    assert project.kill_worker()["state"] == "interrupted"
-    (project.root.parent / "go").touch()
-    (project.root / ".waiting").unlink()
-    wait_for(lambda: not processes_in(project.root))
-    assert provider.attempts.total() == 2
-
-    status = project.json("resume")
-    assert [bill["input"] for bill in provider.bills()] == [10, 20, 40, 7]
-    assert provider.bills()[2]["turn"] >= 2, "The conversation began afresh."
+    assert [bill["input"] for bill in provider.bills()] == [10, 20, 990_000, 500, 600, 7]
     assert_done_in_one_commit(project, status, provider)
 
 
@@ -156,26 +128,3 @@ def test_an_unavailable_agent_pauses_with_the_cause_and_uses_no_attempt(
     project.env = healthy
     project.configure(agent={"command": None})
     assert_done_in_one_commit(project, project.json("resume"), provider)
-
-
-def test_enforce_ends_a_looping_session_and_leaves_no_process(project, serve):
-    provider = serve({"shell": "date >> thing.txt; sleep 1", "usage": usage(300), "repeat": True})
-    project.configure(
-        limits={
-            "max_tokens_per_session": 2000,
-            "session_budget_mode": "enforce",
-            "session_budget_grace_s": 0,
-        }
-    )
-    status = project.json("run", expect=4)
-    assert [event["status"] for event in project.events("session-end")] == ["over_budget"]
-    assert len(project.events("session-budget-exceeded")) == 1
-    assert ledger(status) == provider.total()
-    wait_for(lambda: not processes_in(project.root))
-    assert project.git("ls-files", "--others").split() == ["tallow.toml"]
-
-
-def test_by_default_the_agent_cannot_write_outside_the_project(project, serve):
-    provider = serve({"shell": "echo x > ../outside; echo hi > thing.txt"}, *always("Done.", 10))
-    assert_done_in_one_commit(project, project.json("run"), provider)
-    assert not (project.root.parent / "outside").exists()

@@ -78,9 +78,10 @@ def _codex(home, provider_url):
 def _opencode(home, provider_url):
     options = {"baseURL": f"{provider_url}/v1", "apiKey": "dummy"}
     config = {"share": "disabled", "provider": {"anthropic": {"options": options}}}
+    (home / "opencode.json").write_text(json.dumps(config))
     return {
         "XDG_DATA_HOME": str(home / "data #1"),
-        "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+        "OPENCODE_CONFIG": str(home / "opencode.json"),
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",

@@ -1,5 +1,5 @@
 from tallow.budget.usage import Request, Usage
-from tallow.transcripts.gemini import SessionReader, origin_of, requests_in
+from tallow.transcripts.gemini import SessionReader, has_reply, origin_of, requests_in
 from tallow.transcripts.records import Origin
 from tests.support.logs import append, lines
 from tests.support.sessions import total_of
@@ -16,6 +16,15 @@ def reply(reply_id):
 def test_cache_comes_out_of_the_input_and_thoughts_join_the_output():
     block = lines({"$set": {}}, {**reply("b"), "tokens": None}, reply("a"))
     assert list(requests_in(block)) == [Request("gemini", "a", ONE, "pro", 60)]
+
+
+def test_a_turn_that_was_taken_back_is_counted_but_cannot_be_resumed(tmp_path):
+    chat = tmp_path / "chat.jsonl"
+    append(chat, {"id": "prompt", "type": "user"}, reply("a"))
+    assert has_reply(chat)
+    append(chat, {"$rewindTo": "prompt"})
+    assert not has_reply(chat)
+    assert total_of(requests_in(chat.read_bytes())) == ONE
 
 
 def test_each_reply_of_a_session_and_its_subagents_counts_once(tmp_path):

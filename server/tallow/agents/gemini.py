@@ -52,8 +52,8 @@ class Gemini:
 
     @staticmethod
     def can_resume(spec: SessionSpec) -> bool:
-        """It refuses to start afresh under an id that it knows."""
-        return bool(transcripts.find_chats(_gemini_dir(spec), spec.id))
+        """A session that was killed as it started leaves a chat that cannot be resumed."""
+        return any(map(transcripts.has_reply, transcripts.find_chats(_gemini_dir(spec), spec.id)))
 
     @contextmanager
     def invocation(self) -> Iterator[Invocation]:

@@ -1,7 +1,8 @@
 """OpenCode, run with `opencode run` and metered from its database and its output together."""
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,9 @@ from tallow.transcripts.tail import Tail, decode_lines
 PROGRAM = Program("OpenCode", "opencode", "opencode-ai")
 # Only its log shows a request that it means to retry.
 HEADLESS = ("run", "--format", "json", "--print-logs", "--log-level", "ERROR")
+# Otherwise the first tool call that needs approval ends the session, as if it were done.
+UNATTENDED = {"experimental": {"continue_loop_on_deny": True}}
+NO_TOOLS = {"mode": "primary", "permission": {"*": "deny"}}
 ONE_SHOT_AGENT = "tallow-completion"
 ONE_SHOT_VARIABLES = {
     "OPENCODE_DB": ":memory:",
@@ -46,6 +50,8 @@ class OpenCode:
 
     @staticmethod
     def why_unavailable(agent: Agent, workdir: Path) -> str | None:
+        if os.environ.get("OPENCODE_CONFIG") and os.environ.get("OPENCODE_CONFIG_CONTENT"):
+            return "Tallow needs one of OPENCODE_CONFIG and OPENCODE_CONFIG_CONTENT. Unset either."
         return PROGRAM.why_missing(agent, workdir) or PROGRAM.why_not_confined(agent)
 
     @staticmethod
@@ -55,15 +61,18 @@ class OpenCode:
 
     @contextmanager
     def invocation(self) -> Iterator[Invocation]:
-        spec, workdir, variables = self._launch.spec, None, {}
+        spec, workdir = self._launch.spec, None
         # Without a title it would pay for one, and record that request nowhere.
         argv = [*PROGRAM.argv(spec), *HEADLESS, "--title", f"Tallow {spec.id}"]
         argv += ["--model", spec.agent.model] if spec.agent.model else []
         if spec.one_shot:
             system_file, workdir = self._launch.prepare_one_shot(spec.one_shot.system)
-            variables = ONE_SHOT_VARIABLES | _one_shot_agent(spec, system_file)
+            agent = {**NO_TOOLS, "prompt": f"{{file:{system_file}}}"}
+            config = {"agent": {ONE_SHOT_AGENT: agent}}
+            variables = ONE_SHOT_VARIABLES | _adding_config(spec, config)
             argv += ["--pure", "--agent", ONE_SHOT_AGENT]
         else:
+            variables = _adding_config(spec, UNATTENDED)
             argv += spec.agent.args
             if spec.resume and (session := _latest_session(spec)):
                 argv += ["--session", session]
@@ -121,14 +130,13 @@ class OpenCode:
             yield Request(transcripts.SOURCE, part.id, part.tokens.counted(), model)
 
 
-def _one_shot_agent(spec: SessionSpec, system_file: Path) -> dict[str, str]:
-    """The variable that adds an agent without tools to the user's own configuration."""
-    agent = {"mode": "primary", "prompt": f"{{file:{system_file}}}", "permission": {"*": "deny"}}
-    config = json.dumps({"agent": {ONE_SHOT_AGENT: agent}}, ensure_ascii=False)
+def _adding_config(spec: SessionSpec, config: Mapping[str, object]) -> dict[str, str]:
+    """The variable that adds this to the user's own configuration: the one they left free."""
+    text = json.dumps(config, ensure_ascii=False)
     if not spec.whole_environment.get("OPENCODE_CONFIG_CONTENT"):
-        return {"OPENCODE_CONFIG_CONTENT": config}
-    config_file = system_file.with_name("agent.json")
-    config_file.write_text(config, encoding="utf-8")
+        return {"OPENCODE_CONFIG_CONTENT": text}
+    config_file = spec.folder.absolute() / "added-config.json"
+    config_file.write_text(text, encoding="utf-8")
     return {"OPENCODE_CONFIG": str(config_file)}
 
 

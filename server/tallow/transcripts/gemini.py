@@ -58,11 +58,16 @@ def cwd_of(chats: Path) -> str:
 
 
 def has_reply(chat: Path) -> bool:
+    """Gemini CLI takes back a turn that fails, with all its replies. They were still paid for."""
     tail = Tail(chat)
+    kinds: dict[str, str] = {}
     while block := tail.read(finished=True):
-        if any(requests_in(block)):
-            return True
-    return False
+        for record in decode_lines(block, _RECORDS):
+            if record.id:
+                kinds[record.id] = record.type
+            while record.rewind_to in kinds:
+                kinds.popitem()
+    return "gemini" in kinds.values()
 
 
 def requests_in(lines: bytes) -> Iterator[Request]:
@@ -93,6 +98,7 @@ class _Tokens(msgspec.Struct):
 
 class _Record(msgspec.Struct, rename="camel"):
     session_id: str | None = None
+    rewind_to: str | None = msgspec.field(default=None, name="$rewindTo")
     type: str = ""
     id: str = ""
     timestamp: str | None = None

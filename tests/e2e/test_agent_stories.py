@@ -1,0 +1,170 @@
+"""Stories through the real `tallow` executable and each real agent CLI."""
+
+import os
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.agent_clis import AGENTS, agent_environment
+from tests.support.project import COUNTERS, SampleProject, wait_for
+from tests.support.provider import FakeProvider
+from tests.support.sessions import processes_in
+
+BESIDES_CLAUDE = [name for name in AGENTS if name != "claude"]
+SUBAGENT_CALLS = {
+    "claude": {"name": "Agent", "input": {"description": "Write it", "prompt": "SUBTASK"}},
+    "codex": {
+        "name": "spawn_agent",
+        "namespace": "collaboration",
+        "input": {"task_name": "write", "message": "SUBTASK", "fork_turns": "none"},
+    },
+    "opencode": {
+        "name": "task",
+        "input": {"description": "Write it", "prompt": "SUBTASK", "subagent_type": "general"},
+    },
+    "gemini": {"name": "invoke_agent", "input": {"agent_name": "generalist", "prompt": "SUBTASK"}},
+}
+GEMINI_SUBAGENTS_END = {"name": "complete_task", "input": {"result": {"response": "Done."}}}
+
+
+@pytest.fixture
+def project(agent, tmp_path):
+    project = SampleProject(tmp_path)
+    project.configure(
+        agent={**AGENTS[agent], "command": None},
+        stories={"verify": ["test -s thing.txt"]},
+        limits={"max_dev_attempts": 1},
+    )
+    yield project
+    project.tallow("stop", expect=None)
+
+
+@pytest.fixture
+def turn(agent):
+    def make(base, **members):
+        usage = {"input": base, "output": base + 1, "reasoning": 3, "cache_read": base + 2}
+        # Gemini's API has no cache writes.
+        return {"usage": usage | {"cache_write": 0 if agent == "gemini" else base + 3}, **members}
+
+    return make
+
+
+@pytest.fixture
+def serve(agent, project, turn, tmp_path, scratch_user):
+    with ExitStack() as stack:
+
+        def start(*turns, rules=()):
+            approve = turn(7, text={"verdict": "approve"}, repeat=True)
+            review = {"match": "Review the change", "turns": [approve]}
+            develop = {"match": "Implement story T001", "turns": list(turns)}
+            script = {"rules": [review, *rules, develop]}
+            log, dump = tmp_path / "billing.jsonl", tmp_path / "sent.jsonl"
+            provider = stack.enter_context(FakeProvider(script, log, dump=dump))
+            project.env = agent_environment(agent, scratch_user, provider.url)
+            project.env["TALLOW_DATA_DIR"] = os.environ["TALLOW_DATA_DIR"]
+            return provider
+
+        yield start
+
+
+def assert_ledger_equals(status, bills):
+    billed = {counter: sum(bill[counter] for bill in bills) for counter in COUNTERS}
+    assert {counter: status["usage"][counter] for counter in COUNTERS} == billed
+
+
+def assert_done_in_one_commit(project, status):
+    assert [story["phase"] for story in status["stories"]] == ["done"]
+    assert len(project.subjects()) == 2
+    assert project.git("show", "--name-only", "--format=").split() == ["tasks.md", "thing.txt"]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, serve, turn):
+    ending = {"tool": GEMINI_SUBAGENTS_END} if agent == "gemini" else {"text": "Done."}
+    subagent = [turn(100, shell="echo x > ../outside; echo hi > thing.txt"), turn(200, **ending)]
+    # Codex goes on while its subagent works.
+    wait = "until [ -s thing.txt ]; do sleep 0.1; done; sleep 1"
+    provider = serve(
+        turn(10, tool=SUBAGENT_CALLS[agent]),
+        turn(20, shell=wait, error={"status": 500, "times": 1}),
+        turn(30, text="Done.", error={"status": 429, "times": 1}),
+        rules=[{"match": "SUBTASK", "turns": subagent}],
+    )
+    status = project.json("run")
+    assert sorted(bill["input"] for bill in provider.bills()) == [7, 10, 20, 30, 100, 200]
+    assert provider.attempts.total() == len(provider.bills()) + 2
+    assert_done_in_one_commit(project, status)
+    assert_ledger_equals(status, provider.bills())
+    confined = AGENTS[agent].get("sandbox", True)
+    assert (project.root.parent / "outside").exists() != confined
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_enforce_ends_a_looping_session_and_leaves_no_process(project, serve, turn):
+    provider = serve(*(turn(300, shell=f"echo {n} >> thing.txt", delay=0.5) for n in range(30)))
+    # The third request passes the cap, with or without cache writes.
+    limits = {"session_budget_mode": "enforce", "session_budget_grace_s": 0}
+    project.configure(limits={"max_tokens_per_session": 1880, **limits})
+    status = project.json("run", expect=4)
+    assert [event["status"] for event in project.events("session-end")] == ["over_budget"]
+    assert len(project.events("session-budget-exceeded")) == 1
+    wait_for(lambda: not processes_in(project.root))
+    assert 3 <= provider.attempts.total() <= 3 + 2
+    assert_ledger_equals(status, [bill for bill in provider.bills() if bill["delivered"]])
+    assert project.git("ls-files", "--others").split() == ["tallow.toml"]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_killed_workers_agent_stops_and_the_resume_counts_what_was_billed(
+    agent, project, serve, turn
+):
+    provider = serve(
+        turn(10, shell="echo hi > thing.txt"),
+        turn(20, shell="touch .waiting; while [ ! -e ../go ]; do sleep 0.1; done"),
+        turn(30, text="Too late.", repeat=True),
+        rules=[{"last": "was interrupted", "turns": [turn(40, text="Done.", repeat=True)]}],
+    )
+    project.tallow("run", "--detach")
+    wait_for((project.root / ".waiting").exists)
+    assert project.kill_worker()["state"] == "interrupted"
+    wait_for(lambda: not processes_in(project.root))
+    (project.root / ".waiting").unlink()
+    assert provider.attempts.total() == 2
+
+    status = project.json("resume")
+    bills = provider.bills()
+    assert [bill["input"] for bill in bills] == [10, 20, 40, 7]
+    assert bills[2]["turn"] >= 1, "The conversation began afresh."
+    assert_done_in_one_commit(project, status)
+    if agent == "opencode":
+        # It never records a request whose tool call was cut off.
+        del bills[1]
+    assert_ledger_equals(status, bills)
+
+
+@pytest.mark.parametrize("agent", BESIDES_CLAUDE)
+def test_a_bad_key_and_then_a_usage_limit_pause_and_use_no_attempt(agent, project, serve, turn):
+    provider = serve({"error": {"status": 401}})
+    status = project.json("run", expect=3)
+    assert status["state"] == "paused"
+    assert "Check " in status["reason"]
+
+    limit = {
+        "status": 429,
+        "type": "usage_limit_reached",
+        "message": "You have reached your usage limit.",
+        "headers": {"retry-after": 3600},
+        "more": {"resets_at": int(time.time()) + 3600},
+    }
+    rule = {"turns": [turn(10, shell="echo hi > thing.txt"), {"error": limit}]}
+    provider.script["rules"][1:] = [rule]
+    status = project.json("resume", expect=3)
+    assert "usage limit" in status["reason"]
+    assert ("The limit resets at" in status["reason"]) == (agent == "codex")
+
+    # One attempt is all that the story has, so it finishes only if none was used.
+    rule["turns"] = [turn(20, text="Done.", repeat=True)]
+    status = project.json("resume")
+    assert_done_in_one_commit(project, status)
+    assert_ledger_equals(status, provider.bills())
