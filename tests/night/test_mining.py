@@ -14,7 +14,7 @@ from tallow.night.harvest import harvest
 from tallow.night.mining import mine_for_review
 from tallow.runs.nights import plan_night
 from tallow.runs.project import find_project
-from tallow.store import nights
+from tallow.store import nights, sessions
 from tallow.store.database import Store
 from tests.support.night_world import WORDS
 from tests.support.nights import CALL, FlatRateModel, SampleNight
@@ -156,3 +156,21 @@ def test_harvest_writes_a_file_that_a_night_takes_only_once_reviewed(project):
     for text in (written, '{"tasks": [{"label": "build"}]}', reviewed):
         project.write("tasks.json", text)
         assert bool(plan_night(find_project(project.root), None).tasks_file) == (text == reviewed)
+
+
+def test_a_session_that_tallow_ran_is_known_by_its_id_or_its_prompt(project):
+    project.tallow("run")
+    start, prompt = project.events("session-start")[0], project.launches()[0]["prompt"]
+    at = sessions.get(Store(), start["session"]).started_at
+    for session, text in {start["session"]: "Go on", "own-id": prompt, "person": "Hello"}.items():
+        type_to_claude(project.root, session, text, at=at)
+    found = harvest(Store(), find_project(project.root).id, project.root, Settings().night)
+    assert [digest.id for digest in found.digests] == ["person"]
+
+
+def test_an_estimate_includes_mining_and_sessions_past_the_limit_are_noted(project):
+    corrected_sessions(project, 3)
+    project.configure(night={"max_sessions_per_night": 2})
+    estimate = project.json("night", "--estimate")
+    assert (estimate["steps"][0]["step"], estimate["steps"][0]["calls"]) == ("mining", 2)
+    assert "left out 1 of 3" in estimate["warnings"][0]
