@@ -176,9 +176,9 @@ import pathlib, sys, tallow.lsp.server
 from tallow.lsp.commands import _execute
 def loaded(*names): return sorted(m for m in sys.modules if m.startswith(names))
 print(loaded("tallow.night", "tallow.models"))
-print(_execute("tallow.runNight", pathlib.Path.cwd(), []))
+print(_execute("tallow.runNight", pathlib.Path.cwd(), [], False))
 for name in ("stop", "resume", "reviewProposal", "adopt", "undo", "discard"):
-    _execute(f"tallow.{name}", pathlib.Path.cwd(), [])
+    _execute(f"tallow.{name}", pathlib.Path.cwd(), [], False)
 print(loaded("openai", "anthropic"))
 """
     command = [sys.executable, "-c", script]

@@ -11,17 +11,17 @@ from threading import Event
 
 from lsprotocol import types
 from pygls.io_ import run_async
-from pygls.protocol import default_converter
 from pygls.uris import to_fs_path
 from pytest_lsp import LanguageClient, client_capabilities
 
+from tallow.lsp.plain_json import new_converter
 from tallow.lsp.start import new_server
 from tests.support.project import TALLOW
 
 TIMEOUT_SECONDS = 120
 
 # Shared, since a converter compiles code for each type that it meets.
-_CONVERTER = default_converter()
+_CONVERTER = new_converter()
 # lsprotocol would take a code action that has a command for a bare command.
 _CONVERTER.register_structure_hook(
     types.Command | types.CodeAction, lambda value, _: _CONVERTER.structure(value, types.CodeAction)

@@ -4,7 +4,6 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tallow.budget.usage import Request, Usage
-from tallow.config.load import load_settings
 from tallow.meter.standing import SESSION_EXCEEDED, Standing
 from tallow.store import journal, ledger, questions, runs, sessions, stories
 from tallow.store.database import Store
@@ -15,7 +14,7 @@ from tallow.views.history import History
 from tallow.views.project_files import ProjectFiles
 from tallow.views.quick_fixes import cap_stop_fixes, overrun_fixes
 from tallow.views.story_hover import story_hover
-from tallow.views.story_marks import story_lenses, story_spends
+from tallow.views.story_marks import story_marks
 from tests.support.stored import PROJECT_ID, add_session, settings_json
 
 BACKLOG = "- [x] T1 Done\n- [ ] T2 Begun\n- [ ] T3 Free\n- [ ] T4 Waits (depends on T3)\n"
@@ -52,21 +51,21 @@ class World:
         ledger.record(self.store, session_id, Request("x", session_id, usage, model, 1, estimated))
         sessions.end(self.store, session_id, "completed", reply="", cause="", incomplete=False)
 
-    def marks(self, make, path=None):
+    def history(self):
         history = History(PROJECT_ID)
         history.catch_up(self.store)
-        return make(self.store, history, self.files, path or self.path)
+        return history
 
     def lenses(self, path=None):
-        return [(line, action.title) for line, action in self.marks(story_lenses, path)]
+        marks = story_marks(self.store, self.history(), self.files, path or self.path)
+        return [(line, action.title) for line, action in marks.lenses]
 
     def hints(self):
-        return [(spend.line, spend.label) for spend in self.marks(story_spends)]
+        marks = story_marks(self.store, self.history(), self.files, self.path)
+        return [(hint.line, hint.label) for hint in marks.hints]
 
     def hover(self):
-        [(spend, standing)] = self.marks(story_spends).items()
-        prices = load_settings(self.files.root).prices
-        return story_hover(self.store, spend.story_id, standing, prices)
+        return story_hover(self.store, self.history(), self.files, self.story.id)
 
 
 @pytest.fixture
@@ -143,7 +142,7 @@ def test_a_story_s_own_words_stay_text(world):
     key = ACTIVE[:78]
     world.run(State.FINISHED, Phase.DEFERRED, key)
     world.spend(Usage(input=1))
-    hover = story_hover(world.store, world.story.id, Standing(Usage(), 0.1, 0, False), ())
+    hover = world.hover()
     tokens = [each for each in MarkdownIt().parse(hover)[1].children if each.content or each.tag]
     assert [each.type for each in tokens] == ["strong_open", "text", "strong_close", "text"]
     assert (tokens[1].content, "$(" in hover) == (key, False)

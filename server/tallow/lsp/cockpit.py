@@ -1,4 +1,4 @@
-"""The requests behind an editor's view, menu, live documents and charts. See docs/cockpit.md."""
+"""The requests behind an editor's view, menu, live documents and charts. See docs/lsp.md."""
 
 import asyncio
 from pathlib import Path

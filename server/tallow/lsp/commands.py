@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 from pygls.lsp.server import LanguageServer
 
 from tallow.lsp.documents import ask, draws_cockpit, show_file, show_review, show_text
-from tallow.lsp.handlers import HANDLERS
 from tallow.lsp.messages import show_notice
+from tallow.lsp.start import COMMANDS
 from tallow.runs.project import Project, find_project
 from tallow.store.database import Store
 from tallow.store.questions import Question
@@ -31,7 +31,7 @@ class Commands:
         self.folder: Path | None = None
         self._server = server
         self._tasks: set[asyncio.Task[None]] = set()
-        for name in HANDLERS:
+        for name in COMMANDS:
             self._register(name)
 
     def offer(self, notice: Notice) -> None:
@@ -71,6 +71,8 @@ class Commands:
 def _execute(
     name: str, folder: Path | None, arguments: Sequence[object], as_files: bool
 ) -> Sequence[Result]:
+    from tallow.lsp.handlers import HANDLERS  # A window that starts nothing never loads an engine.
+
     try:
         if folder is None:
             raise RefusedError("Open the folder of a git project first.")

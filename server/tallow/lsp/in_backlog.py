@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from tallow.lsp.plain_json import PlainJson
 from tallow.lsp.positions import Positions
 from tallow.lsp.reader import Reader
 from tallow.views.notices import Action
@@ -15,30 +16,32 @@ def lenses(
 ) -> list[types.CodeLens]:
     return [
         types.CodeLens(range=positions.whole(line - 1), command=as_command(action))
-        for line, action in reader.lenses(path)
+        for line, action in reader.marks(path).lenses
     ]
 
 
 def hints(
     reader: Reader, path: Path, positions: Positions, params: types.InlayHintParams
-) -> list[types.InlayHint]:
-    return [
-        types.InlayHint(
-            position=positions.end_of(spend.line - 1), label=spend.label, padding_left=True
-        )
-        for spend in reader.spends(path)
-        if params.range.start.line <= spend.line - 1 <= params.range.end.line
-    ]
+) -> PlainJson:
+    first, last = params.range.start.line, params.range.end.line
+    return PlainJson(
+        {
+            "position": {"line": line - 1, "character": positions.width(positions.lines[line - 1])},
+            "label": label,
+            "paddingLeft": True,
+        }
+        for line, _, label in reader.marks(path).hints
+        if first <= line - 1 <= last
+    )
 
 
 def hover(
     reader: Reader, path: Path, positions: Positions, params: types.HoverParams
 ) -> types.Hover | None:
-    line, settings = params.position.line, reader.files.settings()
-    for spend, standing in reader.spends(path).items():
-        if spend.line - 1 == line:
-            prices = settings.prices if settings else ()
-            text = story_hover(reader.store, spend.story_id, standing, prices)
+    line = params.position.line
+    for hint in reader.marks(path).hints:
+        if hint.line - 1 == line:
+            text = story_hover(reader.store, reader.history, reader.files, hint.story_id)
             return types.Hover(contents=as_markdown(text), range=positions.whole(line))
     return None
 

@@ -1,25 +1,20 @@
 """The server's one connection to a project. All of it blocks, so `Watch` calls it in a thread."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar, cast
 
 from tallow.lsp.log_watcher import LogWatcher
 from tallow.meter.own_sessions import LiveSession
-from tallow.meter.standing import Standing
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.views.editor import EditorView, view_project
 from tallow.views.history import History
-from tallow.views.notices import Action, Notice, claim_notices, resume_offers
+from tallow.views.notices import Notice, claim_notices, resume_offers
 from tallow.views.project_files import ProjectFiles
-from tallow.views.story_marks import Spend, story_lenses, story_spends
+from tallow.views.story_marks import Marks, story_marks
 from tallow.views.usage_live import OwnSessions, with_own_sessions
-
-Marks = TypeVar("Marks")
 
 # A saved file, a dead worker and a new day change nothing in the store, so each has a timer.
 _CHECK_SECONDS = 1
@@ -38,7 +33,7 @@ class Reader:
         self._seen_files: object = None
         self._is_live = self._has_offered_resume = False
         self._check_at = self._refresh_at = 0.0
-        self._marks: dict[object, tuple[object, Any]] = {}
+        self._marks: dict[Path, tuple[object, Marks]] = {}
 
     def view_if_due(self) -> EditorView | None:
         now, state = time.monotonic(), (self.store.data_version(), self.files.buffers)
@@ -69,11 +64,14 @@ class Reader:
         self._log_watcher.stop()
         self.store.close()
 
-    def spends(self, path: Path) -> dict[Spend, Standing]:
-        return self._marks_of(path, story_spends)
-
-    def lenses(self, path: Path) -> list[tuple[int, Action]]:
-        return self._marks_of(path, story_lenses)
+    def marks(self, path: Path) -> Marks:
+        version = self.store.data_version()
+        self._catch_up()
+        run, files = self.history.story_run(self.store), self.files
+        inputs = version, run, files.backlog(path), files.backlog_path(), files.settings()
+        if path not in self._marks or self._marks[path][0] != inputs:
+            self._marks[path] = inputs, story_marks(self.store, self.history, files, path)
+        return self._marks[path][1]
 
     def open_backlogs(self) -> dict[Path, Path]:
         """The project's path for each, by its real path."""
@@ -94,17 +92,6 @@ class Reader:
             return []
         self._log_watcher.keep_running()
         return self._own.check(self.store, self.history.project_id, settings)
-
-    def _marks_of(
-        self, path: Path, make: Callable[[Store, History, ProjectFiles, Path], Marks]
-    ) -> Marks:
-        version = self.store.data_version()
-        self._catch_up()
-        run, files = self.history.story_run(self.store), self.files
-        inputs = version, run, files.backlog(path), files.backlog_path(), files.settings()
-        if self._marks.get((path, make), (None,))[0] != inputs:
-            self._marks[path, make] = inputs, make(self.store, self.history, files, path)
-        return cast(Marks, self._marks[path, make][1])
 
     def _catch_up(self) -> None:
         if (project_id := self.project.id) != self.history.project_id:

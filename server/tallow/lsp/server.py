@@ -7,6 +7,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from tallow.lsp.buffers import follow_buffers
+from tallow.lsp.cockpit import serve_cockpit
 from tallow.lsp.commands import Commands
 from tallow.lsp.features import register_features
 from tallow.lsp.quick_fixes import register_quick_fixes
@@ -19,6 +20,7 @@ def attach(server: LanguageServer) -> None:
     watch = Watch(server, commands.offer)
     follow_buffers(server, watch.set_buffers)
     register_features(server, watch)
+    serve_cockpit(server, commands.folder)
     register_quick_fixes(server, watch)
 
     @server.feature(types.SHUTDOWN)

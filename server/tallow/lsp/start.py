@@ -7,7 +7,9 @@ from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, default_converter, lsp_method
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from tallow.lsp.plain_json import new_converter
 
 COMMANDS = (
     "tallow.run",
@@ -25,7 +27,7 @@ COMMANDS = (
     "tallow.undo",
     "tallow.discard",
 )
-"""The names in `handlers.HANDLERS`, which is slow to load. A test keeps the two the same."""
+"""The names in `handlers.HANDLERS`, which loads the engines. A test keeps the two the same."""
 
 
 def serve() -> None:
@@ -33,7 +35,7 @@ def serve() -> None:
     new_server().start_io()
 
 
-def new_server(converter_factory: Callable[[], Any] = default_converter) -> LanguageServer:
+def new_server(converter_factory: Callable[[], Any] = new_converter) -> LanguageServer:
     # Whole texts, since pygls would apply an edit by lines that also end at U+2028.
     sync = types.TextDocumentSyncKind.Full
     server = LanguageServer(

@@ -11,6 +11,7 @@ from typing import TypeVar
 from pygls.lsp.server import LanguageServer
 
 from tallow.lsp.diagnostics import publish_changes
+from tallow.lsp.documents import tell_of_change
 from tallow.lsp.reader import Reader
 from tallow.runs.project import find_project
 from tallow.store.runs import State
@@ -93,14 +94,15 @@ class Watch:
             publish_changes(self._server, folder, self.findings, view.findings)
             self.findings = view.findings
             self._show_status(view.status)
+            tell_of_change(self._server)
             for notice in await self._read(Reader.claim_notices) or ():
                 self._show_notice(notice)
             await self._refresh_marks()
 
     async def _refresh_marks(self) -> None:
         def marks(reader: Reader) -> tuple[object, object]:
-            paths = reader.open_backlogs().values()
-            return [[*reader.spends(path)] for path in paths], [*map(reader.lenses, paths)]
+            found = [*map(reader.marks, reader.open_backlogs().values())]
+            return [each.hints for each in found], [each.lenses for each in found]
 
         (old_hints, old_lenses), self._marks = self._marks, await self._read(marks) or self._marks
         (hints, lenses), able = self._marks, self._server.client_capabilities.workspace

@@ -7,6 +7,7 @@ from enum import StrEnum
 from tallow.store.database import Row, Store
 
 _LISTS = ("closes", "conflicts")
+_UNSETTLED = "phase NOT IN ('done', 'deferred')"
 
 
 @dataclass(frozen=True)
@@ -105,16 +106,19 @@ def save(store: Store, progress: Progress) -> None:
     store.update("progress", where, **_columns(progress))
 
 
-def in_run(store: Store, run_id: str) -> list[Progress]:
+def in_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> list[Progress]:
     """In the order begun."""
-    rows = store.rows("SELECT * FROM progress WHERE run_id = ? ORDER BY rowid", run_id)
+    wanted = _UNSETTLED if only_in_hand else "true"
+    rows = store.rows(
+        f"SELECT * FROM progress WHERE run_id = ? AND {wanted} ORDER BY rowid", run_id
+    )
     return [_progress(row) for row in rows]
 
 
 def unsettled_phases(store: Store, run_id: str) -> dict[str, Phase]:
     """By key."""
-    sql = """SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id
-             WHERE run_id = ? AND phase NOT IN ('done', 'deferred')"""
+    sql = f"""SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id
+              WHERE run_id = ? AND {_UNSETTLED}"""
     return {key: Phase(phase) for key, phase in store.rows(sql, run_id)}
 
 

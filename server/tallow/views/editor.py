@@ -67,7 +67,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
         findings.append(Finding(problem, stop.kind, cap_stop_fixes(stop)))
     shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
     rows = proposals.pending(store, history.project_id) if history.project_id else []
-    views = [view_run(store, run.id) for run in shown]
+    views = [view_run(store, run.id, only_in_hand=True) for run in shown]
     status = status_bar(
         views,
         outlook=[line for view in views for line in _outlook(store, view, files)],

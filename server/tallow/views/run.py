@@ -13,7 +13,7 @@ from tallow.meter.standing import (
     story_standing,
 )
 from tallow.runs.liveness import observe
-from tallow.store import latches, questions, raised_caps, runs, sessions, stories
+from tallow.store import latches, questions, raised_caps, runs, sessions, stories, story_totals
 from tallow.store.database import Store
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
@@ -63,16 +63,18 @@ class RunView:
         return {State.RUNNING: 0, State.PAUSED: 3}.get(self.run.state, 1)
 
 
-def view_run(store: Store, run_id: str) -> RunView:
-    run = observe(store, run_id)
-    limits, spenders = story_limits(store, run_id), sessions.of_run(store, run_id)
+def view_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> RunView:
+    """`only_in_hand` leaves out settled stories, of which a long run has many."""
+    run, limits = observe(store, run_id), story_limits(store, run_id)
+    usage, estimated = story_totals.of_run(store, run_id)
+    begun = stories.in_run(store, run_id, only_in_hand=only_in_hand)
     return RunView(
         run=run,
         folder=runs.folder(store, run_id),
-        spend=standing_of(spenders, run.display_weight),
-        stories=[_view_story(store, p, limits) for p in stories.in_run(store, run_id)],
+        spend=Standing(usage, run.display_weight, 0, estimated),
+        stories=[_view_story(store, p, limits) for p in begun],
         questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
-        night=_view_night(store, run, spenders) if run.is_night else None,
+        night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
     )
 
 

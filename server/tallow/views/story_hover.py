@@ -1,22 +1,26 @@
 """A story's spend by session and counter, as Markdown."""
 
 import re
-from collections.abc import Sequence
 
 from tallow.budget.usage import Usage
-from tallow.config.prices import Price
+from tallow.config.models import Limits
 from tallow.meter.prices import dollars
-from tallow.meter.standing import Standing
+from tallow.meter.standing import Standing, story_standing
 from tallow.store import sessions, spending, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.system.text import one_line
+from tallow.views.history import History
+from tallow.views.project_files import ProjectFiles
 
 _MOST_SESSIONS = 12
 _HEADINGS = ("Session", "Input", "Output", "Cache read", "Cache write", "Weighted", "Dollars")
 
 
-def story_hover(store: Store, story_id: int, standing: Standing, prices: Sequence[Price]) -> str:
+def story_hover(store: Store, history: History, files: ProjectFiles, story_id: int) -> str:
+    story, run, settings = stories.get(store, story_id), history.story_run(store), files.settings()
+    standing = story_standing(store, story, files.limits_for(store, run) if run else Limits())
+    prices = settings.prices if settings else ()
     spenders = sessions.of_story(store, story_id)
     by_model = {session.id: spending.of_session(store, session.id) for session in spenders}
 
@@ -30,7 +34,7 @@ def story_hover(store: Store, story_id: int, standing: Standing, prices: Sequenc
     rows += [row(_name(session), [session]) for session in latest]
     if len(spenders) > 1:
         rows.append(row("All", spenders))
-    key = _as_text(stories.get(store, story_id).key)
+    key = _as_text(story.key)
     note = f"A cache read weighs {standing.cache_read_weight:g}. Dollars are list-price estimates."
     return f"**{key}** has spent {standing}{_headroom(standing)}.\n\n{_table(rows)}\n\n{note}"
 
