@@ -62,7 +62,7 @@ def has_reply(chat: Path) -> bool:
     tail = Tail(chat)
     kinds: dict[str, str] = {}
     while block := tail.read(finished=True):
-        for record in decode_lines(block, _RECORDS):
+        for record in decode_lines(block, RECORDS):
             if record.id:
                 kinds[record.id] = record.type
             while record.rewind_to in kinds:
