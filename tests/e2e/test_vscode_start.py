@@ -4,13 +4,12 @@ import shlex
 
 from playwright.sync_api import expect
 
-from tests.support.project import TALLOW, wait_for
+from tests.support.project import ONE_STORY, TALLOW, wait_for
 from tests.support.vscode import vscode
 
 
-def test_nothing_runs_until_the_workspace_is_trusted(tmp_path):
-    folder, started = tmp_path / "project", tmp_path / "started"
-    folder.mkdir()
+def test_nothing_runs_until_the_workspace_is_trusted(project, tmp_path):
+    folder, started = project.root, tmp_path / "started"
     program = tmp_path / "tallow"
     program.write_text(f'#!/bin/sh\npwd > {started}\nexec {shlex.quote(TALLOW)} "$@"\n')
     program.chmod(0o755)
@@ -29,19 +28,22 @@ def test_nothing_runs_until_the_workspace_is_trusted(tmp_path):
         assert working_directory.strip() != str(folder)
 
 
-def test_a_missing_server_is_explained_and_found_once_installed(tmp_path):
-    folder, programs = tmp_path / "project", tmp_path / "bin"
-    folder.mkdir()
-    programs.mkdir()
+def test_it_is_quiet_until_there_is_work_and_a_missing_server_is_explained(project, tmp_path):
+    for name in ("tallow.toml", "tasks.md"):
+        (project.root / name).unlink()
+    program = tmp_path / "tallow"
+    settings = {"tallow.serverPath": str(program)}
 
-    with vscode(folder, tmp_path / "vscode", env={"PATH": f"{programs}:/usr/bin:/bin"}) as editor:
-        expect(editor.toast("is not on PATH")).to_contain_text("tallow.serverPath")
-        expect(editor.status).to_contain_text("server not running")
-
-        (programs / "tallow").symlink_to(TALLOW)
-        editor.status.click()
-        editor.pick("Restart Server")
-        editor.command("Tallow: Restart Server")
-        editor.command("Tallow: Run Stories")
-        expect(editor.toast("git")).to_be_visible()
+    with vscode(project.root, tmp_path / "vscode", settings=settings) as editor:
+        editor.command("Tallow: Show Server Log")
+        expect(editor.page.locator(".output-view")).to_be_visible()
+        expect(editor.notifications()).to_have_count(0)
         expect(editor.status).to_be_hidden()
+
+        project.write("tasks.md", ONE_STORY)
+        expect(editor.status).to_contain_text("server not running")
+        failure = editor.notifications().filter(has_text="not an executable file")
+
+        program.symlink_to(TALLOW)
+        failure.get_by_role("button", name="Retry").first.click()
+        expect(editor.status).to_have_text("Tallow")

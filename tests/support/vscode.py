@@ -16,6 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
+
+from tests.support.project import wait_for
 
 REPOSITORY = Path(__file__).parents[2]
 VSIX = REPOSITORY / "dist/tallow.vsix"
@@ -55,8 +58,10 @@ def vscode(folder, scratch, *, settings=None, env=None, trusted=True):
     Logs and last.png go to `scratch`.
     conda-forge's launcher splits its arguments at spaces, so `scratch` may hold none.
     """
-    (scratch / "data/User").mkdir(parents=True)
-    (scratch / "data/User/settings.json").write_text(json.dumps(QUIET_SETTINGS | (settings or {})))
+    # The window is a remote one, which takes a machine's settings from a file of their own.
+    for scope in (scratch / "data/User", scratch / "data/Machine"):
+        scope.mkdir(parents=True)
+        (scope / "settings.json").write_text(json.dumps(QUIET_SETTINGS | (settings or {})))
     with ExitStack() as stack:
         # Chromium's sockets do not fit under a path as long as pytest's own.
         sockets = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
@@ -124,8 +129,17 @@ class Editor:
         return self.page.locator(".notifications-center .notification-list-item")
 
     def command(self, title):
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-box input").fill(f">{title}")
+        """The palette lists what was registered when it opened, so it may have to open again."""
+
+        def is_listed():
+            self.page.keyboard.press("F1")
+            with suppress(PlaywrightTimeout):
+                self.page.locator(".quick-input-box input").fill(f">{title}", timeout=5000)
+                self._choice(title).wait_for(timeout=5000)
+                return True
+            self.page.keyboard.press("Escape")
+
+        wait_for(is_listed, TIMEOUT_SECONDS)
         self.pick(title)
 
     def open(self, name):
@@ -135,14 +149,17 @@ class Editor:
         self.page.locator(f'.monaco-editor[data-uri$="{name}"]').wait_for()
 
     def pick(self, label):
-        exact = re.compile(f"^{re.escape(label)}$")
-        self.page.locator(".quick-input-list .label-name", has_text=exact).first.click()
+        self._choice(label).click()
         self.page.mouse.move(0, 0)  # Otherwise a hover opens where the row was.
 
     def reload(self):
         with self.page.expect_event("load"):
             self.command("Developer: Reload Window")
         self.page.locator(".statusbar-item").first.wait_for()
+
+    def _choice(self, label):
+        exact = re.compile(f"^{re.escape(label)}$")
+        return self.page.locator(".quick-input-list .label-name", has_text=exact).first
 
 
 @contextmanager
