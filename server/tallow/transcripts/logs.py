@@ -33,8 +33,8 @@ class Logs:
             for path in _files(folder):
                 name = path[len(folder) + 1 :].partition(os.sep)[0]
                 yield Log(claude.SOURCE, path, name.removesuffix(".jsonl"))
-        for folder in (self._codex, self._codex.with_name("archived_sessions")):
-            for path in _files(str(folder)):
+        for rollouts in (self._codex, self._codex.with_name("archived_sessions")):
+            for path in _files(str(rollouts)):
                 if not roots or _is_within(self._codex_cwd(path), roots):
                     yield Log(codex.SOURCE, path)
         for chats in self._gemini_folders(roots):
