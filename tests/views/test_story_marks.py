@@ -158,3 +158,30 @@ def test_the_fixes_name_the_cap_that_was_passed(world):
     go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", standing, ""))
     assert go_on.action.argument == {"limit": "max_tokens_per_run", "run": "r", "tokens": 120}
     assert for_good.action.argument == {"limit": "max_tokens_per_run", "tokens": 120}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("tasks.md", "# A\u2028\x85\x0cB\n\n- [ ] T1 One\n"),
+        (
+            "sprint-status.yaml",
+            'project: "A\u2028\x85B"\ndevelopment_status:\n  1-1-one: backlog\n',
+        ),
+        ("stories.yaml", '# A\n# B\u2028\x85\n- id: "1"\n  title: One\n  description: D\n'),
+        ("prd.json", '{"name": "A\u2028B",\n"userStories": [\n{"id": "1", "passes": false}]}\n'),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_unsaved_lines_are_counted_as_an_editor_counts_them(world, name, text, line_end):
+    path = world.path.rename(world.path.with_name(name))
+    world.files.buffers = {path: "\ufeff" + text.replace("\n", line_end)}
+    assert world.lenses(path) == [(3, "Run")]
+
+
+def test_a_mistake_in_bmad_s_settings_does_not_hide_a_backlog_that_is_named(world):
+    (world.files.root / "_bmad").mkdir()
+    (world.files.root / "_bmad/config.toml").write_text("[core")
+    world.files.settings_path.write_text('[stories]\nbacklog = "tasks.md"\n')
+    assert world.lenses() == [(2, "Run"), (3, "Run")]
+    assert "not valid TOML" in world.files.problems()[0].message

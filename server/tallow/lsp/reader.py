@@ -44,7 +44,6 @@ class Reader:
         is_still = (state, files) == (self._seen, self._seen_files) and not self._is_live
         if is_still and now < self._refresh_at:
             return None
-        self._seen = None  # Until the view is made, so that a failure is tried again.
         self._catch_up()
         view = view_project(self.store, self.history, self.files)
         own = self._own_sessions()
@@ -52,6 +51,10 @@ class Reader:
         self._is_live = view.status.state is State.RUNNING or bool(own)
         self._refresh_at = now + _REFRESH_SECONDS
         return replace(view, status=with_own_sessions(view.status, own))
+
+    def look_again(self) -> None:
+        """Make the next view due, though nothing may have changed."""
+        self._seen = None
 
     def claim_notices(self) -> list[Notice]:
         notices = claim_notices(self.store, self.project) + self._own.claim_notices(self.store)

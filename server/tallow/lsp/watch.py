@@ -81,6 +81,7 @@ class Watch:
                 await self._look(folder)
             except Exception as error:
                 self._show_failure(error)
+                await self._read(Reader.look_again)
             opening = None
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._poll_seconds()):

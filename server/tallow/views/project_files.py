@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from tallow.backlog.deferred import deferred_work_path
 from tallow.backlog.files import read_backlog
+from tallow.backlog.kinds import LEDGER_NAME
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
 from tallow.config.load import SETTINGS_FILE, check_settings, load_settings, setting_line
@@ -98,8 +99,8 @@ class ProjectFiles:
             try:
                 path = find_backlog(self.root, settings.stories.backlog if settings else None)
             except RefusedError as error:
-                return _Found(None, str(error), deferred_work_path(self.root, None))
-            return _Found(path, "", deferred_work_path(self.root, path))
+                return _Found(None, str(error), _deferred_work(self.root, None))
+            return _Found(path, "", _deferred_work(self.root, path))
 
         period = time.monotonic() // _SEARCH_SECONDS
         return self._cached("found", [self.root], search, (settings, period))
@@ -164,6 +165,13 @@ class ProjectFiles:
         if name not in self._cache or self._cache[name][0] != stamps:
             self._cache[name] = stamps, read()
         return cast(Value, self._cache[name][1])
+
+
+def _deferred_work(root: Path, backlog: Path | None) -> Path:
+    try:
+        return deferred_work_path(root, backlog)
+    except InputError:  # BMAD's own settings have a mistake.
+        return root / LEDGER_NAME
 
 
 def _stamp(path: Path) -> Stamp:
