@@ -12,7 +12,7 @@ from tests.support.vscode import vscode
 
 TITLE = "$(bug) <img src=x> **b** [x](command:a)"
 QUESTION = "Is $(bug) <b>bold</b> or [x](command:a)?"
-MARKUP = "a, b, img, strong, .codicon-bug"
+MARKUP = "a[href], a[data-href], b, img, strong, .codicon-bug"
 
 
 def test_from_a_question_to_the_commit_with_a_title_that_stays_text(

@@ -104,7 +104,7 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
       return (projects.length > 1 ? [project] : rows).map((row) => ({ server, row }));
     });
     const value = all.filter(({ mark }) => mark === "waiting").flatMap((r) => r.children).length;
-    this.view.badge = { value, tooltip: `${value} waiting for you` };
+    this.view.badge = value ? { value, tooltip: `${value} waiting for you` } : undefined;
     this.view.message = projects.find(({ problem }) => problem)?.problem;
 
     // Drawing again closes a tooltip that is being read, so it waits for a real change.

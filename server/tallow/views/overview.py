@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tallow.meter.standing import StoryLimits, standing_of, story_limits, story_standing
+from tallow.meter.standing import Standing, StoryLimits, standing_of, story_limits, story_standing
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import nights, overview, runs, sessions, stories
@@ -85,7 +85,8 @@ def _bounded(rows: Sequence[Row]) -> list[Row]:
 
 
 def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
-    spend = standing_of(sessions.of_run(store, run.id), run.display_weight)
+    usage, estimated = overview.run_usage(store, run.id)
+    spend = Standing(usage, run.display_weight, 0, estimated)
     state = [] if run.state is State.FINISHED else [run.state.value]
     tooltip = [f"Run {run.id} is {run.state}.", run.reason, str(spend)]
     return Row(
