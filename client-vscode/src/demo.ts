@@ -15,7 +15,7 @@ export async function openDemo(
   context: vscode.ExtensionContext,
   executable: Executable,
 ): Promise<void> {
-  const program = await executable.find();
+  const program = await executable.find(() => openDemo(context, executable));
   if (!program) {
     return;
   }

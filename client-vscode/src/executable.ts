@@ -12,6 +12,7 @@ const OPEN_SETTINGS = "Open Settings";
 /** The `tallow` program: the one named in the settings, or else the extension's own. */
 export class Executable {
   private finding: Promise<string | undefined> | undefined;
+  private carryOn: (() => unknown) | undefined;
   private readonly recoveries = new vscode.EventEmitter<void>();
   /** Retry was clicked, and it worked. */
   readonly onDidRecover = this.recoveries.event;
@@ -21,8 +22,12 @@ export class Executable {
     private readonly log: vscode.LogOutputChannel,
   ) {}
 
-  /** Installs it if need be. When there is none, the user is told why, once for all who wait. */
-  find(): Promise<string | undefined> {
+  /**
+   * Installs it if need be. When there is none, the user is told why, once for all who wait, and
+   * a Retry that works calls `carryOn`.
+   */
+  find(carryOn?: () => unknown): Promise<string | undefined> {
+    this.carryOn = carryOn;
     this.finding ??= this.locate().finally(() => {
       this.finding = undefined;
     });
@@ -74,9 +79,11 @@ export class Executable {
   }
 
   private async explain(message: string, help: string): Promise<void> {
+    const carryOn = this.carryOn;
     const choice = await showError(message, RETRY, help);
     if (choice === RETRY && (await this.find())) {
       this.recoveries.fire();
+      carryOn?.();
     } else if (choice === SHOW_LOG) {
       this.log.show();
     } else if (choice === OPEN_SETTINGS) {

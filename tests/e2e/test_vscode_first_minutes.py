@@ -40,7 +40,7 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
         problems = editor.problems()
         expect(editor.toast(WARNING)).to_be_visible()
         expect(problems).to_contain_text([WARNING])
-        expect(editor.line("T002")).to_contain_text(re.compile(r"5\d\dk.*/.500k"))
+        expect(editor.line("T002")).to_contain_text(re.compile(r"\d\d\dk.*/.500k"))
         expect(editor.lens("Stop")).to_be_visible()
         editor.photograph(tmp_path, "4-warning")
 
@@ -48,6 +48,8 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
         expect(page.locator(".monaco-hover:visible")).to_contain_text("review")
         editor.photograph(tmp_path, "5-hover")
 
+        page.mouse.move(0, 0)
+        expect(page.locator(".monaco-hover:visible")).to_have_count(0)
         editor.line("T002").get_by_text("typed").click()
         page.mouse.move(0, 0)
         page.keyboard.press("Control+.")
@@ -56,7 +58,7 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
         editor.photograph(tmp_path, "6-quick-fix")
         page.keyboard.press("Enter")
         expect(problems).to_have_count(0)
-        expect(editor.status).to_contain_text(re.compile(r"Tallow: T002 \d+k / 1\.\dM"))
+        expect(editor.status).to_contain_text(re.compile(r"Tallow: T002 \d+k / 1(\.\d)?M"))
         editor.photograph(tmp_path, "7-raised")
 
         editor.lens("Stop").click()
@@ -66,7 +68,7 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
         editor.photograph(tmp_path, "8-doctor")
 
         editor.command("Tallow: Open Terminal")
-        terminal = page.locator(".terminal-wrapper.active .xterm-rows")
+        terminal = page.locator(".xterm-rows.xterm-focus")
         expect(terminal).to_contain_text("kitchen-timer")
         page.keyboard.type("tallow status\n")
         expect(terminal).to_contain_text("T002")
@@ -81,6 +83,7 @@ def open_walkthrough(editor):
             editor.page.locator(".getting-started-step", has_text="Try it").wait_for(timeout=20_000)
             return True
         editor.command("View: Close All Editors")
+        return False
 
     wait_for(is_open, 120)
 

@@ -138,6 +138,7 @@ class Editor:
                 self._choice(title).wait_for(timeout=5000)
                 return True
             self.page.keyboard.press("Escape")
+            return False
 
         wait_for(is_listed, TIMEOUT_SECONDS)
         self.pick(title)

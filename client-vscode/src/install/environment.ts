@@ -18,12 +18,12 @@ export async function fillEnvironment(
   // Never the workspace, whose files could configure the installer or be imported by it.
   const cwd = dirname(folder);
 
-  async function step(message: string, program: string, args: string[]): Promise<void> {
+  async function step(message: string, program: string, args: string[], advice = "") {
     progress.step(message);
     const { succeeded, stdout, stderr } = await run(program, args, cwd);
     progress.log(`${program} ${args.join(" ")}\n${stdout}${stderr}`);
     if (!succeeded) {
-      throw new Error(`${message} failed. ${cause(stderr || stdout)}`);
+      throw new Error(`${message} failed: ${cause(stderr || stdout)}. ${advice}`);
     }
   }
 
@@ -42,7 +42,8 @@ export async function fillEnvironment(
     ? ["pip", "install", "--python", python, "--compile-bytecode", "--no-deps"]
     : ["-I", "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--no-deps"];
   const locked = ["--require-hashes", "--only-binary", ":all:", "-r", requirements];
-  await step("Downloading its libraries", uv ?? python, [...install, ...locked]);
+  const advice = "Check the network, and any proxy or package index that you have set.";
+  await step("Downloading its libraries", uv ?? python, [...install, ...locked], advice);
   await step("Unpacking the server", uv ?? python, [...install, "--no-index", wheel]);
 }
 
@@ -67,5 +68,7 @@ function withVenv(pythons: Python[]): Python {
 /** pip and uv both mark the line that matters, and follow it with detail. */
 function cause(output: string): string {
   const lines = output.trim().split("\n");
-  return (lines.findLast((line) => /^\s*(error|×)/i.test(line)) ?? lines.at(-1) ?? "").trim();
+  const mark = /^\s*(error:|×)\s*/i;
+  const line = lines.findLast((each) => mark.test(each)) ?? lines.at(-1) ?? "";
+  return line.replace(mark, "").replace(/[.:\s]+$/, "");
 }
