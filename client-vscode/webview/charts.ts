@@ -35,11 +35,13 @@ export function cumulativeCard(run: RunSpend | null): Card {
   if (!run || !first || !last) {
     return card;
   }
-  const lasted = Math.max(last[0] - first[0], 1);
+  // A little past the last request, so that its step has a top.
+  const lasted = Math.max(last[0] - first[0], 1) * 1.04;
+  const points: RunSpend["points"] = [...run.points, [first[0] + lasted, last[1]]];
   const [size, unit] = lasted > 10_800 ? [3600, "h"] : lasted > 180 ? [60, "min"] : [1, "s"];
   const spent = {
     ...line("Spent", "charts-blue"),
-    data: run.points.map(([time, y]) => ({ x: (time - first[0]) / size, y })),
+    data: points.map(([time, y]) => ({ x: (time - first[0]) / size, y })),
     fill: { target: "origin", above: faint("charts-blue", 0.15) },
     stepped: true,
     pointRadius: 0,

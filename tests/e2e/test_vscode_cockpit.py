@@ -91,6 +91,7 @@ def test_from_a_question_to_the_commit_with_a_title_that_stays_text(
         editor.photograph(tmp_path, "5-session")
         editor.command("Tallow: Show Spend")
         expect(charts.locator("#nights canvas")).to_be_visible()
+        charts.locator("#run").select_option(index=1)
         charts.locator("#unit").select_option("usd")
         expect(bars).to_have_attribute("aria-label", re.compile(r"Refunds: \$\d"))
         editor.photograph(tmp_path, "6-spend")

@@ -66,7 +66,8 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
       row.label,
       !opens ? None : row.expanded ? Expanded : Collapsed,
     );
-    item.id = `${server.root} ${row.id}`;
+    // Under the same id, a row that gains its first child would stay shut.
+    item.id = `${server.root} ${row.id} ${opens}`;
     item.description = row.description;
     item.tooltip = row.tooltip;
     item.iconPath = markIcon(row.mark);

@@ -89,6 +89,9 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
     ]
     share = f"{standing.weighted / standing.cap:.0%}" if standing.cap else "No cap"
     cost = dollars((spend for _, _, spend in spent), prices)
+    price = [str(cost), "estimated at list prices"]
+    if cost.usd is None:
+        price = ["Unpriced", "no list price is known"]
     estimated = ", partly estimated" * standing.estimated
     return {
         "id": run.id,
@@ -99,7 +102,7 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
                 share,
                 f"of its cap of {short_count(standing.cap)}" if standing.cap else f"{limit} is 0",
             ],
-            [str(cost), "estimated at list prices"],
+            price,
             [short_count(standing.usage.raw), "raw tokens"],
         ],
         "cap": standing.cap,
