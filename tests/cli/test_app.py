@@ -82,6 +82,6 @@ def test_a_command_loads_only_the_libraries_that_it_uses(project):
     def loaded(command):
         return set(re.findall(r"\| +([\w.]+)", project.tallow(command).stderr))
 
-    unused = {"ruamel", "tomlkit", "psutil", "asyncio", "openai", "anthropic"}
+    unused = {"ruamel", "tomlkit", "psutil", "asyncio", "httpx2", "anthropic"}
     assert loaded("run") & {*unused, "tallow.config"} == {"tallow.config"}
     assert not loaded("status") & {*unused, "tallow.config", "markdown_it"}

@@ -179,7 +179,7 @@ print(loaded("tallow.night", "tallow.models"))
 print(_execute("tallow.runNight", pathlib.Path.cwd(), [], False))
 for name in ("stop", "resume", "reviewProposal", "adopt", "undo", "discard"):
     _execute(f"tallow.{name}", pathlib.Path.cwd(), [], False)
-print(loaded("openai", "anthropic"))
+print(loaded("httpx2", "anthropic"))
 """
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)

@@ -1,4 +1,4 @@
-"""The real SDKs against the scripted provider. Its billing log is the oracle."""
+"""The API backends against the scripted provider. Its billing log is the oracle."""
 
 import socket
 from contextlib import ExitStack

@@ -32,7 +32,7 @@ ENGINES = "runs.worker", "runs.proposals", "stories.sweep", "night.run", "backlo
 
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(
-    ["pytest", "unittest.mock", "openai", *(f"tallow.{name}" for name in ENGINES)]
+    ["pytest", "unittest.mock", "httpx2", *(f"tallow.{name}" for name in ENGINES)]
 )
 
 

@@ -46,7 +46,7 @@ class AnthropicMessages(ApiModel):
         except anthropic.APIStatusError as error:
             raise self._refusal(error.response) from None
         except anthropic.APIConnectionError as error:
-            raise self._no_reply(error) from None
+            raise self._no_reply(error.__cause__ or error) from None
         reply = self._decode(response, _Reply)
         text = "".join(block.text for block in reply.content)
         usage = reply.usage.counted() if reply.usage else None

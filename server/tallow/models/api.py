@@ -74,7 +74,7 @@ class ApiModel:
         cause = f"{self.label} answered {status}: {self._quotable(_message(response.text))}"
         if status in (401, 403):
             cause += f" Check the key in {self._endpoint.key_variable}."
-        elif status == 404:
+        elif status == 404 or response.is_redirect:
             cause += " Check `name` and `base_url` in tallow.toml."
         out_of_quota = any(code in response.text for code in OUT_OF_QUOTA)
         return ModelError(
@@ -83,8 +83,7 @@ class ApiModel:
             retry_after_seconds=_retry_after_seconds(response.headers),
         )
 
-    def _no_reply(self, error: Exception) -> ModelError:
-        reason = error.__cause__ or error
+    def _no_reply(self, reason: BaseException) -> ModelError:
         was_sent = not isinstance(reason, NEVER_SENT)
         if was_sent and isinstance(reason, httpx2.TimeoutException):
             cause = f"{self.label} did not answer within timeout_s ({self._settings.timeout_s:g})."

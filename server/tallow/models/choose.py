@@ -1,4 +1,4 @@
-"""From the settings to a model. Only `open_model` imports an SDK, which takes a while."""
+"""From the settings to a model. Only `open_model` imports the HTTP client, which is slow."""
 
 from pathlib import Path
 from typing import Literal

@@ -5,7 +5,6 @@ from urllib.parse import urljoin
 
 import httpx2
 import msgspec
-import openai
 
 from tallow.budget.usage import Usage
 from tallow.config.night import Model
@@ -71,9 +70,10 @@ class OpenAIChat(ApiModel):
             url = urljoin(url, "/openai/v1")
         is_openai = is_azure or self._endpoint.host.endswith("api.openai.com")
         self._limit_name = NEW_LIMIT if is_openai else OLD_LIMIT
-        self._client = openai.OpenAI(
-            base_url=url, api_key=self._endpoint.key or NO_KEY, timeout=self._timeout, max_retries=0
-        )
+        self._url = f"{url}/chat/completions"
+        # One POST does not need OpenAI's SDK, which takes a second of each night to load.
+        headers = {"Authorization": f"Bearer {self._endpoint.key or NO_KEY}"}
+        self._client = httpx2.Client(headers=headers, timeout=self._timeout)
 
     def complete(self, call_key: str, prompt: Prompt) -> Completion:
         reply = self._decode(self._post(prompt, self._limit_name), _Reply)
@@ -91,13 +91,12 @@ class OpenAIChat(ApiModel):
             limit_name: self.max_output_tokens,
         }
         try:
-            # The typed method would import every chat resource, and check nothing of the reply.
-            return self._client.post("/chat/completions", body=body, cast_to=httpx2.Response)
-        except openai.APIStatusError as error:
-            if limit_name == OLD_LIMIT and error.status_code == 400 and NEW_LIMIT in error.message:
-                response = self._post(prompt, NEW_LIMIT)
-                self._limit_name = NEW_LIMIT
-                return response
-            raise self._refusal(error.response) from None
-        except openai.APIConnectionError as error:
+            response = self._client.post(self._url, json=body)
+        except httpx2.RequestError as error:
             raise self._no_reply(error) from None
+        if limit_name == OLD_LIMIT and response.status_code == 400 and NEW_LIMIT in response.text:
+            response = self._post(prompt, NEW_LIMIT)
+            self._limit_name = NEW_LIMIT
+        if not response.is_success:
+            raise self._refusal(response)
+        return response
