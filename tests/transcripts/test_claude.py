@@ -64,3 +64,15 @@ def test_bookkeeping_alone_is_no_conversation(tmp_path):
     assert not has_conversation(transcript)
     append(transcript, {"type": "user", "message": {"content": "hi"}})
     assert has_conversation(transcript)
+
+
+def test_a_reply_whose_text_was_cut_inside_a_character_still_counts():
+    record = reply("a")
+    record["message"]["content"] = [{"type": "text", "text": "cut \ud83d"}]
+    assert [request.id for request in requests_in(lines(record))] == ["a"]
+
+
+def test_a_compaction_has_the_model_that_it_was_sent_to():
+    parts = {"sent": {"model": "haiku"}}, {"came": {"requestId": "r", "usage": usage(2)}}
+    block = lines(*({"type": "attachment", "attachment": part} for part in parts))
+    assert [(request.id, request.model) for request in requests_in(block)] == [("r", "haiku")]

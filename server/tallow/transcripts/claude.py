@@ -79,15 +79,19 @@ def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
 
 def _sightings(records: Iterable["_Record"]) -> Iterator[tuple[Request, bool]]:
     """Each with whether its reply had ended."""
-    previous = None
+    previous, side_model = None, ""
     for record in records:
         if record.type == "assistant" and record.message and record.message != previous:
             previous = record.message
             if request := record.message.request(instant(record.timestamp)):
                 yield request, record.message.stop_reason is not None
+        elif sent := record.attachment and record.attachment.sent:
+            side_model = sent.model  # A side call's usage comes later, in a record that names none.
         elif (call := record.attachment and record.attachment.came) and call.usage:
             yield (
-                Request(SOURCE, call.id, call.usage.counted(), "", instant(record.timestamp)),
+                Request(
+                    SOURCE, call.id, call.usage.counted(), side_model, instant(record.timestamp)
+                ),
                 True,
             )
 
@@ -125,7 +129,12 @@ class _SideCall(msgspec.Struct):
     usage: ApiUsage | None = None
 
 
+class _SentCall(msgspec.Struct):
+    model: str = ""
+
+
 class _Attachment(msgspec.Struct):
+    sent: _SentCall | None = None
     came: _SideCall | None = None
 
 

@@ -1,7 +1,6 @@
 """Reading a log on from where the last reading stopped, however long ago that was."""
 
 import os
-import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -13,12 +12,10 @@ from tallow.budget.usage import Request
 from tallow.transcripts import claude, codex, gemini
 from tallow.transcripts.logs import Log
 from tallow.transcripts.records import Origin
-from tallow.transcripts.tail import MAX_LINE_BYTES
+from tallow.transcripts.tail import MAX_LINE_BYTES, UNREADABLE, decode_line
 
 BLOCK_BYTES = 1 << 20
 _CHECKED_BYTES = 256
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 _FORMATS: dict[str, tuple[msgspec.json.Decoder[Any], Callable[[Any], Iterable[Request]]]] = {
     claude.SOURCE: (claude.RECORDS, claude.requests_of),
     codex.SOURCE: (codex.RECORDS, codex.requests_of),
@@ -81,13 +78,12 @@ def _decode(lines: bytes | memoryview, decoder: msgspec.json.Decoder[Any]) -> tu
     """The records, and how many lines were none."""
     try:
         return decoder.decode_lines(lines), 0
-    except _UNREADABLE:
+    except UNREADABLE:
         records, refused = [], 0
     for line in bytes(lines).split(b"\n"):
         try:
-            # JavaScript writes half of a surrogate pair where it cut a text, and msgspec refuses.
-            records.append(decoder.decode(_SURROGATE.sub(rb"\\u00", line)))
-        except _UNREADABLE:
+            records.append(decode_line(line, decoder))
+        except UNREADABLE:
             refused += bool(line.strip())
     return records, refused
 

@@ -1,6 +1,7 @@
 """Following a file of lines while another process writes it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,9 @@ import msgspec
 
 BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 32 << 20
+
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 Record = TypeVar("Record")
 
@@ -82,6 +86,14 @@ def decode_lines(lines: bytes, decoder: msgspec.json.Decoder[Record]) -> Iterato
     """The lines that are JSON of the decoder's shape. Agents add new kinds of line all the time."""
     for line in lines.splitlines():
         try:
-            yield decoder.decode(line)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            yield decode_line(line, decoder)
+        except UNREADABLE:
             continue
+
+
+def decode_line(line: bytes, decoder: msgspec.json.Decoder[Record]) -> Record:
+    try:
+        return decoder.decode(line)
+    except msgspec.DecodeError:
+        # JavaScript writes half of a surrogate pair where it cut a text, and msgspec refuses.
+        return decoder.decode(_SURROGATE.sub(rb"\\u00", line))
