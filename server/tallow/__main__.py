@@ -1,9 +1,12 @@
 """The entry point. Each client is imported alone, since the other's libraries are slow to load."""
 
+import os
 import sys
 
 
 def main() -> None:
+    if os.name != "posix":
+        sys.exit("Tallow needs POSIX processes and locks. On Windows, run it inside WSL.")
     if sys.argv[1:] in (["lsp"], ["lsp", "--stdio"]):
         from tallow.lsp.start import serve
 

@@ -6,6 +6,7 @@ import signal
 import psutil
 import pytest
 
+from tallow.system.files import DRAFTS
 from tests.support.project import wait_for
 
 HELD = [{"spend": 100, "shell": "echo a > work"}, {"shell": "sleep 600 &"}, {"wait_for": "go"}]
@@ -62,3 +63,15 @@ def test_a_file_that_the_user_edits_in_mid_run_is_never_lost(live):
     live.release("go")
     [story] = live.json("resume", expect=4)["stories"]
     assert live.git("show", f"{story['saved_ref']}:mine.txt") == "typed meanwhile"
+
+
+def test_the_draft_of_a_write_that_was_cut_short_is_never_committed(live):
+    live.kill_worker()
+    live.write(DRAFTS.replace("*", "0"), "half")
+    live.release("go")
+    live.tallow("resume")
+    assert live.git("ls-files", "--cached", "--others").split() == [
+        "tallow.toml",
+        "tasks.md",
+        "work",
+    ]

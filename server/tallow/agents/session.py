@@ -16,6 +16,7 @@ from tallow.agents.opencode import OpenCode
 from tallow.agents.resets import come_back_at
 from tallow.budget.usage import Request, estimate_usage
 from tallow.config.models import Agent
+from tallow.system.deadline import Deadline
 from tallow.system.guarded import Guarded
 
 ADAPTERS: dict[str, type[Adapter]] = {
@@ -35,12 +36,12 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
     """Run the agent to its end. On return its processes are gone and its usage is recorded."""
     if cause := why_unavailable(spec.agent, spec.workdir):
         return SessionResult(Outcome.UNAVAILABLE, cause=cause)
-    timeout = _Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
+    timeout = Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
     result = _launch(spec, supervisor, timeout)
     for wait_seconds in RETRY_WAITS_SECONDS:
         if not result.passing:
             break
-        wait = _Deadline(wait_seconds)
+        wait = Deadline(wait_seconds)
         while not wait.passed():
             if supervisor.order() is Order.STOP:
                 return STOPPED
@@ -86,18 +87,7 @@ class _Tally:
             self._supervisor.record(requests)
 
 
-class _Deadline:
-    """The monotonic clock stops while a laptop sleeps, and the wall clock can be set back."""
-
-    def __init__(self, seconds: float) -> None:
-        self._monotonic = time.monotonic() + seconds
-        self._wall = time.time() + seconds
-
-    def passed(self) -> bool:
-        return time.monotonic() >= self._monotonic or time.time() >= self._wall
-
-
-def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: _Deadline | None) -> SessionResult:
+def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None) -> SessionResult:
     tally = _Tally(supervisor, earlier=_logged_requests(spec))
     launch = Launch(spec, len(launches(spec)) + 1)
     spec.folder.mkdir(parents=True, exist_ok=True)
@@ -135,11 +125,11 @@ def _start(launch: Launch, invocation: Invocation) -> Guarded:
 
 
 def _supervise(
-    launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally, timeout: _Deadline | None
+    launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally, timeout: Deadline | None
 ) -> int | SessionResult | None:
     """The agent's exit code, or the reason to end it. None: it stalled."""
     spec = launch.spec
-    stall, printed_bytes = _Deadline(spec.stall_seconds), 0
+    stall, printed_bytes = Deadline(spec.stall_seconds), 0
     grace = None
     while True:
         requests = adapter.look(finished=False)
@@ -154,7 +144,7 @@ def _supervise(
         if order is not Order.WRAP_UP:
             grace = None
         elif grace is None:
-            grace = _Deadline(spec.grace_seconds)
+            grace = Deadline(spec.grace_seconds)
             if spec.grace_seconds:
                 adapter.ask_to_wrap_up()
         if grace and grace.passed():
@@ -165,7 +155,7 @@ def _supervise(
             return SessionResult(Outcome.TIMED_OUT, cause=cause)
         printed_before, printed_bytes = printed_bytes, launch.printed_bytes()
         if requests is not None or printed_bytes != printed_before:
-            stall = _Deadline(spec.stall_seconds)
+            stall = Deadline(spec.stall_seconds)
         elif spec.stall_seconds and stall.passed():
             return None
         if requests is None:

@@ -170,7 +170,9 @@ def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
     if agent.name == "command":
         yield Check(name, "ok", "None: a command agent is your own program.")
     elif not agent.sandbox:
-        advice = f"The agent's shell can do whatever you can. Set sandbox = true under {table}."
+        advice = "The agent's shell can do whatever you can."
+        if not why_unavailable(agent.model_copy(update={"sandbox": True}), root):
+            advice += f" Set sandbox = true under {table}."
         yield Check(name, "warning", advice)
     elif cause := why_unavailable(agent, root):
         yield Check(name, "error", cause)

@@ -57,6 +57,7 @@ class Loop:
     def work_through(self, to_do: Callable[[Backlog], list[Story]], uncounted: int = 0) -> None:
         """After a halt nothing new starts, and the stories under way end by themselves."""
         settle_dead_sessions(self._store, self._run.project_id)
+        self.home.remove_drafts()
         unfinished = deque(self._unfinished_jobs())
         running: dict[Future[Progress], Job] = {}
         halts: list[Exception] = []
@@ -95,7 +96,7 @@ class Loop:
         jobs = [self._job(progress) for progress in stories.in_run(self._store, self._run.id)]
         self._begun = {job.story.key for job in jobs}
         for job in jobs:
-            if job.progress.is_settled and job.is_isolated and job.workspace.root.exists():
+            if job.progress.is_settled and job.is_isolated and worktrees.ready_mark(job).exists():
                 worktrees.remove(job)
         return [job for job in jobs if not job.progress.is_settled]
 

@@ -54,6 +54,7 @@ def plan_sweep(root: Path, settings: Settings) -> Plan:
 def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> None:
     if not workspace.git.has_commit():
         raise RefusedError("The repository has no commit yet. Make a first one, then run again.")
+    workspace.remove_drafts()
     if not workspace.git.has_identity():
         raise RefusedError("git does not know who you are. Set user.name and user.email.")
     if settings.stories.isolation == "worktree":

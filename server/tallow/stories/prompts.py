@@ -5,8 +5,6 @@ from pathlib import Path
 from tallow.backlog.specs import dev_skill, story_files
 from tallow.stories.job import Job
 
-CARRY_ON = "Your session was interrupted. Check the state of the work, and finish your task."
-
 
 def develop_prompt(job: Job) -> str:
     parts = [

@@ -18,8 +18,8 @@ from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
 from tallow.stories.job import Job
-from tallow.stories.prompts import CARRY_ON
 
+CARRY_ON = "Your session was interrupted. Check the state of the work, and finish your task."
 INTERRUPTED = "interrupted"
 _RESULTS = (Outcome.COMPLETED, Outcome.FAILED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
 _CUT_OFF = (INTERRUPTED, Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)

@@ -7,6 +7,7 @@ from pathlib import Path
 from tallow.backlog.deferred import deferred_work_path
 from tallow.config.load import SETTINGS_FILE
 from tallow.system.errors import RefusedError
+from tallow.system.files import DRAFTS
 from tallow.system.git import Git
 from tallow.system.text import listing
 
@@ -56,6 +57,11 @@ class Workspace:
                 "away, or remove its .git."
             )
         return self.git.snapshot()
+
+    def remove_drafts(self) -> None:
+        """A process killed while replacing a file leaves its draft, which is nobody's work."""
+        for name in self.git.untracked_named(DRAFTS):
+            (self.root / name).unlink(missing_ok=True)
 
     def paperwork_is_committed(self) -> bool:
         return self.git.is_clean(sorted(self.names_of(self.backlog, self.deferred_work)))

@@ -17,8 +17,9 @@ _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 def prepare(job: Job) -> None:
     root, git = job.workspace.root, job.home.git
     with HOME_LOCK:
-        if _ready_mark(job).exists() and root.exists():
+        if ready_mark(job).exists() and root.exists():
             git.run("worktree", "repair", str(root))  # The project may have moved.
+            job.workspace.remove_drafts()
             return
         remove(job)
         git.run("worktree", "add", "-B", _branch(job), str(root), job.progress.baseline)
@@ -26,7 +27,7 @@ def prepare(job: Job) -> None:
         _copy(job.home.root / name, root / name)
     _copy(job.home.backlog.resolve(), job.workspace.backlog)
     _carry_ignored_specs(job, job.home.root, root)
-    _ready_mark(job).touch()
+    ready_mark(job).touch()
 
 
 def remove(job: Job) -> None:
@@ -36,7 +37,7 @@ def remove(job: Job) -> None:
         job.home.git.succeeds("worktree", "remove", "--force", "--force", str(job.workspace.root))
         job.home.git.succeeds("branch", "--delete", "--force", _branch(job))
         shutil.rmtree(job.workspace.root, ignore_errors=True)
-        _ready_mark(job).unlink(missing_ok=True)
+        ready_mark(job).unlink(missing_ok=True)
 
 
 def catch_up(job: Job) -> None:
@@ -101,5 +102,6 @@ def _branch(job: Job) -> str:
     return f"tallow/{job.run_id}/{job.name}"
 
 
-def _ready_mark(job: Job) -> Path:
+def ready_mark(job: Job) -> Path:
+    """Made last and removed last, so that neither job is taken for done when half done."""
     return job.workspace.root.with_name(f"{job.workspace.root.name}.ready")

@@ -9,6 +9,7 @@ from pathlib import Path
 from tallow.system.errors import InputError, Problem
 
 BOM = "\ufeff"
+DRAFTS = ".tallow-draft-*.tmp"
 
 
 def read_text(path: Path, *, max_bytes: int) -> str:
@@ -32,7 +33,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace the file whole or not at all, through any symlink, keeping its permissions."""
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".tallow-{uuid.uuid4().hex}.tmp")
+    draft = target.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
     try:
         with draft.open("xb") as file:
             file.write(content.encode() if isinstance(content, str) else content)

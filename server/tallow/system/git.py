@@ -72,6 +72,10 @@ class Git:
     def is_tracked(self, path: str) -> bool:
         return bool(self.run("ls-files", "--", _literal(path)))
 
+    def untracked_named(self, pattern: str) -> list[str]:
+        args = ("ls-files", "--others", "--exclude-standard", "-z", "--", f":(glob)**/{pattern}")
+        return self.run(*args).split("\0")[:-1]
+
     def is_ignored(self, path: str) -> bool:
         return self.succeeds("check-ignore", "--quiet", "--", f"./{path}")
 
