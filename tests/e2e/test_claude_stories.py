@@ -128,3 +128,24 @@ def test_an_unavailable_agent_pauses_with_the_cause_and_uses_no_attempt(
     project.env = healthy
     project.configure(agent={"command": None})
     assert_done_in_one_commit(project, project.json("resume"), provider)
+
+
+def test_a_run_can_wait_out_a_usage_limit_by_itself(project, serve):
+    resets_at = int(time.time()) + 20
+    limit = {
+        "anthropic-ratelimit-unified-status": "rejected",
+        "anthropic-ratelimit-unified-reset": resets_at,
+        "anthropic-ratelimit-unified-representative-claim": "five_hour",
+    }
+    provider = serve({"error": {"status": 429, "headers": limit}})
+    project.env |= {"ANTHROPIC_API_KEY": "", "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
+    project.configure(limits={"resume_at_reset": True})
+    project.tallow("run", "--detach")
+    wait_for(lambda: project.events("usage-limit"))
+    provider.script["rules"][1:] = [
+        {"last": "WRITTEN", "turns": always("Done.", 200)},
+        {"turns": [{"shell": "echo WRITTEN | tee thing.txt", "usage": usage(100), "repeat": True}]},
+    ]
+    status = wait_for(lambda: (now := project.status())["state"] == "finished" and now, 120)
+    assert_done_in_one_commit(project, status, provider)
+    assert provider.bills()[0]["ts"] >= resets_at

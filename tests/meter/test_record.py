@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tallow.budget.usage import Request, Usage
-from tallow.meter.record import record_usage
+from tallow.config.models import Limits
+from tallow.meter.record import record_usage, story_warning
+from tallow.meter.standing import Standing
 from tallow.store import journal, runs, sessions
 from tallow.store.database import Store, StoreError
 from tests.support.stored import add_run, add_session, settings_json
@@ -143,3 +145,10 @@ def test_seeing_a_request_again_keeps_each_counters_maximum(sightings):
             highest[request_id] = list(map(max, highest.get(request_id, seen), seen))
         stored = sessions.get(store, session_id).usage
     assert stored == sum((Usage(*row) for row in highest.values()), Usage())
+
+
+def test_the_story_caps_setting_and_warning_say_advisory_and_name_a_cap_that_stops():
+    warning = story_warning(Standing(Usage(2), 0.1, 1, False))
+    for text in (warning, Limits.model_fields["max_tokens_per_story"].description):
+        assert "advisory" in text.lower()
+        assert "max_tokens_per_run" in text
