@@ -1,4 +1,5 @@
 import time
+from functools import partial
 
 import pytest
 
@@ -13,5 +14,5 @@ def test_a_deadline_holds_when_the_laptop_sleeps_or_the_clock_is_set_back(monkey
     assert not deadline.passed()
     with monkeypatch.context() as patch:
         for clock, seconds in jumps.items():
-            patch.setattr(time, clock, lambda now=getattr(time, clock), by=seconds: now() + by)
+            patch.setattr(time, clock, partial(float, getattr(time, clock)() + seconds))
         assert deadline.passed()
