@@ -76,3 +76,7 @@ $(WHEELHOUSE): $(REQUIREMENTS) | $(BIN)/pip
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci
+
+# Their locks leave out some platforms' optional binaries, which `npm ci` takes for a mistake.
+$(AGENT_CLIS) $(CCUSAGE): %/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm install --no-save --no-audit --no-fund
