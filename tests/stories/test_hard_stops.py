@@ -51,3 +51,10 @@ def test_a_silent_session_is_ended(project):
     project.script(develop=[HELD])
     project.tallow("run", expect=4)
     assert project.events("session-end")[0]["status"] == "timed_out"
+
+
+def test_one_budget_lifts_both_caps_when_both_are_reached(project):
+    project.configure(limits={"max_tokens_per_run": 50, "max_tokens_per_day": 50})
+    project.script(develop=[HELD, [{"spend": 1}]])
+    project.tallow("run", expect=3)
+    assert project.json("resume", "--budget", "2000")["state"] == "finished"

@@ -74,6 +74,11 @@ def test_an_unreadable_triage_closes_nothing_and_its_edits_are_undone(sweep):
     sweep.script(triage=[[{"shell": "touch stray", "say": "All resolved!"}]])
     assert "no readable result" in sweep.json("sweep", expect=3)["reason"]
     assert sweep.git("status", "--porcelain") == "?? tallow.toml"
+    assert sweep.git("ls-tree", "--name-only", sweep.events("triage-edits")[0]["ref"], "stray")
+
+    sweep.write("mine.py", "typed during the pause")
+    assert "mine.py" in sweep.json("resume", expect=3)["reason"]
+    assert sweep.read("mine.py") == "typed during the pause"
 
 
 def test_with_nothing_deferred_nothing_is_spent(project):

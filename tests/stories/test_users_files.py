@@ -95,3 +95,14 @@ def test_nothing_is_committed_to_another_branch(project):
     project.git("switch", "-q", "main")
     project.tallow("resume")
     assert len(project.subjects()) == 2
+
+
+def test_a_row_that_the_user_removed_after_a_crash_stays_removed(project):
+    project.commit({"tasks.md": TWO_STORIES})
+    project.script(develop=[[{"spend": 1}, {"wait_for": "never"}], [{"shell": "touch work"}]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(1)
+    project.kill_worker()
+    project.write("tasks.md", ONE_STORY)
+    assert [story["key"] for story in project.json("resume")["stories"]] == ["T001"]
+    assert project.events("backlog-changed")[0]["lost"] == ["T002"]

@@ -130,3 +130,34 @@ def test_parallel_stories_share_the_run_cap_and_resume_with_their_work(isolated)
     status = isolated.json("resume", "--budget", "1000")
     assert [story["failed_attempts"] for story in status["stories"]] == [0, 0, 0]
     assert len(list(isolated.root.glob("work-*"))) == 3
+
+
+def test_an_agent_that_amends_the_users_commit_still_lands_on_top_of_it(isolated):
+    start = isolated.git("rev-parse", "HEAD")
+    isolated.script(develop=[[{"shell": "touch a; git add a; git commit -q --amend --no-edit"}]])
+    isolated.tallow("run")
+    assert (isolated.git("rev-parse", "HEAD^"), isolated.read("a")) == (start, "")
+
+
+def test_work_removed_during_a_pause_is_done_again_and_never_marked_without_it(isolated):
+    isolated.write("work-T001.txt", "in the way")
+    isolated.configure(stories={"verify": ["true"]})
+    folder = Path(isolated.json("run", expect=3)["run_dir"])
+    isolated.git("worktree", "remove", "--force", str(next(folder.glob("worktrees/*/"))))
+    (isolated.root / "work-T001.txt").unlink()
+    isolated.tallow("resume")
+    assert isolated.git("show", "HEAD:work-T001.txt") == "work"
+
+
+def test_an_ignored_spec_takes_the_users_edit_in_and_brings_the_agents_out(isolated):
+    isolated.commit({".gitignore": "spec-*\n"})
+    isolated.write("spec-T001.md", "first\n")
+    isolated.script(
+        develop=[[{"shell": "echo draft >> spec-T001.md", "say": "BLOCKED: unclear"}]],
+        repair=[[{"shell": "cp spec-T001.md seen; echo result >> spec-T001.md"}]],
+    )
+    isolated.tallow("run", expect=3)
+    isolated.write("spec-T001.md", "mine\n")
+    isolated.tallow("resume")
+    assert (isolated.read("seen"), isolated.read("spec-T001.md")) == ("mine\n", "mine\nresult\n")
+    assert Path(isolated.events("spec-set-aside")[0]["path"]).read_text() == "first\ndraft\n"

@@ -1,5 +1,6 @@
 """Keep an eye on the backlog and on tallow.toml while an agent has the work tree."""
 
+import time
 from pathlib import Path
 
 from tallow.backlog.files import MAX_BACKLOG_BYTES, parse_backlog, read_backlog
@@ -21,12 +22,12 @@ def copy_control_files(job: Job, folder: Path) -> None:
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
 
 
-def check_control_files(job: Job, folder: Path) -> None:
-    _restore_lost_rows(job, folder / _BACKLOG_COPY)
+def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:
+    _restore_lost_rows(job, folder / _BACKLOG_COPY, after_a_crash)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 
 
-def _restore_lost_rows(job: Job, copy: Path) -> None:
+def _restore_lost_rows(job: Job, copy: Path, after_a_crash: bool) -> None:
     path, before = job.workspace.backlog, read_text(copy, max_bytes=MAX_BACKLOG_BYTES)
     try:
         stories_now = read_backlog(path).stories
@@ -36,6 +37,12 @@ def _restore_lost_rows(job: Job, copy: Path) -> None:
     stories_before = parse_backlog(path, before).stories
     lost = [story.key for story in stories_before if story.key not in keys_now]
     if not lost:
+        return
+    if after_a_crash and job.story.key in keys_now:
+        # The backlog still makes sense, and the user has had time to edit it.
+        write_atomically(kept := copy.with_name(f"backlog-{time.time_ns()}.before"), before)
+        message = f"{job.story.backlog} no longer has {listing(lost)}. The earlier file is {kept}"
+        job.alert("backlog-changed", "backlog left as it is", message, lost=lost)
         return
     ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
     message = f"{job.story.backlog} lost {listing(lost)}. The version without them is in {ref}"

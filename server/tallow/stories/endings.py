@@ -2,6 +2,7 @@
 
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
+from tallow.stories.ignored_specs import share_specs
 from tallow.stories.job import Job
 from tallow.stories.marking import (
     AWAITING_OPERATOR,
@@ -25,7 +26,7 @@ def finished_commit(job: Job) -> str | None:
 def commit(job: Job) -> None:
     commit_id = finished_commit(job) or _commit_and_land(job)
     if job.is_isolated:
-        worktrees.carry_specs_home(job)
+        share_specs(job, landing=True)
         mark_finished(job, job.home)
     result = left_in_spec(job, job.progress.started_at)
     with job.store.write():

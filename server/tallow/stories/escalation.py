@@ -50,7 +50,8 @@ def take_up_escalated(job: Job) -> None:
         if story is None or marked is Status.SKIPPED:
             job.save(phase=Phase.DEFERRING, reason=f"Set aside after: {progress.reason}")
         elif marked is Status.DONE and not conflicts:
-            job.save(phase=Phase.COMMITTING, conflicts=(), written_status=story.written_status)
+            settled = {"conflicts": (), "verified_tree": None}
+            job.save(phase=Phase.COMMITTING, written_status=story.written_status, **settled)
         elif progress.conflicts and not conflicts and not answered:
             job.save(phase=Phase.VERIFYING, reason="")
         else:

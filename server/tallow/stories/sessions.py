@@ -34,7 +34,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
     if earlier and earlier.outcome in _RESULTS:
         return SessionResult(Outcome(earlier.outcome), earlier.reply, earlier.cause)
     if earlier and earlier.outcome == INTERRUPTED:
-        check_control_files(job, _spec(job.store, earlier).folder)
+        check_control_files(job, _spec(job.store, earlier).folder, after_a_crash=True)
 
     halt_if_due(job.store, job.run_id, spending=True)
     agent, limits = job.settings.agent_for(stage), job.settings.limits

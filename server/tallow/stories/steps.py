@@ -14,6 +14,7 @@ from tallow.store import sessions
 from tallow.store.stories import Phase
 from tallow.stories import endings, worktrees
 from tallow.stories.escalation import NeedsPerson, escalate, take_up_escalated
+from tallow.stories.ignored_specs import share_specs
 from tallow.stories.job import Job
 from tallow.stories.marking import left_in_spec
 from tallow.stories.prompts import develop_prompt, plan_prompt, review_prompt
@@ -29,6 +30,7 @@ def see_through(job: Job) -> None:
     """Until the story is done or deferred, or something halts it."""
     if job.is_isolated:
         worktrees.prepare(job)
+        share_specs(job, landing=False)
     else:
         _keep_commits_made_meanwhile(job)
     while not job.progress.is_settled:
@@ -121,6 +123,11 @@ def defer(job: Job) -> None:
 
 def _is_still_sound(job: Job) -> bool:
     """Other stories may have landed, and a reviewer or a person may have edited the work."""
+    if _has_lost_its_work(job):
+        with job.store.write():
+            job.alert("work-gone", "work was taken away, and starts again", "")
+            job.save(phase=Phase.DEVELOPING, verified_tree=None)
+        return False
     if job.is_isolated:
         worktrees.catch_up(job)
     if conflicts := job.progress.conflicts:
@@ -134,6 +141,14 @@ def _is_still_sound(job: Job) -> bool:
         _fail_attempt(job, failure)
         return False
     return True
+
+
+def _has_lost_its_work(job: Job) -> bool:
+    """During a pause a person may stash the work, or remove its worktree."""
+    progress = job.progress
+    if not progress.verified_tree or progress.catch_up_ref or progress.conflicts:
+        return False
+    return not job.workspace.work_since(progress.baseline)
 
 
 def _why_blocked(job: Job, result: SessionResult) -> str | None:

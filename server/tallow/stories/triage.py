@@ -12,6 +12,7 @@ from tallow.meter.halt import pause
 from tallow.store import questions
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
+from tallow.stories.plan import dirty_tree_message
 from tallow.stories.saving import roll_back
 from tallow.stories.selection import open_entries
 from tallow.stories.sessions import session_result
@@ -30,10 +31,17 @@ class Ruling:
 
 
 def triage(job: Job) -> None:
+    # What is changed now may be the user's, and only the session's own edits are to be undone.
+    if not job.is_isolated and (message := dirty_tree_message(job.home)):
+        raise pause(message)
     entries = open_entries(read_backlog(job.home.backlog))
     result = session_result(job, "triage", lambda _: _prompt(job, entries))
     rulings = parse_rulings(result.reply, {entry.key for entry in entries})
     roll_back(job)
+    if ref := job.progress.saved_ref:
+        with job.store.write():
+            job.alert("triage-edits", "edits undone", f"They are saved in {ref}", ref=ref)
+            job.save(saved_ref=None)
     if result.outcome is not Outcome.COMPLETED or rulings is None:
         job.save(session_id=None, failed_attempts=job.progress.failed_attempts + 1)
         if job.progress.failed_attempts % job.settings.limits.max_dev_attempts == 0:

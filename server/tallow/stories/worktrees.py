@@ -5,7 +5,6 @@ import shutil
 import threading
 from pathlib import Path
 
-from tallow.backlog.specs import story_files
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
 
@@ -26,7 +25,6 @@ def prepare(job: Job) -> None:
     for name in job.settings.stories.worktree_seed:
         _copy(job.home.root / name, root / name)
     _copy(job.home.backlog.resolve(), job.workspace.backlog)
-    _carry_ignored_specs(job, job.home.root, root)
     ready_mark(job).touch()
 
 
@@ -47,7 +45,9 @@ def catch_up(job: Job) -> None:
     every other step expects.
     """
     git, head = job.workspace.git, job.home.git.head()
-    if head == job.progress.baseline and not job.progress.catch_up_ref:
+    # An agent may have amended the commit that it started from.
+    follows_on = git.succeeds("merge-base", "--is-ancestor", head, "HEAD")
+    if head == job.progress.baseline and follows_on and not job.progress.catch_up_ref:
         return
     if not (ref := job.progress.catch_up_ref):
         reset_backlog(job)
@@ -76,18 +76,6 @@ def reset_backlog(job: Job) -> None:
 def land(job: Job, commit: str) -> None:
     """git refuses, and changes nothing, if this would overwrite an edit of the user's."""
     job.home.git.run("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
-
-
-def carry_specs_home(job: Job) -> None:
-    _carry_ignored_specs(job, job.workspace.root, job.home.root)
-
-
-def _carry_ignored_specs(job: Job, source: Path, target: Path) -> None:
-    for path in story_files(source, source / job.story.backlog, job.story.key):
-        if path.is_relative_to(source) and job.home.git.is_ignored(
-            name := str(path.relative_to(source))
-        ):
-            _copy(path, target / name)
 
 
 def _copy(source: Path, target: Path) -> None:
