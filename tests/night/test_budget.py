@@ -1,6 +1,8 @@
 """With 4 training and 16 validation tasks the steps take 20, 17 and 21 calls."""
 
 import json
+import threading
+import time
 
 import pytest
 
@@ -228,3 +230,27 @@ def test_a_stopped_night_resumes_to_the_same_result_and_repeats_no_call(night):
     assert sample.go()["tokens_used"] == WHOLE
     assert len(sample.model.keys) == len(set(sample.model.keys))
     assert sample.staged() == BOTH_RULES
+
+
+def test_a_resume_with_another_model_is_still_at_most_one_step_over(night):
+    sample = night()
+    spent = sample.go(max_tokens_per_night=FIRST_REPLAY + 1)["tokens_used"]
+    sample.model.label = "another"
+    report = sample.go(max_tokens_per_night=spent + 1)
+    assert report["tokens_used"] == spent + FIRST_REPLAY
+    assert report["budget_skipped"] == ["skill edits", "memory edits"]
+
+
+def test_calls_in_flight_when_one_fails_are_kept_and_counted(night, monkeypatch):
+    class OneFails(FlatRateModel):
+        def complete(self, call_key, prompt):
+            if all_in_flight.wait(60) == 0:
+                raise ModelError("400: too long")
+            time.sleep(0.5)
+            return super().complete(call_key, prompt)
+
+    all_in_flight = threading.Barrier(8)
+    monkeypatch.setattr("tallow.night.caller._LANDING_SECONDS", 0)
+    sample = night(model=OneFails())
+    assert sample.go().reason == "400: too long"
+    assert sessions.total_usage(sessions.of_run(sample.store, sample.run.id)).raw == 7 * CALL

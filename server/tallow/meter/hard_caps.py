@@ -23,8 +23,11 @@ class ReachedCap:
 
 
 def reached_hard_cap(store: Store, run_id: str, limits: Limits) -> ReachedCap | None:
-    standings = _standings(store, run_id, limits)
-    return next((ReachedCap(*each) for each in standings if each[1].is_reached), None)
+    return next(reached_hard_caps(store, run_id, limits), None)
+
+
+def reached_hard_caps(store: Store, run_id: str, limits: Limits) -> Iterator[ReachedCap]:
+    return (ReachedCap(*each) for each in _standings(store, run_id, limits) if each[1].is_reached)
 
 
 def run_standing(store: Store, run_id: str, limits: Limits) -> Standing:

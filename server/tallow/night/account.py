@@ -19,7 +19,7 @@ from tallow.store.sessions import Session
 
 
 class DoesNotFit(Exception):
-    """In strict mode: the call could pass the cap, even with nothing else in flight."""
+    """The night's cap leaves no room for a call, even with nothing else in flight."""
 
 
 class Account:
@@ -49,6 +49,11 @@ class Account:
     def has_begun(self, step: str) -> bool:
         with self._turn:
             return any(known.stage == step for known in sessions.of_run(self._store, self._run.id))
+
+    def has_ended(self, step: str) -> bool:
+        with self._turn:
+            outcome = sessions.get(self._store, self._session_id(step)).outcome
+            return outcome in ("completed", "over_budget")
 
     def begin(self, step: str) -> None:
         run, session_id = self._run, self._session_id(step)

@@ -18,7 +18,7 @@ from tallow.night.evidence import Evidence
 from tallow.night.forecast import Forecaster, cacheable_prefix, upper_bound_tokens
 from tallow.system.redact import redact_known
 
-# Calls in flight are paid for, so a night that must end waits this long for their replies.
+# Calls in flight are paid for, so a night that is stopped waits this long for their replies.
 _LANDING_SECONDS = 3
 _POLL_SECONDS = 0.1
 
@@ -81,6 +81,9 @@ class Caller:
         if unanswered:
             raise AnswersWanted({key: unanswered[key] for key in keyed if key in unanswered})
         return [replies[self._key(step, call)] for call in calls]
+
+    def has_replies(self, step: str, calls: Sequence[Call]) -> bool:
+        return all(self._account.reply(self._key(step, call)) is not None for call in calls)
 
     def _key(self, step: str, call: Call) -> str:
         model = self._models[call.role].label
@@ -152,15 +155,15 @@ class Caller:
                 while thread.is_alive():
                     thread.join(_POLL_SECONDS)
                     self._account.halt_if_due()
-                    # A cap can wait for the calls in flight. A failure should be told at once.
-                    if failures := [e for e in errors if not isinstance(e, DoesNotFit | Halt)]:
-                        raise failures[0]
+                    # Calls in flight are paid for, so they may land. None is tried again.
+                    if any(not isinstance(error, DoesNotFit | Halt) for error in errors):
+                        self._cancelled.set()
         except Exception as error:
             errors.append(error)
             self._let_land(threads)
             raise
         if errors:
-            raise min(errors, key=lambda error: isinstance(error, DoesNotFit))
+            raise min(errors, key=lambda e: (isinstance(e, DoesNotFit), isinstance(e, Halt)))
 
     def _let_land(self, threads: Sequence[threading.Thread]) -> None:
         self._cancelled.set()

@@ -18,7 +18,7 @@ HELD_OUT_TEST = "held-out test"
 GROUP_PREFIX = "skill group "
 
 
-@dataclass(frozen=True)
+@dataclass
 class Step:
     """A step that may spend. Nothing else can reach a model."""
 
@@ -26,8 +26,11 @@ class Step:
     caller: Caller
     evidence: Evidence
     settings: Night
+    may_pay: bool
 
     def ask(self, calls: Sequence[Call]) -> list[str]:
+        if not self.may_pay and not self.caller.has_replies(self.name, calls):
+            raise DoesNotFit
         return self.caller.ask(self.name, calls)
 
 
@@ -46,12 +49,16 @@ class Steps:
 
         `work` must change nothing until its last reply is in, so that a cut step decides nothing.
         """
-        if not (self.account.has_begun(name) or self._fits(likely)):
+        has_begun = self.account.has_begun(name)
+        if not (has_begun or self._fits(likely)):
             return self._skip(name)
+        # A step that had ended is free to repeat, unless another model or setting makes it new.
+        is_repeat = has_begun and self.account.has_ended(name)
+        may_pay = not (is_repeat and self.account.standing().is_reached)
         self.account.begin(name)
         outcome = "halted"
         try:
-            work(Step(name, self.caller, self.evidence, self.settings))
+            work(Step(name, self.caller, self.evidence, self.settings, may_pay))
             outcome = "completed"
         except DoesNotFit:
             outcome = "over_budget"

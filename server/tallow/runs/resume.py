@@ -6,7 +6,7 @@ from tallow.budget.caps import is_higher
 from tallow.config.changes import describe_changes
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
-from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_cap, set_cap_for_now
+from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_caps, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.night import NIGHT_CAP, night_standing
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
@@ -74,9 +74,11 @@ def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> No
     """Runs in the resume's transaction, so a refusal takes back the cap that it set."""
     stopped_at = night_standing(store, run.id).cap
     if budget is not None:
-        reached = reached_hard_cap(store, run.id, limits)
-        limit = reached.limit if reached else NIGHT_CAP if run.is_night else RUN_CAP
-        set_cap_for_now(store, run.id, limit, limits, budget)
+        in_the_way = [reached.limit for reached in reached_hard_caps(store, run.id, limits)]
+        if not in_the_way or run.state is State.FINISHED:
+            in_the_way.append(NIGHT_CAP if run.is_night else RUN_CAP)
+        for limit in in_the_way:
+            set_cap_for_now(store, run.id, limit, limits, budget)
     refuse_at_a_hard_cap(
         store, run.id, limits, "`tallow resume --budget TOKENS` sets a higher one."
     )
