@@ -45,6 +45,18 @@ def test_a_rate_limit_that_does_not_pass_pauses_after_three_more_tries(tmp_path,
     assert len(list(spec.folder.glob("stdout-*"))) == 4
 
 
+@pytest.mark.parametrize(
+    ("said", "launches"),
+    [("database is locked", 2), ("Failed query: CREATE TABLE `part`", 2), ("Unknown flag", 1)],
+)
+def test_opencode_is_started_again_only_after_a_collision(tmp_path, monkeypatch, said, launches):
+    monkeypatch.setattr(session, "RETRY_WAITS_SECONDS", (0,))
+    program = ("sh", "-c", 'echo "$0" >&2; exit 1', said)
+    spec = session_spec(tmp_path, Agent(name="opencode", command=program, sandbox=False))
+    assert said in run_session(spec, Recorder()).cause
+    assert len(list(spec.folder.glob("stdout-*"))) == launches
+
+
 def test_a_stop_is_obeyed_between_tries(tmp_path, monkeypatch):
     monkeypatch.setattr(session, "RETRY_WAITS_SECONDS", (600,))
     spec = failing_codex(tmp_path, "exceeded retry limit, last status: 429 Too Many Requests")

@@ -16,7 +16,9 @@ WARNING = "story token budget exceeded: T002"
 
 
 def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
-    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(WHEELHOUSE), "PATH": python_alone(tmp_path)}
+    # pip splits this variable at spaces, and the clone's path may have one.
+    wheels = WHEELHOUSE.as_uri()
+    env = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "PATH": python_alone(tmp_path)}
     assert not shutil.which("tallow", path=env["PATH"])
     settings = {"editor.minimap.enabled": False, "terminal.integrated.gpuAcceleration": "off"}
 

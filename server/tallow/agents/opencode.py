@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -33,8 +34,8 @@ ONE_SHOT_VARIABLES = {
 }
 CHECK_THE_KEY = "Check the provider's key, or run `opencode auth login`."
 STORYS_OWN_FAULTS = ("ContextOverflowError", "MessageOutputLengthError")
-# Two that start together can collide over the database that they share.
-COLLISION = "database is locked"
+# Two that start together can collide over the database that they share, or over making it.
+COLLISION = re.compile(r"database is locked|Failed query: ")
 
 
 class OpenCode:
@@ -106,11 +107,11 @@ class OpenCode:
             if error.name == "UnknownError":
                 said += f"\n{self._launch.describe_exit(PROGRAM.title, exit_code)}"
             trouble = provider_trouble(PROGRAM.title, said, CHECK_THE_KEY)
-            return replace(trouble, passing=COLLISION in said)
+            return replace(trouble, passing=bool(COLLISION.search(said)))
         if exit_code:
             outcome = Outcome.FAILED if self.answered else Outcome.UNAVAILABLE
             cause = self._launch.describe_exit(PROGRAM.title, exit_code)
-            return SessionResult(outcome, cause=cause, passing=COLLISION in cause)
+            return SessionResult(outcome, cause=cause, passing=bool(COLLISION.search(cause)))
         return SessionResult(Outcome.COMPLETED, "\n".join(self._reply))
 
     def _note(self, event: "_Event") -> Iterator[Request]:
