@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { withoutIcons } from "./cockpit/icons";
 import type { Server } from "./server";
 import type { Servers } from "./servers";
 
@@ -9,8 +10,6 @@ export interface Status {
   severity: "info" | "warning" | "error";
   proposals?: number[];
 }
-
-const ICON_SYNTAX = /\$\([a-z0-9-]+(~[a-z]+)?\)/gi;
 
 export class StatusItem implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("status");
@@ -42,7 +41,7 @@ export class StatusItem implements vscode.Disposable {
     const args = [server.root.toString()];
     this.item.command = { title: "Tallow", command: this.clickCommand, arguments: args };
     const calm = severity === "info";
-    this.item.text = `$(${calm ? "flame" : severity}) ${text.replace(ICON_SYNTAX, "\\$&")}`;
+    this.item.text = `$(${calm ? "flame" : severity}) ${withoutIcons(text)}`;
     this.item.tooltip = tooltip;
     this.item.backgroundColor = calm
       ? undefined

@@ -90,7 +90,7 @@ async def test_a_proposal_is_reviewed_adopted_undone_and_discarded(project, worl
         assert (report.name, report.exists()) == ("report.md", True)
 
         await editor.execute("tallow.adopt", {"skills": ["nonesuch"]})
-        await editor.until(lambda: editor.said("no pending edits to nonesuch"))
+        await editor.until(lambda: editor.said("no pending proposal for nonesuch"))
         assert project.read("CLAUDE.md") == before
         await editor.execute("tallow.adopt")
         [adopted] = await editor.until(lambda: editor.said("Adopted"))

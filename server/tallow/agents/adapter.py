@@ -1,17 +1,22 @@
 """What the session loop needs to know of one kind of agent."""
 
-import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Protocol, TypeVar
 
-from tallow.agents.contract import SessionResult, SessionSpec
+import msgspec
+
+from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.budget.usage import Request
 from tallow.config.models import Agent
+from tallow.system.text import file_tail
+from tallow.transcripts.tail import Tail, decode_lines
+
+Event = TypeVar("Event")
 
 STDERR_TAIL_BYTES = 2_000
 # Given an empty system prompt, an agent fails or sends its own long one.
@@ -64,17 +69,20 @@ class Launch:
         return folder / "system.md", folder / "empty"
 
     def describe_exit(self, program: str, exit_code: int) -> str:
-        with self.stderr.open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - STDERR_TAIL_BYTES))
-            last_words = file.read().decode(errors="replace").strip()
-        return f"{program} exited with code {exit_code}" + (
-            f": {last_words}" if last_words else "."
-        )
+        last_words = file_tail(self.stderr, STDERR_TAIL_BYTES).strip()
+        ending = f": {last_words}" if last_words else "."
+        return f"{program} exited with code {exit_code}{ending}"
 
 
 def launches(spec: SessionSpec) -> list[Launch]:
     numbered = (Launch(spec, number) for number in count(1))
     return list(takewhile(lambda launch: launch.prompt.exists(), numbered))
+
+
+def opening_events(spec: SessionSpec, decoder: msgspec.json.Decoder[Event]) -> Iterator[Event]:
+    """What each launch printed first, the latest launch first. An agent's own id is there."""
+    for launch in reversed(launches(spec)):
+        yield from decode_lines(Tail(launch.stdout).read(), decoder)
 
 
 class Adapter(Protocol):
@@ -112,3 +120,8 @@ class Adapter(Protocol):
         """Remove what the agent would have removed itself, had it not been killed."""
 
     def result(self, exit_code: int) -> SessionResult: ...
+
+
+def gave_out(adapter: Adapter, cause: str) -> SessionResult:
+    """An agent that fails before any reply is not the story's fault, so it uses no attempt."""
+    return SessionResult(Outcome.FAILED if adapter.answered else Outcome.UNAVAILABLE, cause=cause)

@@ -9,7 +9,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from tallow.agents import claude_sandbox
-from tallow.agents.adapter import Invocation, Launch
+from tallow.agents.adapter import Invocation, Launch, gave_out
 from tallow.agents.claude_stream import Stream
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.inbox import Inbox
@@ -124,19 +124,19 @@ class ClaudeCode:
     def tidy(self) -> None:
         spec = self._launch.spec
         if spec.agent.sandbox:
-            claude_sandbox.remove_mount_points(spec.workdir, self._launch.prompt.stat().st_mtime)
+            launched_at = self._launch.prompt.stat().st_mtime
+            for path in claude_sandbox.mount_points(spec.workdir, since=launched_at):
+                path.unlink(missing_ok=True)
 
     def result(self, exit_code: int) -> SessionResult:
         result = self._stream.result
-        failure = Outcome.FAILED if self.answered else Outcome.UNAVAILABLE
         if result is None or (exit_code and not result.is_error):
-            cause = self._launch.describe_exit("Claude Code", exit_code)
-            return SessionResult(failure, cause=cause)
+            return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         if not result.is_error:
             return SessionResult(Outcome.COMPLETED, reply=result.result or "")
         said = result.result or "; ".join(result.errors) or result.subtype
         if result.terminal_reason != "api_error":
-            return SessionResult(failure, cause=f"Claude Code stopped: {said}")
+            return gave_out(self, f"Claude Code stopped: {said}")
         cause = f"Claude Code cannot use its provider: {said}"
         if result.api_error_status in REFUSED:
             cause += f"\n{CHECK_THE_KEY}"
@@ -156,7 +156,7 @@ class ClaudeCode:
     def _raises(self, request: Request) -> bool:
         """Whether this sighting adds anything. A request is seen four times or more."""
         before = self._seen.get(request.id, Usage())
-        self._seen[request.id] = Usage(*map(max, astuple(before), astuple(request.usage)))
+        self._seen[request.id] = before.at_least(request.usage)
         return self._seen[request.id] != before
 
     def _unlogged(self) -> list[Request] | None:

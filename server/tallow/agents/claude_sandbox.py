@@ -55,14 +55,16 @@ def why_unavailable(args: tuple[str, ...]) -> str | None:
     return None
 
 
-def remove_mount_points(workdir: Path, since: float) -> None:
+def mount_points(workdir: Path, since: float = 0) -> list[Path]:
     """While a command runs, empty read-only files stand in for .bashrc, .mcp.json and the like.
 
     Claude Code leaves them for good if it is killed, and they would be committed as its work.
     """
-    for path in [path for pattern in MOUNT_POINTS for path in workdir.glob(pattern)]:
+    found = []
+    for path in (path for pattern in MOUNT_POINTS for path in workdir.glob(pattern)):
         with suppress(FileNotFoundError):
             status = path.lstat()
             is_stand_in = status.st_mode == stat.S_IFREG | 0o444 and status.st_size == 0
             if is_stand_in and status.st_mtime >= since:
-                path.unlink()
+                found.append(path)
+    return found

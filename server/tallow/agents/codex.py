@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallow.agents.adapter import Invocation, Launch, launches
+from tallow.agents.adapter import Invocation, Launch, gave_out, opening_events
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
 from tallow.agents.troubles import provider_trouble
@@ -111,8 +111,7 @@ class Codex:
             trouble = provider_trouble(PROGRAM.title, said, CHECK_THE_KEY)
             return replace(trouble, resets_at=_reset_time(said), passing=RATE_LIMITED in said)
         if exit_code:
-            outcome = Outcome.FAILED if self.answered else Outcome.UNAVAILABLE
-            return SessionResult(outcome, cause=self._launch.describe_exit("Codex", exit_code))
+            return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         return SessionResult(Outcome.COMPLETED, self._reply)
 
     def _note(self, event: "_Event") -> Iterator[Request]:
@@ -138,8 +137,7 @@ def _rollouts(spec: SessionSpec, thread: str) -> transcripts.SessionReader:
 
 def _latest_thread(spec: SessionSpec) -> str | None:
     """Codex chooses the id, and prints it first."""
-    openings = (Tail(launch.stdout).read() for launch in reversed(launches(spec)))
-    events = (event for block in openings for event in decode_lines(block, _EVENTS))
+    events = opening_events(spec, _EVENTS)
     return next((event.thread_id for event in events if event.thread_id), None)
 
 

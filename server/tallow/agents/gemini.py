@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from tallow.agents import gemini_one_shot
-from tallow.agents.adapter import Invocation, Launch
+from tallow.agents.adapter import Invocation, Launch, gave_out
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
 from tallow.agents.troubles import is_usage_limit, provider_trouble
@@ -94,14 +94,12 @@ class Gemini:
         """All that Gemini CLI leaves is its work."""
 
     def result(self, exit_code: int) -> SessionResult:
-        failure = Outcome.FAILED if self.answered else Outcome.UNAVAILABLE
         if error := self._result and self._result.error:
             if error.message.startswith("[API Error"):
                 return provider_trouble(PROGRAM.title, error.message, CHECK_THE_KEY)
-            return SessionResult(failure, cause=f"Gemini CLI stopped: {error.message}")
+            return gave_out(self, f"Gemini CLI stopped: {error.message}")
         if exit_code or not self._result or self._result.status != "success":
-            cause = self._launch.describe_exit(PROGRAM.title, exit_code)
-            return SessionResult(failure, cause=cause)
+            return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         return SessionResult(Outcome.COMPLETED, "".join(self._reply))
 
     def _note(self, event: "_Event") -> None:

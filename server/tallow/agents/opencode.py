@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallow.agents.adapter import Invocation, Launch, launches
+from tallow.agents.adapter import Invocation, Launch, gave_out, opening_events
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.opencode_log import RetryLog
 from tallow.agents.programs import Program
@@ -109,9 +109,8 @@ class OpenCode:
             trouble = provider_trouble(PROGRAM.title, said, CHECK_THE_KEY)
             return replace(trouble, passing=bool(COLLISION.search(said)))
         if exit_code:
-            outcome = Outcome.FAILED if self.answered else Outcome.UNAVAILABLE
             cause = self._launch.describe_exit(PROGRAM.title, exit_code)
-            return SessionResult(outcome, cause=cause, passing=bool(COLLISION.search(cause)))
+            return replace(gave_out(self, cause), passing=bool(COLLISION.search(cause)))
         return SessionResult(Outcome.COMPLETED, "\n".join(self._reply))
 
     def _note(self, event: "_Event") -> Iterator[Request]:
@@ -148,9 +147,7 @@ def _database(spec: SessionSpec, session: str) -> transcripts.SessionReader:
 
 def _latest_session(spec: SessionSpec) -> str | None:
     """OpenCode chooses the id, and prints it with every event."""
-    openings = (Tail(launch.stdout).read() for launch in reversed(launches(spec)))
-    events = (event for block in openings for event in decode_lines(block, _EVENTS))
-    return next((event.session_id for event in events), None)
+    return next((event.session_id for event in opening_events(spec, _EVENTS)), None)
 
 
 class _Part(msgspec.Struct):

@@ -9,7 +9,7 @@ from typing import Any
 from tallow.backlog.model import Status, Story
 from tallow.backlog.rows import Format, Row
 from tallow.system.errors import Problem
-from tallow.system.text import one_line
+from tallow.system.text import one_line, valid_unicode
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\],:]|[^\s"{}\[\],:]+|\s')
 _LISTS = ("userStories", "user_stories", "stories")
@@ -96,7 +96,7 @@ def _row(entry: dict[str, Any], line: int, passes: Token | None) -> Row:
         written_status=passes[2] if passes else "",
         title=title,
         # JSON can spell half a character, which nothing else can store.
-        text="\n\n".join([f"{key}: {title}", *details]).encode(errors="replace").decode(),
+        text=valid_unicode("\n\n".join([f"{key}: {title}", *details])),
         startable=isinstance(entry.get("passes"), bool),
         depends_on=tuple(map(str, needs if isinstance(needs, list) else [needs])),
         priority=float(priority) if re.fullmatch(r"-?\d{1,8}(\.\d+)?", priority) else _LAST,

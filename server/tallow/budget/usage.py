@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 DEFAULT_CACHE_READ_WEIGHT = 0.1
 
@@ -24,6 +24,10 @@ class Usage:
         """Tokens as the caps count them: a cache read costs a fraction of a fresh token."""
         fresh_tokens = self.input + self.output + self.cache_write
         return fresh_tokens + round(self.cache_read * cache_read_weight)
+
+    def at_least(self, other: Usage) -> Usage:
+        """Each counter's maximum, as for two sightings of one request."""
+        return Usage(*map(max, astuple(self), astuple(other)))
 
     def __add__(self, other: Usage) -> Usage:
         return Usage(

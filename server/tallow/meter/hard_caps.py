@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time
 
 from tallow.config.models import Limits
-from tallow.meter.standing import Standing, standing_of
-from tallow.store import ledger, raised_caps, sessions
+from tallow.meter.standing import Standing, standing_of_run
+from tallow.store import ledger, raised_caps
 from tallow.store.database import Store
 
 RUN_CAP = "max_tokens_per_run"
@@ -32,7 +32,7 @@ def reached_hard_caps(store: Store, run_id: str, limits: Limits) -> Iterator[Rea
 
 def run_standing(store: Store, run_id: str, limits: Limits) -> Standing:
     cap = cap_in_force(store, run_id, RUN_CAP, limits)
-    return standing_of(sessions.of_run(store, run_id), limits.cache_read_weight, cap)
+    return standing_of_run(store, run_id, limits.cache_read_weight, cap)
 
 
 def day_standing(store: Store, limits: Limits) -> Standing:

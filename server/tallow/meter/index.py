@@ -12,6 +12,7 @@ from tallow.store import indexed
 from tallow.store.database import Store
 from tallow.store.indexed import Batch, Bookmark
 from tallow.system.repositories import main_root
+from tallow.system.text import valid_unicode
 from tallow.transcripts import opencode
 from tallow.transcripts.logs import Log
 from tallow.transcripts.opencode_scan import scan_database
@@ -72,9 +73,12 @@ class Indexer:
                 for requests, origin, place in scan(log, Place(*mark[1:5])):
                     session_id, folder = mark.session_id, mark.folder
                     if origin and (not folder or scan is scan_database):
-                        session_id, folder = _text(origin.session_id), _repository(origin.cwd)
+                        session_id, folder = (
+                            valid_unicode(origin.session_id),
+                            _repository(origin.cwd),
+                        )
                     if requests:
-                        name = session_id or _text(log.session_id or Path(log.path).stem)
+                        name = session_id or valid_unicode(log.session_id or Path(log.path).stem)
                         batch.add(name, folder, requests, stamp.changed_ns / 1e9)
                     batch.bookmarks[log.path] = mark = Bookmark("", *place, session_id, folder)
                     if len(batch.requests) >= BATCH_ROWS:
@@ -121,11 +125,7 @@ def _stamp(log: Log) -> Stamp | None:
 
 
 def _repository(cwd: str) -> str:
-    return _text(str(_main_root(Path(cwd)))) if cwd.startswith("/") else ""
+    return valid_unicode(str(_main_root(Path(cwd)))) if cwd.startswith("/") else ""
 
 
 _main_root = lru_cache(maxsize=256)(main_root)
-
-
-def _text(name: str) -> str:
-    return name.encode(errors="replace").decode()

@@ -78,6 +78,11 @@ def standing_of(spenders: list[Session], cache_read_weight: float, cap: int = 0)
     return Standing(sessions.total_usage(spenders), cache_read_weight, cap, estimated)
 
 
+def standing_of_run(store: Store, run_id: str, cache_read_weight: float, cap: int = 0) -> Standing:
+    usage, estimated = sessions.spent_in_run(store, run_id)
+    return Standing(usage, cache_read_weight, cap, estimated)
+
+
 def story_standing(store: Store, story: StoredStory, limits: Limits | StoryLimits) -> Standing:
     """Over all of the story's sessions, in every run."""
     cap = story_cap(story.raised_cap, limits)

@@ -3,12 +3,12 @@
 import shutil
 import uuid
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
 from tallow.agents.session import run_session
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import Request
 from tallow.config.models import Agent
 from tallow.models.contract import Completion, ModelError, Prompt
 from tallow.system.redact import redact
@@ -67,8 +67,7 @@ class _Sightings:
         for request in requests:
             key = request.source, request.id
             before = self.highest.get(key, request)
-            usage = Usage(*map(max, astuple(before.usage), astuple(request.usage)))
-            self.highest[key] = replace(before, usage=usage)
+            self.highest[key] = replace(before, usage=before.usage.at_least(request.usage))
 
     def order(self) -> Order:
         return Order.CONTINUE

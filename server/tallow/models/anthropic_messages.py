@@ -5,9 +5,10 @@ import httpx2
 import msgspec
 
 from tallow.config.night import Model
-from tallow.models.api import ApiModel, sendable
+from tallow.models.api import ApiModel
 from tallow.models.contract import Completion, Prompt
 from tallow.models.endpoint import NO_KEY
+from tallow.system.text import valid_unicode
 from tallow.transcripts.claude import ApiUsage
 
 MAX_CACHE_BREAKPOINTS = 4
@@ -37,7 +38,7 @@ class AnthropicMessages(ApiModel):
         body: dict[str, object] = {
             "model": self._settings.name,
             "max_tokens": self.max_output_tokens,
-            "messages": [{"role": "user", "content": sendable(prompt.user)}],
+            "messages": [{"role": "user", "content": valid_unicode(prompt.user)}],
         }
         if system := _system_blocks(prompt):
             body["system"] = system
@@ -56,7 +57,7 @@ class AnthropicMessages(ApiModel):
 def _system_blocks(prompt: Prompt) -> list[dict[str, object]]:
     """The API refuses a blank block, and more breakpoints than it allows."""
     blocks: list[dict[str, object]] = [
-        {"type": "text", "text": sendable(text)} for text in prompt.system if text.strip()
+        {"type": "text", "text": valid_unicode(text)} for text in prompt.system if text.strip()
     ]
     for block in blocks[: MAX_CACHE_BREAKPOINTS - 1] + blocks[-1:]:
         block["cache_control"] = {"type": "ephemeral"}

@@ -98,11 +98,6 @@ class ApiModel:
         return (one_line(redact(text[:MAX_ERROR_CHARS])).removesuffix(".") or "(nothing)") + "."
 
 
-def sendable(text: str) -> str:
-    """JSON files can hold half a surrogate pair, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
-
-
 def _message(body: str) -> str:
     with suppress(msgspec.DecodeError, RecursionError):
         match msgspec.json.decode(body):

@@ -8,9 +8,10 @@ import msgspec
 
 from tallow.budget.usage import Usage
 from tallow.config.night import Model
-from tallow.models.api import ApiModel, sendable
+from tallow.models.api import ApiModel
 from tallow.models.contract import Completion, Prompt
 from tallow.models.endpoint import NO_KEY
+from tallow.system.text import valid_unicode
 from tallow.transcripts.counts import Count
 
 # OpenAI's reasoning models refuse the old name, and Ollama silently ignores the new one.
@@ -82,9 +83,9 @@ class OpenAIChat(ApiModel):
         return self._completion(prompt, choice.message.text, usage, truncated=truncated)
 
     def _post(self, prompt: Prompt, limit_name: str) -> httpx2.Response:
-        messages = [{"role": "user", "content": sendable(prompt.user)}]
+        messages = [{"role": "user", "content": valid_unicode(prompt.user)}]
         if system := "".join(prompt.system):
-            messages.insert(0, {"role": "system", "content": sendable(system)})
+            messages.insert(0, {"role": "system", "content": valid_unicode(system)})
         body = {
             "model": self._settings.name,
             "messages": messages,

@@ -17,6 +17,7 @@ from tallow.night.account import Account, DoesNotFit
 from tallow.night.evidence import Evidence
 from tallow.night.forecast import Forecaster, cacheable_prefix, upper_bound_tokens
 from tallow.system.redact import redact_known
+from tallow.system.text import valid_unicode
 
 # Calls in flight are paid for, so a night that is stopped waits this long for their replies.
 _LANDING_SECONDS = 3
@@ -114,7 +115,7 @@ class Caller:
             if self._cancelled.is_set():
                 raise ModelError("The night is ending.")
             completion = model.complete(key, call.prompt)
-            text = redact_known(completion.text.encode(errors="replace").decode())
+            text = redact_known(valid_unicode(completion.text))
             where = {"step": step, "task_id": call.task_id}
             account.keep(key, text, completion.requests, hold_id, sample=call.sample, **where)
         except ModelError as error:

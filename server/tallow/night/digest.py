@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tallow.system.redact import redact
+from tallow.system.text import shortened
 
 STORY = "story"
 MAX_EXCHANGES = 10
@@ -58,11 +59,6 @@ def condensed(exchanges: Sequence[Exchange]) -> tuple[Exchange, ...]:
         if len(more := kept | {topic, max(number - 1, 0), number}) <= MAX_EXCHANGES:
             kept = more
     return tuple(_cleaned(exchanges[number]) for number in sorted(kept))
-
-
-def shortened(text: str, max_chars: int) -> str:
-    half = max_chars // 2
-    return text if len(text) <= max_chars else f"{text[:half]} … {text[-half:]}"
 
 
 def _cleaned(exchange: Exchange) -> Exchange:

@@ -12,6 +12,7 @@ from tallow.night.edit import Document
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.files import read_text
 from tallow.system.text import listing, one_line
+from tallow.transcripts.claude import claude_dir
 
 MAX_BYTES = 1_000_000
 SKILL_FILE = "SKILL.md"
@@ -96,7 +97,7 @@ def _document(kind: Literal["memory", "skill"], name: str, path: Path) -> Docume
 
 
 def _skill_roots(root: Path, settings: Settings) -> list[Path]:
-    claude_home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+    claude_home = claude_dir(os.environ)
     return [
         *(root / folder for folder in _PROJECT_SKILL_ROOTS),
         claude_home / "skills",

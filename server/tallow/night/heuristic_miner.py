@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from tallow.night.digest import STORY, Digest, shortened
+from tallow.night.digest import STORY, Digest
 from tallow.night.mined_tasks import Finds, request_key
+from tallow.system.text import shortened
 
 # Anything shorter, such as "go on" or "thanks", means nothing by itself.
 _MIN_REQUEST_CHARS = 15

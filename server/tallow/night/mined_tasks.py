@@ -11,6 +11,7 @@ from tallow.night.checks import check_from_json
 from tallow.night.digest import STORY, Digest
 from tallow.night.task import Check, Task
 from tallow.system.redact import MARK, redact
+from tallow.system.text import valid_unicode
 
 OPS = ("contains", "not_contains", "regex", "section_present", "max_chars", "min_chars")
 CORRECTION = "correction"
@@ -130,4 +131,4 @@ def _says(text: str, phrase: str) -> bool:
 
 
 def _clean(text: str) -> str:
-    return redact(text.encode(errors="replace").decode()).strip()
+    return redact(valid_unicode(text)).strip()

@@ -1,9 +1,10 @@
 """Ask a model for the tasks in one session."""
 
 from tallow.models.contract import Prompt
-from tallow.night.digest import STORY, Digest, Exchange, shortened
+from tallow.night.digest import STORY, Digest, Exchange
 from tallow.night.mined_tasks import UNCHECKABLE, UNREADABLE, Finds
 from tallow.system.replies import last_json_object
+from tallow.system.text import shortened
 
 TASKS_A_SESSION = 3
 _REQUEST_CHARS = 800

@@ -10,6 +10,7 @@ from tallow.night.replay import Result
 from tallow.night.steps import Step
 from tallow.system.redact import redact
 from tallow.system.replies import last_json_object
+from tallow.system.text import shortened, valid_unicode
 
 ENOUGH_FAILURES = 8
 _CONTRASTS = 6
@@ -66,9 +67,7 @@ def _case(result: Result, answer_tag: str) -> str:
 
 
 def _quote(text: str) -> str:
-    """Both ends are kept, since a fault is as often in how an answer ends."""
-    half = _QUOTED_CHARS // 2
-    return text if len(text) <= _QUOTED_CHARS else f"{text[:half]} … {text[-half:]}"
+    return shortened(text, _QUOTED_CHARS)
 
 
 def _parse(reply: str) -> list[Edit] | None:
@@ -78,7 +77,7 @@ def _parse(reply: str) -> list[Edit] | None:
 
     def text(item: dict[str, object], member: str) -> str:
         # A rule goes into a file that is committed and sent with every session.
-        return redact(str(item.get(member) or "").encode(errors="replace").decode())
+        return redact(valid_unicode(str(item.get(member) or "")))
 
     return [
         Edit(text(item, "op").lower(), *(text(item, m) for m in ("content", "anchor", "rationale")))

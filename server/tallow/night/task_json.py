@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from tallow.night.checks import check_from_json
 from tallow.night.task import Check, Split, Task
+from tallow.system.text import valid_unicode
 
 _SPLITS: dict[str, Split] = {
     "": "train",
@@ -97,5 +98,4 @@ def _texts(fields: Mapping[str, Any], name: str) -> tuple[str, ...]:
 def _as_text(value: object, complaint: str) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(complaint)
-    # JSON can hold half a surrogate pair, which no hash, file or request can.
-    return str(value).encode(errors="replace").decode()
+    return valid_unicode(str(value))

@@ -14,8 +14,6 @@ from tallow.system.errors import InputError, Problem
 from tallow.system.files import BOM, read_text
 from tallow.system.text import one_line
 
-__all__ = ["TasksFile", "read_tasks", "task_from_json", "task_to_json", "tasks_file_text"]
-
 FORMAT = "skillopt_sleep.tasks.v1"
 DEFAULT_NAME = "tasks.json"
 MAX_BYTES = 10_000_000

@@ -1,13 +1,12 @@
 """Check everything a run needs, without starting one or spending a token."""
 
 import shutil
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tallow.agents.claude_sandbox import MOUNT_POINTS
+from tallow.agents.claude_sandbox import mount_points
 from tallow.agents.session import why_unavailable
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
@@ -125,7 +124,7 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
     except TallowError as error:
         yield Check("work tree", "warning", str(error))
         return
-    stand_ins = {path for name in MOUNT_POINTS for path in root.glob(name) if _is_stand_in(path)}
+    stand_ins = mount_points(root)
     leftovers = [name for name in changed if root / name in stand_ins]
     own = [name for name in changed if root / name not in stand_ins]
     if leftovers:
@@ -144,11 +143,6 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
             'Or set isolation = "worktree" under [stories].'
         )
         yield Check("work tree", "warning", advice)
-
-
-def _is_stand_in(path: Path) -> bool:
-    status = path.lstat()
-    return status.st_mode == stat.S_IFREG | 0o444 and status.st_size == 0
 
 
 def _agents(root: Path, settings: Settings) -> Iterator[Check]:

@@ -1,6 +1,6 @@
 """A person's answers to what a run asked."""
 
-from tallow.runs.liveness import observe, project_runs
+from tallow.runs.liveness import observe, unfinished_story_run
 from tallow.runs.project import Project
 from tallow.store import journal, questions
 from tallow.store.database import Store
@@ -14,10 +14,8 @@ MAX_ANSWER_CHARS = 20_000
 
 def open_questions(store: Store, project: Project) -> list[Question]:
     """Of the latest story run or sweep, answered or not, until a session takes the answer up."""
-    latest = next((run for run in project_runs(store, project) if not run.is_night), None)
-    if latest is None or latest.state is State.FINISHED:
-        return []
-    return questions.of_run(store, latest.id)
+    run = unfinished_story_run(store, project)
+    return questions.of_run(store, run.id) if run else []
 
 
 def answer(store: Store, project: Project, text: str, key: str | None = None) -> Question:

@@ -36,6 +36,20 @@ def project_runs(store: Store, project: Project) -> list[Run]:
     return [observe(store, run.id) if run.state is State.RUNNING else run for run in stored]
 
 
+def latest_runs(store: Store, project: Project) -> list[Run]:
+    """The newest night and the newest other run, newest first."""
+    latest: dict[bool, Run] = {}
+    for run in project_runs(store, project):
+        latest.setdefault(run.is_night, run)
+    return [*latest.values()]
+
+
+def unfinished_story_run(store: Store, project: Project) -> Run | None:
+    """The latest story run or sweep, unless it has finished."""
+    latest = next((run for run in latest_runs(store, project) if not run.is_night), None)
+    return latest if latest and latest.state is not State.FINISHED else None
+
+
 def live_runs(store: Store, project: Project) -> list[Run]:
     return [run for run in project_runs(store, project) if run.state is State.RUNNING]
 

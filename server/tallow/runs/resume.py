@@ -8,12 +8,13 @@ from tallow.config.load import load_settings
 from tallow.config.models import Limits
 from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_caps, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_standing
+from tallow.meter.night import NIGHT_CAP, night_standing, was_cut_short
+from tallow.meter.standing import standing_of_run
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
-from tallow.runs.liveness import find_run, observe, project_runs
+from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project, find_project
-from tallow.store import journal, runs, sessions, stories
+from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import Urgency
 from tallow.store.runs import Run, State
@@ -29,7 +30,7 @@ def resume(
     settings = load_settings(project.root)
     with sole_run(store, project, run.kind) as lock:
         run = observe(store, run.id)
-        if run.state is State.FINISHED and not _was_cut_short(store, run):
+        if run.state is State.FINISHED and not was_cut_short(store, run):
             command = "tallow night" if run.is_night else "tallow run"
             raise RefusedError(f"Run {run.id} has finished. `{command}` starts another.")
         if not runs.folder(store, run.id).exists():
@@ -56,18 +57,10 @@ def resume(
 
 def _choose(store: Store, project: Project, name: str | None) -> Run:
     """A night may have come and gone beside the story run that is waiting, or the reverse."""
-    latest: dict[bool, Run] = {}
-    for run in project_runs(store, project) if name is None else ():
-        latest.setdefault(run.is_night, run)
-    waiting = [run for run in latest.values() if run.state not in (State.RUNNING, State.FINISHED)]
-    waiting += [run for run in latest.values() if _was_cut_short(store, run)]
+    latest = latest_runs(store, project) if name is None else []
+    waiting = [run for run in latest if run.state not in (State.RUNNING, State.FINISHED)]
+    waiting += [run for run in latest if was_cut_short(store, run)]
     return waiting[0] if waiting else find_run(store, project, name)
-
-
-def _was_cut_short(store: Store, run: Run) -> bool:
-    """Whether this is a finished night that skipped work for its budget."""
-    ends = [event for event in journal.of_run(store, run.id) if event.kind == "night-end"]
-    return run.state is State.FINISHED and bool(ends) and ends[-1].fields["budget_stopped"]
 
 
 def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> None:
@@ -84,8 +77,7 @@ def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> No
     )
     if run.state is State.FINISHED:
         cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
-        usage = sessions.total_usage(sessions.of_run(store, run.id))
-        spent = usage.weighted(limits.cache_read_weight)
+        spent = standing_of_run(store, run.id, limits.cache_read_weight).weighted
         if not is_higher(cap, max(stopped_at, spent)):
             raise RefusedError(
                 f"The night stopped at {NIGHT_CAP}, having spent {spent:,} of {stopped_at:,} "

@@ -3,11 +3,11 @@
 from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
-from tallow.runs.liveness import project_runs
+from tallow.runs.liveness import unfinished_story_run
 from tallow.runs.project import Project
 from tallow.store import runs, stories
 from tallow.store.database import Store
-from tallow.store.runs import STORIES, SWEEP, Run, State
+from tallow.store.runs import STORIES, SWEEP, Run
 from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
 from tallow.stories.selection import Selection, to_options
 from tallow.stories.sessions import settle_dead_sessions
@@ -53,13 +53,8 @@ def _refuse_to_abandon_a_story(
     store: Store, project: Project, plan: Plan, settings: Settings
 ) -> None:
     """Changes that an unfinished run left are paid for, so "stash them" would be bad advice."""
-    latest = next((run for run in project_runs(store, project) if not run.is_night), None)
-    if latest is None or latest.state is State.FINISHED:
-        return
-    unsettled = [
-        progress for progress in stories.in_run(store, latest.id) if not progress.is_settled
-    ]
-    if not unsettled:
+    latest = unfinished_story_run(store, project)
+    if not (latest and (unsettled := stories.in_run(store, latest.id, only_in_hand=True))):
         return
     try:
         folders = (runs.folder(store, latest.id) / p.worktree for p in unsettled if p.worktree)

@@ -11,6 +11,7 @@ from tallow.store.migrations import MIGRATIONS
 from tallow.system import locks
 from tallow.system.errors import TallowError
 from tallow.system.places import data_dir
+from tallow.system.text import valid_unicode
 
 Row = sqlite3.Row
 _ROWS_A_STATEMENT = 250
@@ -134,5 +135,4 @@ class Store:
 
 
 def _storable(value: object) -> object:
-    """JSON from a model can hold half a surrogate pair, which SQLite refuses."""
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+    return valid_unicode(value) if isinstance(value, str) else value

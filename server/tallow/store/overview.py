@@ -19,14 +19,6 @@ def recent_runs(store: Store, project_id: str | None, *, nights: bool, most: int
     return [row["id"] for row in store.rows(sql, project_id, NIGHT, nights, most)]
 
 
-def run_usage(store: Store, run_id: str) -> tuple[Usage, bool]:
-    """The usage, and whether any of it is estimated."""
-    sql = """SELECT total(input), total(output), total(cache_read), total(cache_write),
-                    total(estimated) FROM sessions WHERE run_id = ?"""
-    *counters, estimated = map(int, store.rows(sql, run_id)[0])
-    return Usage(*counters), bool(estimated)
-
-
 def phase_counts(store: Store, run_id: str) -> dict[str, int]:
     sql = "SELECT phase, count(*) FROM progress WHERE run_id = ? GROUP BY phase"
     return {row[0]: row[1] for row in store.rows(sql, run_id)}

@@ -64,6 +64,14 @@ def unended_story_sessions(store: Store, project_id: str) -> list[Session]:
     return _select(store, "story_id NOT NULL AND ended_at IS NULL AND project_id = ?", project_id)
 
 
+def spent_in_run(store: Store, run_id: str) -> tuple[Usage, bool]:
+    """The usage, and whether any of it is estimated."""
+    sql = """SELECT total(input), total(output), total(cache_read), total(cache_write),
+                    total(estimated) FROM sessions WHERE run_id = ?"""
+    *counters, estimated = map(int, store.rows(sql, run_id)[0])
+    return Usage(*counters), bool(estimated)
+
+
 def total_usage(sessions: list[Session]) -> Usage:
     return sum((session.usage for session in sessions), Usage())
 

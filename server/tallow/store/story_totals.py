@@ -1,11 +1,9 @@
-"""What many sessions have spent, summed without reading the ledger or building each one."""
+"""What each story has spent, summed without reading the ledger or building each session."""
 
 from typing import NamedTuple
 
 from tallow.budget.usage import Usage
 from tallow.store.database import Store
-
-_SUMS = "max(estimated), sum(input), sum(output), sum(cache_read), sum(cache_write)"
 
 
 class StoryTotal(NamedTuple):
@@ -25,14 +23,8 @@ class StoryTotal(NamedTuple):
 
 def by_key(store: Store, project_id: str | None, backlog: str) -> dict[str, StoryTotal]:
     """Of the stories that have had a session."""
-    sql = f"""SELECT key, stories.id, raised_cap, {_SUMS}
-              FROM stories CROSS JOIN sessions ON story_id = stories.id
-              WHERE stories.project_id = ? AND backlog = ? GROUP BY key"""
+    sql = """SELECT key, stories.id, raised_cap, max(estimated),
+                    sum(input), sum(output), sum(cache_read), sum(cache_write)
+             FROM stories CROSS JOIN sessions ON story_id = stories.id
+             WHERE stories.project_id = ? AND backlog = ? GROUP BY key"""
     return {row[0]: StoryTotal._make(row) for row in store.rows(sql, project_id, backlog)}
-
-
-def of_run(store: Store, run_id: str) -> tuple[Usage, bool]:
-    """The usage, and whether any of it is estimated."""
-    sums = store.rows(f"SELECT {_SUMS} FROM sessions WHERE run_id = ?", run_id)[0]
-    estimated, *counters = (value or 0 for value in sums)
-    return Usage(*counters), bool(estimated)

@@ -13,6 +13,11 @@ def one_line(text: str, max_chars: int = 400) -> str:
     return line if len(line) <= max_chars else f"{line[: max_chars - 1]}…"
 
 
+def valid_unicode(text: str) -> str:
+    """JSON can hold half a surrogate pair, which no file, hash, request or database can."""
+    return text.encode(errors="replace").decode()
+
+
 def safe_name(text: str) -> str:
     """One harmless segment of a path or a git ref. Different texts may give the same name."""
     return re.sub(r"\W+", "-", text)[:48].strip("-") or "unnamed"
@@ -21,6 +26,12 @@ def safe_name(text: str) -> str:
 def listing(names: Sequence[str], most: int = 10) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def shortened(text: str, max_chars: int) -> str:
+    """Both ends are kept, since a fault is as often in how a text ends."""
+    half = max_chars // 2
+    return text if len(text) <= max_chars else f"{text[:half]} … {text[-half:]}"
 
 
 def file_tail(path: Path, max_bytes: int) -> str:

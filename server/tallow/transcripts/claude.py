@@ -44,8 +44,12 @@ class SessionReader:
         return requests if grew or requests else None
 
 
+def claude_dir(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
 def projects_dir(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
+    return claude_dir(environment) / "projects"
 
 
 def find_transcript(projects: Path, session_id: str) -> Path | None:

@@ -5,9 +5,15 @@ from dataclasses import dataclass, replace
 from tallow.budget.caps import is_higher
 from tallow.config.models import Limits
 from tallow.meter.hard_caps import cap_in_force, reached_hard_cap
-from tallow.meter.night import NIGHT_CAP, NIGHT_REACHED, night_standing, night_warning
+from tallow.meter.night import (
+    NIGHT_CAP,
+    NIGHT_REACHED,
+    night_standing,
+    night_warning,
+    was_cut_short,
+)
 from tallow.meter.standing import Standing
-from tallow.store import journal, latches
+from tallow.store import latches
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 
@@ -31,7 +37,7 @@ def cap_stops(store: Store, run: Run, limits: Limits) -> list[CapStop]:
 
 def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
     warned_at = latches.tripped_cap(store, NIGHT_REACHED, run.id)
-    if warned_at is None or _did_all_its_work(store, run):
+    if warned_at is None or (run.state is State.FINISHED and not was_cut_short(store, run)):
         return None
     cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
     standing = replace(night_standing(store, run.id), cap=cap)
@@ -39,13 +45,6 @@ def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
         return None
     message = f"night token budget reached: {night_warning(standing)}"
     return CapStop(run, NIGHT_REACHED, NIGHT_CAP, standing, message)
-
-
-def _did_all_its_work(store: Store, run: Run) -> bool:
-    if run.state is not State.FINISHED:
-        return False
-    ends = [event for event in journal.of_run(store, run.id) if event.kind == "night-end"]
-    return bool(ends) and not ends[-1].fields["budget_stopped"]
 
 
 def _hard_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:

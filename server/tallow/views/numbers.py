@@ -1,5 +1,16 @@
 """Figures for tight places."""
 
+from tallow.meter.standing import Standing
+
+
+def short_standing(standing: Standing) -> str:
+    return f"{brief(standing)} weighted"
+
+
+def brief(standing: Standing) -> str:
+    cap = f" / {short_count(standing.cap)}" if standing.cap else ""
+    return f"{'~' * standing.estimated}{short_count(standing.weighted)}{cap}"
+
 
 def short_count(tokens: int) -> str:
     """Three significant digits, such as 950, 12.3k or 2M."""

@@ -3,7 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tallow.meter.standing import Standing, StoryLimits, standing_of, story_limits, story_standing
+from tallow.meter.standing import (
+    StoryLimits,
+    standing_of,
+    standing_of_run,
+    story_limits,
+    story_standing,
+)
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import nights, overview, runs, sessions, stories
@@ -14,9 +20,9 @@ from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import triage_key
 from tallow.views.notices import Action
+from tallow.views.numbers import brief
 from tallow.views.rows import (
     Row,
-    brief,
     diff_action,
     log_action,
     resume_action,
@@ -85,8 +91,7 @@ def _bounded(rows: Sequence[Row]) -> list[Row]:
 
 
 def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
-    usage, estimated = overview.run_usage(store, run.id)
-    spend = Standing(usage, run.display_weight, 0, estimated)
+    spend = standing_of_run(store, run.id, run.display_weight)
     state = [] if run.state is State.FINISHED else [run.state.value]
     tooltip = [f"Run {run.id} is {run.state}.", run.reason, str(spend)]
     return Row(

@@ -37,14 +37,15 @@ def chosen_proposals(
     """One or more, all of one night: by default, the latest that has any pending."""
     waiting = pending(store, project.id) if project.id else []
     if not waiting:
-        raise RefusedError("No proposal is pending.")
+        raise RefusedError("No proposal is pending. A night may stage one.")
     run_id = find_run(store, project, run_name).id if run_name else waiting[0].run_id
-    waiting = [proposal for proposal in waiting if proposal.run_id == run_id]
-    if not waiting:
-        raise RefusedError(f"Run {run_id} has no pending proposal.")
-    known = [proposal.name for proposal in waiting]
+    offered = [proposal for proposal in waiting if proposal.run_id == run_id]
+    if not offered:
+        raise RefusedError(f"Run {run_id} has no pending proposal. Night {waiting[0].run_id} has.")
+    known = [proposal.name for proposal in offered]
     if unknown := [name for name in names or () if name not in known]:
         raise RefusedError(
-            f"Night {run_id} has no pending edits to {unknown[0]}, only to {', '.join(known)}."
+            f"Night {run_id} has no pending proposal for {', '.join(unknown)}. "
+            f"It has: {', '.join(known)}."
         )
-    return [proposal for proposal in waiting if names is None or proposal.name in names]
+    return [proposal for proposal in offered if names is None or proposal.name in names]

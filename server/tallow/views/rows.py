@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from tallow.meter.standing import Standing
 from tallow.store.runs import NIGHT, STORIES, SWEEP, Run
 from tallow.system.text import one_line
 from tallow.views.notices import Action
-from tallow.views.numbers import short_count
 
 KINDS = {STORIES: "Run", SWEEP: "Sweep", NIGHT: "Night"}
 
@@ -56,11 +54,6 @@ def run_name(run: Run) -> str:
 def start_time(run: Run) -> str:
     began = datetime.fromtimestamp(run.started_at).astimezone()
     return f"{began:%b} {began.day}, {began:%H:%M}"
-
-
-def brief(standing: Standing) -> str:
-    cap = f" / {short_count(standing.cap)}" if standing.cap else ""
-    return f"{'~' * standing.estimated}{short_count(standing.weighted)}{cap}"
 
 
 def resume_action(run: Run) -> Action:

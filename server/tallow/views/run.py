@@ -9,11 +9,12 @@ from tallow.meter.standing import (
     Standing,
     StoryLimits,
     standing_of,
+    standing_of_run,
     story_limits,
     story_standing,
 )
 from tallow.runs.liveness import observe
-from tallow.store import latches, questions, raised_caps, runs, sessions, stories, story_totals
+from tallow.store import latches, questions, raised_caps, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
@@ -66,12 +67,11 @@ class RunView:
 def view_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> RunView:
     """`only_in_hand` leaves out settled stories, of which a long run has many."""
     run, limits = observe(store, run_id), story_limits(store, run_id)
-    usage, estimated = story_totals.of_run(store, run_id)
     begun = stories.in_run(store, run_id, only_in_hand=only_in_hand)
     return RunView(
         run=run,
         folder=runs.folder(store, run_id),
-        spend=Standing(usage, run.display_weight, 0, estimated),
+        spend=standing_of_run(store, run_id, run.display_weight),
         stories=[_view_story(store, p, limits) for p in begun],
         questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,

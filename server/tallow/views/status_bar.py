@@ -4,10 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from tallow.meter.standing import Standing
 from tallow.store.runs import State
 from tallow.system.text import one_line
-from tallow.views.numbers import short_count
+from tallow.views.numbers import short_standing
 from tallow.views.run import RunView
 
 Severity = Literal["info", "warning", "error"]
@@ -68,11 +67,6 @@ def _tooltip(view: RunView) -> str:
         lines.append(f"{story.key} ({story.progress.phase}): {story.standing}")
     lines.append(f"This night: {view.night.standing}" if view.night else f"This run: {view.spend}")
     return "\n".join(lines)
-
-
-def short_standing(standing: Standing) -> str:
-    cap = f" / {short_count(standing.cap)}" if standing.cap else ""
-    return f"{'~' * standing.estimated}{short_count(standing.weighted)}{cap} weighted"
 
 
 def _severity(view: RunView, is_stopped_by_cap: bool) -> Severity:

@@ -17,8 +17,8 @@ from tallow.store.story_totals import StoryTotal
 from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.views.history import History
 from tallow.views.notices import Action
+from tallow.views.numbers import short_standing
 from tallow.views.project_files import ProjectFiles
-from tallow.views.status_bar import short_standing
 
 
 class Hint(NamedTuple):

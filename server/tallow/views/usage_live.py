@@ -12,7 +12,8 @@ from tallow.store.tallies import Scope
 from tallow.system.repositories import main_root
 from tallow.system.text import one_line
 from tallow.views.notices import Notice
-from tallow.views.status_bar import StatusBar, short_standing
+from tallow.views.numbers import short_standing
+from tallow.views.status_bar import StatusBar
 
 _MOST_LISTED = 5
 

@@ -1,18 +1,12 @@
 """`tallow adopt`"""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from tallow.cli.options import AsJson
 from tallow.cli.output import print_document, say
-from tallow.system.errors import RefusedError
-
-if TYPE_CHECKING:
-    from tallow.night.staging import Proposal
 
 
 def adopt(
@@ -35,18 +29,17 @@ def adopt(
     from tallow.night import adoption
     from tallow.night.staging import pending
     from tallow.runs import proposals
-    from tallow.runs.liveness import find_run
     from tallow.runs.project import find_project
     from tallow.store.database import Store
     from tallow.views.documents import adoption_document
+    from tallow.views.review import chosen_proposals
 
     if dry_run and discard:
         raise typer.BadParameter("give --dry-run or --discard, not both.")
     project = find_project(Path.cwd())
     with Store() as store:
         waiting = pending(store, project.id or "")
-        run_id = find_run(store, project, name).id if name else None
-        chosen = _choose(waiting, run_id, skill or [])
+        chosen = chosen_proposals(store, project, name, skill or None)
         # A proposal that no longer fits its file has no diff, and can still be discarded.
         diffs = [[] if discard else diff_of(project.root, each) for each in chosen]
         files: list[Path] = []
@@ -71,19 +64,3 @@ def adopt(
     for proposal in waiting:
         if proposal not in chosen:
             say(f"Also pending: {proposal.name}, from night {proposal.run_id}", "dim")
-
-
-def _choose(waiting: list[Proposal], run_id: str | None, names: list[str]) -> list[Proposal]:
-    if not waiting:
-        raise RefusedError("No proposal is pending. `tallow night` may stage one.")
-    run_id = run_id or waiting[0].run_id
-    offered = [proposal for proposal in waiting if proposal.run_id == run_id]
-    if not offered:
-        raise RefusedError(f"Run {run_id} has no pending proposal. Night {waiting[0].run_id} has.")
-    known = [proposal.name for proposal in offered]
-    if unknown := [name for name in names if name not in known]:
-        raise RefusedError(
-            f"Night {run_id} has no pending proposal for {', '.join(unknown)}. "
-            f"It has: {', '.join(known)}."
-        )
-    return [proposal for proposal in offered if not names or proposal.name in names]
