@@ -12,10 +12,10 @@ from tallow.agents import claude_sandbox
 from tallow.agents.adapter import Invocation, Launch, gave_out
 from tallow.agents.claude_stream import Stream
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
-from tallow.agents.inbox import Inbox
 from tallow.agents.programs import Program
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
+from tallow.system.inbox import Inbox
 from tallow.transcripts import claude as transcripts
 
 PROGRAM = Program("Claude Code", "claude", "@anthropic-ai/claude-code")

@@ -8,6 +8,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from tallow.system import posix
+
 ARGUMENTS = (
     "--settings",
     json.dumps(
@@ -42,7 +44,7 @@ def why_unavailable(args: tuple[str, ...]) -> str | None:
         )
     # Claude Code checks only that bwrap exists, and would spend a session on failing commands.
     trial = subprocess.run(
-        [*TRIAL, "/bin/sh", "-c", ":"],
+        [*TRIAL, posix.SHELL, "-c", ":"],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         errors="replace",

@@ -1,13 +1,13 @@
 """The process that indexes one project's logs as they grow, until its stdin closes."""
 
 import os
-import select
 import sys
 import time
 from pathlib import Path
 
 from tallow.meter.index import Indexer, Stamp, stamp_of
 from tallow.store.database import Store
+from tallow.system import posix
 from tallow.system.repositories import work_trees
 from tallow.transcripts.logs import Log, Logs
 
@@ -23,7 +23,7 @@ def main() -> None:
     with Store() as store:
         watcher = Watcher(store, Path(sys.argv[1]))
         watcher.look()
-        while not select.select([sys.stdin], [], [], LOOK_SECONDS)[0]:
+        while not posix.stdin_closes_within(LOOK_SECONDS):
             watcher.look()
 
 

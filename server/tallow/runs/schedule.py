@@ -12,7 +12,7 @@ from tallow.models.endpoint import PROVIDERS, Endpoint
 from tallow.runs.nights import plan_night
 from tallow.runs.project import Project
 from tallow.store.database import Store
-from tallow.system import crontab
+from tallow.system import crontab, posix
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
 
@@ -49,7 +49,8 @@ def install_schedule(store: Store, project: Project, at: str) -> Schedule:
         ),
     ]
     write_atomically(script, "".join(f"{line}\n" for line in lines))
-    command = f"/bin/sh -l {shlex.quote(str(script))} >{shlex.quote(f'{script}.log')} 2>&1"
+    log = shlex.quote(f"{script}.log")
+    command = f"{posix.SHELL} -l {shlex.quote(str(script))} >{log} 2>&1"
     crontab.set_line(_tag(project_id), f"{minute} {hour} * * * {command}")
     models = [model_settings(settings, role) for role in ROLES]
     endpoints = [Endpoint(model) for model in models if model.backend in PROVIDERS]

@@ -1,9 +1,6 @@
 """Stop a run, resumably."""
 
-import os
-import signal
 import time
-from contextlib import suppress
 
 from tallow.meter.halt import STOP_REASON
 from tallow.runs.liveness import find_run, observe
@@ -11,6 +8,7 @@ from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
+from tallow.system import posix
 
 _STOP_SECONDS = 20
 
@@ -25,8 +23,7 @@ def stop(store: Store, project: Project, name: str | None = None) -> Run:
     while (run := observe(store, run.id)).state is State.RUNNING:
         if run.pid and time.monotonic() > deadline:
             # The held lock proves that this id is still the worker's.
-            with suppress(ProcessLookupError):
-                os.kill(run.pid, signal.SIGKILL)
+            posix.kill(run.pid)
         time.sleep(0.03)
     if run.state is State.INTERRUPTED:
         runs.end(store, run.id, State.STOPPED, STOP_REASON)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tallow.meter.halt import halt_if_due, pause
 from tallow.stories.job import Job
+from tallow.system import posix
 from tallow.system.deadline import Deadline
 from tallow.system.guarded import Guarded
 from tallow.system.text import file_tail, safe_name
@@ -40,7 +41,7 @@ def run_checks(job: Job) -> Failure | None:
 def _run(job: Job, command: str, log: Path) -> int | None:
     timeout_seconds = job.settings.stories.verify_timeout_min * 60
     deadline = Deadline(timeout_seconds)
-    argv = ["/bin/sh", "-c", command]
+    argv = [posix.SHELL, "-c", command]
     with Guarded(argv, cwd=job.workspace.root, stdout=log, held_locks=job.held_locks) as process:
         while (exit_code := process.wait(0.05)) is None:
             halt_if_due(job.store, job.run_id)

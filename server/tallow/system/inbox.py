@@ -1,4 +1,4 @@
-"""An agent's standard input, kept open so that it can be spoken to while it works."""
+"""A program's standard input, kept open so that it can be spoken to while it works."""
 
 import os
 from contextlib import suppress
