@@ -18,6 +18,7 @@ from tallow.budget.usage import Request, estimate_usage
 from tallow.config.models import Agent
 from tallow.system.deadline import Deadline
 from tallow.system.guarded import Guarded
+from tallow.system.redact import redact_known, scrub_log
 
 ADAPTERS: dict[str, type[Adapter]] = {
     "claude": ClaudeCode,
@@ -50,15 +51,14 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
             result = _launch(replace(spec, resume=True, prompt=CARRY_ON), supervisor, timeout)
         else:
             result = _launch(spec, supervisor, timeout)
-    if result.resets_at:
-        return replace(result, cause=f"{result.cause}\n{come_back_at(result.resets_at)}")
-    return result
+    cause = result.cause + (f"\n{come_back_at(result.resets_at)}" if result.resets_at else "")
+    return replace(result, reply=redact_known(result.reply), cause=redact_known(cause))
 
 
 def recount(spec: SessionSpec) -> list[Request]:
     """Every request in the logs of a session that is no longer running. Also tidies after it."""
     if earlier := launches(spec):
-        ADAPTERS[spec.agent.name](earlier[-1]).tidy()
+        _tidy(earlier[-1], ADAPTERS[spec.agent.name](earlier[-1]))
     return _logged_requests(spec)
 
 
@@ -98,7 +98,7 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
         ending = _supervise(launch, adapter, process, tally, timeout)
     for requests in _last_looks(adapter):
         tally.record(requests)
-    adapter.tidy()
+    _tidy(launch, adapter)
 
     if ending is None:
         ending = _stalled(spec, made_a_request=tally.saw_usage or adapter.answered)
@@ -160,6 +160,12 @@ def _supervise(
             return None
         if requests is None:
             time.sleep(LOOK_INTERVAL_SECONDS)
+
+
+def _tidy(launch: Launch, adapter: Adapter) -> None:
+    adapter.tidy()
+    for log in (launch.stdout, launch.stderr):
+        scrub_log(log)
 
 
 def _stalled(spec: SessionSpec, *, made_a_request: bool) -> SessionResult:

@@ -9,6 +9,7 @@ from tallow.stories.job import Job
 from tallow.system import posix
 from tallow.system.deadline import Deadline
 from tallow.system.guarded import Guarded
+from tallow.system.redact import scrub_log
 from tallow.system.text import file_tail, safe_name
 
 _OUTPUT_BYTES = 8_000
@@ -27,7 +28,10 @@ def run_checks(job: Job) -> Failure | None:
     logs.mkdir(exist_ok=True)
     for command in job.settings.stories.verify:
         log = logs / f"{safe_name(job.story.key)}-{time.time_ns()}.log"
-        exit_code = _run(job, command, log)
+        try:
+            exit_code = _run(job, command, log)
+        finally:
+            scrub_log(log)
         if exit_code == 0:
             continue
         output = file_tail(log, _OUTPUT_BYTES)

@@ -3,6 +3,8 @@
 import os
 import re
 from functools import lru_cache
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
 
 MARK = "[REDACTED]"
 MIN_KNOWN_CHARS = 8
@@ -51,11 +53,27 @@ def redact(text: str) -> str:
 
 def redact_known(text: str) -> str:
     """Without the values of our secret-looking environment variables. Guesses at nothing."""
-    values = {os.environ.get(name, "").strip() for name in os.environ if _is_secret_name(name)}
-    for value in sorted(values, key=len, reverse=True):
-        if _could_be_secret(value):
-            text = text.replace(value, MARK)
+    for value in _known_values():
+        text = text.replace(value, MARK)
     return text
+
+
+def scrub_log(path: Path) -> None:
+    """Star out known values in place, so that every offset into the log still holds."""
+    values = [*map(os.fsencode, _known_values())]
+    if not (values and path.exists() and path.stat().st_size):
+        return
+    with path.open("r+b", buffering=0) as file, mmap(file.fileno(), 0, access=ACCESS_READ) as log:
+        for value in values:
+            at = -len(value)
+            while (at := log.find(value, at + len(value))) >= 0:
+                os.pwrite(file.fileno(), b"*" * len(value), at)
+
+
+def _known_values() -> list[str]:
+    """The longest first, since one may hold another."""
+    values = {os.environ.get(name, "").strip() for name in os.environ if _is_secret_name(name)}
+    return sorted(filter(_could_be_secret, values), key=len, reverse=True)
 
 
 @lru_cache(maxsize=1024)
