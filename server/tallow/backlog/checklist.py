@@ -3,8 +3,9 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -17,6 +18,7 @@ from tallow.system.errors import Problem
 # Only blocks matter. Without "code", a list that is indented as a whole is still a list.
 _MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "reference", "code"])
 _BOX = re.compile(r"\[.\](?!\()")
+_TICK = re.compile(r"^( *+(?:[-*+]|\d++[.)]) ++\[)[xX]\]", re.MULTILINE)
 _ALMOST_AN_ITEM = re.compile(r"\s*+(?:(?:[-*+•]|\d++[.)])\s*+)?\[\s*+[xX]?\s*+\](?!\()")
 _NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0?(\d+(?:\.\d+)?[a-z]?)\b", re.IGNORECASE)
 _NUMBERED_KEY = re.compile(r"0*(\d+)[.-]\d")
@@ -27,8 +29,7 @@ _STEP = re.compile(r"\n[ \t]*+(?:[-*+]|\d++[.)]) \[.\]")
 _RANGE_SIGN = re.compile(r"(?<=\d)\s?(?:[-\u2013\u2014]|\.\.|to|through)\s?(?=[A-Za-z]+\d)")
 
 
-@dataclass
-class _Item:
+class _Item(NamedTuple):
     start: int
     end: int
     column: int
@@ -37,15 +38,14 @@ class _Item:
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     lines = _without_front_matter(lines)
-    tokens = _MARKDOWN.parse("\n".join(lines).replace("\N{NO-BREAK SPACE}", " "))
-    items = _items(tokens, lines)
+    items, near_misses = _layout(path, _TICK.sub(r"\1 ]", "\n".join(lines)))
     labels = [lines[item.start][item.column + 3 :].strip() for item in items]
-    problems = list(_near_misses(path, tokens, lines, items))
+    problems = [*near_misses]
     marks_parallel = any(map(_PARALLEL.search, labels))
     rows = []
     for item, label, key in zip(items, labels, keys_for(labels), strict=True):
-        story = _story(item, label, key, lines)
-        story = replace(story, exclusive=marks_parallel and not _PARALLEL.search(label))
+        exclusive = marks_parallel and not _PARALLEL.search(label)
+        story = _story(item, label, key, tuple(lines[item.start : item.end]), exclusive)
         rows.append(Row(story, (item.start, item.column)))
         if story.status is Status.SKIPPED:
             message = f"{story.written_status} is neither [ ] nor [x], so {key} is skipped."
@@ -56,6 +56,14 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
 
 
 FORMAT = Format(read, done="[x]", example='checklist items: "- [ ] Add a login page".')
+
+
+@lru_cache(maxsize=2)  # A run ticks one box after another, and a tick moves no item.
+def _layout(path: Path, unticked: str) -> tuple[list[_Item], list[Problem]]:
+    tokens = _MARKDOWN.parse(unticked.replace("\N{NO-BREAK SPACE}", " "))
+    lines = unticked.split("\n")
+    items = _items(tokens, lines)
+    return items, [*_near_misses(path, tokens, lines, items)]
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
@@ -80,7 +88,7 @@ def _items(tokens: list[Token], lines: list[str]) -> list[_Item]:
                 continue
             start, end = second.map[0], opening.map[1]
             if items and _is_step_of(items[-1], start, lines):
-                items[-1].end = end
+                items[-1] = items[-1]._replace(end=end)
             else:
                 items.append(_Item(start, end, lines[start].index("["), tuple(headings.values())))
     return items
@@ -95,10 +103,11 @@ def _indent(line: str) -> int:
     return len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
 
 
-def _story(item: _Item, label: str, key: str, lines: list[str]) -> Story:
-    box = lines[item.start][item.column : item.column + 3]
+@lru_cache(maxsize=4096)
+def _story(item: _Item, label: str, key: str, lines: tuple[str, ...], exclusive: bool) -> Story:
+    box = lines[0][item.column : item.column + 3]
     status = {"": Status.TODO, "x": Status.DONE}.get(box[1].strip().lower(), Status.SKIPPED)
-    body = textwrap.dedent("\n".join(lines[item.start : item.end])).rstrip()
+    body = textwrap.dedent("\n".join(lines)).rstrip()
     return Story(
         key=key,
         line=item.start + 1,
@@ -109,6 +118,7 @@ def _story(item: _Item, label: str, key: str, lines: list[str]) -> Story:
         epic=_epic(key, item.headings),
         startable=bool(label) or "\n" in body,
         depends_on=tuple(_dependencies(body)),
+        exclusive=exclusive,
     )
 
 

@@ -41,9 +41,11 @@ def parse_backlog(path: Path, text: str) -> Backlog:
     rows, problems = _read_rows(path, text)
     stories, bad_links = link(path, [row.story for row in rows])
     repeats = dict(_repeated_keys(path, stories))
+    if repeats:
+        stories = [replace(s, startable=False) if s in repeats else s for s in stories]
     return Backlog(
         path,
-        tuple(replace(s, startable=False) if s in repeats else s for s in stories),
+        tuple(stories),
         tuple(sorted([*problems, *bad_links, *repeats.values()], key=lambda problem: problem.line)),
     )
 
@@ -75,6 +77,7 @@ def _read(path: Path) -> str:
     return read_text(path, max_bytes=MAX_BACKLOG_BYTES)
 
 
+@lru_cache(maxsize=2)  # Marking a story reads the text that was just parsed.
 def _read_rows(path: Path, text: str) -> tuple[list[Row], list[Problem]]:
     if len(text) > MAX_BACKLOG_BYTES:
         return [], [Problem(path, 1, f"A backlog may have at most {MAX_BACKLOG_BYTES:,} bytes.")]

@@ -53,7 +53,7 @@ def follow(
                 say("Stopping the run. Its work is kept.", "yellow", stderr=stderr)
                 stop(store, project, run_id)
             # Read before the events, so that a run seen to have ended has none still to show.
-            view = view_run(store, run_id)
+            view = view_run(store, run_id, only_in_hand=True)
             for event in journal.of_run(store, run_id, after_id=shown_id):
                 show_event(event, stderr=stderr)
                 shown_id = event.id
@@ -64,7 +64,7 @@ def follow(
             time.sleep(_POLL_SECONDS)
 
     say(stderr=stderr)
-    return view
+    return view_run(store, run_id)
 
 
 def _progress(view: RunView) -> RenderableType:
