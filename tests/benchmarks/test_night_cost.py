@@ -43,6 +43,18 @@ def test_a_night_takes_few_times_one_calls_latency(project):
     assert statistics.median(ratios) <= 24
 
 
+def test_a_bad_key_ends_the_night_within_five_seconds(project):
+    project.env = os.environ
+    with NightWorld(status=lambda _: 401) as world:
+        use_world(project, world)
+        started = time.monotonic()
+        report = project.json(*NIGHT, expect=1)
+        seconds = time.monotonic() - started
+    print(f"\nA 401 ended the night in {seconds:.1f} s")
+    assert "401" in report["reason"]
+    assert seconds <= 5
+
+
 def test_strict_mode_never_passes_its_cap(project):
     _, bill, _ = billed_night(project, latency_s=0.02, max_tokens_per_night=0)
     uncapped = billed_usage(bill)["weighted"]

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import time
 
 import pytest
 
@@ -16,9 +15,9 @@ SOAK_KILLS = 500
 def survives(request, tmp_path):
     """Plays the scenario with a death, and checks the result against an undisturbed run's."""
     scenario, numbers = SCENARIOS[request.param], itertools.count()
-    undisturbed, started = scenario(tmp_path / "undisturbed"), time.monotonic()
+    undisturbed = scenario(tmp_path / "undisturbed")
     assert not undisturbed.play()
-    seconds, expected = time.monotonic() - started, undisturbed.result()
+    status, expected = undisturbed.project.status(), undisturbed.result()
 
     def play(**death):
         disturbed = scenario(tmp_path / str(next(numbers)))
@@ -26,7 +25,8 @@ def survives(request, tmp_path):
         assert disturbed.result() == expected, death
         return killed
 
-    play.seconds, play.luck = seconds, random.Random(request.param)
+    play.seconds = status["ended_at"] - status["started_at"]
+    play.luck = random.Random(request.param)
     return play
 
 
