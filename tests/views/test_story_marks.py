@@ -78,6 +78,21 @@ def test_only_a_story_that_could_start_offers_to_run(world):
     assert (world.lenses(), world.hints()) == ([(2, "Run"), (3, "Run")], [])
 
 
+def test_the_lenses_of_a_story_list_follow_its_specs(world):
+    world.path.unlink()
+    (root := world.files.root).joinpath("tallow.toml").write_text(
+        'stories.backlog = "stories.yaml"'
+    )
+    world.path, spec = root / "stories.yaml", root / "stories/a-first.md"
+    world.path.write_text("".join(f"- {{id: {k}, title: T, description: D}}\n" for k in "ab"))
+    assert world.lenses() == [(1, "Run")]
+    spec.parent.mkdir()
+    spec.write_text("---\nstatus: done\n---\n")
+    assert world.lenses() == [(2, "Run")]
+    spec.write_text("---\nstatus: draft\n---\n")
+    assert world.lenses() == [(1, "Run")]
+
+
 @pytest.mark.parametrize(
     ("state", "phase", "first", "label"),
     [

@@ -50,6 +50,15 @@ def parse_backlog(path: Path, text: str) -> Backlog:
     )
 
 
+def status_files(path: Path) -> list[Path]:
+    """Where else the statuses of this backlog are, and the folder in which more may appear."""
+    if kind_of(path) != "story_list":
+        return []
+    from tallow.backlog.story_list import all_specs, specs_folder
+
+    return [specs_folder(path), *all_specs(path).values()]
+
+
 def mark_done(path: Path, key: str, note: str = "") -> None:
     """A story that is done already, or skipped, is left as it is. Deferred work keeps the note."""
     text, row = _find_row(path, key)

@@ -53,7 +53,7 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
 
 def with_state(backlog: Backlog) -> Backlog:
     stories, stop = [], ""
-    specs = _all_specs(backlog.path)
+    specs = all_specs(backlog.path)
     for listed in backlog.stories:
         story = _with_status(listed, _specs_of(listed.key, specs))
         stop = stop or story.held
@@ -83,17 +83,21 @@ FORMAT = Format(
 
 
 def spec_files(path: Path, key: str) -> list[Path]:
-    return _specs_of(key, _all_specs(path))
+    return _specs_of(key, all_specs(path))
 
 
 def new_spec_file(path: Path, story: Story) -> Path:
     name = slug(story.title)
     suffix = "-story" if name in ("unresolved", "ambiguous") else ""
-    return path.with_name("stories") / f"{story.key}-{name}{suffix}.md"
+    return specs_folder(path) / f"{story.key}-{name}{suffix}.md"
 
 
-def _all_specs(path: Path) -> dict[str, Path]:
-    return {spec.name: spec for spec in sorted(path.with_name("stories").glob("*.[mM][dD]"))}
+def specs_folder(path: Path) -> Path:
+    return path.with_name("stories")
+
+
+def all_specs(path: Path) -> dict[str, Path]:
+    return {spec.name: spec for spec in sorted(specs_folder(path).glob("*.[mM][dD]"))}
 
 
 def _specs_of(key: str, specs: dict[str, Path]) -> list[Path]:

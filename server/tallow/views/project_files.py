@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from tallow.backlog.deferred import deferred_work_path
-from tallow.backlog.files import read_backlog
+from tallow.backlog.files import read_backlog, status_files
 from tallow.backlog.kinds import LEDGER_NAME
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
@@ -69,7 +69,8 @@ class ProjectFiles:
             except InputError as error:
                 return Backlog(path, (), error.problems)
 
-        return self._cached(f"backlog {path}", [path, self.deferred_work_path()], read, text)
+        sources = [path, self.deferred_work_path(), *status_files(path)]
+        return self._cached(f"backlog {path}", sources, read, text)
 
     def setting_line(self, name: str) -> int:
         paths, text = [self.settings_path], self._buffer(self.settings_path)
