@@ -191,3 +191,9 @@ def test_an_estimate_needs_no_key(project, world):
     project.env = None
     assert "ANTHROPIC_API_KEY" in project.tallow(*NIGHT, expect=2).stderr
     assert "memory edits" in project.tallow(*NIGHT, "--estimate").stdout
+
+
+def test_an_estimate_with_nothing_to_mine_says_so(project):
+    printed = project.tallow("night", "--estimate").stdout
+    assert "would spend nothing" in printed
+    assert "Fits" not in printed

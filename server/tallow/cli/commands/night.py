@@ -71,6 +71,9 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     if as_json:
         print_document(estimate_document(steps, limits, warnings))
         return
-    show_estimate(steps, cap_tokens, limits.night_budget_mode)
+    if steps:
+        show_estimate(steps, cap_tokens, limits.night_budget_mode)
+    else:
+        say("A night would have no tasks, and would spend nothing.")
     for warning in warnings:
         say(f"warning: {warning}", "yellow")
