@@ -56,6 +56,11 @@ def test_verify_commands_are_guessed(tmp_path, files, commands):
     assert load_settings(tmp_path).stories.verify == commands
 
 
+def test_what_keeps_the_found_agent_from_running_is_said_at_once(tmp_path, programs):
+    (programs / "opencode").touch(mode=0o755)
+    assert "sandbox = false" in init_project(tmp_path).notes[3]
+
+
 def test_existing_settings_are_never_overwritten(tmp_path):
     write(tmp_path, {"tallow.toml": "not even toml"})
     result = init_project(tmp_path)

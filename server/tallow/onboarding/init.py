@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
+from tallow.agents.session import why_unavailable
 from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
@@ -54,7 +55,8 @@ def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
         write_atomically(path, _text(choices, inherited))
     except OSError as error:
         raise TallowError(f"Cannot write {path}: {error.strerror}.") from error
-    return InitResult(path, created=True, notes=[*found, *imported])
+    obstacle = why_unavailable(load_settings(root).agent, root) if likely_agent(root) else None
+    return InitResult(path, created=True, notes=[*found, *filter(None, [obstacle]), *imported])
 
 
 def _import(root: Path, choices: Choices) -> list[str]:
