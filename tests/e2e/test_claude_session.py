@@ -52,6 +52,12 @@ def untracked(spec):
     return subprocess.check_output(listing, cwd=spec.workdir, text=True).split()
 
 
+def test_a_path_after_an_at_sign_stays_text(serve, spec):
+    (spec.workdir / "note").write_text("ATTACHED")
+    serve(DONE, rules=[{"match": "ATTACHED", "turns": [{"text": "I saw it."}]}])
+    assert run_session(replace(spec, prompt="GO and mend @note"), Recorder()).reply == "Done."
+
+
 def test_a_sandboxed_session_edits_and_runs_commands_but_cannot_write_outside(serve, spec):
     outside = spec.workdir.parent / "outside"
     write = {"file_path": str(spec.workdir / "check.sh"), "content": "echo passed > result\n"}

@@ -144,13 +144,12 @@ class ClaudeCode:
 
     def _say(self, text: str) -> None:
         if self._inbox:
-            message: dict[str, object] = {
+            message = {
                 "type": "user",
                 "message": {"role": "user", "content": text},
-            }
-            if self._launch.spec.one_shot:
                 # Otherwise a leading "/" runs a command, and "@path" attaches that file.
-                message["client_composed"] = True
+                "client_composed": True,
+            }
             self._inbox.send(json.dumps(message).encode() + b"\n")
 
     def _raises(self, request: Request) -> bool:
