@@ -21,7 +21,7 @@ WHEELHOUSE := build/wheelhouse
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
-.PHONY: demo test lint vsix pins e2e bench soak
+.PHONY: demo test lint vsix pins e2e installs bench soak
 
 demo: $(TALLOW)
 	$(BIN)/tallow demo
@@ -50,6 +50,10 @@ pins: $(DEV_TOOLS)
 
 e2e: $(DEV_TOOLS) $(AGENT_CLIS) $(WHEELHOUSE) vsix
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/e2e $(PYTEST_ARGS)
+
+# PYTHONS lists the interpreters to try. By default it is this one.
+installs: $(DEV_TOOLS)
+	$(BIN)/pytest -n auto -o testpaths=tests/installs $(PYTEST_ARGS)
 
 bench: $(DEV_TOOLS) $(CCUSAGE) $(AGENT_CLIS)
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/benchmarks --capture=no $(PYTEST_ARGS)
