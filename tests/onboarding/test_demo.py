@@ -5,8 +5,11 @@ import sys
 import pytest
 
 from tallow.backlog.files import read_backlog
+from tallow.config.models import Settings
+from tallow.meter.dollar_caps import day_dollars
 from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
 from tallow.onboarding.demo_agent import RULE, UNHURRIED
+from tallow.store.database import Store
 from tallow.system.errors import RefusedError
 from tallow.system.git import Git
 from tests.support.project import call_cli
@@ -39,6 +42,19 @@ def test_one_story_finishes_and_one_passes_its_cap_and_a_night_proposes(tmp_path
     assert (night["kind"], night["state"]) == ("night", "finished")
     assert f"+- {RULE}" in demo.stdout
     assert RULE not in (root / "AGENTS.md").read_text()
+    assert_counted_in_the_demo_alone(root, night["usage"]["raw"] + run["usage"]["raw"])
+
+
+def assert_counted_in_the_demo_alone(root, made_up_tokens):
+    def document(*args):
+        return json.loads(call_cli([*args, "--json"], root).stdout)
+
+    assert document("usage")["usage"]["raw"] == made_up_tokens
+    assert document("usage", "--all")["usage"]["raw"] == 0
+    day = next(cap for cap in document("budget")["caps"] if cap["limit"] == "max_tokens_per_day")
+    assert day["usage"]["raw"] == 0
+    with Store() as store:
+        assert not day_dollars(store, Settings()).unpriced
 
 
 def test_the_default_folder_is_a_clean_temporary_repository(tmp_path, monkeypatch):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import astuple, dataclass
 
 DEFAULT_CACHE_READ_WEIGHT = 0.1
+DEMO_MODEL = "tallow-demo"
+"""Nobody is billed for its tokens, so totals over all projects leave them out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tallow.budget.usage import DEMO_MODEL
+
 UNHURRIED = "--unhurried"
 RULE = "Write a duration in hours and minutes, as in 1h 30m."
 
@@ -88,7 +90,7 @@ def main() -> None:
     for number in range(scene.requests):
         time.sleep(_request_seconds(scene, number) if UNHURRIED in sys.argv else 0.1)
         usage = _usage(number) if "TALLOW_STORY" in os.environ else {"input": 940, "output": 35}
-        _say(json.dumps({"id": f"request-{number}", "usage": usage}))
+        _say(json.dumps({"id": f"request-{number}", "model": DEMO_MODEL, "usage": usage}))
     for name, text in scene.files.items():
         Path(name).write_text(text, encoding="utf-8")
     _say(scene.reply)

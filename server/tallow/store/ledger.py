@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import DEMO_MODEL, Request, Usage
 from tallow.store.database import Store
 
 _RECORD = """
@@ -54,6 +54,6 @@ def spent_by_runs_since(store: Store, since: float) -> tuple[Usage, bool]:
     """The usage, and whether any of it is estimated."""
     sql = """SELECT total(l.input), total(l.output), total(l.cache_read), total(l.cache_write),
                     total(l.estimated)
-             FROM ledger AS l WHERE l.ts >= ? AND NOT own"""
-    *counters, estimated = map(int, store.rows(sql, since)[0])
+             FROM ledger AS l WHERE l.ts >= ? AND NOT own AND model != ?"""
+    *counters, estimated = map(int, store.rows(sql, since, DEMO_MODEL)[0])
     return Usage(*counters), bool(estimated)

@@ -1,7 +1,7 @@
 """Questions about when, and on which models, Tallow's own runs spent."""
 
 from tallow.budget.money import ModelUsage
-from tallow.budget.usage import Usage
+from tallow.budget.usage import DEMO_MODEL, Usage
 from tallow.store.database import Store
 
 # Every price tier starts at a multiple of this, so requests grouped by it share their tier.
@@ -14,10 +14,10 @@ def by_model(store: Store, since: float, run_id: str | None = None) -> list[Mode
     """Of one run, or of all."""
     sql = f"""SELECT l.model, sum(l.input), sum(l.output), sum(l.cache_read), sum(l.cache_write),
                      count(*)
-              {_SINCE} AND s.run_id = coalesce(?, s.run_id)
+              {_SINCE} AND coalesce(s.run_id = ?, l.model != ?)
               GROUP BY l.model,
                        (l.input + l.cache_read + l.cache_write - 1) / {_TIER_STEP_TOKENS}"""
-    rows = store.rows(sql, since, run_id)
+    rows = store.rows(sql, since, run_id, DEMO_MODEL)
     return [ModelUsage(model, Usage(*counters), count) for model, *counters, count in rows]
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.budget.usage import Usage
+from tallow.budget.usage import DEMO_MODEL, Usage
 from tallow.store.database import Store
 
 _IN_FOLDER = "(s.run_id IS NULL AND instr(s.folder || '/', ?) = 1)"
-_TALLIES = f"""
+_TALLIES = """
 SELECT date(quarter_hour * 900, 'unixepoch', 'localtime') AS day, model, s.id, agent,
     coalesce(runs.root, folder), coalesce(stories.key, ''), coalesce(stories.backlog, ''),
     s.run_id IS NULL, estimated, sum(requests),
@@ -17,7 +17,7 @@ FROM sessions AS s
 CROSS JOIN tallies AS t ON t.session_id = s.id
 LEFT JOIN runs ON runs.id = s.run_id
 LEFT JOIN stories ON stories.id = s.story_id
-WHERE (? OR s.project_id = ? OR {_IN_FOLDER}) AND requests AND day >= ?
+WHERE {chosen} AND requests AND day >= ?
 GROUP BY s.id, day, model
 """
 
@@ -59,8 +59,11 @@ class OwnSession(NamedTuple):
 
 
 def tallies(store: Store, scope: Scope | None, since_day: str) -> list[Tally]:
-    chosen = (False, scope.project_id, _prefix(scope.root)) if scope else (True, None, "")
-    rows = store.rows(_TALLIES, *chosen, since_day)
+    if scope:
+        sql = _TALLIES.format(chosen=f"(s.project_id = ? OR {_IN_FOLDER})")
+        rows = store.rows(sql, scope.project_id, _prefix(scope.root), since_day)
+    else:
+        rows = store.rows(_TALLIES.format(chosen="model != ?"), DEMO_MODEL, since_day)
     return [Tally._make((*row[:-4], Usage(*row[-4:]))) for row in rows]
 
 
