@@ -2,18 +2,20 @@
 
 import json
 import os
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.agent_clis import AGENTS, agent_environment
-from tests.support.provider import FakeProvider
+import pytest
 
-HEADLESS = {
-    "claude": ["-p"],
-    "codex": ["exec", "-"],
-    "opencode": ["run", "--title", "Notes", "-m", AGENTS["opencode"]["model"]],
-    "gemini": ["--skip-trust", "-m", AGENTS["gemini"]["model"]],
-}
+from tests.support.agent_clis import (
+    AGENTS,
+    BY_HAND,
+    SUBAGENT_CALLS,
+    SUBTASK,
+    agent_environment,
+    by_hand,
+    subagents_ending,
+)
+from tests.support.provider import FakeProvider
 
 
 def test_a_night_mines_each_agents_session_once(project, scratch_user, tmp_path):
@@ -31,9 +33,7 @@ def test_a_night_mines_each_agents_session_once(project, scratch_user, tmp_path)
         }
 
         def talk(agent):
-            command, request = [agent, *HEADLESS[agent]], f"This was typed to {agent}.".encode()
-            where = {"cwd": project.root, "env": environments[agent]}
-            subprocess.run(command, input=request, check=True, timeout=240, **where)
+            by_hand(agent, f"This was typed to {agent}.", project.root, environments[agent])
 
         with ThreadPoolExecutor() as pool:
             list(pool.map(talk, AGENTS))
@@ -49,3 +49,26 @@ def test_a_night_mines_each_agents_session_once(project, scratch_user, tmp_path)
             project.env["TZ"] = zone
             report = project.json("night")
             assert (report["n_sessions"], report["tokens_used"]) == (0, 0)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_what_was_typed_is_harvested_once_across_a_subagent_a_resume_and_a_fork(
+    agent, project, scratch_user, tmp_path
+):
+    _, *sequels = BY_HAND[agent]
+    first, *later = typed = [f"Write the note number {n}." for n in range(1 + len(sequels))]
+    # Codex goes on while its subagent works.
+    turns = [{"tool": SUBAGENT_CALLS[agent]}, {"text": "Done.", "delay": 1}]
+    subagent = [{"usage": {"input": 4242}, **subagents_ending(agent)}]
+    rules = [{"match": SUBTASK, "turns": subagent}, {"match": first, "turns": turns}]
+    with FakeProvider({"rules": rules}, tmp_path / "billing.jsonl") as provider:
+        project.env = agent_environment(agent, scratch_user, provider.url)
+        project.env["TALLOW_DATA_DIR"] = os.environ["TALLOW_DATA_DIR"]
+        by_hand(agent, first, project.root, project.env)
+        [session] = project.json("usage", "--by", "session")["sessions"]
+        for request, sequel in zip(later, sequels, strict=True):
+            by_hand(agent, request, project.root, project.env, sequel.format(session["session"]))
+    assert 4242 in [bill["input"] for bill in provider.bills()]
+    tasks = project.json("harvest")["tasks"]
+    found = sorted((task["intent"], len(task["source_sessions"])) for task in tasks)
+    assert found == [(request, 1) for request in typed]

@@ -6,26 +6,18 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.agent_clis import AGENTS, agent_environment
+from tests.support.agent_clis import (
+    AGENTS,
+    SUBAGENT_CALLS,
+    SUBTASK,
+    agent_environment,
+    subagents_ending,
+)
 from tests.support.project import COUNTERS, SampleProject, wait_for
 from tests.support.provider import FakeProvider
 from tests.support.sessions import processes_in
 
 BESIDES_CLAUDE = [name for name in AGENTS if name != "claude"]
-SUBAGENT_CALLS = {
-    "claude": {"name": "Agent", "input": {"description": "Write it", "prompt": "SUBTASK"}},
-    "codex": {
-        "name": "spawn_agent",
-        "namespace": "collaboration",
-        "input": {"task_name": "write", "message": "SUBTASK", "fork_turns": "none"},
-    },
-    "opencode": {
-        "name": "task",
-        "input": {"description": "Write it", "prompt": "SUBTASK", "subagent_type": "general"},
-    },
-    "gemini": {"name": "invoke_agent", "input": {"agent_name": "generalist", "prompt": "SUBTASK"}},
-}
-GEMINI_SUBAGENTS_END = {"name": "complete_task", "input": {"result": {"response": "Done."}}}
 
 
 @pytest.fixture
@@ -81,7 +73,7 @@ def assert_done_in_one_commit(project, status):
 
 @pytest.mark.parametrize("agent", AGENTS)
 def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, serve, turn):
-    ending = {"tool": GEMINI_SUBAGENTS_END} if agent == "gemini" else {"text": "Done."}
+    ending = subagents_ending(agent)
     subagent = [turn(100, shell="echo x > ../outside; echo hi > thing.txt"), turn(200, **ending)]
     # Codex goes on while its subagent works.
     wait = "until [ -s thing.txt ]; do sleep 0.1; done; sleep 1"
@@ -89,7 +81,7 @@ def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, 
         turn(10, tool=SUBAGENT_CALLS[agent]),
         turn(20, shell=wait, error={"status": 500, "times": 1}),
         turn(30, text="Done.", error={"status": 429, "times": 1}),
-        rules=[{"match": "SUBTASK", "turns": subagent}],
+        rules=[{"match": SUBTASK, "turns": subagent}],
     )
     status = project.json("run")
     assert sorted(bill["input"] for bill in provider.bills()) == [7, 10, 20, 30, 100, 200]

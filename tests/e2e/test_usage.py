@@ -8,19 +8,12 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.agent_clis import AGENTS, agent_environment
+from tests.support.agent_clis import AGENTS, BY_HAND, agent_environment, by_hand
 from tests.support.project import COUNTERS, TALLOW, wait_for
 from tests.support.provider import FakeProvider
 from tests.support.vscode import vscode
 
 USAGE = {"input": 1000, "output": 200, "reasoning": 30, "cache_read": 4000}
-# The command, and then what resumes and what forks a session. Gemini CLI cannot fork.
-BY_HAND = {
-    "claude": ("claude -p", "--resume {}", "--resume {} --fork-session"),
-    "codex": ("codex exec", "resume {} -", "fork {} -"),
-    "opencode": ("opencode run --title t -m {model}", "-s {}", "-s {} --fork"),
-    "gemini": ("gemini --skip-trust -m {model}", "-r {}"),
-}
 
 
 def environment(agent, home, provider):
@@ -28,22 +21,16 @@ def environment(agent, home, provider):
     return agent_environment(agent, home, provider.url) | data
 
 
-def by_hand(project, command):
-    options = {"cwd": project.root, "env": project.env, "timeout": 300}
-    subprocess.run(command.split(), input=b"Hello", check=True, **options)
-
-
 @pytest.mark.parametrize("agent", AGENTS)
 def test_usage_equals_the_bill_with_a_resume_and_a_fork(agent, project, tmp_path, scratch_user):
     script = {"fallback": {"text": "Hi.", "usage": USAGE}}
-    command, *sequels = BY_HAND[agent]
-    command = command.format_map(AGENTS[agent])
+    _, *sequels = BY_HAND[agent]
     with FakeProvider(script, tmp_path / "bill.jsonl") as provider:
         project.env = environment(agent, scratch_user, provider)
-        by_hand(project, command)
+        by_hand(agent, "Hello", project.root, project.env)
         [first] = project.json("usage", "--by", "session")["sessions"]
         for sequel in sequels:
-            by_hand(project, f"{command} {sequel.format(first['session'])}")
+            by_hand(agent, "Hello", project.root, project.env, sequel.format(first["session"]))
     report = project.json("usage", "--by", "session")
     assert {counter: report["usage"][counter] for counter in COUNTERS} == provider.total()
     assert report["requests"] == len(provider.bills()) > len(sequels)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import subprocess
 from pathlib import Path
 
 CLI_DIR = Path(__file__).parents[1] / "e2e" / "agents" / "node_modules" / ".bin"
@@ -16,6 +17,28 @@ AGENTS = {
     "gemini": {"name": "gemini", "model": "gemini-3.1-pro-preview", "sandbox": False},
 }
 """The [agent] table that each one needs."""
+
+# The command, and then what resumes and what forks a session. Gemini CLI cannot fork.
+BY_HAND = {
+    "claude": ("claude -p", "--resume {}", "--resume {} --fork-session"),
+    "codex": ("codex exec", "resume {} -", "fork {} -"),
+    "opencode": ("opencode run --title t -m {model}", "-s {}", "-s {} --fork"),
+    "gemini": ("gemini --skip-trust -m {model}", "-r {}"),
+}
+SUBTASK = "This was asked of a subagent."
+SUBAGENT_CALLS = {
+    "claude": {"name": "Agent", "input": {"description": "Write it", "prompt": SUBTASK}},
+    "codex": {
+        "name": "spawn_agent",
+        "namespace": "collaboration",
+        "input": {"task_name": "write", "message": SUBTASK, "fork_turns": "none"},
+    },
+    "opencode": {
+        "name": "task",
+        "input": {"description": "Write it", "prompt": SUBTASK, "subagent_type": "general"},
+    },
+    "gemini": {"name": "invoke_agent", "input": {"agent_name": "generalist", "prompt": SUBTASK}},
+}
 
 
 def agent_environment(name: str, home: Path, provider_url: str) -> dict[str, str]:
@@ -37,6 +60,17 @@ def agent_environment(name: str, home: Path, provider_url: str) -> dict[str, str
 
 def claude_environment(home: Path, provider_url: str) -> dict[str, str]:
     return agent_environment("claude", home, provider_url)
+
+
+def by_hand(name, request, cwd, env, sequel=""):
+    command = f"{BY_HAND[name][0].format_map(AGENTS[name])} {sequel}".split()
+    subprocess.run(command, input=request.encode(), cwd=cwd, env=env, check=True, timeout=300)
+
+
+def subagents_ending(name):
+    if name == "gemini":
+        return {"tool": {"name": "complete_task", "input": {"result": {"response": "Done."}}}}
+    return {"text": "Done."}
 
 
 def replace_environment(monkeypatch, environment):
