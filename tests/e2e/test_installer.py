@@ -1,6 +1,7 @@
-"""The extension's installer, in Node without VS Code, with a tiny stand-in for the server."""
+"""The extension's installer, in Node without VS Code. A tiny wheel stands in for the server."""
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.vscode import REPOSITORY
+from tests.support.vscode import REPOSITORY, WHEELHOUSE
 
 CLIENT = REPOSITORY / "client-vscode"
 PYTHON = Path(sys.executable).resolve()
@@ -152,6 +153,27 @@ def test_an_upgrade_keeps_the_old_server_and_clears_only_abandoned_attempts(mach
     machine.ship("second")
     assert (version_of(machine.install()), version_of(old)) == ("second", "first")
     assert (abandoned.exists(), under_way.exists()) == (False, True)
+
+
+def test_a_run_goes_on_through_an_upgrade_of_the_real_server(machine, project):
+    def tallow(executable, *args):
+        return json.loads(subprocess.check_output([executable, *args, "--json"], cwd=project.root))
+
+    machine.provide(python3=PYTHON, uv=UV)
+    machine.bundle = shutil.copytree(CLIENT / "dist/server", machine.home / "real")
+    shutil.copytree(WHEELHOUSE, machine.wheels, dirs_exist_ok=True)
+    project.script(develop=[[{"spend": 100, "wait_for": "go"}, {"spend": 5, "shell": "touch a"}]])
+    old = machine.install()
+    worker = tallow(old, "run", "--detach")["pid"]
+    project.wait_for_spend(100)
+
+    with (machine.bundle / "requirements.txt").open("a") as requirements:
+        requirements.write("# Another version.\n")
+    new = machine.install()
+    status = tallow(new, "status")
+    assert (new != old, status["state"], status["pid"]) == (True, "running", worker)
+    project.release("go")
+    assert project.wait_for_state("finished")["usage"]["raw"] == project.billed()["input"] == 115
 
 
 def test_a_server_whose_python_has_gone_is_installed_again(machine):
