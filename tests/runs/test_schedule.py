@@ -1,5 +1,3 @@
-"""`crontab` is a stand-in here, because the real one would edit the developer's own table."""
-
 import json
 import os
 import subprocess
@@ -9,21 +7,14 @@ import pytest
 from tallow.runs.project import find_project
 from tallow.store.database import Store
 from tallow.views.notices import claim_notices
+from tests.support.crontab import stand_in_crontab
 
 OTHERS = "MAILTO=me\n\n# mine\n0 1 * * * backup é  \n"
-CRONTAB = """#!/bin/sh
-[ "$1" = - ] && exec cat > "$0.table"
-[ -e "$0.broken" ] && { echo "permission denied" >&2; exit 1; }
-cat "$0.table" 2>/dev/null || { echo "no crontab for you" >&2; exit 1; }
-"""
 
 
 @pytest.fixture
 def table(project, monkeypatch):
-    program = project.agent_folder / "crontab"
-    program.write_text(CRONTAB)
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{project.agent_folder}:{os.environ['PATH']}")
     tasks = [
         {"id": name, "intent": name, "reference_kind": "exact", "reference": "x"} for name in "ab"
     ]
@@ -31,7 +22,7 @@ def table(project, monkeypatch):
     project.configure(
         night={"model": {"backend": "mock"}, "evolve_skill": False, "evolve_memory": False}
     )
-    return program.with_suffix(".table")
+    return stand_in_crontab(project.agent_folder)
 
 
 def run_as_cron(table):

@@ -1,0 +1,56 @@
+"""The palette commands that the command line answers."""
+
+import os
+
+from playwright.sync_api import expect
+
+from tests.support.crontab import stand_in_crontab
+from tests.support.logs import append
+from tests.support.own_logs import claude_reply, spend
+from tests.support.project import TALLOW, wait_for
+from tests.support.vscode import vscode
+
+REQUEST = "Write the release note."
+
+
+def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
+    (project.root / "tallow.toml").unlink()
+    table = stand_in_crontab(project.agent_folder)
+    log = spend(project.root, "reply", 4321)
+    message = {"role": "user", "content": REQUEST}
+    append(log, {**claude_reply("", project.root), "type": "user", "message": message})
+    env = {
+        "TALLOW_DATA_DIR": str(scratch_user / "data"),
+        "HOME": str(scratch_user),
+        "PATH": f"{project.agent_folder}:{os.defpath}",
+    }
+    settings = {"tallow.serverPath": TALLOW}
+
+    with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
+        page, output = editor.page, editor.page.locator(".output-view")
+        editor.command("Tallow: Init Project")
+        expect(editor.line("[stories]")).to_be_visible()
+        editor.photograph(tmp_path, "init")
+
+        project.configure(night={"model": {"backend": "mock"}})
+        editor.command("Tallow: Dry Run")
+        expect(output).to_contain_text("T001")
+        editor.command("Tallow: Show Usage")
+        expect(output).to_contain_text("4,321")
+        editor.photograph(tmp_path, "usage")
+
+        def schedule(prompt, time):
+            editor.command("Tallow: Schedule Nights")
+            expect(page.locator(".quick-input-message")).to_contain_text(prompt)
+            page.locator(".quick-input-box input").fill(time)
+            page.keyboard.press("Enter")
+
+        schedule("The local time", "4:05")
+        wait_for(lambda: table.exists() and table.read_text().startswith("5 4 * * * "))
+        schedule("A night starts at 04:05", "")
+        wait_for(lambda: not table.read_text())
+
+        editor.command("Tallow: Harvest Tasks")
+        expect(editor.line('"reviewed"')).to_be_visible()
+        assert REQUEST in project.read("tasks.json")
+        editor.photograph(tmp_path, "harvest")
