@@ -57,6 +57,30 @@ def test_a_backlog_that_lost_rows_is_saved_then_restored(project, damage):
         assert project.git("show", f"{event['ref']}:tasks.md") == "My notes"
 
 
+@pytest.mark.parametrize("damage", ["echo '- Theirs' > docs/deferred-work.md", "rm -r docs"])
+def test_uncommitted_deferred_work_that_lost_entries_is_restored(project, damage):
+    project.write("docs/deferred-work.md", mine := "### DW-1: Mine\nstatus: open\n")
+    project.script(develop=[[{"shell": f"touch work; {damage}"}]])
+    project.tallow("run")
+    [event] = project.events("backlog-restored")
+    assert (project.read("docs/deferred-work.md"), event["lost"]) == (mine, ["DW-1"])
+    if "echo" in damage:
+        assert project.git("show", f"{event['ref']}:docs/deferred-work.md") == "- Theirs"
+
+
+def test_unreadable_deferred_work_is_refused_before_anything_is_spent(project):
+    (project.root / "deferred-work.md").write_bytes("# Later\n- Café\n".encode("latin-1"))
+    assert "deferred-work.md:2" in project.tallow("run", expect=2).stderr
+
+
+def test_a_tick_on_another_story_stands_and_is_reported(project):
+    project.commit({"tasks.md": TWO_STORIES})
+    project.script(develop=[[{"shell": "sed -i 's/ ]/x]/' tasks.md"}]])
+    project.tallow("run", expect=4)
+    assert [event["keys"] for event in project.events("others-marked-done")] == [["T002"]]
+    assert project.read("tasks.md") == TWO_STORIES.replace("[ ] T002", "[x] T002")
+
+
 def test_a_row_added_during_a_session_is_kept_and_run(project):
     project.script(
         {"T001:develop": [[{"shell": "touch work; echo '- [ ] T002 More' >> tasks.md"}]]}

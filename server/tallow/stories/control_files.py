@@ -1,9 +1,12 @@
-"""Keep an eye on the backlog and on tallow.toml while an agent has the work tree."""
+"""Keep an eye on the backlog, deferred work and tallow.toml while an agent has the work tree."""
 
+import shutil
 import time
 from pathlib import Path
 
-from tallow.backlog.files import MAX_BACKLOG_BYTES, parse_backlog, read_backlog
+from tallow.backlog.deferred import MAX_LEDGER_BYTES
+from tallow.backlog.files import parse_backlog
+from tallow.backlog.model import Status
 from tallow.config.changes import describe_changes
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.stories.job import Job
@@ -12,42 +15,72 @@ from tallow.system.errors import InputError
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import listing
 
-_BACKLOG_COPY = "backlog.before"
+_ROW_COPIES = "before"
 _SETTINGS_COPY = "settings.before"
 
 
 def copy_control_files(job: Job, folder: Path) -> None:
-    backlog = read_text(job.workspace.backlog, max_bytes=MAX_BACKLOG_BYTES)
-    write_atomically(folder / _BACKLOG_COPY, backlog)
+    workspace = job.workspace
+    shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
+    for path in {workspace.backlog, *filter(Path.exists, [workspace.deferred_work])}:
+        write_atomically(folder / _ROW_COPIES / path.relative_to(workspace.root), _read(path))
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
 
 
 def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:
-    _restore_lost_rows(job, folder / _BACKLOG_COPY, after_a_crash)
+    copies = folder / _ROW_COPIES
+    for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
+        name = copy.relative_to(copies).as_posix()
+        _check_rows(job, name, _read(copy), kept_in=folder if after_a_crash else None)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 
 
-def _restore_lost_rows(job: Job, copy: Path, after_a_crash: bool) -> None:
-    path, before = job.workspace.backlog, read_text(copy, max_bytes=MAX_BACKLOG_BYTES)
+def _check_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
+    """With `kept_in`, the user has had time to edit the file, and one that makes sense stands."""
+    path, is_backlog = job.workspace.root / name, name == job.story.backlog
     try:
-        stories_now = read_backlog(path).stories
+        text = _read(path)
     except InputError:
-        stories_now = ()
-    keys_now = {story.key for story in stories_now}
-    stories_before = parse_backlog(path, before).stories
-    lost = [story.key for story in stories_before if story.key not in keys_now]
-    if not lost:
+        text = ""
+    if text == before:
         return
-    if after_a_crash and job.story.key in keys_now:
-        # The backlog still makes sense, and the user has had time to edit it.
-        write_atomically(kept := copy.with_name(f"backlog-{time.time_ns()}.before"), before)
-        message = f"{job.story.backlog} no longer has {listing(lost)}. The earlier file is {kept}"
+    was, now = (_statuses(path, each) for each in (before, text))
+    if not (lost := [key for key in was if key not in now]):
+        if is_backlog and not job.is_isolated:
+            _report_other_ticks(job, was, now)
+    elif kept_in and (job.story.key in now or not is_backlog):
+        write_atomically(kept := kept_in / f"backlog-{time.time_ns()}.before", before)
+        message = f"{name} no longer has {listing(lost)}. The earlier file is {kept}"
         job.alert("backlog-changed", "backlog left as it is", message, lost=lost)
-        return
-    ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
-    message = f"{job.story.backlog} lost {listing(lost)}. The version without them is in {ref}"
-    write_atomically(path, before)
-    job.alert("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
+    else:
+        ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
+        message = f"{name} lost {listing(lost)}. The version without them is in {ref}"
+        write_atomically(path, before)
+        job.alert("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
+
+
+def _report_other_ticks(job: Job, was: dict[str, Status], now: dict[str, Status]) -> None:
+    """They may be the user's, so they stand."""
+    own = {job.story.key, *job.progress.closes}
+    ticked = [
+        key
+        for key in was
+        if key not in own and now[key] is Status.DONE and was[key] is not Status.DONE
+    ]
+    if ticked:
+        message = (
+            f"{job.story.backlog} now has {listing(ticked)} as done, which Tallow has not "
+            "verified and will not run. If that mark is the agent's, take it back."
+        )
+        job.alert("others-marked-done", "other stories were marked during", message, keys=ticked)
+
+
+def _statuses(path: Path, text: str) -> dict[str, Status]:
+    return {story.key: story.status for story in parse_backlog(path, text).stories}
+
+
+def _read(path: Path) -> str:
+    return read_text(path, max_bytes=MAX_LEDGER_BYTES)
 
 
 def _report_changed_settings(job: Job, copy: Path) -> None:
