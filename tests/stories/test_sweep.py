@@ -63,6 +63,15 @@ def test_a_bundle_that_passes_the_cap_warns_once_and_a_deferred_one_stays_open(s
     assert sweep.read("deferred-work.md") == LEDGER
 
 
+def test_a_deferred_bundle_stays_open_whatever_its_agent_marked(sweep):
+    sweep.configure(stories={"verify": ["false"]})
+    closing = "touch work; sed -i '/DW-[23]/,/^$/s/: open/: done/' deferred-work.md"
+    sweep.script(triage=triage(("bundle", ["DW-2", "DW-3"], "")), develop=[[{"shell": closing}]])
+    sweep.tallow("sweep", expect=4)
+    assert sweep.read("deferred-work.md") == LEDGER
+    assert sweep.events("others-marked-done") == []
+
+
 def test_an_unanswered_decision_pauses_once_and_stays_open(sweep):
     sweep.script(triage=triage(("decision", ["DW-1"], "Which?")))
     sweep.tallow("sweep", expect=3)

@@ -48,6 +48,8 @@ def record_deferral(job: Job) -> None:
 
 def undo_agents_tick(job: Job) -> None:
     backlog = job.workspace.backlog
-    story = read_backlog(backlog).find(job.story.key)
-    if story and story.status in (Status.DONE, Status.REVIEW):
-        restore_status(backlog, story.key, job.progress.written_status)
+    bundled = dict.fromkeys(job.progress.closes if job.is_sweep else (), "open")
+    for key, written_status in (bundled | {job.story.key: job.progress.written_status}).items():
+        story = read_backlog(backlog).find(key)
+        if story and story.status in (Status.DONE, Status.REVIEW):
+            restore_status(backlog, key, written_status)
