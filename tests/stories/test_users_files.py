@@ -81,6 +81,13 @@ def test_a_tick_on_another_story_stands_and_is_reported(project):
     assert project.read("tasks.md") == TWO_STORIES.replace("[ ] T002", "[x] T002")
 
 
+def test_a_story_set_aside_while_it_was_being_finished_is_reported(project):
+    project.script(develop=[[{"shell": "touch work; sed -i 's/ ]/~]/' tasks.md"}]])
+    project.tallow("run")
+    [event] = project.events("story-not-marked")
+    assert "[~]" in event["message"]
+
+
 def test_a_row_added_during_a_session_is_kept_and_run(project):
     project.script(
         {"T001:develop": [[{"shell": "touch work; echo '- [ ] T002 More' >> tasks.md"}]]}

@@ -161,3 +161,9 @@ def test_an_ignored_spec_takes_the_users_edit_in_and_brings_the_agents_out(isola
     isolated.tallow("resume")
     assert (isolated.read("seen"), isolated.read("spec-T001.md")) == ("mine\n", "mine\nresult\n")
     assert Path(isolated.events("spec-set-aside")[0]["path"]).read_text() == "first\ndraft\n"
+
+
+def test_a_deferred_story_that_left_only_notes_has_them_saved(isolated):
+    isolated.script(develop=[[{"shell": "echo '- A lead' > deferred-work.md"}]])
+    [story] = isolated.json("run", expect=4)["stories"]
+    assert isolated.git("show", f"{story['saved_ref']}:deferred-work.md") == "- A lead"

@@ -1,5 +1,7 @@
 """How a story ends: committed, or deferred."""
 
+from tallow.backlog.files import read_backlog
+from tallow.backlog.model import Status
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.ignored_specs import share_specs
@@ -11,7 +13,7 @@ from tallow.stories.marking import (
     record_deferral,
     undo_agents_tick,
 )
-from tallow.stories.saving import roll_back
+from tallow.stories.saving import roll_back, save_work
 from tallow.stories.workspace import Workspace
 from tallow.system.text import one_line
 
@@ -29,11 +31,15 @@ def commit(job: Job) -> None:
         share_specs(job, landing=True)
         mark_finished(job, job.home)
     result = left_in_spec(job, job.progress.started_at)
+    row = read_backlog(job.home.backlog).find(job.story.key)
     with job.store.write():
         message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
         job.note("story-done", "story done", message, commit=commit_id)
         if result and result.status == AWAITING_OPERATOR:
             job.alert("story-awaiting-operator", "story needs an action of yours", result.detail)
+        elif row and row.status is Status.SKIPPED:
+            message = f"{job.story.backlog} has it as {row.written_status}. Mark it done yourself."
+            job.alert("story-not-marked", "story is committed, but not marked", message)
         job.save(phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
 
 
@@ -41,6 +47,7 @@ def defer(job: Job) -> None:
     home = job.home
     if not _own_commit(job, home, _DEFERRED):
         roll_back(job)
+        _save_notes_left_in_a_worktree(job)
         undo_agents_tick(job)
         record_deferral(job)
         tree = home.git.snapshot()
@@ -54,6 +61,15 @@ def defer(job: Job) -> None:
         message = f"{reason} Its work is in {ref}" if ref else reason
         job.alert("story-deferred", "story deferred", message, reason=reason, ref=ref)
         job.save(phase=Phase.DEFERRED)
+
+
+def _save_notes_left_in_a_worktree(job: Job) -> None:
+    """Deferred work is never rolled back, but it goes with the worktree."""
+    if job.is_isolated and not job.is_sweep and not job.progress.saved_ref:
+        workspace = job.workspace
+        changed = workspace.git.changed_paths(job.progress.baseline, workspace.snapshot())
+        if workspace.names_of(workspace.deferred_work) & {*changed}:
+            job.save(saved_ref=save_work(job, "deferred"))
 
 
 def _commit_and_land(job: Job) -> str:
