@@ -65,6 +65,12 @@ def test_saying_done_and_ticking_the_box_is_not_done(project):
     assert "changed no file" in project.read("deferred-work.md")
 
 
+def test_a_story_named_like_a_file_may_change_only_that_file(project):
+    project.commit({"tasks.md": "- [ ] Changelog\n"})
+    project.script(develop=[[{"shell": "echo New >> CHANGELOG.md"}]])
+    assert phases(project.json("run")) == {"changelog": "done"}
+
+
 def test_out_of_attempts_the_work_is_saved_and_the_next_story_starts_clean(project):
     project.commit({"tasks.md": TWO_STORIES, "kept.txt": "mine\n", "gone.txt": "mine\n"})
     project.configure(stories={"verify": ["test ! -e 'new [1].txt'"]})

@@ -41,7 +41,10 @@ def story_files(root: Path, backlog_path: Path, key: str) -> list[Path]:
         found = [backlog_path.with_name("SPEC.md"), *spec_files(backlog_path, key)]
     else:
         files = [f for folder in _folders(root, backlog_path) for f in sorted(folder.glob("*.md"))]
-        found = [f for prefix in ("", "spec-") for f in _named(files, prefix, key, backlog_path)]
+        # A story called "Changelog" is about CHANGELOG.md, and not described by it.
+        is_numbered = kind_of(backlog_path) == "board" or re.search(r"\d", key)
+        prefixes = ("", "spec-") if is_numbered else ("spec-",)
+        found = [f for prefix in prefixes for f in _named(files, prefix, key, backlog_path)]
     return [path for path in found if path.is_file() and is_inside(root, path)]
 
 
