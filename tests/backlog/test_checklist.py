@@ -42,6 +42,11 @@ def test_a_mistyped_item_is_pointed_out(row, gap):
     assert [(p.line, p.severity) for p in backlog.problems] == [(2 + len(gap), "warning")]
 
 
+@pytest.mark.parametrize("opening", ["---\n", "---\n\n", "---\n# Plan\n", "---\nWhat is left:\n"])
+def test_a_rule_on_the_first_line_hides_no_item(opening):
+    assert keys(f"{opening}- [ ] T1 First\n\n---\n\n- [ ] T2 Second\n") == ["T1", "T2"]
+
+
 def test_a_fence_that_is_never_closed_is_pointed_out():
     assert [p.line for p in parse("- [ ] one\n\n```\ncode\n\n- [ ] two\n").problems] == [6]
 

@@ -17,6 +17,7 @@ from tallow.system.errors import Problem
 
 # Only blocks matter. Without "code", a list that is indented as a whole is still a list.
 _MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "reference", "code"])
+_YAML_KEY = re.compile(r"""\s*+["']?[\w.-]++["']?:(?:\s|$)""")
 _BOX = re.compile(r"\[.\](?!\()")
 _TICK = re.compile(r"^( *+(?:[-*+]|\d++[.)]) ++\[)[xX]\]", re.MULTILINE)
 _ALMOST_AN_ITEM = re.compile(r"\s*+(?:(?:[-*+•]|\d++[.)])\s*+)?\[\s*+[xX]?\s*+\](?!\()")
@@ -67,7 +68,9 @@ def _layout(path: Path, unticked: str) -> tuple[list[_Item], list[Problem]]:
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
-    if lines[0].rstrip() == "---":
+    """A file may also open with a rule, and then no YAML key follows."""
+    filled = (line for line in lines[1:] if line.strip() and not line.startswith("#"))
+    if lines[0].rstrip() == "---" and _YAML_KEY.match(next(filled, "")):
         for index, line in enumerate(lines[1:], start=1):
             if line.rstrip() in ("---", "..."):
                 return [""] * (index + 1) + lines[index + 1 :]
