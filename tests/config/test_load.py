@@ -29,6 +29,23 @@ def test_the_project_overrides_the_user_key_by_key(tmp_path):
     assert (limits.max_dev_attempts, limits.max_review_cycles) == (5, 7)
 
 
+@pytest.mark.parametrize(
+    ("agent", "backend", "inherits"), [("codex", "openai", True), ("claude", "anthropic", False)]
+)
+def test_another_agent_or_backend_inherits_no_model_or_key(tmp_path, agent, backend, inherits):
+    write_atomically(
+        config_dir() / "config.toml",
+        'agent = {name = "codex", model = "gpt", sandbox = false}\n'
+        'night.model = {backend = "openai", api_key_env = "MINE", timeout_s = 9}\n',
+    )
+    project = f'agent.name = "{agent}"\nnight.model.backend = "{backend}"\n'
+    (tmp_path / "tallow.toml").write_text(project)
+    settings = load_settings(tmp_path)
+    details = settings.agent.model, settings.night.model.api_key_env
+    assert details == (("gpt", "MINE") if inherits else (None, None))
+    assert (settings.agent.sandbox, settings.night.model.timeout_s) == (False, 9)
+
+
 def test_every_mistake_is_reported_in_the_file_that_made_it(tmp_path):
     user, project = config_dir() / "config.toml", tmp_path / "tallow.toml"
     write_atomically(user, "\n[limits]\nmax_dev_attempts = 0\n")

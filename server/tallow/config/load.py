@@ -14,6 +14,11 @@ from tallow.system.places import config_dir
 
 SETTINGS_FILE = "tallow.toml"
 USER_SETTINGS_FILE = "config.toml"
+# One agent's arguments mean nothing to another, and one provider's key must not go to another.
+_CHOSEN_ALONG_WITH = {
+    "name": ("command", "model", "args"),
+    "backend": ("name", "base_url", "api_key_env"),
+}
 
 
 def load_settings(root: Path) -> Settings:
@@ -63,6 +68,12 @@ def _load(root: Path, project_text: str | None) -> Settings:
 
 
 def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    for choice, details in _CHOSEN_ALONG_WITH.items():
+        if (
+            len({str(each[choice]).strip().lower() for each in (earlier, later) if choice in each})
+            > 1
+        ):
+            earlier = {key: value for key, value in earlier.items() if key not in details}
     merged = earlier | later
     for key in earlier.keys() & later.keys():
         if isinstance(earlier[key], dict) and isinstance(later[key], dict):
