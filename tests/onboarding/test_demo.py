@@ -11,7 +11,9 @@ from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
 from tallow.onboarding.demo_agent import RULE, UNHURRIED
 from tallow.store.database import Store
 from tallow.system.errors import RefusedError
+from tallow.system.files import write_atomically
 from tallow.system.git import Git
+from tallow.system.places import config_dir
 from tests.support.project import call_cli
 
 
@@ -23,6 +25,10 @@ def tallow(*args, cwd):
 def test_one_story_finishes_and_one_passes_its_cap_and_a_night_proposes(tmp_path, scratch_user):
     (scratch_user / ".gitconfig").write_text(
         "[user]\nuseConfigOnly = true\n[commit]\ngpgSign = true\n"
+    )
+    write_atomically(
+        config_dir() / "config.toml",
+        'stories.pause_after = "story"\nagent.review = {name = "codex", command = ["false"]}\n',
     )
     root = tmp_path / "a demo"
 

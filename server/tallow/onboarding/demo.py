@@ -10,7 +10,7 @@ from pathlib import Path
 import tomlkit
 
 from tallow.config.load import SETTINGS_FILE
-from tallow.config.models import Limits
+from tallow.config.models import Limits, Stories
 from tallow.config.night import Model, Night
 from tallow.onboarding import demo_agent
 from tallow.system.errors import RefusedError
@@ -87,18 +87,14 @@ def _settings(unhurried: bool) -> str:
     """Whatever the outcome depends on is spelled out, to outrank the user's own config.toml."""
     scripted = Model(backend="command")
     night = Night(tasks=_TASKS_FILE, evolve_skill=False, model=scripted, optimizer=scripted)
-    agent = [sys.executable, "-I", "-m", demo_agent.__name__]
+    command = [sys.executable, "-I", "-m", demo_agent.__name__]
+    command += [demo_agent.UNHURRIED] if unhurried else []
+    agent = {"name": "command", "command": command, "args": []}
+    verify = shlex.join([sys.executable, "-B", "-m", "unittest"])
     settings = {
-        "stories": {
-            "backlog": "tasks.md",
-            "verify": [shlex.join([sys.executable, "-B", "-m", "unittest"])],
-            "review": True,
-        },
+        "stories": Stories(backlog="tasks.md", verify=(verify,)).model_dump(mode="json"),
         "limits": Limits(max_tokens_per_story=STORY_CAP_TOKENS).model_dump(),
-        "agent": {
-            "name": "command",
-            "command": [*agent, demo_agent.UNHURRIED] if unhurried else agent,
-        },
+        "agent": {**agent, "review": agent, "triage": agent},
         "night": night.model_dump(mode="json", exclude_none=True),
     }
     return f"# The agent is a script: no model is called.\n\n{tomlkit.dumps(settings)}"

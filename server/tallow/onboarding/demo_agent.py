@@ -85,7 +85,7 @@ def main() -> None:
     prompt, stage = sys.stdin.buffer.read().decode(), os.environ.get("TALLOW_STAGE", "")
     scene = SCRIPT.get((os.environ.get("TALLOW_STORY", ""), stage)) or _night_scene(stage, prompt)
     if scene is None:
-        _say("BLOCKED: The demo's agent has no script for this. Name a real one under [agent].")
+        _say("BLOCKED: The demo's agent has no script for this. Try a project of your own.")
         return
     for number in range(scene.requests):
         time.sleep(_request_seconds(scene, number) if UNHURRIED in sys.argv else 0.1)
