@@ -6,6 +6,7 @@ from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.onboarding.init import init_project
 from tallow.system.errors import RefusedError
+from tallow.system.places import config_dir
 
 POLICY = ".bmad-loop/policy.toml"
 SLEEP_CONFIG = ".skillopt-sleep/config.json"
@@ -59,6 +60,13 @@ def test_verify_commands_are_guessed(tmp_path, files, commands):
 def test_what_keeps_the_found_agent_from_running_is_said_at_once(tmp_path, programs):
     (programs / "opencode").touch(mode=0o755)
     assert "sandbox = false" in init_project(tmp_path).notes[3]
+
+
+def test_an_import_that_clashes_with_the_users_settings_is_named_and_left_out(tmp_path):
+    write(config_dir(), {"config.toml": 'stories = {isolation = "worktree", parallel = 4}'})
+    write(tmp_path, {POLICY: 'scm.isolation = "none"'})
+    assert any("isolation was not imported" in note for note in init_project(tmp_path).notes)
+    assert load_settings(tmp_path).stories.parallel == 4
 
 
 def test_existing_settings_are_never_overwritten(tmp_path):

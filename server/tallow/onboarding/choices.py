@@ -5,31 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from pydantic import ValidationError
 
-from tallow.config.load import SETTINGS_FILE
-from tallow.config.messages import explain_error
-from tallow.config.models import Settings
-from tallow.config.source import parse_source
-from tallow.system.errors import InputError
+from tallow.config.load import check_settings
 from tallow.system.text import one_line
 
 
 @dataclass
 class Choices:
+    root: Path
     values: dict[str, Any] = field(default_factory=dict)
-    """By dotted name. Together they always load."""
+    """By dotted name. Together, and over the user's own settings, they always load."""
 
     def add(self, name: str, value: object) -> str | None:
         """Why Tallow cannot take the value, if it cannot."""
         try:
             lines = (f"{key} = {as_toml(v)}\n" for key, v in (self.values | {name: value}).items())
             text = "".join(lines).encode().decode()
-            Settings.model_validate(parse_source(Path(SETTINGS_FILE), text).values)
-        except ValidationError as error:
-            return explain_error(error.errors()[0])[1]
-        except (InputError, ValueError, TypeError, RecursionError):
+        except (ValueError, TypeError, RecursionError):
             return f"{name} cannot hold such a value."
+        if problems := check_settings(self.root, text):
+            return problems[0].message
         self.values[name] = value
         return None
 

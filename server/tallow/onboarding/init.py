@@ -48,7 +48,7 @@ def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
     path = root / SETTINGS_FILE
     if os.path.lexists(path):
         return InitResult(path, created=False, notes=["`tallow doctor` checks the settings."])
-    inherited, choices = load_settings(root), Choices()
+    inherited, choices = load_settings(root), Choices(root)
     imported = _import(root, choices) if import_settings else []
     found = [_backlog(root, choices), _verify(root, choices), _agent(root, choices, inherited)]
     try:
