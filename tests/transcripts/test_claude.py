@@ -1,7 +1,12 @@
 from tallow.budget.usage import Request, Usage
-from tallow.transcripts.claude import SessionReader, has_conversation, requests_in
+from tallow.transcripts.claude import RECORDS, SessionReader, has_conversation, requests_of
+from tallow.transcripts.tail import decode_lines
 from tests.support.logs import append, lines
 from tests.support.sessions import total_of
+
+
+def requests_in(block):
+    return requests_of(decode_lines(block, RECORDS))
 
 
 def usage(output):

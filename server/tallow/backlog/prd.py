@@ -8,7 +8,7 @@ from typing import Any
 
 from tallow.backlog.model import Status, Story
 from tallow.backlog.rows import Format, Row
-from tallow.system.errors import Problem
+from tallow.system.errors import Problem, json_problem
 from tallow.system.text import one_line, valid_unicode
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\],:]|[^\s"{}\[\],:]+|\s')
@@ -24,8 +24,7 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     try:
         document = json.loads("\n".join(_TOKEN.sub(_tidy, line) for line in lines))
     except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", "it is too large or too deeply nested")
-        return [], [Problem(path, getattr(error, "lineno", 1), f"This is not valid JSON: {cause}.")]
+        return [], [json_problem(path, error)]
     lists = document if isinstance(document, dict) else {}
     name = next((name for name in _LISTS if isinstance(lists.get(name), list)), "")
     tokens = dict(_values(lines))

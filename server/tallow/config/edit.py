@@ -1,4 +1,4 @@
-"""Changing one setting in the project's file, and no other byte."""
+"""Changing one setting in the project's file. Comments and layout stay, as tomlkit keeps them."""
 
 import re
 from pathlib import Path

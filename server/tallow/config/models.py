@@ -115,6 +115,10 @@ class Limits(Table):
         "says when. Otherwise the run pauses.",
     )
 
+    @property
+    def session_cap(self) -> int:
+        return 0 if self.session_budget_mode == "off" else self.max_tokens_per_session
+
 
 class Stories(Table):
     backlog: Text | None = Field(

@@ -27,9 +27,9 @@ class LiveSession:
 
 def live_sessions(store: Store, scope: Scope, limits: Limits) -> list[LiveSession]:
     """Those with a recent request, the latest first."""
-    cap = 0 if limits.session_budget_mode == "off" else limits.max_tokens_per_session
+    weight, cap = limits.cache_read_weight, limits.session_cap
     return [
-        LiveSession(session, Standing(session.usage, limits.cache_read_weight, cap, False))
+        LiveSession(session, Standing(session.usage, weight, cap, False))
         for session in tallies.own_sessions_since(store, scope.root, time.time() - LIVE_SECONDS)
         if not _is_tallows(store, scope, session)
     ]

@@ -95,5 +95,4 @@ def story_cap(raised_cap: int | None, limits: Limits | StoryLimits) -> int:
 
 
 def session_standing(session: Session, limits: Limits) -> Standing:
-    cap = 0 if limits.session_budget_mode == "off" else limits.max_tokens_per_session
-    return standing_of([session], limits.cache_read_weight, cap)
+    return standing_of([session], limits.cache_read_weight, limits.session_cap)

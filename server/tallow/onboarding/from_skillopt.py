@@ -7,7 +7,7 @@ from typing import Any
 from tallow.config.night import Night
 from tallow.config.source import MAX_BYTES
 from tallow.onboarding.choices import Choices, Import
-from tallow.system.errors import InputError, Problem
+from tallow.system.errors import InputError, Problem, json_problem
 from tallow.system.files import BOM, read_text
 
 _OLDER_NAMES = {"holdout_fraction": "val_fraction", "multi_skill_report": "multi_skill_fanout"}
@@ -45,9 +45,7 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         values = json.loads(read_text(path, max_bytes=MAX_BYTES).removeprefix(BOM))
     except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", "it is too large or too deeply nested")
-        problem = Problem(path, getattr(error, "lineno", 1), f"This is not valid JSON: {cause}.")
-        raise InputError([problem]) from error
+        raise InputError([json_problem(path, error)]) from error
     if not isinstance(values, dict):
         raise InputError([Problem(path, 1, "The settings must be a JSON object.")])
     return values

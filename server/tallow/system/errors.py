@@ -27,6 +27,12 @@ class Problem:
         return f"{self.path}:{self.line}: {self.message}"
 
 
+def json_problem(path: Path, error: ValueError | RecursionError) -> Problem:
+    """For whatever `json.loads` raises."""
+    cause = getattr(error, "msg", "it is too large or too deeply nested")
+    return Problem(path, getattr(error, "lineno", 1), f"This is not valid JSON: {cause}.")
+
+
 class InputError(RefusedError):
     """A file cannot be used."""
 

@@ -1,6 +1,7 @@
 """Claude Code's transcripts: a file a session, and a folder beside it for its subagents."""
 
 import glob
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tallow.transcripts.tail import Tail, decode_lines
 
 SOURCE = "claude"
 SYNTHETIC_MODEL = "<synthetic>"
+_SURE_PATH_CHARS = 90
 
 
 class SessionReader:
@@ -57,6 +59,20 @@ def find_transcript(projects: Path, session_id: str) -> Path | None:
     return next(projects.glob(f"*/{glob.escape(session_id)}.jsonl"), None)
 
 
+def project_folders(projects: Path, roots: Iterable[Path]) -> list[str]:
+    """Those that may be of work under the roots, or with no roots all.
+
+    A folder is named after the cwd, with its punctuation changed and a long one cut.
+    """
+    starts = tuple(_letters(str(root)[:_SURE_PATH_CHARS]) for root in roots) or ""
+    names = glob.glob("*", root_dir=projects)  # noqa: PTH207 - A path for each name costs more.
+    return [f"{projects}/{name}" for name in names if _letters(name).startswith(starts)]
+
+
+def _letters(name: str) -> str:
+    return re.sub("[^A-Za-z0-9]", "", name).lower()
+
+
 def session_files(transcript: Path) -> list[Path]:
     """Compaction is recorded only in subagents/model-calls/calls.jsonl.record."""
     found = (transcript.with_suffix("") / "subagents").rglob("*.jsonl*")
@@ -72,12 +88,8 @@ def has_conversation(transcript: Path) -> bool:
     return False
 
 
-def requests_in(lines: bytes) -> Iterator[Request]:
-    """A reply is written once a content block, so the same id comes again, counting higher."""
-    return requests_of(decode_lines(lines, RECORDS))
-
-
 def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
+    """A reply is written once a content block, so the same id comes again, counting higher."""
     return (request for request, _ in _sightings(records))
 
 

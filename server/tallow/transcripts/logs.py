@@ -1,7 +1,6 @@
 """Where the four agents keep the user's logs."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,7 +28,7 @@ class Logs:
         self._codex_cwds: dict[str, Path] = {}
 
     def find(self, roots: Sequence[Path] = ()) -> Iterator[Log]:
-        for folder in self._claude_folders(roots):
+        for folder in claude.project_folders(self._claude, roots):
             for path in _files(folder):
                 name = path[len(folder) + 1 :].partition(os.sep)[0]
                 yield Log(claude.SOURCE, path, name.removesuffix(".jsonl"))
@@ -47,14 +46,12 @@ class Logs:
         """Paths that change when a session starts. `today` is written as 2026/01/31."""
         gemini_projects = [str(Path(chats).parent) for chats in self._gemini_folders(roots)]
         fixed = (self._claude, self._codex / today, self._gemini, self._opencode)
-        chosen = (*self._claude_folders(roots), *self._gemini_folders(roots), *gemini_projects)
+        chosen = (
+            *claude.project_folders(self._claude, roots),
+            *self._gemini_folders(roots),
+            *gemini_projects,
+        )
         return [*map(str, fixed), *chosen]
-
-    def _claude_folders(self, roots: Sequence[Path]) -> list[str]:
-        """A folder is named after the cwd, with its punctuation changed and a long one cut."""
-        starts = tuple(_letters(str(root)[:90]) for root in roots)
-        entries = _entries(str(self._claude))
-        return [each.path for each in entries if _letters(each.name).startswith(starts or "")]
 
     def _gemini_folders(self, roots: Sequence[Path]) -> list[str]:
         folders = [Path(entry.path, "chats") for entry in _entries(str(self._gemini))]
@@ -77,10 +74,6 @@ class Logs:
 def _is_within(cwd: Path | None, roots: Sequence[Path]) -> bool:
     """A log that does not say yet where it is from may be from anywhere."""
     return cwd is None or not cwd.parts or any(map(cwd.is_relative_to, roots))
-
-
-def _letters(name: str) -> str:
-    return re.sub("[^A-Za-z0-9]", "", name)
 
 
 def _files(folder: str) -> Iterator[str]:

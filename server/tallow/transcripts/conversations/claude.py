@@ -6,12 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from tallow.transcripts.claude import SOURCE, SYNTHETIC_MODEL, projects_dir
+from tallow.transcripts.claude import SOURCE, SYNTHETIC_MODEL, project_folders, projects_dir
 from tallow.transcripts.conversations.turns import Conversation, Scope, records_of
 from tallow.transcripts.records import instant
 
-# A longer path is cut short in its folder's name.
-_SURE_PATH_CHARS = 100
 _NOT_TYPED = re.compile(
     r"\s*(?:\[Request interrupted by user|<(?:command-name|local-command-\w+|bash-\w+"
     r"|task-notification|teammate-message|user-prompt-submit-hook)\b)"
@@ -26,12 +24,8 @@ _SKILL_COMMAND = re.compile(
 
 
 def logs(environment: Mapping[str, str], scope: Scope) -> list[Path]:
-    """A folder's name is a lossy form of the cwd, so it can only rule sessions out."""
-    starts = tuple(_letters(str(folder)[:_SURE_PATH_CHARS]) for folder in scope.folders)
-    folders = (
-        f for f in projects_dir(environment).glob("*") if _letters(f.name).startswith(starts)
-    )
-    return scope.changed(log for folder in folders for log in folder.glob("*.jsonl"))
+    folders = project_folders(projects_dir(environment), scope.folders)
+    return scope.changed(log for folder in folders for log in Path(folder).glob("*.jsonl"))
 
 
 def read(log: Path, scope: Scope) -> Iterator[Conversation]:
@@ -61,10 +55,6 @@ def _add_request(conversation: Conversation, at: float | None, blocks: list["_Bl
         conversation.add_skill(command[1])
         text = command[2] or f"/{command[1]}"
     conversation.add_request(at, text)
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "", name).lower()
 
 
 class _Input(msgspec.Struct):
