@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tests.support.project import TWO_STORIES
+
 STRUCTURED = "".join(
     f"### DW-{n}: Entry {n}\nreason: Later.\nstatus: open\n\n" for n in range(1, 7)
 )
@@ -70,6 +72,20 @@ def test_a_deferred_bundle_stays_open_whatever_its_agent_marked(sweep):
     sweep.tallow("sweep", expect=4)
     assert sweep.read("deferred-work.md") == LEDGER
     assert sweep.events("others-marked-done") == []
+
+
+@pytest.mark.parametrize("tracked", [True, False])
+def test_the_users_edit_of_the_backlog_is_no_obstacle_and_is_never_rolled_back(sweep, tracked):
+    if not tracked:
+        sweep.git("rm", "-q", "--cached", "tasks.md")
+        sweep.git("commit", "-qm", "Untrack")
+    sweep.write("tasks.md", TWO_STORIES)
+    sweep.configure(stories={"verify": ["false"]}, limits={"max_dev_attempts": 1})
+    edits = [[{"shell": "touch work; echo '- [ ] An idea' >> tasks.md"}]]
+    sweep.script(triage=triage(("bundle", ["DW-2"], "")), develop=edits)
+    sweep.tallow("sweep", expect=4)
+    assert sweep.read("tasks.md") == f"{TWO_STORIES}- [ ] An idea\n"
+    assert bool(sweep.git("ls-files", "tasks.md")) == tracked
 
 
 def test_an_unanswered_decision_pauses_once_and_stays_open(sweep):

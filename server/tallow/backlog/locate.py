@@ -55,13 +55,16 @@ def find_backlog(root: Path, configured: str | None) -> Path:
     return next(with_work, None) or next(filter(_stories, found), found[0])
 
 
+def backlog_if_any(root: Path, configured: str | None) -> Path | None:
+    try:
+        return find_backlog(root, configured)
+    except RefusedError:
+        return None
+
+
 def find_deferred_work(root: Path, configured_backlog: str | None) -> Path:
     """The file need not exist, and nor need a backlog."""
-    try:
-        backlog = find_backlog(root, configured_backlog)
-    except RefusedError:
-        backlog = None
-    return deferred_work_path(root, backlog)
+    return deferred_work_path(root, backlog_if_any(root, configured_backlog))
 
 
 def _configured(root: Path, configured: str) -> Path:

@@ -38,7 +38,7 @@ def _start(store: Store, project: Project, kind: str, selection: Selection) -> R
             plan = plan_stories(project.root, settings, selection)
         _refuse_to_abandon_a_story(store, project, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
-        options = to_options(plan.workspace.backlog_name, selection)
+        options = to_options(plan.workspace, selection)
         run = new_run(store, project, kind, settings, options)
         summary = f"{len(plan.stories):,} to do in {plan.workspace.backlog_name}"
         return start_run(store, run, lock, summary, plan.warnings)

@@ -22,7 +22,7 @@ _SETTINGS_COPY = "settings.before"
 def copy_control_files(job: Job, folder: Path) -> None:
     workspace = job.workspace
     shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
-    for path in {workspace.backlog, *filter(Path.exists, [workspace.deferred_work])}:
+    for path in {workspace.backlog, *filter(Path.exists, workspace.paperwork)}:
         write_atomically(folder / _ROW_COPIES / path.relative_to(workspace.root), _read(path))
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
 
@@ -37,7 +37,7 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
 
 def _check_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
     """With `kept_in`, the user has had time to edit the file, and one that makes sense stands."""
-    path, is_backlog = job.workspace.root / name, name == job.story.backlog
+    path = job.workspace.root / name
     try:
         text = _read(path)
     except InputError:
@@ -46,9 +46,9 @@ def _check_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
         return
     was, now = (_statuses(path, each) for each in (before, text))
     if not (lost := [key for key in was if key not in now]):
-        if is_backlog and not job.is_isolated:
-            _report_other_ticks(job, was, now)
-    elif kept_in and (job.story.key in now or not is_backlog):
+        if path in job.home.backlogs:
+            _report_other_ticks(job, name, was, now)
+    elif kept_in and (job.story.key in now or name != job.story.backlog):
         write_atomically(kept := kept_in / f"backlog-{time.time_ns()}.before", before)
         message = f"{name} no longer has {listing(lost)}. The earlier file is {kept}"
         job.alert("backlog-changed", "backlog left as it is", message, lost=lost)
@@ -59,7 +59,9 @@ def _check_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
         job.alert("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
 
 
-def _report_other_ticks(job: Job, was: dict[str, Status], now: dict[str, Status]) -> None:
+def _report_other_ticks(
+    job: Job, name: str, was: dict[str, Status], now: dict[str, Status]
+) -> None:
     """They may be the user's, so they stand."""
     own = {job.story.key, *job.progress.closes}
     ticked = [
@@ -69,7 +71,7 @@ def _report_other_ticks(job: Job, was: dict[str, Status], now: dict[str, Status]
     ]
     if ticked:
         message = (
-            f"{job.story.backlog} now has {listing(ticked)} as done, which Tallow has not "
+            f"{name} now has {listing(ticked)} as done, which Tallow has not "
             "verified and will not run. If that mark is the agent's, take it back."
         )
         job.alert("others-marked-done", "other stories were marked during", message, keys=ticked)

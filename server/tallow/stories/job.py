@@ -34,7 +34,7 @@ class Job:
         """Where the agent works."""
         if self.progress.worktree is None:
             return self.home
-        return Workspace((self.run_folder / self.progress.worktree).resolve(), self.story.backlog)
+        return replace(self.home, root=(self.run_folder / self.progress.worktree).resolve())
 
     @property
     def name(self) -> str:

@@ -24,7 +24,6 @@ from tallow.stories.plan import dirty_tree_message
 from tallow.stories.selection import candidates, done_keys, from_options, why_waiting
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.stories.steps import see_through
-from tallow.stories.workspace import Workspace
 from tallow.system.text import listing
 
 _MOST_THREADS = 32
@@ -47,8 +46,7 @@ class Loop:
 
     def __init__(self, store: Store, run: Run, held_locks: tuple[int, ...]) -> None:
         self._store, self._run, self._held_locks = store, run, held_locks
-        backlog_name, self.selection = from_options(run.options)
-        self.home = Workspace(run.root, backlog_name)
+        self.home, self.selection = from_options(run.root, run.options)
         self._begun: set[str] = set()
         self._in_hand: dict[str, Job] = {}
         """Running, or waiting for a person."""

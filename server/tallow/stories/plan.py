@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from tallow.backlog.deferred import MAX_LEDGER_BYTES
+from tallow.backlog.deferred import MAX_LEDGER_BYTES, deferred_work_path
 from tallow.backlog.files import read_backlog
-from tallow.backlog.locate import find_backlog, find_deferred_work
+from tallow.backlog.locate import backlog_if_any, find_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
@@ -42,7 +42,8 @@ def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
 
 
 def plan_sweep(root: Path, settings: Settings) -> Plan:
-    path = find_deferred_work(root, settings.stories.backlog)
+    stories = backlog_if_any(root, settings.stories.backlog)
+    path = deferred_work_path(root, stories)
     backlog = read_backlog(path)
     if any(problem.severity == "error" for problem in backlog.problems) and not backlog.stories:
         raise InputError(backlog.problems)
@@ -50,7 +51,8 @@ def plan_sweep(root: Path, settings: Settings) -> Plan:
     warnings = [str(problem) for problem in backlog.problems]
     if entries and not settings.stories.verify:
         warnings.append(NO_VERIFY)
-    return Plan(Workspace(root, path.relative_to(root).as_posix()), entries, warnings)
+    names = (each.relative_to(root).as_posix() for each in (path, stories) if each)
+    return Plan(Workspace(root, *names), entries, warnings)
 
 
 def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> None:

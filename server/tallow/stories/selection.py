@@ -2,9 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from tallow.backlog.model import Backlog, Status, Story
+from tallow.stories.workspace import Workspace
 from tallow.system.text import listing
 
 
@@ -15,12 +17,15 @@ class Selection:
     max_stories: int | None = None
 
 
-def to_options(backlog_name: str, selection: Selection) -> dict[str, Any]:
-    return {"backlog": backlog_name, "selection": asdict(selection)}
+def to_options(workspace: Workspace, selection: Selection) -> dict[str, Any]:
+    names = {"backlog": workspace.backlog_name, "stories": workspace.stories_name}
+    return {**names, "selection": asdict(selection)}
 
 
-def from_options(options: dict[str, Any]) -> tuple[str, Selection]:
-    return options["backlog"], Selection(**options["selection"])
+def from_options(root: Path, options: dict[str, Any]) -> tuple[Workspace, Selection]:
+    return Workspace(root, options["backlog"], options.get("stories")), Selection(
+        **options["selection"]
+    )
 
 
 def candidates(backlog: Backlog, selection: Selection) -> list[Story]:

@@ -16,6 +16,9 @@ from tallow.system.text import listing
 class Workspace:
     root: Path
     backlog_name: str
+    """What the run works through, which in a sweep is deferred work."""
+    stories_name: str | None = None
+    """In a sweep, the project's own backlog, if it has one."""
 
     @cached_property
     def git(self) -> Git:
@@ -28,6 +31,14 @@ class Workspace:
     @property
     def deferred_work(self) -> Path:
         return deferred_work_path(self.root, self.backlog)
+
+    @property
+    def backlogs(self) -> list[Path]:
+        return [self.root / name for name in (self.backlog_name, self.stories_name) if name]
+
+    @property
+    def paperwork(self) -> set[Path]:
+        return {*self.backlogs, self.deferred_work}
 
     def names_of(self, *paths: Path) -> set[str]:
         """What git calls these files: both the link and its target, if that is in the project."""
@@ -42,7 +53,7 @@ class Workspace:
 
     def work_between(self, before: str, after: str) -> list[str]:
         """Changed paths, less the user's control files, which are never a story's work."""
-        control = self.names_of(self.root / SETTINGS_FILE, self.backlog, self.deferred_work)
+        control = self.names_of(self.root / SETTINGS_FILE, *self.paperwork)
         return [path for path in self.git.changed_paths(before, after) if path not in control]
 
     def work_since(self, commit: str) -> list[str]:
@@ -64,10 +75,12 @@ class Workspace:
             (self.root / name).unlink(missing_ok=True)
 
     def paperwork_is_committed(self) -> bool:
-        return self.git.is_clean(sorted(self.names_of(self.backlog, self.deferred_work)))
+        return self.git.is_clean(sorted(self.names_of(*self.paperwork)))
 
     def to_commit(self, tree: str) -> list[str]:
         """All changes but those to tallow.toml. An untracked backlog stays untracked."""
-        untracked = {name for name in self.names_of(self.backlog) if not self.git.is_tracked(name)}
+        untracked = {
+            name for name in self.names_of(*self.backlogs) if not self.git.is_tracked(name)
+        }
         left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
         return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]
