@@ -121,7 +121,7 @@ def test_a_gate_holds_its_stories_until_the_entry_is_done(path):
     assert not any(story.held for story in read_backlog(board).stories)
 
 
-def test_the_open_entries_about_a_story_are_found(path):
+def test_the_entries_about_a_story_are_found(path):
     assert entries_about(path, "tasks.md", "T1") == []
     deferred = [("tasks.md", "T1"), ("tasks.md", "T10"), ("b.md", "T1"), ("tasks.md", "T1")]
     for run, (backlog, key) in enumerate(deferred):
@@ -130,4 +130,4 @@ def test_the_open_entries_about_a_story_are_found(path):
             path, title=key, origin=origin, location=f"{backlog}:3", reason="r", saved_ref=None
         )
     mark_done(path, "DW-1")
-    assert entries_about(path, "tasks.md", "T1") == ["DW-4"]
+    assert entries_about(path, "tasks.md", "T1") == ["DW-1", "DW-4"]

@@ -88,6 +88,21 @@ def test_the_users_edit_of_the_backlog_is_no_obstacle_and_is_never_rolled_back(s
     assert bool(sweep.git("ls-files", "tasks.md")) == tracked
 
 
+@pytest.mark.parametrize("isolation", ["none", "worktree"])
+@pytest.mark.parametrize(("ruling", "box"), [("bundle", "[x]"), ("resolved", "[ ]")])
+def test_a_bundle_that_finishes_a_deferred_story_marks_it(project, isolation, ruling, box):
+    project.commit({"tasks.md": (backlog := "- [ ] T001 Page\n  - Twenty a page\n")})
+    project.configure(stories={"verify": ["false"], "isolation": isolation})
+    project.tallow("run", expect=4)
+    project.configure(stories={"verify": ["true"]})
+    project.script(triage=triage((ruling, ["DW-1"], "")))
+    project.tallow("sweep")
+    assert project.read("tasks.md") == backlog.replace("[ ]", box)
+    assert project.git("status", "--porcelain") == "?? tallow.toml"
+    if ruling == "bundle":
+        assert all("Twenty a page" in launch["prompt"] for launch in project.launches()[-2:])
+
+
 def test_an_unanswered_decision_pauses_once_and_stays_open(sweep):
     sweep.script(triage=triage(("decision", ["DW-1"], "Which?")))
     sweep.tallow("sweep", expect=3)

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, uses_bmad
 from tallow.backlog.kinds import LEDGER_NAME, kind_of
-from tallow.backlog.model import Status
 from tallow.backlog.rows import lines_of
 from tallow.system.files import line_ending, read_text, write_atomically
 from tallow.system.text import one_line
 
 MAX_LEDGER_BYTES = 10_000_000
 _MAX_FIELD_LENGTH = 2_000
+_ORIGIN = re.compile(r"Tallow run \S+, story (.+)")
 _ANY_ID = re.compile(r"\bDW-(\d{1,9})\b")
 _ENTRY_HEADING = re.compile(r"\ufeff?#+ +(DW-\d+)\b")
 
@@ -30,22 +30,25 @@ def deferred_work_path(root: Path, backlog_path: Path | None) -> Path:
 
 
 def entries_about(path: Path, backlog_name: str, key: str) -> list[str]:
-    """The keys of the open entries that Tallow wrote when it deferred this story."""
+    """The keys of the entries that Tallow wrote when it deferred this story."""
+    origins = deferred_stories(path, backlog_name)
+    return [entry for entry, story in origins.items() if story == _field(key)]
+
+
+def deferred_stories(path: Path, backlog_name: str) -> dict[str, str]:
+    """For each entry that Tallow wrote about a story of this backlog, that story's key."""
     if not path.exists():
-        return []
+        return {}
     from tallow.backlog.ledger_entries import entries  # Its Markdown parser is slow to load.
 
-    wanted = {
-        "origin": rf"Tallow run \S+, story {re.escape(_field(key))}",
-        "location": rf"{re.escape(_field(backlog_name))}(?::\d+)?",
-    }
-    return [
-        entry.key
+    location = re.compile(rf"{re.escape(_field(backlog_name))}(?::\d+)?")
+    return {
+        entry.key: origin[1]
         for entry in entries(tuple(lines_of(read_text(path, max_bytes=MAX_LEDGER_BYTES))))
-        if entry.status is Status.TODO
-        and wanted.keys() <= entry.fields.keys()
-        and all(re.fullmatch(value, entry.fields[name].value) for name, value in wanted.items())
-    ]
+        if {"origin", "location"} <= entry.fields.keys()
+        and location.fullmatch(entry.fields["location"].value)
+        and (origin := _ORIGIN.fullmatch(entry.fields["origin"].value))
+    }
 
 
 def append_deferred(

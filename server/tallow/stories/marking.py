@@ -1,8 +1,10 @@
 """What a story's end writes in the backlog and in deferred work."""
 
-from tallow.backlog.deferred import append_deferred, entries_about
+from collections.abc import Sequence
+
+from tallow.backlog.deferred import append_deferred, deferred_stories, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
-from tallow.backlog.model import Status
+from tallow.backlog.model import Status, Story
 from tallow.backlog.specs import SkillResult, skill_result
 from tallow.stories.job import Job
 from tallow.stories.workspace import Workspace
@@ -23,12 +25,24 @@ def mark_finished(job: Job, tree: Workspace) -> None:
         mark_awaiting_operator(tree.backlog, key)
     elif not job.is_sweep:
         mark_done(tree.backlog, key)
-    deferred_work = tree.backlog if job.is_sweep else tree.deferred_work
-    if deferred_work.exists():
+    elif tree.stories_name and not job.is_triage:
+        for story in stories_behind(tree, closes):
+            mark_done(tree.root / tree.stories_name, story.key)
+    if (deferred_work := tree.deferred_work).exists():
         closes += entries_about(deferred_work, job.story.backlog, key)
         entries = read_backlog(deferred_work)
         for entry in filter(None, map(entries.find, closes)):
             mark_done(deferred_work, entry.key, note)
+
+
+def stories_behind(tree: Workspace, entries: Sequence[str]) -> list[Story]:
+    """In a sweep, the stories whose deferral wrote these entries, and that are still to do."""
+    if not tree.stories_name or not (path := tree.root / tree.stories_name).exists():
+        return []
+    origins = deferred_stories(tree.deferred_work, tree.stories_name)
+    keys = {origins[entry] for entry in entries if entry in origins}
+    found = read_backlog(path).stories if keys else ()
+    return [story for story in found if story.key in keys and story.status is Status.TODO]
 
 
 def record_deferral(job: Job) -> None:

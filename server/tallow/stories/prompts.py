@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tallow.backlog.specs import dev_skill, story_files
 from tallow.stories.job import Job
+from tallow.stories.marking import stories_behind
 
 
 def develop_prompt(job: Job) -> str:
@@ -62,4 +63,6 @@ def _story(job: Job) -> str:
     trees = job.workspace, job.home
     found = (story_files(tree.root, tree.backlog, job.story.key) for tree in trees)
     files = "".join(f"\nRead {path} first." for path in next(filter(None, found), ()))
-    return f"<story>\n{job.progress.text}\n</story>{files}"
+    behind = (story.text for story in stories_behind(job.home, job.progress.closes))
+    text = "\n\nThe story that was deferred:\n".join([job.progress.text, *behind])
+    return f"<story>\n{text}\n</story>{files}"
