@@ -254,3 +254,8 @@ def test_calls_in_flight_when_one_fails_are_kept_and_counted(night, monkeypatch)
     sample = night(model=OneFails())
     assert sample.go().reason == "400: too long"
     assert sessions.total_usage(sessions.of_run(sample.store, sample.run.id)).raw == 7 * CALL
+
+
+def test_a_night_cut_before_its_edits_does_not_say_that_nothing_failed(night):
+    report = night().go(max_tokens_per_night=FIRST_REPLAY)
+    assert report["no_edits_reason"] == "No step that proposes edits was run."

@@ -43,7 +43,7 @@ class Consolidation:
     trials: list[Trial] = field(default_factory=list)
     unmatched: list[tuple[str, Edit]] = field(default_factory=list)
     oversize: list[tuple[str, Edit]] = field(default_factory=list)
-    why_no_edits: str = "No training task failed."
+    why_no_edits: str = "No step that proposes edits was run."
     fresh: Comparison = field(default_factory=Comparison)
     rounds: int = 0
     why_unconfirmed: str = ""
@@ -58,6 +58,8 @@ class Consolidation:
         results = replay(step, val + train[:_WAVE])
         self.training = _until_enough_failures(step, train[_WAVE:], results[len(val) :])
         self.baseline = self.validation = results[: len(val)]
+        if not any(result.failed for result in self.training):
+            self.why_no_edits = "No training task failed."
         sizes = {"n_train": len(train), "n_val": len(val)}
         step.evidence.log("gate", "baseline", **sizes, score=self.baseline_score)
 
