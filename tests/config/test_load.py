@@ -137,3 +137,9 @@ PIECES = [*"[]{}=,.\n\r\"'\\# 1\0\ud800", '"""', "'''", "limits", "agent", "args
 def test_half_typed_text_gives_problems_on_lines_that_exist(tmp_path, text):
     for problem in check_settings(tmp_path, text):
         assert 1 <= problem.line <= text.count("\n") + 1
+
+
+def test_a_point_that_could_mean_thousands_is_refused(tmp_path):
+    (tmp_path / "tallow.toml").write_text("limits.max_tokens_per_day = 500.000")
+    with pytest.raises(InputError, match="500_000"):
+        load_settings(tmp_path)

@@ -51,7 +51,7 @@ def describe_run(store: Store, view: RunView) -> None:
         say("`tallow status` shows its progress, and `tallow stop` stops it.")
     elif any(question.answer is None for question in view.questions):
         say('`tallow answer "..."` answers and carries on; `tallow resume` goes on without.')
-    elif run.state is not State.FINISHED:
+    elif run.state is not State.FINISHED and "tallow resume" not in (run.reason or ""):
         say("`tallow resume` carries on.")
 
 

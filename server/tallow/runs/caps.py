@@ -33,7 +33,7 @@ def raise_cap(
 ) -> None:
     """With `story_key`, that story's cap alone; without, the setting, in tallow.toml too."""
     limit = limit.removeprefix("limits.")
-    cap_tokens = _checked(limit, tokens)
+    cap_tokens = checked_cap(limit, tokens)
     if story_key is not None and limit != STORY_CAP:
         raise RefusedError(f"Only {STORY_CAP} can be raised for one story.")
     live = live_runs(store, project)
@@ -62,7 +62,7 @@ def go_on_with_cap(store: Store, project: Project, name: str, limit: str, tokens
     if limit == NIGHT_CAP:
         run, standing = _once_wound_up(store, run), night_standing(store, run.id)
         tokens = roomier_cap(standing.weighted, standing.cap) if tokens is None else tokens
-    cap_tokens = _checked(limit, tokens)
+    cap_tokens = checked_cap(limit, tokens)
     if run.state is State.RUNNING:
         with store.write():
             limits = settings_in_force(store, run.id).limits
@@ -102,7 +102,7 @@ def _journal_raise(
     journal.append(store, run.id, "budget-raised", "cap raised", words, **fields)
 
 
-def _checked(limit: str, tokens: object) -> int:
+def checked_cap(limit: str, tokens: object) -> int:
     if limit not in TOKEN_CAPS:
         raise RefusedError(f"{limit} is not a token cap. They are {', '.join(TOKEN_CAPS)}.")
     try:
@@ -110,7 +110,7 @@ def _checked(limit: str, tokens: object) -> int:
             return int(getattr(Limits.model_validate({limit: tokens}), limit))
     except ValidationError:
         pass
-    raise RefusedError(f"{limit} must be a whole number, 0 or more, not {tokens!r}.")
+    raise RefusedError(f"A cap must be a whole number, 0 or more, such as 500000, not {tokens!r}.")
 
 
 def _set_limit(store: Store, run_id: str, limit: str, cap_tokens: int) -> None:

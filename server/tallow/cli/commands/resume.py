@@ -12,10 +12,9 @@ from tallow.cli.options import AsJson, Detach, RunName
 def resume(
     name: RunName = None,
     budget: Annotated[
-        int | None,
+        str | None,
         typer.Option(
             metavar="TOKENS",
-            min=0,
             help="Replace the cap that stopped it, for this run or day only. 0 is no limit.",
         ),
     ] = None,
@@ -24,11 +23,14 @@ def resume(
 ) -> int:
     """Carry on with an unfinished run, with the settings as they are now."""
     from tallow.cli.follow import launch
+    from tallow.meter.hard_caps import RUN_CAP
+    from tallow.runs.caps import checked_cap
     from tallow.runs.project import find_project
     from tallow.runs.resume import resume as resume_run
     from tallow.store.database import Store
 
+    tokens = None if budget is None else checked_cap(RUN_CAP, budget)
     project = find_project(Path.cwd())
     with Store() as store:
-        start = partial(resume_run, store, project, name, budget=budget)
+        start = partial(resume_run, store, project, name, budget=tokens)
         return launch(store, project, start, detach=detach, as_json=as_json).exit_code
