@@ -43,6 +43,7 @@ def test_a_boards_dependencies_become_whole_keys(rest, keys):
         ("(depends on T001, T003)", "T001 T003"),
         ("(Depends on: T001 and t002)", "T001 T002"),
         ("(depends on T001\N{EN DASH}T003)", "T001 T002 T003"),
+        ("; depends on T001, T002\n  - as T003 did", "T001 T002"),
         ("(depends on the weather)", ""),
         ("\n  - [ ] T005 step (depends on T004)", ""),
     ],
@@ -90,3 +91,9 @@ def test_using_the_parallel_mark_makes_other_items_exclusive(mark, exclusive):
 )
 def test_a_blocked_epic_holds_its_stories(text):
     assert [story.key for story in read("b.yaml", text).stories if story.held] == ["1-1"]
+
+
+def test_a_misspelt_checkpoint_stops_its_story():
+    backlog = read("stories.yaml", "- {id: a, title: T, description: D, spec_checkpiont: true}")
+    assert "Did you mean spec_checkpoint?" in backlog.problems[0].message
+    assert not backlog.stories[0].startable

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from ruamel.yaml.nodes import Node
@@ -13,13 +14,14 @@ from tallow.backlog.lenient_yaml import compose
 from tallow.backlog.model import Backlog, Status, Story
 from tallow.backlog.rows import Format, Row
 from tallow.backlog.statuses import status_of
-from tallow.backlog.yaml_nodes import items, member, name_of, text_of, texts_of
+from tallow.backlog.yaml_nodes import items, member, name_of, pairs, text_of, texts_of
 from tallow.system.errors import InputError, Problem, TallowError
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import listing, one_line
 
 _ID = re.compile(r"[A-Za-z0-9]{1,40}(?:-[A-Za-z0-9]{1,40}){0,3}")
 _CHECKPOINTS = ("spec_checkpoint", "done_checkpoint")
+_OPTIONAL = (*_CHECKPOINTS, "invoke_dev_with", "closes_deferred")
 
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
@@ -132,6 +134,9 @@ def _mistakes(entry: Node, index: int, firsts: dict[str, int]) -> Iterator[str]:
         node = member(entry, name)
         if node and (name_of(node) not in ("true", "false") or getattr(node, "style", None)):
             yield f"The {name} of {key} must be true or false, without quotes."
+    for name in (name_of(each) for each, _ in pairs(entry)):
+        if name not in _OPTIONAL and (meant := get_close_matches(name, _OPTIONAL, 1, 0.85)):
+            yield f"{key} has {name!r}, which would be ignored. Did you mean {meant[0]}?"
     if member(entry, "status"):
         yield f'Remove the "status" of {key}. It belongs in stories/{key}-*.md.'
     if firsts[key.lower()] != index:
