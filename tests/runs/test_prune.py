@@ -21,3 +21,5 @@ def test_old_folders_and_refs_go_but_the_ledger_and_whatever_is_needed_stay(proj
     project.tallow("resume")
     assert project.json("prune", "--older-than", "0")["refs"] == [ref]
     assert project.git("for-each-ref", "refs/tallow") == ""
+    status = project.tallow("status", deferred["run"]).stdout
+    assert ("saved in" in status, "Logs" in status) == (False, False)

@@ -71,7 +71,8 @@ def _show_stories(view: RunView) -> None:
             say(f"{story.key}: {one_line(story.progress.reason)}")
         if story.progress.saved_ref:
             say(f"{story.key}: its work is saved in {story.progress.saved_ref}")
-    say(f"Logs: {view.folder}", "dim")
+    if view.folder.exists():
+        say(f"Logs: {view.folder}", "dim")
 
 
 def show_event(event: Event, time_format: str = "%H:%M:%S", *, stderr: bool = False) -> None:

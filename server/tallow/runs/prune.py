@@ -10,7 +10,7 @@ from tallow.backlog.model import Status
 from tallow.config.load import load_settings
 from tallow.runs.liveness import latest_runs, project_runs
 from tallow.runs.project import Project
-from tallow.store import checkpoints, proposals, runs, sessions
+from tallow.store import checkpoints, proposals, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.system.git import Git
@@ -46,6 +46,7 @@ def find_leftovers(store: Store, project: Project, older_than_days: int) -> Left
 def remove_leftovers(store: Store, project: Project, leftovers: Leftovers) -> None:
     for ref in leftovers.refs:
         Git(project.root).run("update-ref", "-d", ref)
+        stories.forget_saved_ref(store, ref)
     for run_id in leftovers.runs:
         shutil.rmtree(runs.folder(store, run_id))
         checkpoints.forget_replies(store, run_id)

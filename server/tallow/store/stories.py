@@ -140,3 +140,7 @@ def _progress(row: Row) -> Progress:
 
 def _columns(progress: Progress) -> dict[str, object]:
     return asdict(progress) | {column: json.dumps(getattr(progress, column)) for column in _LISTS}
+
+
+def forget_saved_ref(store: Store, ref: str) -> None:
+    store.rows("UPDATE progress SET saved_ref = NULL WHERE saved_ref = ?", ref)
