@@ -110,7 +110,9 @@ def checked_cap(limit: str, tokens: object) -> int:
             return int(getattr(Limits.model_validate({limit: tokens}), limit))
     except ValidationError:
         pass
-    raise RefusedError(f"A cap must be a whole number, 0 or more, such as 500000, not {tokens!r}.")
+    raise RefusedError(
+        f"A cap is a whole number of tokens, 0 or more, such as 500000, not {tokens!r}."
+    )
 
 
 def _set_limit(store: Store, run_id: str, limit: str, cap_tokens: int) -> None:
