@@ -26,7 +26,7 @@ MARKER = re.compile(
     r"(?:[\s,:(]{1,3}\d{4}-\d\d-\d\d)?[)\].!✅]{0,3}(?=[\s*:~]{0,8}$)"
 )
 _ID = re.compile(r"[*~\[]{0,4}(DW?-\d{1,9})\b[\]*~]{0,4}[\s:.\-\u2013\u2014]*+", re.IGNORECASE)
-_TAGS = re.compile(r"(?:\[[^\]]{1,20}\](?!\()\s*+)*+")
+_TAGS = re.compile(r"(?>(?:\[[^\]]{1,20}\](?!\()\s*+)*)")
 _BOLD = re.compile(r"\*\*.+?\*\*")
 STRUCK_START = re.compile(r"~~(.+?)~~")
 _FIELD = re.compile(r"\s*+(?:[-*]\s++)?[*~]*+([\w-]++)\**+\s*+:[\s*`\"']*+(.*)")

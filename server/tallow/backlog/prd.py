@@ -11,7 +11,7 @@ from tallow.backlog.rows import Format, Row
 from tallow.system.errors import Problem, json_problem
 from tallow.system.text import one_line, valid_unicode
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[{}\[\],:]|[^\s"{}\[\],:]+|\s')
+_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"?|[{}\[\],:]|[^\s"{}\[\],:]+|\s')
 _LISTS = ("userStories", "user_stories", "stories")
 _DEPENDENCIES = ("dependsOn", "depends_on", "dependencies")
 _NOT_FOR_THE_AGENT = ("id", "title", "passes", "priority")

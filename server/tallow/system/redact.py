@@ -12,7 +12,9 @@ MIN_KNOWN_CHARS = 8
 # Every pattern starts at a fixed word or at the start of a run, so no run is scanned twice.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:[^-]|-(?!----))*+-----END [A-Z ]{0,40}-----|(?:(?:\s|\\[rn])++[\w+/=]{16,}+)++)"
+    # Atomic groups, since Python before 3.11.5 gets a possessive group wrong.
+    r"(?:(?>(?:[^-]|-(?!----))*)-----END [A-Z ]{0,40}-----"
+    r"|(?>(?:(?>(?:\s|\\[rn])+)[\w+/=]{16,}+)+))"
 )
 _TOKEN = re.compile(
     r"(?:(?<![\w-])|(?<=\\[nrt]))(?:"
