@@ -1,5 +1,7 @@
 """Races that real processes cannot be made to hit, so the worker's loop runs in this one."""
 
+import json
+
 import pytest
 
 from tallow.agents.command import CommandAgent
@@ -9,13 +11,14 @@ from tallow.store import runs
 from tallow.store.database import Store
 from tallow.stories import sessions
 from tallow.stories.loop import run_stories
+from tests.support.project import call_cli
 
 
 @pytest.fixture
 def run_id(project, monkeypatch):
     """A run that has no worker yet."""
     monkeypatch.setattr("tallow.runs.launch.start_detached", lambda *_, **__: 0)
-    return project.json("run", "--detach", expect=None)["run"]
+    return json.loads(call_cli(["run", "--detach", "--json"], project.root).stdout)["run"]
 
 
 def work(run_id):
