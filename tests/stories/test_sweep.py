@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.project import TWO_STORIES
+from tests.support.project import ONE_STORY, TWO_STORIES
 
 STRUCTURED = "".join(
     f"### DW-{n}: Entry {n}\nreason: Later.\nstatus: open\n\n" for n in range(1, 7)
@@ -101,6 +101,54 @@ def test_a_bundle_that_finishes_a_deferred_story_marks_it(project, isolation, ru
     assert project.git("status", "--porcelain") == "?? tallow.toml"
     if ruling == "bundle":
         assert all("Twenty a page" in launch["prompt"] for launch in project.launches()[-2:])
+
+
+@pytest.mark.parametrize("isolation", ["none", "worktree"])
+@pytest.mark.parametrize(("verify", "code", "box"), [("true", 0, "[x]"), ("false", 4, "[ ]")])
+def test_only_tallow_marks_the_story_behind_a_bundle(project, isolation, verify, code, box):
+    project.configure(stories={"verify": ["false"], "isolation": isolation})
+    for _ in range(2):
+        project.tallow("run", expect=4)
+    project.configure(stories={"verify": [verify]})
+    ticking = [[{"shell": "touch work; sed -i 's/ ]/x]/' tasks.md"}]]
+    project.script(triage=triage(("bundle", ["DW-1"], "")), develop=ticking)
+    project.tallow("sweep", expect=code)
+    assert project.read("tasks.md") == ONE_STORY.replace("[ ]", box)
+    assert still_open(project) == (["DW-1", "DW-2"] if code else [])
+    assert project.events("others-marked-done") == []
+
+
+def test_a_worktree_lands_no_tick_and_its_new_entries_are_saved(sweep):
+    sweep.configure(stories={"isolation": "worktree"})
+    edits = "touch work; sed -i 's/ ]/x]/' tasks.md; echo '- **A lead**' >> deferred-work.md"
+    sweep.script(triage=triage(("bundle", ["DW-2"], "")), develop=[[{"shell": edits}]])
+    sweep.tallow("sweep")
+    [event] = sweep.events("notes-saved")
+    assert "A lead" in sweep.git("show", f"{event['ref']}:deferred-work.md")
+    assert sweep.read("tasks.md") == ONE_STORY
+
+
+def test_a_bundle_is_given_the_storys_spec_and_an_untracked_backlog_is_marked(project):
+    project.commit({"T001.md": "The plan."})
+    project.git("rm", "-q", "--cached", "tasks.md")
+    project.git("commit", "-qm", "Untrack")
+    project.configure(stories={"verify": ["false"], "isolation": "worktree"})
+    project.tallow("run", expect=4)
+    project.configure(stories={"verify": ["true"]})
+    project.script(triage=triage(("bundle", ["DW-1"], "")))
+    project.tallow("sweep")
+    assert "T001.md first" in project.launches()[-1]["prompt"]
+    assert "[x]" in project.read("tasks.md")
+    assert project.git("status", "--porcelain", "--untracked-files=no") == ""
+
+
+def test_a_bundle_marks_no_story_whose_plan_was_never_seen(project):
+    listed = "- {id: a, title: T, description: D, spec_checkpoint: true}\n"
+    project.commit({"stories.yaml": listed})
+    project.tallow("run", expect=4)
+    project.script(triage=triage(("bundle", ["DW-1"], "")))
+    project.tallow("sweep")
+    assert project.json("backlog")["stories"][0]["status"] == "todo"
 
 
 def test_an_unanswered_decision_pauses_once_and_stays_open(sweep):

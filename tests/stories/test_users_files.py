@@ -88,6 +88,25 @@ def test_a_story_set_aside_while_it_was_being_finished_is_reported(project):
     assert "[~]" in event["message"]
 
 
+@pytest.mark.parametrize("isolation", ["none", "worktree"])
+def test_a_done_spec_for_another_listed_story_is_reported(project, isolation):
+    project.configure(stories={"isolation": isolation})
+    project.commit(
+        {"stories.yaml": "".join(f"- {{id: {k}, title: T, description: D}}\n" for k in "ab")}
+    )
+    marking = r"touch work; mkdir stories; printf -- '---\nstatus: done\n---\n' > stories/b-t.md"
+    project.script(develop=[[{"shell": marking}]])
+    project.tallow("run")
+    assert [event["keys"] for event in project.events("others-marked-done")] == [["b"]]
+
+
+def test_a_deferred_story_that_its_agent_began_is_to_do_again(project):
+    project.commit({"sprint-status.yaml": (board := "development_status:\n  1-1-a: backlog\n")})
+    project.script(develop=[[{"shell": "sed -i s/backlog/in-progress/ sprint-status.yaml"}]])
+    project.tallow("run", expect=4)
+    assert project.read("sprint-status.yaml") == board
+
+
 def test_a_row_added_during_a_session_is_kept_and_run(project):
     project.script(
         {"T001:develop": [[{"shell": "touch work; echo '- [ ] T002 More' >> tasks.md"}]]}

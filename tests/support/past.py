@@ -31,7 +31,7 @@ class Past:
         self.run_id, self.story_id = uuid.uuid4().hex[:12], None
         run = Run(
             *(self.run_id, self.project_id, kind, self.project.root, State.RUNNING, self.now),
-            *(0.1, settings_json(**limits), {"backlog": "tasks.md"}),
+            *(0.1, settings_json(**limits), {"backlog": "tasks.md", "selection": {}}),
         )
         runs.add(self.store, run)
         journal.append(self.store, run.id, "run-start", "run started")

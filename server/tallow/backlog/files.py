@@ -28,7 +28,7 @@ def read_backlog(path: Path, text: str | None = None) -> Backlog:
     """
     is_ledger = kind_of(path) == "ledger"
     if text is None:
-        text = "" if is_ledger and not path.exists() else _read(path)
+        text = "" if is_ledger and not path.exists() else read_backlog_text(path)
     backlog = parse_backlog(path, text)
     if is_ledger:
         return backlog
@@ -82,7 +82,7 @@ def restore_status(path: Path, key: str, written_status: str) -> None:
         _write_status(path, text, row, written_status)
 
 
-def _read(path: Path) -> str:
+def read_backlog_text(path: Path) -> str:
     return read_text(path, max_bytes=MAX_BACKLOG_BYTES)
 
 
@@ -118,7 +118,7 @@ def _with_gates(backlog: Backlog) -> Backlog:
     roots = (up for up in backlog.path.parents if any((up / m).exists() for m in _ROOT_MARKS))
     try:
         ledger = deferred_work_path(next(roots, backlog.path.parent), backlog.path)
-        text = _read(ledger) if ledger.exists() else ""
+        text = read_backlog_text(ledger) if ledger.exists() else ""
     except InputError as error:
         unread = (
             replace(
@@ -146,7 +146,7 @@ def _repeated_keys(path: Path, stories: list[Story]) -> Iterator[tuple[Story, Pr
 
 
 def _find_row(path: Path, key: str) -> tuple[str, Row]:
-    text = _read(path)
+    text = read_backlog_text(path)
     rows = [row for row in _read_rows(path, text)[0] if row.story.key == key]
     if not rows:
         raise TallowError(f"{path}: The story {key} is no longer there. Put its row back.")

@@ -4,15 +4,14 @@ import shutil
 import time
 from pathlib import Path
 
-from tallow.backlog.deferred import MAX_LEDGER_BYTES
-from tallow.backlog.files import parse_backlog
-from tallow.backlog.model import Status
+from tallow.backlog.files import parse_backlog, read_backlog_text
 from tallow.config.changes import describe_changes
 from tallow.config.load import SETTINGS_FILE, load_settings
+from tallow.stories.agents_marks import check_marks, note_marks
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
 from tallow.system.errors import InputError
-from tallow.system.files import read_text, write_atomically
+from tallow.system.files import write_atomically
 from tallow.system.text import listing
 
 _ROW_COPIES = "before"
@@ -23,7 +22,9 @@ def copy_control_files(job: Job, folder: Path) -> None:
     workspace = job.workspace
     shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
     for path in {workspace.backlog, *filter(Path.exists, workspace.paperwork)}:
-        write_atomically(folder / _ROW_COPIES / path.relative_to(workspace.root), _read(path))
+        copy = folder / _ROW_COPIES / path.relative_to(workspace.root)
+        write_atomically(copy, read_backlog_text(path))
+    note_marks(job, folder)
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
 
 
@@ -31,58 +32,33 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
     copies = folder / _ROW_COPIES
     for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
         name = copy.relative_to(copies).as_posix()
-        _check_rows(job, name, _read(copy), kept_in=folder if after_a_crash else None)
+        _restore_lost_rows(job, name, read_backlog_text(copy), folder if after_a_crash else None)
+    check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 
 
-def _check_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
+def _restore_lost_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
     """With `kept_in`, the user has had time to edit the file, and one that makes sense stands."""
     path = job.workspace.root / name
     try:
-        text = _read(path)
+        keys_now = _keys(path, read_backlog_text(path))
     except InputError:
-        text = ""
-    if text == before:
+        keys_now = {}
+    if not (lost := [key for key in _keys(path, before) if key not in keys_now]):
         return
-    was, now = (_statuses(path, each) for each in (before, text))
-    if not (lost := [key for key in was if key not in now]):
-        if path in job.home.backlogs:
-            _report_other_ticks(job, name, was, now)
-    elif kept_in and (job.story.key in now or name != job.story.backlog):
+    if kept_in and (job.story.key in keys_now or name != job.story.backlog):
         write_atomically(kept := kept_in / f"backlog-{time.time_ns()}.before", before)
         message = f"{name} no longer has {listing(lost)}. The earlier file is {kept}"
         job.alert("backlog-changed", "backlog left as it is", message, lost=lost)
-    else:
-        ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
-        message = f"{name} lost {listing(lost)}. The version without them is in {ref}"
-        write_atomically(path, before)
-        job.alert("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
+        return
+    ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
+    message = f"{name} lost {listing(lost)}. The version without them is in {ref}"
+    write_atomically(path, before)
+    job.alert("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
 
 
-def _report_other_ticks(
-    job: Job, name: str, was: dict[str, Status], now: dict[str, Status]
-) -> None:
-    """They may be the user's, so they stand."""
-    own = {job.story.key, *job.progress.closes}
-    ticked = [
-        key
-        for key in was
-        if key not in own and now[key] is Status.DONE and was[key] is not Status.DONE
-    ]
-    if ticked:
-        message = (
-            f"{name} now has {listing(ticked)} as done, which Tallow has not "
-            "verified and will not run. If that mark is the agent's, take it back."
-        )
-        job.alert("others-marked-done", "other stories were marked during", message, keys=ticked)
-
-
-def _statuses(path: Path, text: str) -> dict[str, Status]:
-    return {story.key: story.status for story in parse_backlog(path, text).stories}
-
-
-def _read(path: Path) -> str:
-    return read_text(path, max_bytes=MAX_LEDGER_BYTES)
+def _keys(path: Path, text: str) -> dict[str, None]:
+    return dict.fromkeys(story.key for story in parse_backlog(path, text).stories)
 
 
 def _report_changed_settings(job: Job, copy: Path) -> None:

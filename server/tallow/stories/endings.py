@@ -48,7 +48,7 @@ def defer(job: Job) -> None:
     if not _own_commit(job, home, _DEFERRED):
         roll_back(job)
         _save_notes_left_in_a_worktree(job)
-        undo_agents_tick(job)
+        undo_agents_tick(job, Status.IN_PROGRESS)
         record_deferral(job)
         tree = home.git.snapshot()
         paths = home.to_commit(tree)

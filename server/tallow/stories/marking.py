@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from tallow.backlog.deferred import append_deferred, deferred_stories, entries_about
+from tallow.backlog.deferred import append_deferred, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
 from tallow.backlog.model import Status, Story
-from tallow.backlog.specs import SkillResult, skill_result
+from tallow.backlog.specs import SkillResult, skill_result, spec_path
 from tallow.stories.job import Job
+from tallow.stories.selection import done_keys, why_waiting
 from tallow.stories.workspace import Workspace
 
 AWAITING_OPERATOR = "awaiting-operator"
@@ -25,9 +26,8 @@ def mark_finished(job: Job, tree: Workspace) -> None:
         mark_awaiting_operator(tree.backlog, key)
     elif not job.is_sweep:
         mark_done(tree.backlog, key)
-    elif tree.stories_name and not job.is_triage:
-        for story in stories_behind(tree, closes):
-            mark_done(tree.root / tree.stories_name, story.key)
+    elif not job.is_triage:
+        closes += _mark_stories_behind(tree, closes)
     if (deferred_work := tree.deferred_work).exists():
         closes += entries_about(deferred_work, job.story.backlog, key)
         entries = read_backlog(deferred_work)
@@ -36,13 +36,21 @@ def mark_finished(job: Job, tree: Workspace) -> None:
 
 
 def stories_behind(tree: Workspace, entries: Sequence[str]) -> list[Story]:
-    """In a sweep, the stories whose deferral wrote these entries, and that are still to do."""
-    if not tree.stories_name or not (path := tree.root / tree.stories_name).exists():
-        return []
-    origins = deferred_stories(tree.deferred_work, tree.stories_name)
-    keys = {origins[entry] for entry in entries if entry in origins}
-    found = read_backlog(path).stories if keys else ()
-    return [story for story in found if story.key in keys and story.status is Status.TODO]
+    keys, path = tree.keys_behind(entries), tree.backlogs[-1]
+    found = read_backlog(path).stories if keys and path.exists() else ()
+    return [story for story in found if story.key in keys and story.status is not Status.SKIPPED]
+
+
+def _mark_stories_behind(tree: Workspace, entries: Sequence[str]) -> list[str]:
+    """Returns the other entries that this closes. A story that may not run yet is left to a run."""
+    path, closes = tree.backlogs[-1], []
+    for story in stories_behind(tree, entries):
+        needs_plan = story.spec_checkpoint and not spec_path(tree.root, path, story).exists()
+        if not (needs_plan or why_waiting(story, done_keys(read_backlog(path)))):
+            mark_done(path, story.key)
+            twins = entries_about(tree.deferred_work, tree.stories_name or "", story.key)
+            closes += [*story.closes_deferred, *twins]
+    return closes
 
 
 def record_deferral(job: Job) -> None:
@@ -60,10 +68,10 @@ def record_deferral(job: Job) -> None:
     )
 
 
-def undo_agents_tick(job: Job) -> None:
+def undo_agents_tick(job: Job, *also: Status) -> None:
     backlog = job.workspace.backlog
     bundled = dict.fromkeys(job.progress.closes if job.is_sweep else (), "open")
     for key, written_status in (bundled | {job.story.key: job.progress.written_status}).items():
         story = read_backlog(backlog).find(key)
-        if story and story.status in (Status.DONE, Status.REVIEW):
+        if story and story.status in (Status.DONE, Status.REVIEW, *also):
             restore_status(backlog, key, written_status)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from tallow.backlog.deferred import MAX_LEDGER_BYTES, deferred_work_path
-from tallow.backlog.files import read_backlog
+from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.locate import backlog_if_any, find_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.config.load import SETTINGS_FILE, setting_line
@@ -13,7 +13,6 @@ from tallow.config.models import Settings
 from tallow.stories.selection import Selection, done_keys, foresee, open_entries, why_waiting
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
-from tallow.system.files import read_text
 from tallow.system.text import listing
 
 NO_VERIFY = "No verify commands are set, so any change passes. Set stories.verify in tallow.toml."
@@ -60,7 +59,7 @@ def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> No
         raise RefusedError("The repository has no commit yet. Make a first one, then run again.")
     workspace.remove_drafts()
     if workspace.deferred_work.exists():  # Every story's end reads it, after the spending.
-        read_text(workspace.deferred_work, max_bytes=MAX_LEDGER_BYTES)
+        read_backlog_text(workspace.deferred_work)
     if not workspace.git.has_identity():
         raise RefusedError("git does not know who you are. Set user.name and user.email.")
     if settings.stories.isolation == "worktree":

@@ -59,10 +59,16 @@ no other file. A person will read it before work starts.
 
 
 def _story(job: Job) -> str:
-    """Files that only the user's own tree has are named there."""
-    trees = job.workspace, job.home
-    found = (story_files(tree.root, tree.backlog, job.story.key) for tree in trees)
-    files = "".join(f"\nRead {path} first." for path in next(filter(None, found), ()))
-    behind = (story.text for story in stories_behind(job.home, job.progress.closes))
-    text = "\n\nThe story that was deferred:\n".join([job.progress.text, *behind])
+    behind = stories_behind(job.home, job.progress.closes)
+    texts = [job.progress.text, *(story.text for story in behind)]
+    text = "\n\nThe story that was deferred:\n".join(texts)
+    keys = [job.story.key, *(story.key for story in behind)]
+    files = "".join(f"\nRead {path} first." for key in keys for path in _files(job, key))
     return f"<story>\n{text}\n</story>{files}"
+
+
+def _files(job: Job, key: str) -> list[Path]:
+    """Those that only the user's own tree has are named there."""
+    name = job.story.backlog if key == job.story.key else job.home.stories_name or ""
+    found = (story_files(tree.root, tree.root / name, key) for tree in (job.workspace, job.home))
+    return next(filter(None, found), [])

@@ -23,9 +23,8 @@ def to_options(workspace: Workspace, selection: Selection) -> dict[str, Any]:
 
 
 def from_options(root: Path, options: dict[str, Any]) -> tuple[Workspace, Selection]:
-    return Workspace(root, options["backlog"], options.get("stories")), Selection(
-        **options["selection"]
-    )
+    workspace = Workspace(root, options["backlog"], options.get("stories"))
+    return workspace, Selection(**options["selection"])
 
 
 def candidates(backlog: Backlog, selection: Selection) -> list[Story]:

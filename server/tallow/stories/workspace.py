@@ -1,10 +1,11 @@
 """The work tree, as the story loop sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.deferred import deferred_stories, deferred_work_path
 from tallow.config.load import SETTINGS_FILE
 from tallow.system.errors import RefusedError
 from tallow.system.files import DRAFTS
@@ -39,6 +40,11 @@ class Workspace:
     @property
     def paperwork(self) -> set[Path]:
         return {*self.backlogs, self.deferred_work}
+
+    def keys_behind(self, entries: Sequence[str]) -> set[str]:
+        """In a sweep, of the stories whose deferral wrote these entries."""
+        origins = deferred_stories(self.backlog, self.stories_name) if self.stories_name else {}
+        return {origins[entry] for entry in entries if entry in origins}
 
     def names_of(self, *paths: Path) -> set[str]:
         """What git calls these files: both the link and its target, if that is in the project."""
@@ -75,7 +81,10 @@ class Workspace:
             (self.root / name).unlink(missing_ok=True)
 
     def paperwork_is_committed(self) -> bool:
-        return self.git.is_clean(sorted(self.names_of(*self.paperwork)))
+        """A sweep's worktree has no untracked backlog of stories, so that is never in its way."""
+        own = self.names_of(self.backlog, self.deferred_work)
+        tracked = filter(self.git.is_tracked, self.names_of(*self.paperwork) - own)
+        return self.git.is_clean(sorted([*own, *tracked]))
 
     def to_commit(self, tree: str) -> list[str]:
         """All changes but those to tallow.toml. An untracked backlog stays untracked."""

@@ -68,7 +68,7 @@ def unresolved_conflicts(job: Job) -> list[str]:
 def reset_backlog(job: Job) -> None:
     """The worktree's backlog is only a copy for the agent to read. The user's is the real one."""
     workspace, baseline = job.workspace, job.progress.baseline
-    tree, names = workspace.git.snapshot(), workspace.names_of(workspace.backlog)
+    tree, names = workspace.git.snapshot(), workspace.names_of(*workspace.backlogs)
     if changed := [path for path in workspace.git.changed_paths(baseline, tree) if path in names]:
         workspace.git.restore(baseline, tree, changed)
 

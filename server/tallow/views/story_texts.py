@@ -1,5 +1,6 @@
 """The read-only documents of a story: its log and its diff."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from tallow.runs.liveness import find_run, observe
@@ -7,7 +8,7 @@ from tallow.runs.project import Project
 from tallow.store import overview, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.stories import Progress
-from tallow.stories.workspace import Workspace
+from tallow.stories.selection import from_options
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
 from tallow.system.text import one_line
@@ -36,7 +37,7 @@ def find_text(
 
 def read_text(store: Store, project: Project, text: Text) -> str:
     run, progress, folder = text.run, text.progress, runs.folder(store, text.run.id)
-    home = Workspace(run.root if run.root.exists() else project.root, text.story.backlog)
+    home, _ = from_options(run.root if run.root.exists() else project.root, run.options)
     workdir = (folder / progress.worktree).resolve() if progress.worktree else home.root
     if text.kind == "log":
         own = [each for each in sessions.of_story(store, text.story.id) if each.run_id == run.id]
@@ -45,7 +46,7 @@ def read_text(store: Store, project: Project, text: Text) -> str:
     else:
         last = overview.last_progress(store, project.id, None, None)
         is_last = last is not None and last.run_id == run.id
-        body = story_diff(home, Workspace(workdir, text.story.backlog), progress, is_last=is_last)
+        body = story_diff(home, replace(home, root=workdir), progress, is_last=is_last)
     return f"{one_line(story_name(text.story.key, progress))}\n\n{body}\n"
 
 
