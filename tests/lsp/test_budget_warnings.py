@@ -77,6 +77,28 @@ async def test_a_warning_raised_with_no_editor_open_is_shown_once(project, backl
         assert len(editor.said(WARNING)) == expected_warnings
 
 
+@pytest.mark.parametrize(("cap", "buttons"), [(1_000, ["Raise cap to 12k"]), (50_000, [])])
+async def test_a_late_warning_offers_a_cap_for_todays_figures(project, backlog, cap, buttons):
+    project.script(develop=[[{"spend": 3_000}]])
+    project.tallow("run", expect=4)
+    project.configure(limits={"max_tokens_per_story": cap})
+    async with lsp_session(project.root) as editor:
+        [warning] = await editor.until(lambda: [m for m in editor.messages if WARNING in m.text])
+    assert warning.buttons == buttons
+
+
+async def test_a_story_left_by_a_stopped_run_and_ticked_by_hand_has_no_diagnostic(project, backlog):
+    project.script(develop=[[{"spend": 1_200}, {"wait_for": "never"}], [{"shell": "touch work"}]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(1_200)
+    project.tallow("stop")
+    async with lsp_session(project.root) as editor:
+        await shows(editor, backlog, "1,200")
+        project.write("tasks.md", "- [x] T001 By hand\n- [ ] T002 Another\n")
+        project.tallow("run")
+        await editor.until(lambda: not editor.diagnostics(backlog))
+
+
 async def test_an_editor_that_has_no_buttons_still_gets_the_warning(project, backlog):
     project.release("second")
     async with lsp_session(project.root) as editor:

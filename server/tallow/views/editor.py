@@ -118,7 +118,7 @@ def _open_overruns(
     for overrun in _overruns(store, history, files.limits_for(store, run)):
         path, key = files.root / overrun.story.backlog, overrun.story.key
         row = files.backlog(path).find(key)
-        if row and not _is_done(store, overrun.story, row.status):
+        if row and not _is_done(store, overrun.story, row.status, key in in_hand):
             problem = Problem(path, row.line, overrun.message, "warning")
             at_work = run if key in in_hand else None
             fixes = overrun_fixes(overrun.kind, key, overrun.standing, at_work)
@@ -140,10 +140,8 @@ def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overr
             yield _Overrun(story, SESSION_EXCEEDED, standing, message)
 
 
-def _is_done(store: Store, story: StoredStory, status: Status) -> bool:
+def _is_done(store: Store, story: StoredStory, status: Status, is_in_hand: bool) -> bool:
     """While a story is in hand its row proves nothing, since the agent may have ticked it."""
     phase = stories.last_phase(store, story.id)
-    return phase is Phase.DONE or (status is Status.DONE and phase in _LEFT_TO_A_PERSON)
-
-
-_LEFT_TO_A_PERSON = (Phase.DEFERRED, Phase.ESCALATED)
+    is_left_to_a_person = phase is Phase.ESCALATED or not is_in_hand
+    return phase is Phase.DONE or (status is Status.DONE and is_left_to_a_person)

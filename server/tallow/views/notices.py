@@ -5,17 +5,24 @@ from pathlib import Path
 
 from tallow.budget.caps import roomier_cap
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.standing import SESSION_EXCEEDED, STORY_EXCEEDED
+from tallow.meter.standing import (
+    SESSION_EXCEEDED,
+    STORY_EXCEEDED,
+    Standing,
+    session_standing,
+    story_standing,
+)
 from tallow.runs.caps import STORY_CAP
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import journal, proposals, questions, runs
+from tallow.store import journal, proposals, questions, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.journal import Event
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.views.cap_stops import RUN_PAUSED, CapStop, cap_stops
 from tallow.views.numbers import short_count
+from tallow.views.project_files import ProjectFiles
 from tallow.views.status_bar import Severity
 
 
@@ -113,13 +120,22 @@ def _notice(store: Store, event: Event) -> Notice | None:
     if state is State.RUNNING:
         actions.append(Action("Stop run", "tallow.stop", {"run": event.run_id}))
     if event.kind in (STORY_EXCEEDED, SESSION_EXCEEDED):
-        facts = event.fields
-        actions.append(raise_action(event.kind, facts["story"], facts["weighted"], facts["budget"]))
+        if (now := _standing_now(store, run, event)).is_over:
+            actions.append(raise_action(event.kind, event.fields["story"], now.weighted, now.cap))
     elif state in (State.PAUSED, State.FAILED):
         actions += map(answer_action, unanswered(store, run.id)[:1])
         actions.append(Action("Resume", "tallow.resume", {"run": event.run_id}))
     opens = waiting_prompts(store, run) if event.kind == RUN_PAUSED and run.is_night else None
     return Notice(event.text, "error" if event.kind == "run-failed" else "warning", actions, opens)
+
+
+def _standing_now(store: Store, run: Run, event: Event) -> Standing:
+    """A warning may wait all night for an editor, while its spend and its cap move on."""
+    limits = ProjectFiles(run.root).limits_for(store, run)
+    session = sessions.get(store, event.fields["session"])
+    if event.kind == STORY_EXCEEDED and session.story_id:
+        return story_standing(store, stories.get(store, session.story_id), limits)
+    return session_standing(session, limits)
 
 
 def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:
