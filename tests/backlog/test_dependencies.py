@@ -44,6 +44,7 @@ def test_a_boards_dependencies_become_whole_keys(rest, keys):
         ("(Depends on: T001 and t002)", "T001 T002"),
         ("(depends on T001\N{EN DASH}T003)", "T001 T002 T003"),
         ("; depends on T001, T002\n  - as T003 did", "T001 T002"),
+        (", depends on T001. Write it as UTF-8", "T001"),
         ("(depends on the weather)", ""),
         ("\n  - [ ] T005 step (depends on T004)", ""),
     ],

@@ -46,6 +46,12 @@ def test_another_agent_or_backend_inherits_no_model_or_key(tmp_path, agent, back
     assert (settings.agent.sandbox, settings.night.model.timeout_s) == (False, 9)
 
 
+def test_what_was_written_for_the_default_agent_reaches_no_other(tmp_path):
+    write_atomically(config_dir() / "config.toml", 'agent = {model = "a", review.model = "b"}')
+    (tmp_path / "tallow.toml").write_text('agent.name = "codex"')
+    assert load_settings(tmp_path).agent_for("review").model is None
+
+
 def test_every_mistake_is_reported_in_the_file_that_made_it(tmp_path):
     user, project = config_dir() / "config.toml", tmp_path / "tallow.toml"
     write_atomically(user, "\n[limits]\nmax_dev_attempts = 0\n")
@@ -143,3 +149,8 @@ def test_a_point_that_could_mean_thousands_is_refused(tmp_path):
     (tmp_path / "tallow.toml").write_text("limits.max_tokens_per_day = 500.000")
     with pytest.raises(InputError, match="500_000"):
         load_settings(tmp_path)
+    (tmp_path / "tallow.toml").write_text(
+        "[limits]\nmax_tokens_per_day = 500.0\nmax_usd_per_day = 5.000"
+    )
+    limits = load_settings(tmp_path).limits
+    assert (limits.max_tokens_per_day, limits.max_usd_per_day) == (500, 5)

@@ -26,7 +26,7 @@ _NUMBERED_KEY = re.compile(r"0*(\d+)[.-]\d")
 _SPEC_KIT_TAGS = re.compile(r"^(?:\[(?:P|US\d+)\]\s*)+")
 _PARALLEL = re.compile(r"\[P\](?!\()", re.IGNORECASE)
 _DEPENDS_ON = re.compile(
-    r"[(,;]\s*+depends\s++on\b:?([^()]{1,500}(?=\))|[^()\n]{1,500})", re.IGNORECASE
+    r"[(,;]\s*+depends\s++on\b:?([^()]{1,500}(?=\))|(?:[^().;\n]|\.(?=\d)){1,500})", re.IGNORECASE
 )
 _STEP = re.compile(r"\n[ \t]*+(?:[-*+]|\d++[.)]) \[.\]")
 _RANGE_SIGN = re.compile(r"(?<=\d)\s?(?:[-\u2013\u2014]|\.\.|to|through)\s?(?=[A-Za-z]+\d)")

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tallow.config.messages import explain_error
-from tallow.config.models import Settings
+from tallow.config.models import Agent, Settings
 from tallow.config.source import Source, parse_source, read_source_text
 from tallow.system.errors import InputError, Problem
 from tallow.system.places import config_dir
@@ -67,18 +67,26 @@ def _load(root: Path, project_text: str | None) -> Settings:
     return settings
 
 
-def _merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+def _merged(earlier: dict[str, Any], later: dict[str, Any], table: str = "") -> dict[str, Any]:
+    defaults = {"name": Agent.model_fields["name"].default} if table == "agent" else {}
     for choice, details in _CHOSEN_ALONG_WITH.items():
-        if (
-            len({str(each[choice]).strip().lower() for each in (earlier, later) if choice in each})
-            > 1
-        ):
-            earlier = {key: value for key, value in earlier.items() if key not in details}
+        made = (values.get(choice) for values in (defaults | earlier, later))
+        if len({str(each).strip().lower() for each in made if each is not None}) > 1:
+            earlier = _without(earlier, details)
     merged = earlier | later
     for key in earlier.keys() & later.keys():
         if isinstance(earlier[key], dict) and isinstance(later[key], dict):
-            merged[key] = _merged(earlier[key], later[key])
+            merged[key] = _merged(earlier[key], later[key], key)
     return merged
+
+
+def _without(values: dict[str, Any], details: Sequence[str]) -> dict[str, Any]:
+    """A stage's table that names no agent was written for the one above it."""
+    return {
+        key: _without(value, details) if isinstance(value, dict) and "name" not in value else value
+        for key, value in values.items()
+        if key not in details
+    }
 
 
 def _locate(error: ValidationError, sources: Sequence[Source]) -> list[Problem]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tallow.config.values import MAYBE_THOUSANDS
 from tallow.system.errors import InputError, Problem
 from tallow.system.files import BOM, read_text
 
@@ -47,7 +48,7 @@ def parse_source(path: Path, text: str) -> Source:
             raise InputError([Problem(path, line, f"This nests more than {MAX_DEPTH} deep.")])
         lines.setdefault(key, line)
     try:
-        return Source(path, tomllib.loads(text), lines)
+        return Source(path, tomllib.loads(text, parse_float=_float), lines)
     except ValueError as error:
         raise InputError([_syntax_problem(path, text, str(error))]) from error
 
@@ -129,3 +130,8 @@ def _unquoted(name: str) -> str:
         return next(iter(tomllib.loads(f"{name} = 0")))
     except ValueError:
         return name
+
+
+def _float(text: str) -> float | str:
+    """500.000 stays as written, since a count must not take it for 500."""
+    return text if MAYBE_THOUSANDS.fullmatch(text) else float(text)

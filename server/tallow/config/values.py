@@ -16,13 +16,13 @@ from pydantic import (
 
 MAX_COUNT = 10**15
 _WITH_COMMAS = re.compile(r"\d{1,3}(?:,\d{3})+")
-_MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.0+")
+MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.000")
 
 
 def _whole_number(value: object) -> int:
     if isinstance(value, str) and _WITH_COMMAS.fullmatch(value):
         value = value.replace(",", "")
-    elif isinstance(value, float | str) and _MAYBE_THOUSANDS.fullmatch(str(value)):
+    elif isinstance(value, str) and MAYBE_THOUSANDS.fullmatch(value):
         raise ValueError("must have no point, which could mean thousands: write 500 or 500_000")
     if isinstance(value, int | float | str) and not isinstance(value, bool):
         try:
