@@ -259,3 +259,36 @@ def test_calls_in_flight_when_one_fails_are_kept_and_counted(night, monkeypatch)
 def test_a_night_cut_before_its_edits_does_not_say_that_nothing_failed(night):
     report = night().go(max_tokens_per_night=FIRST_REPLAY)
     assert report["no_edits_reason"] == "No step that proposes edits was run."
+
+
+def test_strict_tries_that_time_out_fail_the_night_with_their_cause(night):
+    def time_out(number, prompt):
+        raise ModelError("timed out.", retryable=True, maybe_billed=True)
+
+    model = FlatRateModel(before_reply=time_out)
+    model.max_output_tokens = 50_000
+    halt = night(model=model).go(night_budget_mode="strict", max_tokens_per_night=80_000)
+    assert (halt.state, halt.reason[:10]) == (State.FAILED, "timed out.")
+
+
+def failing_from(call):
+    def fail(number, prompt):
+        if number >= call:
+            raise ModelError("refused")
+
+    return FlatRateModel(before_reply=fail)
+
+
+def test_a_resume_with_another_model_goes_over_by_one_step_at_most(night):
+    sample = night(model=failing_from(40), concurrency=1)
+    assert sample.go(max_tokens_per_night=45 * CALL).state is State.FAILED
+    sample.model = FlatRateModel()
+    sample.model.label = "another"
+    assert sample.go()["tokens_used"] == 40 * CALL + FIRST_REPLAY
+
+
+def test_a_resume_that_fails_keeps_the_report_of_a_staged_proposal(night):
+    sample = night(model=failing_from(37))
+    report = sample.go(max_tokens_per_night=FIRST_REPLAY + 1)
+    assert sample.go(max_tokens_per_night=0).state is State.FAILED
+    assert json.loads((sample.folder / "report.json").read_text()) == report

@@ -194,3 +194,34 @@ def test_secrets_and_markup_stay_out_of_the_reports(tmp_path):
     for name in ("report.md", "report.json", "diagnostics.json", "evidence.jsonl"):
         assert secret not in (night.folder / name).read_text()
     assert r"\| \<img src=x\> \[a\](b)" in night.page()
+
+
+def with_check(pattern):
+    first, *others = world_tasks()
+    return [replace(first, checks=(Check("regex", pattern),)), *others]
+
+
+def test_a_regex_that_looks_like_a_secret_does_not_break_later_nights(tmp_path):
+    SampleNight(tmp_path, with_check("postgres://([^:]+):([^@]+)@")).go()
+    assert SampleNight(tmp_path, world_tasks(prefix="later"), recall_k=2).go()["n_tasks"]
+
+
+def test_a_slow_regex_is_left_out_and_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("tallow.night.checks.REGEX_TIMEOUT_SECONDS", 0.01)
+    model = FlatRateModel(
+        before_reply=lambda _, prompt: (
+            "ticket t0 " in prompt.user and prompt.purpose == "attempt" and "a" * 60
+        )
+    )
+    report = SampleNight(tmp_path, with_check("(a|aa)+b|(a|aa)+c"), model=model).go()
+    assert "A regex took too long, so t0 was left out. Simplify it." in report["notes"]
+
+
+def test_no_half_of_a_secret_is_quoted_to_the_optimizer(tmp_path):
+    tasks = [
+        replace(task, intent=f"{task.intent}{' pad' * 99} DB_PASSWORD=Tr0ub4dor3horse {'x' * gap}")
+        for gap, task in zip(range(60, 180, 10), world_tasks(8, 4), strict=True)
+    ]
+    sample = SampleNight(tmp_path, tasks)
+    sample.go()
+    assert "3horse" not in (sample.folder / "evidence.jsonl").read_text()

@@ -70,9 +70,7 @@ class Caller:
 
         def answer(key: str, *, cold: bool) -> None:
             try:
-                replies[key] = with_retries(
-                    lambda: self._try(step, key, keyed[key], cold=cold), self._cancelled
-                )
+                replies[key] = self._reply(step, key, keyed[key], cold=cold)
             except AnswerPending:
                 unanswered[key] = keyed[key].prompt
 
@@ -105,6 +103,25 @@ class Caller:
             else:
                 rest.append(key)
         return first, rest
+
+    def _reply(self, step: str, key: str, call: Call, *, cold: bool) -> str:
+        """Tries that may have been billed keep their holds. If those fill the cap, they failed."""
+        unseen: list[ModelError] = []
+
+        def attempt() -> str:
+            try:
+                return self._try(step, key, call, cold=cold)
+            except ModelError as error:
+                unseen.extend([error] * error.maybe_billed)
+                raise
+
+        try:
+            return with_retries(attempt, self._cancelled)
+        except DoesNotFit:
+            if unseen:
+                held = "Such tries may have been billed, and leave no room under the night's cap."
+                raise ModelError(f"{unseen[-1]} {held}") from None
+            raise
 
     def _try(self, step: str, key: str, call: Call, *, cold: bool) -> str:
         account, model, hold_id = self._account, self._models[call.role], None

@@ -58,7 +58,9 @@ class Consolidation:
         results = replay(step, val + train[:_WAVE])
         self.training = _until_enough_failures(step, train[_WAVE:], results[len(val) :])
         self.baseline = self.validation = results[: len(val)]
-        if not any(result.failed for result in self.training):
+        if not any(result.score for result in self.training):
+            self.why_no_edits = "No training task could be scored."
+        elif not any(result.failed for result in self.training):
             self.why_no_edits = "No training task failed."
         sizes = {"n_train": len(train), "n_val": len(val)}
         step.evidence.log("gate", "baseline", **sizes, score=self.baseline_score)

@@ -1,13 +1,11 @@
 """Scoring an answer."""
 
-import math
 import unicodedata
 
 import regex
 
-from tallow.night.checks import REGEX_TIMEOUT_SECONDS, demand, passes
+from tallow.night.checks import demand, passes
 from tallow.night.task import Score, Task
-from tallow.system.errors import TallowError
 from tallow.system.replies import last_json_object
 from tallow.system.text import one_line
 
@@ -21,8 +19,8 @@ _NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)*"
 _WORD = regex.compile(rf"(?V1)(?:{_SIGN})?{_NUMBER}|{_LETTER}+|{_UNSPACED}")
 
 
-def grade(task: Task, answer: str) -> Score:
-    """Score an answer to an "exact" or "rule" task. A rubric needs a model."""
+def grade(task: Task, answer: str) -> Score | None:
+    """For an "exact" or "rule" task, since a rubric needs a model. None: a regex took too long."""
     if task.grading == "rubric":
         raise ValueError("A rubric is graded by a model.")
     return _by_reference(task, answer) if task.grading == "exact" else _by_checks(task, answer)
@@ -35,10 +33,11 @@ def parse_rubric_reply(text: str) -> Score | None:
         score = float(str(verdict.get("score")))
     except ValueError:
         return None
-    if not math.isfinite(score):
+    if not 0 <= score <= 1:  # A 2 may be out of ten, and must not pass.
         return None
-    soft = min(max(score, 0.0), 1.0)
-    return Score(float(soft >= RUBRIC_PASS_MARK), soft, one_line(str(verdict.get("reason") or "")))
+    return Score(
+        float(score >= RUBRIC_PASS_MARK), score, one_line(str(verdict.get("reason") or ""))
+    )
 
 
 def _by_reference(task: Task, answer: str) -> Score:
@@ -59,15 +58,12 @@ def _words(text: str) -> list[str]:
     return [word.replace(",", "") for word in _WORD.findall(folded)]
 
 
-def _by_checks(task: Task, answer: str) -> Score:
+def _by_checks(task: Task, answer: str) -> Score | None:
     if not task.checks:
         return Score(0.0, 0.0, "The task has no checks.")
     try:
         failed = [check for check in task.checks if not passes(check, answer)]
-    except TimeoutError as error:
-        raise TallowError(
-            f'Task "{one_line(task.id, 80)}": a regex took more than {REGEX_TIMEOUT_SECONDS:g} '
-            "seconds on one answer. Simplify it."
-        ) from error
+    except TimeoutError:
+        return None
     soft = (len(task.checks) - len(failed)) / len(task.checks)
     return Score(float(not failed), soft, " ".join(map(demand, failed)))

@@ -67,7 +67,8 @@ def _case(result: Result, answer_tag: str) -> str:
 
 
 def _quote(text: str) -> str:
-    return shortened(text, _QUOTED_CHARS)
+    """Cut after redaction, so that no half of a secret is left."""
+    return shortened(redact(text), _QUOTED_CHARS)
 
 
 def _parse(reply: str) -> list[Edit] | None:

@@ -27,7 +27,7 @@ class Result:
     task: Task
     answer: str
     score: Score | None
-    """None when the judge's reply could not be read. That is no wrong answer, so it's left out."""
+    """None when no verdict could be had. That is no wrong answer, so it is left out."""
 
     @property
     def failed(self) -> bool:
@@ -47,7 +47,11 @@ def replay(step: Step, attempts: Sequence[Attempt]) -> list[Result]:
         for a, answer in zip(attempts, step.ask(calls), strict=True)
     ]
     for number in range(1, _JUDGE_TRIES + 1):
-        ungraded = [index for index, result in enumerate(results) if result.score is None]
+        ungraded = [
+            index
+            for index, result in enumerate(results)
+            if result.score is None and result.task.grading == "rubric"
+        ]
         judge_calls = [
             replace(
                 calls[index],

@@ -12,6 +12,7 @@ from tallow.night.edit import Edit
 from tallow.night.gate import Comparison
 from tallow.night.outcome import Group, Outcome
 from tallow.night.steps import FINAL_VALIDATION, GROUP_PREFIX, MINING
+from tallow.system.text import listing
 
 Json = dict[str, Any]
 
@@ -150,7 +151,10 @@ def _notes(outcome: Outcome, skipped: list[str], standing: Standing) -> list[str
             notes.append(f"The edit{of} was not confirmed again: {work.why_unconfirmed}.")
         if work.baseline and work.tasks.leaks:
             notes.append(f"Training and validation{of} share a task, so any gain is unverified.")
-        if unscored := sum(r.score is None for r in work.baseline + work.training):
+        no_score = [r.task for r in work.baseline + work.training if r.score is None]
+        if slow := [task.id for task in no_score if task.grading != "rubric"]:
+            notes.append(f"A regex took too long, so {listing(slow)} was left out. Simplify it.")
+        if unscored := len(no_score) - len(slow):
             notes.append(f"The judge's reply was unreadable for {unscored} answers{of}, left out.")
     if standing.estimated:
         notes.append("Some replies reported no usage, so their tokens are estimated from length.")

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from tallow.meter.halt import Halt, pause
@@ -20,8 +20,9 @@ from tallow.night.inputs import Inputs
 from tallow.night.outcome import Outcome
 from tallow.night.report import Json, findings
 from tallow.night.report_page import headline, report_page
-from tallow.night.staging import stage
+from tallow.night.staging import pending, stage
 from tallow.night.steps import Steps
+from tallow.night.task import Task
 from tallow.night.task_json import task_to_json
 from tallow.store import journal, nights, runs, sessions
 from tallow.store.database import Store
@@ -68,7 +69,9 @@ def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
     except ModelError as error:
         account.close()
         failure = {"gate_action": "failed", "notes": [str(error)], "no_edits_reason": str(error)}
-        _write_reports(cycle, _report(cycle, Outcome(tasks=cycle.outcome.tasks)) | failure)
+        # A night that had finished keeps its report, which is the evidence for its proposals.
+        if not any(event.kind == "night-end" for event in journal.of_run(store, run.id)):
+            _write_reports(cycle, _report(cycle, Outcome(tasks=cycle.outcome.tasks)) | failure)
         raise Halt(State.FAILED, str(error)) from error
     finally:
         account.close()
@@ -150,13 +153,21 @@ def _record(cycle: Cycle, report: Json) -> None:
             store,
             PastNight(run.id, run.project_id, report["night"], report["gate_action"], *scores),
         )
-        nights.archive(store, run.project_id, redacted([*map(task_to_json, outcome.tasks)]))
+        nights.archive(store, run.project_id, _for_the_archive(outcome.tasks))
         if outcome.harvested_until is not None:
             nights.advance_harvest(store, run.project_id, outcome.harvested_until)
-        if staged := report["staged"]:
+        if staged := [
+            each.name for each in pending(store, run.project_id) if each.run_id == run.id
+        ]:
             journal.withdraw_notifications(store, run.project_id, [PROPOSAL_READY])
             words = f"night {report['night']} has a proposal", f"edits to {', '.join(staged)}"
             journal.append(store, run.id, PROPOSAL_READY, *words, Urgency.NOTIFY, files=staged)
+
+
+def _for_the_archive(tasks: Iterable[Task]) -> list[Json]:
+    """A check that redaction changed asks for something else, and its regex may not compile."""
+    pairs = ((task, redacted(task)) for task in map(task_to_json, tasks))
+    return [clean for task, clean in pairs if clean.get("judge") == task.get("judge")]
 
 
 def _instant(timestamp: float) -> str:

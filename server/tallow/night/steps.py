@@ -54,7 +54,7 @@ class Steps:
             return self._skip(name)
         # A step that had ended is free to repeat, unless another model or setting makes it new.
         is_repeat = has_begun and self.account.has_ended(name)
-        may_pay = not (is_repeat and self.account.standing().is_reached)
+        may_pay = not ((is_repeat or self.skipped) and self.account.standing().is_reached)
         self.account.begin(name)
         outcome = "halted"
         try:
