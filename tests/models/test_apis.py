@@ -157,3 +157,13 @@ def test_a_timeout_may_have_been_billed_but_a_dead_server_was_not(api, backend):
 
 def test_a_reply_that_is_no_completion_is_an_error(api):
     assert "not a completion" in str(api.open("openai", {"body": {"choices": []}}).failure())
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [[], [{"finish_reason": "error"}], [{"message": {"content": "Hal"}, "error": {"code": 502}}]],
+)
+def test_a_failure_inside_a_200_is_no_answer_and_its_usage_counts(api, choices):
+    error = api.open("openai", {"text": "", "usage": USAGE, "body": {"choices": choices}}).failure()
+    assert error.retryable
+    assert [request.usage for request in error.requests] == [Usage(**api.provider.total())]

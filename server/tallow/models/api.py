@@ -54,12 +54,8 @@ class ApiModel:
         self, prompt: Prompt, text: str, usage: Usage | None, *, truncated: bool
     ) -> Completion:
         reported = usage if usage and usage.raw else None
-        request = Request(
-            source=str(self._settings.backend),
-            id=uuid.uuid4().hex,
-            usage=reported or estimate_usage(prompt.text, text),
-            model=self._settings.name or "",
-            estimated=reported is None,
+        request = self._request(
+            reported or estimate_usage(prompt.text, text), estimated=not reported
         )
         if truncated and not text.strip():
             raise ModelError(
@@ -68,6 +64,17 @@ class ApiModel:
                 requests=(request,),
             )
         return Completion(text, (request,))
+
+    def _failed_midway(self, response: httpx2.Response, usage: Usage | None) -> ModelError:
+        requests = (self._request(usage, estimated=False),) if usage and usage.raw else ()
+        cause = (
+            f"{self.label} sent a failure in place of an answer: {self._quotable(response.text)}"
+        )
+        return ModelError(cause, retryable=True, requests=requests, maybe_billed=not requests)
+
+    def _request(self, usage: Usage, *, estimated: bool) -> Request:
+        backend, model = str(self._settings.backend), self._settings.name or ""
+        return Request(backend, uuid.uuid4().hex, usage, model, estimated=estimated)
 
     def _refusal(self, response: httpx2.Response) -> ModelError:
         status = response.status_code

@@ -1,6 +1,5 @@
 """Chat Completions: OpenAI, Azure OpenAI, and the servers that imitate them."""
 
-from typing import Annotated
 from urllib.parse import urljoin
 
 import httpx2
@@ -56,10 +55,11 @@ class _Message(msgspec.Struct):
 class _Choice(msgspec.Struct):
     message: _Message = msgspec.field(default_factory=_Message)
     finish_reason: str | None = None
+    error: object = None
 
 
 class _Reply(msgspec.Struct):
-    choices: Annotated[list[_Choice], msgspec.Meta(min_length=1)]
+    choices: list[_Choice]
     usage: _Usage | None = None
 
 
@@ -77,8 +77,12 @@ class OpenAIChat(ApiModel):
         self._client = httpx2.Client(headers=headers, timeout=self._timeout)
 
     def complete(self, call_key: str, prompt: Prompt) -> Completion:
-        reply = self._decode(self._post(prompt, self._limit_name), _Reply)
-        choice, usage = reply.choices[0], reply.usage.counted() if reply.usage else None
+        response = self._post(prompt, self._limit_name)
+        reply = self._decode(response, _Reply)
+        choice, usage = next(iter(reply.choices), None), reply.usage and reply.usage.counted()
+        # A gateway such as OpenRouter has sent its 200 before the model behind it fails.
+        if choice is None or choice.error or choice.finish_reason == "error":
+            raise self._failed_midway(response, usage)
         truncated = choice.finish_reason == "length"
         return self._completion(prompt, choice.message.text, usage, truncated=truncated)
 
