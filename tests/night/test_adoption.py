@@ -113,6 +113,13 @@ def test_hand_edits_survive_adoption_and_undo(shop):
     assert shop.skill.read_text().endswith("---\nAfter\n")
 
 
+def test_a_rule_written_since_the_night_is_safe_from_its_anchor(shop):
+    shop.night([Edit("replace", "Better", anchor="Old")])
+    shop.memory.write_text(MEMORY.replace("- Old", "- Old\n- Keep old logs"))
+    shop.adopt()
+    assert rules_of(shop.memory.read_text()) == ["Better", "Keep old logs"]
+
+
 def test_a_lost_anchor_refuses_everything(shop):
     shop.night(skill=[NEW])
     shop.night([Edit("replace", "Better", anchor="Old")])

@@ -12,6 +12,8 @@ class Edit:
     content: str = ""
     anchor: str = ""
     rationale: str = ""
+    among: tuple[str, ...] | None = None
+    """Once staged, the only rules that its anchor may match: those that the gate saw it take."""
 
 
 @dataclass(frozen=True)

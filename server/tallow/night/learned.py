@@ -115,6 +115,8 @@ def _edited(block: Block, edit: Edit) -> list[Piece]:
     pieces, rule = list(block.pieces), _as_rule(edit.content)
     anchor = _key(_as_rule(edit.anchor)) or (_key(rule) if edit.op == "delete" else "")
     matched = [at for at, piece in enumerate(pieces) if anchor and anchor in _key(piece.rule)]
+    if edit.among is not None:
+        matched = [at for at in matched if _key(pieces[at].rule) in map(_key, edit.among)]
     if edit.op == "add" and rule:
         place = _end_of_rules(pieces)
     elif matched and (edit.op == "delete" or (edit.op == "replace" and rule)):

@@ -1,14 +1,14 @@
 """Proposals: edits that passed a night's gate, and wait to be adopted."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from tallow.night.documents import blank_text, read_document
 from tallow.night.edit import Change, Edit
-from tallow.night.learned import apply_edits, has_rule
+from tallow.night.learned import apply_edits, has_rule, rules_of
 from tallow.store import proposals, runs
 from tallow.store.database import Row, Store
 from tallow.system.errors import RefusedError
@@ -43,7 +43,7 @@ def stage(store: Store, run: runs.Run, changes: Sequence[Change]) -> None:
                 kind=document.kind,
                 name=document.name,
                 path=portable_path(run.root, document.path),
-                edits_json=json.dumps([_edit_to_json(edit) for edit in change.edits]),
+                edits_json=json.dumps([_edit_to_json(edit) for edit in _pinned(change)]),
                 confirmed=change.confirmed,
             )
             name = f"{number}-{safe_name(document.name.removesuffix('.md'))}.md"
@@ -82,12 +82,26 @@ def portable_path(root: Path, path: Path) -> Path:
     return path.relative_to(root) if path.is_relative_to(root) else path
 
 
-def _edit_to_json(edit: Edit) -> dict[str, str]:
+def _pinned(change: Change) -> Iterator[Edit]:
+    """A rule that the user writes later is safe, though it has the anchor's words."""
+    text = change.document.text
+    for edit in change.edits:
+        before, text = rules_of(text), apply_edits(text, [edit]).text
+        yield replace(edit, among=tuple(rule for rule in before if not has_rule(text, rule)))
+
+
+def _edit_from_json(fields: dict[str, Any]) -> Edit:
+    among = fields.pop("among", None)
+    return Edit(**fields, among=None if among is None else tuple(among))
+
+
+def _edit_to_json(edit: Edit) -> dict[str, object]:
     return {
         "op": edit.op,
         "content": edit.content,
         "anchor": edit.anchor,
         "rationale": edit.rationale,
+        "among": edit.among,
     }
 
 
@@ -98,6 +112,6 @@ def _proposal(row: Row) -> Proposal:
         kind=row["kind"],
         name=row["name"],
         path=Path(row["path"]),
-        edits=tuple(Edit(**fields) for fields in json.loads(row["edits"])),
+        edits=tuple(map(_edit_from_json, json.loads(row["edits"]))),
         confirmed=bool(row["confirmed"]),
     )

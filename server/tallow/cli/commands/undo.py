@@ -20,4 +20,6 @@ def undo(as_json: AsJson = False) -> None:
         return
     for path in files:
         say(f"{'Restored' if path.exists() else 'Removed'} {path}")
+    if not files:
+        say("No file here had its rules, so none changed. Another branch may have them.", "yellow")
     say("The adoption is undone, and its proposals are pending again.")
