@@ -65,3 +65,8 @@ def test_clearing_keeps_the_answers(tmp_path):
     answer(tmp_path, {f"{KEY}.md": b"a"})
     handoff.clear_prompts(tmp_path)
     assert {path.name for path in tmp_path.rglob("*")} == {"answers", f"{KEY}.md"}
+
+
+def test_an_answer_is_priced_as_the_model_that_the_settings_name(tmp_path):
+    answer(tmp_path, {f"{KEY}.md": b"a"})
+    assert handoff.Handoff(tmp_path, "gpt").complete(KEY, PROMPT).requests[0].model == "gpt"

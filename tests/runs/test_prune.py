@@ -1,5 +1,8 @@
 from pathlib import Path
 
+from tests.support.night_world import NightWorld
+from tests.support.world_project import NIGHT, use_world
+
 
 def test_old_folders_and_refs_go_but_the_ledger_and_whatever_is_needed_stay(project):
     project.configure(
@@ -23,3 +26,11 @@ def test_old_folders_and_refs_go_but_the_ledger_and_whatever_is_needed_stay(proj
     assert project.git("for-each-ref", "refs/tallow") == ""
     status = project.tallow("status", deferred["run"]).stdout
     assert ("saved in" in status, "Logs" in status) == (False, False)
+
+
+def test_the_latest_night_stays_while_a_higher_budget_could_carry_it_on(project):
+    with NightWorld() as world:
+        use_world(project, world, train=2, val=2)
+        project.configure(limits={"max_tokens_per_night": 1})
+        project.tallow(*NIGHT)
+    assert project.json("prune", "--older-than", "0")["runs"] == []

@@ -66,3 +66,9 @@ def test_the_job_uses_the_settings_of_the_day_and_its_result_greets_the_editor(p
     [greeting] = greetings(project)
     assert "did not start" in greeting
     assert "max_tokens_per_night" in greeting
+
+
+def test_an_address_from_the_environment_is_asked_for_in_the_profile(project, table, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    project.configure(night={"model": {"backend": "openai", "name": "local"}})
+    assert "export OPENAI_BASE_URL" in project.tallow("schedule").stdout

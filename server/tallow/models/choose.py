@@ -34,7 +34,7 @@ def open_model(
 
             return AnthropicMessages(model)
         case "handoff":
-            return Handoff(run_folder)
+            return Handoff(run_folder, model.name or "")
         case "mock":
             return Mock()
     return AgentModel(_agent(settings, model), root, run_folder, model.timeout_s, held_locks)

@@ -31,6 +31,10 @@ class Endpoint:
         provider = PROVIDERS[str(model.backend)]
         url = model.base_url or os.environ.get(provider.url_variable) or provider.url
         self.url = url.strip().rstrip("/")
+        self.url_variable = (
+            provider.url_variable if url not in (model.base_url, provider.url) else None
+        )
+        """Set if the address came from the environment."""
         self.key_variable = model.api_key_env or provider.key_variable
         self.key = os.environ.get(self.key_variable, "").strip()
 

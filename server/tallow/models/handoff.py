@@ -31,8 +31,8 @@ class Handoff:
     label = "handoff"
     max_output_tokens = None
 
-    def __init__(self, run_folder: Path) -> None:
-        self._run_folder = run_folder
+    def __init__(self, run_folder: Path, model: str = "") -> None:
+        self._run_folder, self._model = run_folder, model
 
     def complete(self, call_key: str, prompt: Prompt) -> Completion:
         names = [call_key + ending for ending in ENDINGS]
@@ -41,7 +41,9 @@ class Handoff:
             if text := _read_answer(path):
                 usage = estimate_usage(prompt.text, text)
                 source = f"handoff:{self._run_folder.name}"
-                return Completion(text, (Request(source, call_key, usage, estimated=True),))
+                return Completion(
+                    text, (Request(source, call_key, usage, self._model, estimated=True),)
+                )
         raise AnswerPending(call_key)
 
 

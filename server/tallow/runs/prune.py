@@ -8,6 +8,7 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_deferred_work
 from tallow.backlog.model import Status
 from tallow.config.load import load_settings
+from tallow.meter.night import was_cut_short
 from tallow.runs.liveness import latest_runs, project_runs
 from tallow.runs.project import Project
 from tallow.store import checkpoints, proposals, runs, sessions, stories
@@ -27,7 +28,9 @@ class Leftovers:
 def find_leftovers(store: Store, project: Project, older_than_days: int) -> Leftovers:
     """Never a run that could still be resumed or adopted, nor a ref that open work names."""
     known, latest = project_runs(store, project), latest_runs(store, project)
-    needed = {run.id for run in latest if run.state is not State.FINISHED}
+    needed = {
+        run.id for run in latest if run.state is not State.FINISHED or was_cut_short(store, run)
+    }
     needed |= {row["run_id"] for row in proposals.pending(store, project.id or "")}
     cutoff = time.time() - older_than_days * _DAY_SECONDS
     old = [run.id for run in known if run.id not in needed and _is_spent(store, run, cutoff)]

@@ -27,8 +27,8 @@ _PLACES = (
 class Schedule:
     time: str
     script: Path
-    key_variables: tuple[str, ...] = ()
-    """Keys are never written down, so the job needs these from the user's login profile."""
+    variables: tuple[str, ...] = ()
+    """Keys, and addresses that may hold one, are never written down. The user's profile has to."""
 
 
 def install_schedule(store: Store, project: Project, at: str) -> Schedule:
@@ -54,8 +54,9 @@ def install_schedule(store: Store, project: Project, at: str) -> Schedule:
     crontab.set_line(_tag(project_id), f"{minute} {hour} * * * {command}")
     models = [model_settings(settings, role) for role in ROLES]
     endpoints = [Endpoint(model) for model in models if model.backend in PROVIDERS]
-    keys = sorted({each.key_variable for each in endpoints if each.key or not each.is_local})
-    return Schedule(f"{hour:02}:{minute:02}", script, tuple(keys))
+    needed = {each.key_variable for each in endpoints if each.key or not each.is_local}
+    needed |= {each.url_variable for each in endpoints if each.url_variable}
+    return Schedule(f"{hour:02}:{minute:02}", script, tuple(sorted(needed)))
 
 
 def find_schedule(store: Store, project: Project) -> Schedule | None:

@@ -40,5 +40,8 @@ def schedule(
         say(
             "Its result is shown when you next open the editor. `tallow schedule --remove` ends it."
         )
-        for variable in job.key_variables:
-            say(f"Tallow stores no keys: export {variable} in ~/.profile for the job.", "yellow")
+        for variable in job.variables:
+            say(
+                f"Tallow does not store it, so export {variable} in ~/.profile for the job.",
+                "yellow",
+            )
