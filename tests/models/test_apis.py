@@ -156,7 +156,7 @@ def test_a_timeout_may_have_been_billed_but_a_dead_server_was_not(api, backend):
 
 
 def test_a_reply_that_is_no_completion_is_an_error(api):
-    assert "not a completion" in str(api.open("openai", {"body": {"choices": []}}).failure())
+    assert "not a completion" in str(api.open("openai", {"body": {"choices": None}}).failure())
 
 
 @pytest.mark.parametrize(

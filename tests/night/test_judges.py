@@ -3,7 +3,6 @@ import pytest
 from tallow.night import checks
 from tallow.night.judges import grade, parse_rubric_reply
 from tallow.night.task import Check, Score, Task
-from tallow.system.errors import TallowError
 
 
 @pytest.mark.parametrize(
@@ -50,11 +49,10 @@ def test_a_rule_names_each_failed_check():
     assert grade(task, "not at all").why.count("The answer must") == 2
 
 
-def test_a_runaway_regex_is_a_failure_and_not_a_score(monkeypatch):
+def test_a_runaway_regex_gives_no_score(monkeypatch):
     monkeypatch.setattr(checks, "REGEX_TIMEOUT_SECONDS", 0.05)
     task = Task("slow", "?", "rule", checks=(Check("regex", "^(a|aa)+$"),))
-    with pytest.raises(TallowError, match='Task "slow"'):
-        grade(task, "a" * 200 + "!")
+    assert grade(task, "a" * 200 + "!") is None
 
 
 @pytest.mark.parametrize(
@@ -62,8 +60,8 @@ def test_a_runaway_regex_is_a_failure_and_not_a_score(monkeypatch):
     [
         ('So:\n```json\n{"score": 0.8, "reason": "Fine."}\n```', Score(1, 0.8, "Fine.")),
         ('{"score": "0.5"}', Score(0, 0.5)),
-        ('{"score": 7}', Score(1, 1)),
-        ('{"score": -1}', Score(0, 0)),
+        ('{"score": 7}', None),
+        ('{"score": -1}', None),
         ('{"score": NaN}', None),
         ('{"score": true}', None),
         ('{"score": null}', None),

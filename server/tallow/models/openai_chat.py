@@ -79,7 +79,8 @@ class OpenAIChat(ApiModel):
     def complete(self, call_key: str, prompt: Prompt) -> Completion:
         response = self._post(prompt, self._limit_name)
         reply = self._decode(response, _Reply)
-        choice, usage = next(iter(reply.choices), None), reply.usage and reply.usage.counted()
+        choice = next(iter(reply.choices), None)
+        usage = reply.usage.counted() if reply.usage else None
         # A gateway such as OpenRouter has sent its 200 before the model behind it fails.
         if choice is None or choice.error or choice.finish_reason == "error":
             raise self._failed_midway(response, usage)

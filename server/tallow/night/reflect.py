@@ -81,7 +81,12 @@ def _parse(reply: str) -> list[Edit] | None:
         return redact(valid_unicode(str(item.get(member) or "")))
 
     return [
-        Edit(text(item, "op").lower(), *(text(item, m) for m in ("content", "anchor", "rationale")))
+        Edit(
+            text(item, "op").lower(),
+            text(item, "content"),
+            text(item, "anchor"),
+            text(item, "rationale"),
+        )
         for item in listed
         if isinstance(item, dict)
     ]
