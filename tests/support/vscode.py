@@ -28,6 +28,8 @@ TIMEOUT_SECONDS = 120
 QUIET_SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
+    # A view that is slow to load takes the focus after the next command's palette has opened.
+    "workbench.quickOpen.closeOnFocusLost": False,
     "chat.disableAIFeatures": True,
     "window.autoDetectColorScheme": True,
     "git.enabled": False,
