@@ -8,7 +8,7 @@ import pytest
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
 from tallow.meter.hard_caps import day_standing
-from tallow.meter.index import Indexer
+from tallow.meter.index import Indexer, stamped
 from tallow.meter.own_sessions import live_sessions
 from tallow.meter.record import record_usage
 from tallow.meter.watcher import Watcher
@@ -34,7 +34,7 @@ def spent(store):
 
 def index(store):
     """Raw tokens and skipped lines."""
-    Indexer(store).index(Logs(os.environ).find())
+    Indexer(store).index(stamped(Logs(os.environ).find()))
     return spent(store), sum(indexed.skipped_lines(store).values())
 
 

@@ -31,43 +31,44 @@ class Stamp(NamedTuple):
         return f"{self.changed_ns} {self.size} {self.inode}"
 
 
+class _Unread(NamedTuple):
+    stamp: Stamp
+    log: Log
+    mark: Bookmark
+
+
 class Indexer:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._stamps = dict(indexed.stamps(store))
         self.unreadable: dict[str, str] = {}
         """The cause, by log."""
 
-    def index(self, logs: Iterable[Log]) -> dict[Log, Stamp]:
-        """Read what is new in these logs. Returns those that exist."""
-        stamps = {log: stamp for log in logs if (stamp := _stamp(log))}
-        changed = [log for log, stamp in stamps.items() if str(stamp) != self._stamps.get(log.path)]
+    def index(self, logs: Iterable[tuple[Log, Stamp]]) -> None:
+        """Read what is new in these logs. Only those that changed are held in memory."""
+        changed = [
+            _Unread(stamp, log, _where_to_go_on(log, stamp, mark))
+            for log, stamp in logs
+            if (mark := indexed.bookmark(self._store, log.path)).stamp != str(stamp)
+        ]
         # A fork copies its parent's requests, and they stay with the first log that shows them.
-        changed.sort(key=stamps.__getitem__)
+        changed.sort(key=lambda each: each.stamp)
         if changed:
-            marks = {log: self._bookmark(log, stamps[log]) for log in changed}
-            self._write_while_reading(self._batches(marks, stamps))
-        return stamps
+            self._write_while_reading(self._batches(changed))
 
     def _write_while_reading(self, batches: Iterator[Batch]) -> None:
         """SQLite works without the GIL. Reading `batches` must leave the store alone."""
-        with ThreadPoolExecutor(1) as writer:
+        with self._store.tuned_for_bulk(), ThreadPoolExecutor(1) as writer:
             writing = None
             for batch in batches:
                 if writing:
                     writing.result()
-                writing = writer.submit(self._write, batch)
+                writing = writer.submit(indexed.write, self._store, batch)
             if writing:
                 writing.result()
 
-    def _write(self, batch: Batch) -> None:
-        indexed.write(self._store, batch)
-        self._stamps |= {path: mark.stamp for path, mark in batch.bookmarks.items()}
-
-    def _batches(self, marks: dict[Log, Bookmark], stamps: dict[Log, Stamp]) -> Iterator[Batch]:
+    def _batches(self, changed: list[_Unread]) -> Iterator[Batch]:
         batch = Batch()
-        for log, mark in marks.items():
-            stamp = stamps[log]
+        for stamp, log, mark in changed:
             scan = scan_database if log.agent == opencode.SOURCE else scan_lines
             try:
                 for requests, origin, place in scan(log, Place(*mark[1:5])):
@@ -94,16 +95,19 @@ class Indexer:
         if batch.size:
             yield batch
 
-    def _bookmark(self, log: Log, stamp: Stamp) -> Bookmark:
-        """A file that was replaced, or changed and did not grow, is read from its start."""
-        if log.path not in self._stamps:
+
+def _where_to_go_on(log: Log, stamp: Stamp, mark: Bookmark) -> Bookmark:
+    """A file that was replaced, or changed and did not grow, is read from its start."""
+    if mark.stamp and log.agent != opencode.SOURCE:
+        before = Stamp(*map(int, mark.stamp.split()))
+        if before.inode != stamp.inode or before.size >= stamp.size:
             return Bookmark()
-        mark = indexed.bookmark(self._store, log.path)
-        if mark.stamp and log.agent != opencode.SOURCE:
-            before = Stamp(*map(int, mark.stamp.split()))
-            if before != stamp and (before.inode != stamp.inode or before.size >= stamp.size):
-                return Bookmark()
-        return mark
+    return mark
+
+
+def stamped(logs: Iterable[Log]) -> Iterator[tuple[Log, Stamp]]:
+    """Those that exist."""
+    return ((log, stamp) for log in logs if (stamp := _stamp(log)))
 
 
 def stamp_of(path: str) -> Stamp | None:

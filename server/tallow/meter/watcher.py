@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from tallow.meter.index import Indexer, Stamp, stamp_of
+from tallow.meter.index import Indexer, Stamp, stamp_of, stamped
 from tallow.store.database import Store
 from tallow.system import posix
 from tallow.system.repositories import work_trees
@@ -41,7 +41,8 @@ class Watcher:
 
     def look(self) -> None:
         now = time.monotonic()
-        before, self._recent = self._recent, self._indexer.index(self._recent)
+        before, self._recent = self._recent, dict(stamped(self._recent))
+        self._indexer.index(each for each in self._recent.items() if each not in before.items())
         has_news = any(stamp_of(path) != stamp for path, stamp in self._nurseries.items())
         if has_news or before != self._recent:
             self._active_at = now
@@ -55,11 +56,11 @@ class Watcher:
         roots = work_trees(self._root)
         nurseries = self._logs.nurseries(roots, time.strftime("%Y/%m/%d"))
         self._nurseries = {path: stamp_of(path) for path in nurseries}
-        logs = list(self._logs.find(roots))
-        # Reading is left out, and checking each log costs about as much as listing it.
+        stamps = sorted(stamped(self._logs.find(roots)), key=lambda each: each[1])
+        # Reading is left out, and finding each log's bookmark costs about as much again.
         self._sweep_seconds = 2 * (time.process_time() - started)
-        stamps = self._indexer.index(logs)
-        self._recent = dict(sorted(stamps.items(), key=lambda each: each[1])[-_RECENT_LOGS:])
+        self._indexer.index(stamps)
+        self._recent = dict(stamps[-_RECENT_LOGS:])
         self._swept_at = time.monotonic()
 
 

@@ -15,6 +15,9 @@ from tallow.system.text import valid_unicode
 
 Row = sqlite3.Row
 _ROWS_A_STATEMENT = 250
+# Request ids are random, so in a large ledger each new row changes another page of its index.
+# These keep a transaction's pages in memory, and copy a page out of the WAL less often.
+_BULK_PRAGMAS = {"cache_size": -12_000, "temp_store": 2, "wal_autocheckpoint": 16_000}
 
 
 class StoreError(TallowError):
@@ -66,6 +69,15 @@ class Store:
             finally:
                 self._db.rollback()
 
+    @contextmanager
+    def tuned_for_bulk(self) -> Iterator[None]:
+        usual = {name: self.value(f"PRAGMA {name}") for name in _BULK_PRAGMAS}
+        self._set_pragmas(_BULK_PRAGMAS)
+        try:
+            yield
+        finally:
+            self._set_pragmas(usual)
+
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         try:
             return self._db.execute(sql, [_storable(value) for value in parameters]).fetchall()
@@ -108,9 +120,12 @@ class Store:
         """Changes whenever another connection commits."""
         return int(self.value("PRAGMA data_version"))
 
+    def _set_pragmas(self, values: Mapping[str, object]) -> None:
+        for name, value in values.items():
+            self.rows(f"PRAGMA {name} = {value}")
+
     def _migrate(self) -> None:
-        self.rows("PRAGMA synchronous = FULL")
-        self.rows("PRAGMA foreign_keys = ON")
+        self._set_pragmas({"synchronous": "FULL", "foreign_keys": "ON"})
         if self._schema_version() == len(MIGRATIONS):
             return
         with locks.hold(self._write_lock):  # This pragma ignores the busy timeout.

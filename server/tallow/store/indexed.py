@@ -4,7 +4,7 @@ Such a session has no run. Its `folder` is its repository, and `ended_at` its la
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -82,11 +82,6 @@ def write(store: Store, batch: Batch) -> None:
 def bookmark(store: Store, path: str) -> Bookmark:
     row = store.row("SELECT * FROM bookmarks WHERE path = ?", os.fsencode(path))
     return Bookmark(*row[1:]) if row else Bookmark()
-
-
-def stamps(store: Store) -> Mapping[str, str]:
-    rows = store.rows("SELECT path, stamp FROM bookmarks")
-    return {os.fsdecode(path): stamp for path, stamp in rows}
 
 
 def skipped_lines(store: Store) -> dict[str, int]:

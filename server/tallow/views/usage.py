@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from tallow.budget.money import Dollars, ModelUsage
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Usage
-from tallow.meter.index import Indexer
+from tallow.meter.index import Indexer, stamped
 from tallow.meter.prices import dollars
 from tallow.meter.standing import Standing
 from tallow.runs.project import Project, find_project
@@ -80,7 +80,7 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
     weight, prices = _weight_and_prices(project.root if project else folder)
     with Store() as store:
         indexer = Indexer(store)
-        indexer.index(Logs(os.environ).find())
+        indexer.index(stamped(Logs(os.environ).find()))
         found = tallies(store, scope, since.isoformat() if since else "")
         skipped = indexed.skipped_lines(store)
 
