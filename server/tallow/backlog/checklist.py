@@ -39,19 +39,21 @@ class _Item(NamedTuple):
     headings: tuple[str, ...]
 
 
+class _NamedItem(NamedTuple):
+    item: _Item
+    label: str
+    key: str
+    exclusive: bool
+
+
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     lines = _without_front_matter(lines)
     items, near_misses = _layout(path, _TICK.sub(r"\1 ]", "\n".join(lines)))
-    labels = [lines[item.start][item.column + 3 :].strip() for item in items]
     problems = [*near_misses]
-    marks_parallel = any(map(_PARALLEL.search, labels))
-    rows = []
-    for item, label, key in zip(items, labels, keys_for(labels), strict=True):
-        exclusive = marks_parallel and not _PARALLEL.search(label)
-        story = _story(item, label, key, tuple(lines[item.start : item.end]), exclusive)
-        rows.append(Row(story, (item.start, item.column)))
+    rows = [_row(each, tuple(lines[each.item.start : each.item.end])) for each in items]
+    for story in (row.story for row in rows):
         if story.status is Status.SKIPPED:
-            message = f"{story.written_status} is neither [ ] nor [x], so {key} is skipped."
+            message = f"{story.written_status} is neither [ ] nor [x], so {story.key} is skipped."
             problems.append(Problem(path, story.line, message, "warning"))
         elif not story.startable:
             problems.append(Problem(path, story.line, "This item has no text.", "warning"))
@@ -62,11 +64,20 @@ FORMAT = Format(read, done="[x]", example='checklist items: "- [ ] Add a login p
 
 
 @lru_cache(maxsize=2)  # A run ticks one box after another, and a tick moves no item.
-def _layout(path: Path, unticked: str) -> tuple[list[_Item], list[Problem]]:
+def _layout(path: Path, unticked: str) -> tuple[list[_NamedItem], list[Problem]]:
     tokens = _MARKDOWN.parse(unticked.replace("\N{NO-BREAK SPACE}", " "))
     lines = unticked.split("\n")
     items = _items(tokens, lines)
-    return items, [*_near_misses(path, tokens, lines, items)]
+    return _named(items, lines), [*_near_misses(path, tokens, lines, items)]
+
+
+def _named(items: list[_Item], lines: list[str]) -> list[_NamedItem]:
+    labels = [lines[item.start][item.column + 3 :].strip() for item in items]
+    marks_parallel = any(map(_PARALLEL.search, labels))
+    return [
+        _NamedItem(item, label, key, exclusive=marks_parallel and not _PARALLEL.search(label))
+        for item, label, key in zip(items, labels, keys_for(labels), strict=True)
+    ]
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
@@ -109,11 +120,12 @@ def _indent(line: str) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _story(item: _Item, label: str, key: str, lines: tuple[str, ...], exclusive: bool) -> Story:
+def _row(named: _NamedItem, lines: tuple[str, ...]) -> Row:
+    item, label, key, exclusive = named
     box = lines[0][item.column : item.column + 3]
     status = {"": Status.TODO, "x": Status.DONE}.get(box[1].strip().lower(), Status.SKIPPED)
     body = textwrap.dedent("\n".join(lines)).rstrip()
-    return Story(
+    story = Story(
         key=key,
         line=item.start + 1,
         status=status,
@@ -125,6 +137,7 @@ def _story(item: _Item, label: str, key: str, lines: tuple[str, ...], exclusive:
         depends_on=tuple(_dependencies(body)),
         exclusive=exclusive,
     )
+    return Row(story, (item.start, item.column))
 
 
 def _dependencies(body: str) -> Iterator[str]:

@@ -135,6 +135,8 @@ def _with_gates(backlog: Backlog) -> Backlog:
 
 
 def _repeated_keys(path: Path, stories: list[Story]) -> Iterator[tuple[Story, Problem]]:
+    if len({story.key for story in stories}) == len(stories):
+        return
     by_key = defaultdict(list)
     for story in stories:
         by_key[story.key].append(story)
