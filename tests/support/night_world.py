@@ -14,7 +14,6 @@ longest prefix shared with a finished request, from 1,024 tokens up, in steps of
 
 import contextlib
 import json
-import os
 import random
 import re
 import threading
@@ -32,10 +31,19 @@ RULES = {
 }
 WORDS = {"a": "SHIPPED", "b": "RESOLVED"}
 PROSE = "The change is small, it is covered by tests, and it needs no migration. " * 8
+CACHE_BLOCK_TOKENS = 128
 
 
 def tokens(text: str) -> int:
     return -(-len(text) // 4)
+
+
+def shared_blocks(one: str, other: str) -> int:
+    """By the block, since a letter at a time would be most of what a large night takes."""
+    size = 4 * CACHE_BLOCK_TOKENS
+    whole = min(len(one), len(other)) // size
+    blocks = (slice(n * size, (n + 1) * size) for n in range(whole))
+    return next((n for n, block in enumerate(blocks) if one[block] != other[block]), whole)
 
 
 def write_project(folder: Path, *, train: int = 24, val: int = 16, test: int = 0) -> None:
@@ -105,9 +113,8 @@ class NightWorld(ThreadingHTTPServer):
 
     def cached_tokens(self, prompt: str) -> int:
         earlier = self.prompts[-1:] + self.prompts[-200:-1:8]
-        prefixes = (os.path.commonprefix([prompt, other]) for other in earlier)  # noqa: RUF071
-        shared = max(map(len, prefixes), default=0) // 4
-        return shared // 128 * 128 if shared >= 1024 else 0
+        blocks = max((shared_blocks(prompt, other) for other in earlier), default=0)
+        return blocks * CACHE_BLOCK_TOKENS if blocks >= 8 else 0
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
