@@ -12,7 +12,7 @@ def write_attention(store: Store, run_id: str) -> None:
     with store.write():
         lines = [
             f"[{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.ts))}] {event.text}\n"
-            for event in journal.of_run(store, run_id, at_least=journal.Urgency.ATTENTION)
+            for event in journal.alerts(store, run_id)
         ]
         if lines:
             write_atomically(runs.folder(store, run_id) / "ATTENTION", "".join(lines))

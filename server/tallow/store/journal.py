@@ -58,11 +58,15 @@ def notify_project(store: Store, project_id: str, kind: str, title: str, message
     store.insert("journal", about | words | {"urgency": Urgency.NOTIFY})
 
 
-def of_run(
-    store: Store, run_id: str, *, after_id: int = 0, at_least: Urgency = Urgency.ROUTINE
-) -> list[Event]:
-    sql = "SELECT * FROM journal WHERE run_id = ? AND id > ? AND urgency >= ? ORDER BY id"
-    return [_event(row) for row in store.rows(sql, run_id, after_id, at_least)]
+def of_run(store: Store, run_id: str, *, after_id: int = 0) -> list[Event]:
+    sql = "SELECT * FROM journal WHERE run_id = ? AND id > ? ORDER BY id"
+    return [_event(row) for row in store.rows(sql, run_id, after_id)]
+
+
+def alerts(store: Store, run_id: str) -> list[Event]:
+    """The events that are more than routine."""
+    sql = "SELECT * FROM journal INDEXED BY alerts WHERE run_id = ? AND urgency > 0 ORDER BY id"
+    return [_event(row) for row in store.rows(sql, run_id)]
 
 
 def newest_id(store: Store) -> int:

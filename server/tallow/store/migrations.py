@@ -230,6 +230,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (scope, name)
         )""",
         "CREATE INDEX ledger_by_time ON ledger (ts) WHERE NOT own",
+        "CREATE INDEX alerts ON journal (run_id) WHERE urgency > 0",
         "CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL)",
         """CREATE TABLE proposals (
             id INTEGER PRIMARY KEY AUTOINCREMENT,

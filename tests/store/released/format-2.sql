@@ -321,6 +321,7 @@ CREATE INDEX own_sessions ON sessions (ended_at) WHERE run_id IS NULL;
 CREATE INDEX journal_by_run ON journal (run_id);
 CREATE INDEX unshown ON journal (project_id) WHERE urgency = 2 AND shown_at IS NULL;
 CREATE INDEX ledger_by_time ON ledger (ts) WHERE NOT own;
+CREATE INDEX alerts ON journal (run_id) WHERE urgency > 0;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('proposals',1);
 COMMIT;
