@@ -11,7 +11,17 @@ from pydantic import (
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
 from tallow.config.night import Night
 from tallow.config.prices import Price
-from tallow.config.values import AgentName, Amount, Argument, Cap, Count, DollarCap, Table, Text
+from tallow.config.values import (
+    AgentName,
+    Amount,
+    Argument,
+    Cap,
+    CommitSubject,
+    Count,
+    DollarCap,
+    Table,
+    Text,
+)
 
 Stage = Literal["plan", "develop", "repair", "review", "triage"]
 
@@ -20,9 +30,15 @@ class Limits(Table):
     max_tokens_per_story: Cap = Field(
         default=2_000_000,
         title="Story cap",
-        description="Weighted tokens over all of a story's sessions. Advisory: past it Tallow "
-        "warns once and the story continues. To stop work, set max_tokens_per_run or "
-        'max_tokens_per_day, or session_budget_mode to "enforce". 0 is no limit.',
+        description="Weighted tokens over all of a story's sessions. Advisory unless "
+        'story_budget_mode is "enforce": past it Tallow warns once and the story continues. For a '
+        "hard stop, set max_tokens_per_run or max_tokens_per_day. 0 is no limit.",
+    )
+    story_budget_mode: Literal["warn", "enforce"] = Field(
+        default="warn",
+        title="Story cap mode",
+        description='Past the story cap, "warn" warns once. "enforce" also asks the agent to wrap '
+        "up, ends it after session_budget_grace_s, defers the story and goes on to the next.",
     )
     max_tokens_per_session: Cap = Field(
         default=4_000_000,
@@ -39,8 +55,8 @@ class Limits(Table):
     session_budget_grace_s: Amount = Field(
         default=240,
         title="Time to wrap up",
-        description='Seconds that a session may go on spending past its cap in "enforce" mode. '
-        "0 ends it at once.",
+        description="Seconds that a session may go on spending past its own cap or its story's, "
+        'in "enforce" mode. 0 ends it at once.',
     )
     max_tokens_per_night: Cap = Field(
         default=400_000,
@@ -96,11 +112,24 @@ class Limits(Table):
         title="Review cycles",
         description="A story is deferred after this many reviews that did not approve it.",
     )
+    max_deferrals_in_a_row: Cap = Field(
+        default=0,
+        title="Deferrals in a row",
+        description="The run pauses after this many deferred stories with none done between them. "
+        "It pauses sooner if the checks were failing before the run and its first story does not "
+        "mend them. 0 turns both off.",
+    )
+    max_repeated_failures: Cap = Field(
+        default=0,
+        title="Repeated failures",
+        description="A session is ended, which uses an attempt, when its agent has made the same "
+        "failing tool call this many times in a row. 0 is no limit.",
+    )
     session_timeout_min: Amount = Field(
         default=90,
         title="Session timeout",
-        description="Minutes on the wall clock after which a session is ended, which uses an "
-        "attempt. 0 is no limit.",
+        description="Minutes after which a session is ended, which uses an attempt. Time that the "
+        "machine slept is not counted. 0 is no limit.",
     )
     stall_timeout_min: Amount = Field(
         default=15,
@@ -113,6 +142,17 @@ class Limits(Table):
         title="Wait for the reset",
         description="At a provider's usage limit, wait until it resets and go on, if the provider "
         "says when. Otherwise the run pauses.",
+    )
+    max_reset_wait_min: Amount = Field(
+        default=0,
+        title="Longest wait",
+        description="With resume_at_reset, the run pauses instead of waiting for a reset that is "
+        "more than this many minutes away. 0 is no limit.",
+    )
+    stay_awake: StrictBool = Field(
+        default=True,
+        title="Stay awake",
+        description="Keep the machine from going to sleep by itself while a run is live.",
     )
 
     @property
@@ -135,8 +175,20 @@ class Stories(Table):
     verify_timeout_min: Amount = Field(
         default=30,
         title="Verify timeout",
-        description="Minutes after which a verify command is ended and counts as failed. "
-        "0 is no limit.",
+        description="Minutes after which a verify command, a set-up command or a commit's hooks "
+        "are ended and count as failed. 0 is no limit.",
+    )
+    commit_subject: CommitSubject = Field(
+        default="{key}: {title}",
+        title="Commit subject",
+        description="The first line of each commit, with the story's {key} and {title} filled in. "
+        'For commitlint, use "feat: {title}".',
+    )
+    on_question: Literal["pause", "park"] = Field(
+        default="pause",
+        title="On a question",
+        description='When a story needs you, "pause" stops the run, unless stories have worktrees. '
+        '"park" sets the question and its work aside, and goes on with the other stories.',
     )
     review: StrictBool = Field(
         default=True,
@@ -165,6 +217,12 @@ class Stories(Table):
         default=(),
         title="Files to copy in",
         description='Ignored files and folders, such as ".env", to copy into each worktree.',
+    )
+    worktree_setup: tuple[Text, ...] = Field(
+        default=(),
+        title="Set-up commands",
+        description='Shell commands, such as "uv sync" or "npm ci", that prepare each new worktree '
+        "before any session.",
     )
 
     @model_validator(mode="after")
@@ -229,6 +287,11 @@ class AgentOverride(Table):
 
 
 class Agents(Agent):
+    repair: AgentOverride = Field(
+        default=AgentOverride(),
+        title="Repairer",
+        description="Who repairs work that failed a check, a hook or a review, if not the same.",
+    )
     review: AgentOverride = Field(
         default=AgentOverride(), title="Reviewer", description="Who reviews, if not the same."
     )
@@ -238,18 +301,30 @@ class Agents(Agent):
         description="Who sorts deferred work in a sweep, if not the same.",
     )
 
+    fallback: AgentOverride = Field(
+        default=AgentOverride(),
+        title="Fallback",
+        description="Who takes over while an agent is at its provider's usage limit.",
+    )
+
     def for_stage(self, stage: Stage) -> Agent:
-        override = {"review": self.review, "triage": self.triage}.get(stage, AgentOverride())
+        overrides = {"repair": self.repair, "review": self.review, "triage": self.triage}
+        return self._overridden(overrides.get(stage, AgentOverride()))
+
+    def for_fallback(self) -> Agent | None:
+        return None if self.fallback == AgentOverride() else self._overridden(self.fallback)
+
+    def _overridden(self, override: AgentOverride) -> Agent:
         inherited = set(Agent.model_fields) if override.name in (None, self.name) else {"sandbox"}
         values = self.model_dump(include=inherited) | override.model_dump(exclude_none=True)
         return Agent.model_construct(**values)
 
     @model_validator(mode="after")
     def _each_command_agent_has_a_command(self) -> Self:
-        for stage in get_args(Stage):
-            agent = self.for_stage(stage)
-            if agent.name == "command" and not agent.command:
-                raise ValueError(f'name = "command" under [agent.{stage}] needs a command')
+        agents = {stage: self.for_stage(stage) for stage in get_args(Stage)}
+        for table, agent in (agents | {"fallback": self.for_fallback()}).items():
+            if agent and agent.name == "command" and not agent.command:
+                raise ValueError(f'name = "command" under [agent.{table}] needs a command')
         return self
 
 

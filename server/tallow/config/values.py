@@ -59,12 +59,19 @@ def _text(value: str) -> str:
     return value
 
 
+def _commit_subject(value: str) -> str:
+    if "\n" in value or set(re.findall(r"\{\s*\w*\s*\}", value)) - {"{key}", "{title}"}:
+        raise ValueError("must be one line, with only {key} and {title} to fill in")
+    return value
+
+
 Count = Annotated[int, BeforeValidator(_whole_number)]
 Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
 Amount = Annotated[float, BeforeValidator(_amount)]
 DollarCap = Annotated[float, BeforeValidator(lambda value: 0 if value is None else _amount(value))]
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_text)]
+CommitSubject = Annotated[Text, AfterValidator(_commit_subject)]
 AgentName = Literal["claude", "codex", "opencode", "gemini", "command"]
 
 

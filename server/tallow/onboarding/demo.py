@@ -94,7 +94,7 @@ def _settings(unhurried: bool) -> str:
     settings = {
         "stories": Stories(backlog="tasks.md", verify=(verify,)).model_dump(mode="json"),
         "limits": Limits(max_tokens_per_story=STORY_CAP_TOKENS).model_dump(),
-        "agent": {**agent, "review": agent, "triage": agent},
+        "agent": {**agent, "repair": agent, "review": agent, "triage": agent},
         "night": night.model_dump(mode="json", exclude_none=True),
     }
     return f"# The agent is a script: no model is called.\n\n{tomlkit.dumps(settings)}"
