@@ -5,14 +5,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tallow.agents import session
 from tallow.agents.adapter import Launch
 from tallow.agents.contract import Order, Outcome
 from tallow.agents.gemini import Gemini
 from tallow.agents.opencode_log import RetryLog
-from tallow.agents.session import recount, run_session, why_unavailable
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent
+from tallow.sessions import run as session
+from tallow.sessions.run import recount, run_session, why_unavailable
 from tests.support.logs import append
 from tests.support.sessions import Recorder, session_spec, total_of
 

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tallow.agents.contract import Outcome
-from tallow.agents.session import recount, run_session
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent
+from tallow.sessions.run import recount, run_session
 from tests.support.agent_clis import AGENTS, agent_environment, replace_environment
 from tests.support.project import SampleProject
 from tests.support.provider import FakeProvider

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 from tallow.agents.contract import Order, Outcome
-from tallow.agents.session import can_resume, recount, run_session
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent
+from tallow.sessions.run import can_resume, recount, run_session
 from tests.support.agent_clis import claude_environment, replace_environment
 from tests.support.provider import FakeProvider
 from tests.support.sessions import Recorder, processes_in, session_spec, total_of

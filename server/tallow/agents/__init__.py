@@ -1,1 +1,1 @@
-"""One agent session, under the guard."""
+"""What Tallow knows of each agent: how to start it, and how to read what it does."""

@@ -71,6 +71,8 @@ class Outcome(StrEnum):
     TIMED_OUT = "timed_out"
     OVER_BUDGET = "over_budget"
     STOPPED = "stopped"
+    REFUSED = "refused"
+    """The model declined the task on grounds of safety, and would decline it again."""
     UNAVAILABLE = "unavailable"
     """Not the story's fault: no CLI, no sandbox, a bad key, a quota, a provider that is down."""
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
-from tallow.agents.session import run_session
 from tallow.budget.usage import Request
 from tallow.config.models import Agent
 from tallow.models.contract import Completion, ModelError, Prompt
+from tallow.sessions.run import run_session
 from tallow.system.redact import redact
 
 

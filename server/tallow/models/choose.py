@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Literal
 
-from tallow.agents.session import why_unavailable
 from tallow.config import night
 from tallow.config.models import Agent, Settings
 from tallow.models import endpoint
@@ -11,6 +10,7 @@ from tallow.models.agent_cli import AgentModel
 from tallow.models.contract import Model
 from tallow.models.handoff import Handoff
 from tallow.models.mock import Mock
+from tallow.sessions.run import why_unavailable
 
 Role = Literal["target", "optimizer"]
 ROLES: tuple[Role, ...] = ("target", "optimizer")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal
 
 from tallow.agents.claude_sandbox import mount_points
-from tallow.agents.session import why_unavailable
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
@@ -15,6 +14,7 @@ from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
 from tallow.models.choose import Role, model_settings, why_unusable
 from tallow.onboarding.verify_commands import likely_verify_commands
+from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import TallowError

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 
-from tallow.agents.session import why_unavailable
 from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
@@ -15,6 +14,7 @@ from tallow.onboarding.from_bmad_loop import import_policy
 from tallow.onboarding.from_skillopt import import_sleep_config
 from tallow.onboarding.likely_agent import AGENTS, likely_agent
 from tallow.onboarding.verify_commands import likely_verify_commands
+from tallow.sessions.run import why_unavailable
 from tallow.system.errors import InputError, RefusedError, TallowError
 from tallow.system.files import write_atomically
 

@@ -2,26 +2,26 @@
 
 import time
 import uuid
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
-from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
-from tallow.agents.session import can_resume, recount, run_session
-from tallow.budget.usage import Request
+from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.config.models import Agent, Stage
 from tallow.meter.halt import due_halt, halt_if_due, pause
-from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.meter.standing import session_standing
+from tallow.sessions.metering import SessionMeter
+from tallow.sessions.run import can_resume, recount, run_session
 from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
 from tallow.stories.job import Job
+from tallow.stories.work_environment import agents_variables
 
 CARRY_ON = "Your session was interrupted. Check the state of the work, and finish your task."
 INTERRUPTED = "interrupted"
-_RESULTS = (Outcome.COMPLETED, Outcome.FAILED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
+_RESULTS = set(Outcome) - {Outcome.STOPPED, Outcome.UNAVAILABLE}
 _CUT_OFF = (INTERRUPTED, Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
 
 
@@ -51,7 +51,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         stall_seconds=limits.stall_timeout_min * 60,
         grace_seconds=limits.session_budget_grace_s,
         held_locks=job.held_locks,
-        environment={"TALLOW_STAGE": stage, "TALLOW_STORY": job.story.key},
+        environment=agents_variables(job, stage),
     )
     copy_control_files(job, spec.folder)
     with job.store.write():
@@ -63,7 +63,7 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         title = f"{stage} session {'resumed' if resume else 'started'}"
         job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
 
-    result = run_session(spec, _Meter(job.store, session, agent.model or ""))
+    result = run_session(spec, SessionMeter(job.store, session, agent.model or ""))
     if result.outcome is Outcome.FAILED and due_halt(job.store, job.run_id):
         # Whatever stops the run, such as a shutdown, may have reached the agent first.
         result = replace(result, outcome=Outcome.STOPPED)
@@ -90,32 +90,8 @@ def settle_dead_sessions(store: Store, project_id: str) -> None:
     """Count what agents logged after their workers last looked. Needs the project's story lock."""
     for session in sessions.unended_story_sessions(store, project_id):
         spec = _spec(store, session)
-        _Meter(store, session, spec.agent.model or "").record(recount(spec))
+        SessionMeter(store, session, spec.agent.model or "").record(recount(spec))
         sessions.end(store, session.id, INTERRUPTED, reply="", cause="", incomplete=True)
-
-
-@dataclass
-class _Meter:
-    store: Store
-    session: Session
-    model: str
-
-    def record(self, requests: Sequence[Request]) -> None:
-        record_usage(self.store, self.session.id, [*map(self._named, requests)])
-
-    def _named(self, request: Request) -> Request:
-        """Some records, such as Claude Code's of a compaction, name no model to price them by."""
-        self.model = request.model or self.model
-        return replace(request, model=self.model)
-
-    def order(self) -> Order:
-        if due_halt(self.store, self.session.run_id, spending=True):
-            return Order.STOP
-        limits = settings_in_force(self.store, self.session.run_id).limits
-        if limits.session_budget_mode != "enforce":
-            return Order.CONTINUE
-        is_over = session_standing(sessions.get(self.store, self.session.id), limits).is_over
-        return Order.WRAP_UP if is_over else Order.CONTINUE
 
 
 def _new_session(job: Job, stage: Stage, agent: Agent) -> Session:

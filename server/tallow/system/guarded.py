@@ -14,8 +14,9 @@ _GUARD = Path(__file__).with_name("guard.py")
 class Guarded:
     """Starts the program under the guard. Leaving the context ends all that it started.
 
-    `stdout` and `stderr` are written afresh; without `stderr`, both go to one file. The guard
-    keeps `held_locks` open until the tree is gone, and the program never sees them.
+    `stdout` and `stderr` are written afresh; without `stderr`, both go to one file, or to one
+    open descriptor. The guard keeps `held_locks` open until the tree is gone, and the program
+    never sees them.
     """
 
     def __init__(
@@ -25,12 +26,12 @@ class Guarded:
         cwd: Path,
         env: Mapping[str, str] | None = None,
         stdin: IO[bytes] | int | None = None,
-        stdout: Path,
+        stdout: Path | int,
         stderr: Path | None = None,
         held_locks: Sequence[int] = (),
     ) -> None:
         with ExitStack() as ours:
-            output = ours.enter_context(_fresh_log(stdout))
+            output = stdout if isinstance(stdout, int) else ours.enter_context(_fresh_log(stdout))
             errors = ours.enter_context(_fresh_log(stderr)) if stderr else output
             reader, writer = os.pipe()
             ours.callback(os.close, reader)

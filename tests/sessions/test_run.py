@@ -7,9 +7,9 @@ import pytest
 
 from tallow.agents import command
 from tallow.agents.contract import Order, Outcome
-from tallow.agents.session import can_resume, recount, run_session, why_unavailable
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent
+from tallow.sessions.run import can_resume, recount, run_session, why_unavailable
 from tests.support.sessions import Recorder, processes_in, session_spec, total_of
 
 SPEND = """echo '{"id": "a", "usage": {"input": 10, "output": 2}}'"""

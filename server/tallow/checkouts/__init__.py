@@ -1,0 +1,1 @@
+"""A work tree that is set up, verified and committed honestly."""

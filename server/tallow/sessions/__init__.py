@@ -1,0 +1,1 @@
+"""One agent session under the guard, metered."""
