@@ -3,13 +3,20 @@ import json
 import pytest
 
 from tallow.config.load import load_settings
-from tallow.config.models import Settings
 from tallow.onboarding.init import init_project
 from tallow.system.errors import RefusedError
 from tallow.system.places import config_dir
 
 POLICY = ".bmad-loop/policy.toml"
 SLEEP_CONFIG = ".skillopt-sleep/config.json"
+PROTECTIVE_LIMITS = {
+    "story_budget_mode": "enforce",
+    "session_budget_grace_s": 60,
+    "max_deferrals_in_a_row": 3,
+    "max_repeated_failures": 5,
+    "resume_at_reset": True,
+    "max_reset_wait_min": 300,
+}
 
 
 @pytest.fixture(autouse=True)
@@ -25,10 +32,13 @@ def write(root, files):
         (root / name).write_text(text)
 
 
-def test_an_empty_project_gets_the_defaults_and_advice(tmp_path):
+def test_an_empty_project_gets_the_protections_and_advice(tmp_path):
     result = init_project(tmp_path)
     assert result.created
-    assert load_settings(tmp_path).model_dump() == Settings().model_dump()
+    assert load_settings(tmp_path).model_dump(exclude_defaults=True) == {
+        "stories": {"on_question": "park"},
+        "limits": PROTECTIVE_LIMITS,
+    }
     assert "Write tasks.md" in result.notes[0]
     assert "Set verify" in result.notes[1]
     assert "No agent" in result.notes[2]
@@ -40,21 +50,52 @@ def test_the_found_backlog_is_written_whatever_its_name(tmp_path):
     assert load_settings(tmp_path).stories.backlog == 'specs/"é" {x}/tasks.md'
 
 
+def test_a_known_toolchain_gets_worktrees_and_checks_that_use_them(tmp_path):
+    write(tmp_path, {"pyproject.toml": "[tool.pytest]", "uv.lock": 'name = "pytest"'})
+    init_project(tmp_path)
+    stories = load_settings(tmp_path).stories
+    assert (stories.isolation, stories.worktree_setup) == ("worktree", ("uv sync --frozen",))
+    assert stories.verify == (".venv/bin/python -m pytest -q",)
+
+
+def test_an_unknown_set_up_keeps_stories_in_the_checkout(tmp_path):
+    write(tmp_path, {"Makefile": "test:\n"})
+    assert "worktree_setup" in init_project(tmp_path).notes[-1]
+    stories = load_settings(tmp_path).stories
+    assert (stories.isolation, stories.verify) == ("none", ("make test",))
+
+
+def test_the_users_own_settings_and_imports_outrank_proposals(tmp_path):
+    own = 'stories = {isolation = "none", on_question = "pause", commit_subject = "fix: {key}"}'
+    write(config_dir(), {"config.toml": f"{own}\nlimits.max_repeated_failures = 0"})
+    files = {"pyproject.toml": "[tool.pytest]\n[tool.commitizen]", "uv.lock": ""}
+    write(tmp_path, {POLICY: "limits.session_budget_grace_s = 240", **files})
+    init_project(tmp_path)
+    settings = load_settings(tmp_path)
+    assert settings.stories.model_dump(exclude_defaults=True) == {
+        "verify": ("uv run pytest -q",),
+        "commit_subject": "fix: {key}",
+    }
+    limits = settings.limits
+    assert (limits.max_repeated_failures, limits.session_budget_grace_s) == (0, 240)
+
+
 @pytest.mark.parametrize(
-    ("files", "commands"),
+    ("name", "text", "is_conventional"),
     [
-        ({"Makefile": "all:\ntest: all\n", "go.mod": ""}, ("make test",)),
-        ({"Makefile": "test := 1\n", "go.mod": ""}, ("go test ./...",)),
-        ({"package.json": '{"scripts": {"test": "jest"}}', "yarn.lock": ""}, ("yarn test",)),
-        ({"package.json": r'{"scripts": {"test": "echo \"Error: none\" && exit 1"}}'}, ()),
-        ({"pyproject.toml": "[tool.pytest]", "uv.lock": ""}, ("uv run pytest -q",)),
-        ({"Cargo.toml": "", "tests/test_a.py": ""}, ("cargo test", "pytest -q")),
+        ("commitlint.config.mjs", "", True),
+        (".commitlintrc.json", "", True),
+        ("package.json", '{"devDependencies": {"@commitlint/cli": "20"}}', True),
+        ("pyproject.toml", "[tool.commitizen]", True),
+        (".pre-commit-config.yaml", "  - id: conventional-pre-commit", True),
+        (".pre-commit-config.yaml", "  # - id: commitizen", False),
     ],
 )
-def test_verify_commands_are_guessed(tmp_path, files, commands):
-    write(tmp_path, files)
+def test_the_subject_follows_the_projects_convention(tmp_path, name, text, is_conventional):
+    write(tmp_path, {name: text})
     init_project(tmp_path)
-    assert load_settings(tmp_path).stories.verify == commands
+    subject = load_settings(tmp_path).stories.commit_subject
+    assert subject == ("feat: {title}" if is_conventional else "{key}: {title}")
 
 
 def test_what_keeps_the_found_agent_from_running_is_said_at_once(tmp_path, programs):
@@ -122,12 +163,17 @@ def test_a_policy_is_imported_and_the_rest_is_named(tmp_path):
     write(tmp_path, {POLICY: "\ufeff" + policy, "plans/jars/stories.yaml": "", "go.mod": ""})
     notes = init_project(tmp_path).notes
     settings = load_settings(tmp_path)
-    assert settings.limits.model_dump(exclude_defaults=True) == {"max_tokens_per_story": 500_000}
+    assert settings.limits.model_dump(exclude_defaults=True) == {
+        "max_tokens_per_story": 500_000,
+        **PROTECTIVE_LIMITS,
+    }
     assert settings.stories.model_dump(exclude_defaults=True) == {
         "backlog": "plans/jars/stories.yaml",
         "verify": ("just check",),
         "pause_after": "epic",
         "isolation": "worktree",
+        "worktree_setup": ("go mod download",),
+        "on_question": "park",
     }
     models = [settings.agent_for(stage).model for stage in ("develop", "review", "triage")]
     assert models == ["big", "small", "big"]

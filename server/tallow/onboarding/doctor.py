@@ -13,7 +13,7 @@ from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
 from tallow.models.choose import Role, model_settings, why_unusable
-from tallow.onboarding.verify_commands import likely_verify_commands
+from tallow.onboarding.toolchains import likely_verify_commands
 from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
 from tallow.stories.workspace import Workspace

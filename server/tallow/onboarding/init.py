@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 
 from tallow.backlog.locate import find_backlog
@@ -13,25 +12,41 @@ from tallow.onboarding.choices import Choices, as_toml
 from tallow.onboarding.from_bmad_loop import import_policy
 from tallow.onboarding.from_skillopt import import_sleep_config
 from tallow.onboarding.likely_agent import AGENTS, likely_agent
-from tallow.onboarding.verify_commands import likely_verify_commands
+from tallow.onboarding.protections import (
+    CONVENTIONAL_SUBJECT,
+    PROTECTIONS,
+    REFINEMENTS,
+    WORKTREES,
+    is_set,
+    value_of,
+    wants_conventional_commits,
+)
+from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
 from tallow.sessions.run import why_unavailable
 from tallow.system.errors import InputError, RefusedError, TallowError
 from tallow.system.files import write_atomically
 
 _HEADER = "# Tallow's settings. Every key is optional; `tallow doctor` checks them."
-_ALWAYS_SHOWN = {
-    "stories.backlog": "",
-    "stories.verify": "# Shell commands that must all pass before a story is committed.\n",
+_ALWAYS_SHOWN = (
+    "stories.backlog",
+    "stories.verify",
+    "limits.max_tokens_per_story",
+    "limits.max_tokens_per_session",
+    "limits.session_budget_mode",
+    "agent.name",
+    "agent.sandbox",
+)
+_COMMENTS = {
+    "stories.verify": "Shell commands that must all pass before a story is committed.",
+    "stories.worktree_setup": "Shell commands that prepare each story's worktree.",
+    "stories.commit_subject": "The first line of each commit. {key} is filled in too.",
     "limits.max_tokens_per_story": (
-        "# Caps count weighted tokens, where a cache read counts for less. 0 is no limit.\n"
-        "# The story cap is advisory: past it Tallow warns once, and the story continues.\n"
+        "Caps count weighted tokens, where a cache read counts for less. 0 is no limit."
     ),
     "limits.max_tokens_per_session": (
-        '# To end a session that passes its cap, set the mode to "enforce".\n'
+        'To end a session that passes its cap, set the mode to "enforce".'
     ),
-    "limits.session_budget_mode": "",
-    "agent.name": "",
-    "agent.sandbox": "",
+    **{each.setting: each.effect for each in (WORKTREES, *PROTECTIONS, *REFINEMENTS)},
 }
 _EXAMPLES = {"stories.backlog": "tasks.md", "stories.verify": ["pytest -q"]}
 
@@ -50,13 +65,25 @@ def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
         return InitResult(path, created=False, notes=["`tallow doctor` checks the settings."])
     inherited, choices = load_settings(root), Choices(root)
     imported = _import(root, choices) if import_settings else []
-    found = [_backlog(root, choices), _verify(root, choices), _agent(root, choices, inherited)]
+    backlog, worktrees = _backlog(root, choices), _worktrees(root, choices, inherited)
+    found = [backlog, _verify(root, choices, inherited), _agent(root, choices, inherited)]
+    for protection in (*PROTECTIONS, *REFINEMENTS):
+        _propose(choices, inherited, protection.setting, protection.value)
+    if wants_conventional_commits(root):
+        _propose(choices, inherited, "stories.commit_subject", CONVENTIONAL_SUBJECT)
     try:
         write_atomically(path, _text(choices, inherited))
     except OSError as error:
         raise TallowError(f"Cannot write {path}: {error.strerror}.") from error
     obstacle = why_unavailable(load_settings(root).agent, root) if likely_agent(root) else None
-    return InitResult(path, created=True, notes=[*found, *filter(None, [obstacle]), *imported])
+    notes = [*found, *filter(None, [obstacle]), worktrees, *imported]
+    return InitResult(path, created=True, notes=notes)
+
+
+def _propose(choices: Choices, inherited: Settings, name: str, value: object) -> bool:
+    """Choose the value, unless an import or the user's own settings give one. Say if it was."""
+    is_free = name not in choices.values and not is_set(inherited, name)
+    return is_free and choices.add(name, value) is None
 
 
 def _import(root: Path, choices: Choices) -> list[str]:
@@ -75,11 +102,23 @@ def _backlog(root: Path, choices: Choices) -> str:
     return choices.add("stories.backlog", name) or f"Backlog: {name}"
 
 
-def _verify(root: Path, choices: Choices) -> str:
-    if commands := choices.values.get("stories.verify"):
+def _worktrees(root: Path, choices: Choices, inherited: Settings) -> str:
+    commands = likely_setup_commands(root)
+    if commands is not None:
+        _propose(choices, inherited, WORKTREES.setting, WORKTREES.value)
+    if choices.values.get(WORKTREES.setting, inherited.stories.isolation) != WORKTREES.value:
+        advice = 'For worktrees, set worktree_setup and isolation = "worktree".'
+        return f"Stories will work in your own checkout. {advice}"
+    if commands and _propose(choices, inherited, "stories.worktree_setup", commands):
+        return f"Each story gets a worktree, set up by: {'; '.join(commands)}"
+    return "Each story gets a worktree. If one needs preparing, set worktree_setup."
+
+
+def _verify(root: Path, choices: Choices, inherited: Settings) -> str:
+    if commands := choices.values.get("stories.verify", inherited.stories.verify):
         return f"Verify: {'; '.join(commands)}"
-    if commands := likely_verify_commands(root):
-        choices.add("stories.verify", commands)
+    commands = likely_verify_commands(root, after_setup="stories.worktree_setup" in choices.values)
+    if commands and _propose(choices, inherited, "stories.verify", commands):
         return f"Verify: {'; '.join(commands)} (a guess from the project's files: check it)"
     return "No test command found. Set verify under [stories], or stories are committed untested."
 
@@ -97,15 +136,15 @@ def _agent(root: Path, choices: Choices, inherited: Settings) -> str:
 def _text(choices: Choices, inherited: Settings) -> str:
     """What is in force anyway is left out, or shown as a comment."""
     tables = defaultdict(list)
-    for name in _ALWAYS_SHOWN | choices.values:
+    for name in dict.fromkeys([*_ALWAYS_SHOWN, *choices.values]):
         table, _, key = name.rpartition(".")
-        in_force: object = reduce(getattr, name.split("."), inherited)
+        in_force = value_of(inherited, name)
         value = choices.values.get(name, _EXAMPLES.get(name, in_force))
         is_chosen = name in choices.values and (value != in_force or name in _ALWAYS_SHOWN)
         if is_chosen or name in _ALWAYS_SHOWN:
             written = f"{value:_}" if type(value) is int else as_toml(value)
             is_live = is_chosen or name == "limits.max_tokens_per_story"
             line = f"{key} = {written}" if is_live else f"# {key} = {written}"
-            tables[table].append(_ALWAYS_SHOWN.get(name, "") + line)
+            tables[table].append(f"# {_COMMENTS[name]}\n{line}" if name in _COMMENTS else line)
     sections = ("\n".join([f"[{table}]", *lines]) for table, lines in tables.items())
     return "\n\n".join([_HEADER, *sections]) + "\n"
