@@ -60,7 +60,8 @@ def test_verify_commands(project, files, commands):
         ({"yarn.lock": "", ".yarnrc.yml": ""}, "yarn install --immutable"),
         ({"Cargo.toml": "", "Cargo.lock": ""}, "cargo fetch --locked"),
         ({"Cargo.toml": ""}, "cargo fetch"),
-        ({"uv.lock": ""}, "uv pip install --python .venv pytest"),
+        ({"uv.lock": ""}, "uv sync --frozen"),
+        ({"uv.lock": "", "test_a.py": ""}, "uv pip install --python .venv pytest"),
         (
             {
                 "uv.lock": LOCKED,

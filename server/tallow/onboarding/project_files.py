@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,10 @@ from tallow.system.files import read_text
 from tallow.system.git import Git
 
 _MAX_MANIFEST_BYTES = 1_000_000
+
+
+def has_any(root: Path, patterns: Sequence[str]) -> bool:
+    return any(any(root.glob(pattern)) for pattern in patterns)
 
 
 def text_of(path: Path) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from tallow.onboarding.project_files import mentions
+from tallow.onboarding.project_files import has_any, mentions
 
 CONVENTIONAL_SUBJECT = "feat: {title}"
 _CONVENTION_FILES = (".commitlintrc*", "commitlint.config.*", ".czrc", ".cz.*", "cz.toml")
@@ -49,6 +49,6 @@ def is_set(settings: BaseModel, dotted_name: str) -> bool:
 
 
 def wants_conventional_commits(root: Path) -> bool:
-    return any(any(root.glob(pattern)) for pattern in _CONVENTION_FILES) or any(
+    return has_any(root, _CONVENTION_FILES) or any(
         mentions(root / name, pattern) for name, pattern in _CONVENTION_MENTIONS.items()
     )

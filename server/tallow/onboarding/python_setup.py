@@ -5,8 +5,10 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from tallow.onboarding.project_files import mentions, reaches_worktrees, table_in, text_of
+from tallow.onboarding.project_files import has_any, mentions, reaches_worktrees, table_in, text_of
 
+PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "requirements*.txt")
+TEST_FILES = ("test_*.py", "tests/test_*.py")
 _PYTEST = re.compile(r"\bpytest\b")
 _TEST_NAMES = ("test", "tests", "testing")
 _REQUIREMENTS = ("*requirements*.txt", "requirements/*.txt", "tests/requirements.txt")
@@ -28,7 +30,7 @@ def with_uv(root: Path) -> list[str]:
         words.append("--all-packages")
     groups, extras = _groups_and_extras(root)
     words += [*_options("--group", groups), *_options("--extra", extras)]
-    if mentions(root / "uv.lock", r'^name = "pytest"'):
+    if not _lacks_pytest(root, "uv.lock"):
         return [shlex.join(words)]
     return [shlex.join(words), "uv pip install --python .venv pytest"]
 
@@ -37,7 +39,7 @@ def with_poetry(root: Path) -> list[str]:
     groups, extras = _groups_and_extras(root)
     words = ["install", *_options("--with", groups), *_options("--extras", extras)]
     install = f"{_POETRY} {shlex.join(words)}"
-    if mentions(root / "poetry.lock", r'^name = "pytest"'):
+    if not _lacks_pytest(root, "poetry.lock"):
         return [install]
     return [install, f"{_PIP_INSTALL} pytest"]
 
@@ -61,6 +63,15 @@ def with_pip(root: Path) -> list[str] | None:
         *([f"{_PIP_INSTALL} 'pip>=25.1'"] if groups else []),
         f"{_PIP_INSTALL} {shlex.join(words)}",
     ]
+
+
+def uses_pytest(root: Path) -> bool:
+    settings = (path for pattern in PYTEST_SETTINGS for path in root.glob(pattern))
+    return any(mentions(path, "pytest") for path in settings) or has_any(root, TEST_FILES)
+
+
+def _lacks_pytest(root: Path, lock: str) -> bool:
+    return uses_pytest(root) and not mentions(root / lock, r'^name = "pytest"')
 
 
 def _groups_and_extras(root: Path) -> tuple[list[str], list[str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.onboarding import python_setup
-from tallow.onboarding.project_files import mentions, reaches_worktrees, table_in
+from tallow.onboarding.project_files import has_any, mentions, reaches_worktrees, table_in
 
 Setup = Callable[[Path], list[str] | None]
 """Returns the set-up commands, or None if they are not known."""
@@ -18,8 +18,6 @@ _NEVER_PASSES = re.compile(
     r"|\bng test\b(?!.*(--no-watch|--watch[= ]false))"
 )
 _WATCHES_OUTSIDE_CI = re.compile(r"\bvitest\b(?! (--)?run\b)|\b(react-scripts|craco) test\b")
-_PYTEST_SETTINGS = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "requirements*.txt")
-_PYTHON_TESTS = ("test_*.py", "tests/test_*.py")
 # An agent's sandbox cannot write to uv's or Poetry's cache, but can run this.
 _PYTEST_IN_WORKTREE = ".venv/bin/python -m pytest -q"
 
@@ -46,7 +44,7 @@ _CARGO = _by_file("Cargo.lock", "cargo fetch --locked", "cargo fetch")
 _PNPM = _by_file("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm install")
 _YARN = _by_file(".yarnrc.yml", "yarn install --immutable", "yarn install --frozen-lockfile")
 _NPM = _by_file("package-lock.json", "npm ci", "npm install --no-package-lock")
-_PYTHON_FILES = (*_PYTEST_SETTINGS, *_PYTHON_TESTS, "setup.py")
+_PYTHON_FILES = (*python_setup.PYTEST_SETTINGS, *python_setup.TEST_FILES, "setup.py")
 
 # Of each language, the first that fits is taken.
 _TOOLCHAINS = (
@@ -87,7 +85,7 @@ def likely_verify_commands(root: Path, *, after_setup: bool = False) -> list[str
 def _toolchains(root: Path) -> list[Toolchain]:
     by_language: dict[str, Toolchain] = {}
     for toolchain in _TOOLCHAINS:
-        if _has(root, toolchain.signs):
+        if has_any(root, toolchain.signs):
             by_language.setdefault(toolchain.language, toolchain)
     return list(by_language.values())
 
@@ -96,7 +94,7 @@ def _test_command(root: Path, toolchain: Toolchain, after_setup: bool) -> str | 
     match toolchain.language:
         case "node":
             return _test_script(root, toolchain.test)
-        case "python" if not _uses_pytest(root):
+        case "python" if not python_setup.uses_pytest(root):
             return None
         case "python" if after_setup:
             return _PYTEST_IN_WORKTREE
@@ -113,12 +111,3 @@ def _test_script(root: Path, runner: str) -> str | None:
             run = "npm run" if runner == "npm" and name != "test" else runner
             return f"{'CI=true ' if _WATCHES_OUTSIDE_CI.search(script) else ''}{run} {name}"
     return None
-
-
-def _uses_pytest(root: Path) -> bool:
-    settings = (path for pattern in _PYTEST_SETTINGS for path in root.glob(pattern))
-    return any(mentions(path, "pytest") for path in settings) or _has(root, _PYTHON_TESTS)
-
-
-def _has(root: Path, patterns: tuple[str, ...]) -> bool:
-    return any(any(root.glob(pattern)) for pattern in patterns)
