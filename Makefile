@@ -19,6 +19,7 @@ REQUIREMENTS := client-vscode/requirements.txt
 BUNDLED_SERVER := client-vscode/dist/server
 WHEELHOUSE := build/wheelhouse
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
+GIT_HOOKS := tests/e2e/hooks/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
 .PHONY: demo test lint vsix pins e2e installs bench soak
@@ -48,7 +49,7 @@ pins: $(DEV_TOOLS)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 		--no-header --no-annotate --output-file $(REQUIREMENTS) pyproject.toml
 
-e2e: $(DEV_TOOLS) $(AGENT_CLIS) $(WHEELHOUSE) vsix
+e2e: $(DEV_TOOLS) $(AGENT_CLIS) $(GIT_HOOKS) $(WHEELHOUSE) vsix
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/e2e $(PYTEST_ARGS)
 
 # PYTHONS lists the interpreters to try. By default it is this one.
