@@ -1,5 +1,6 @@
 """What a run would do, and whether it may start. Nothing here spends."""
 
+import os
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -8,6 +9,7 @@ from tallow.backlog.deferred import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.locate import backlog_if_any, find_backlog
 from tallow.backlog.model import Backlog, Story
+from tallow.checkouts.other_code import why_other_code_in_any_worktree
 from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
 from tallow.stories.selection import Selection, done_keys, foresee, open_entries, why_waiting
@@ -64,6 +66,7 @@ def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> No
         raise RefusedError("git does not know who you are. Set user.name and user.email.")
     if settings.stories.isolation == "worktree":
         _refuse_a_mistaken_seed(workspace, settings)
+        _refuse_checks_of_other_code(workspace, settings)
     elif message := dirty_tree_message(workspace):
         raise RefusedError(message)
 
@@ -87,6 +90,15 @@ def _refuse_a_mistaken_seed(workspace: Workspace, settings: Settings) -> None:
                 f"worktree_seed takes files that are in the project and ignored; {name} is not."
             )
             raise InputError([Problem(workspace.root / SETTINGS_FILE, line, message)])
+
+
+def _refuse_checks_of_other_code(workspace: Workspace, settings: Settings) -> None:
+    stories = settings.stories
+    installs = bool(stories.worktree_setup or stories.worktree_seed)
+    root = workspace.root
+    if cause := why_other_code_in_any_worktree(root, stories.verify, os.environ, installs=installs):
+        line = setting_line(root, "stories.verify")
+        raise InputError([Problem(root / SETTINGS_FILE, line, cause)])
 
 
 def _refuse_a_mistaken_selection(backlog: Backlog, selection: Selection) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tallow.meter.halt import pause
 from tallow.stories.job import Job
+from tallow.stories.set_up import require_its_own_code, set_up_again_if_due
 from tallow.stories.work_environment import runner
 
 
@@ -15,6 +16,10 @@ class Failure:
 
 def run_checks(job: Job) -> Failure | None:
     """Return the first command that fails, if one does."""
+    if job.is_isolated:
+        if (set_up := set_up_again_if_due(job)) and set_up.failure:
+            return Failure(f"The set-up (worktree_setup) failed. {set_up.failure}", set_up.output)
+        require_its_own_code(job)
     for command in job.settings.stories.verify:
         ran = runner(job, "verify").shell(command)
         if ran.could_not_start:

@@ -1,5 +1,6 @@
 """git, through its command line."""
 
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from tallow.system.errors import TallowError
+from tallow.system.files import write_atomically
 
 _PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _NESTED_WORK = re.compile(r"\? (.*)/|1 .. S.(?:M.|.U)(?: \S+){5} (.*)", re.DOTALL)
@@ -88,9 +90,22 @@ class Git:
         """Store the work tree, untracked files included, as a tree. The index is not touched."""
         with self._scratch_index() as env:
             self.run("add", "--all", env=env)
+            if self._left_out.exists():
+                entries, left_out = self._entries(env), json.loads(self._left_out.read_text())
+                if same := [path for path, entry in left_out.items() if entries.get(path) == entry]:
+                    self._stage("HEAD", same, env)
             for path in even_if_ignored:
                 self.run("update-index", "--add", "--remove", "--replace", "--", path, env=env)
             return self.run("write-tree", env=env)
+
+    def leave_out(self, paths: Sequence[str]) -> None:
+        """Have snapshots take these paths, and no others, from HEAD until they change again."""
+        self._left_out.unlink(missing_ok=True)
+        if paths:
+            with self._scratch_index() as env:
+                self.run("add", "--all", env=env)
+                entries = self._entries(env)
+            write_atomically(self._left_out, json.dumps({p: entries.get(p) for p in paths}))
 
     def nested_work(self) -> list[str]:
         """What no snapshot can hold: untracked repositories, and submodules with changed files."""
@@ -152,6 +167,15 @@ class Git:
             if self._index.exists():
                 shutil.copy2(self._index, copy)
             yield {"GIT_INDEX_FILE": str(copy)}
+
+    def _entries(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Return the mode and content id of each path in the index."""
+        lines = self.run("ls-files", "--stage", "-z", env=env).split("\0")[:-1]
+        return {path: entry for entry, _, path in (line.partition("\t") for line in lines)}
+
+    @property
+    def _left_out(self) -> Path:
+        return self._index.with_name("tallow-left-out.json")
 
     @cached_property
     def _index(self) -> Path:
