@@ -20,6 +20,7 @@ from tallow.stories.marking import left_in_spec
 from tallow.stories.prompts import develop_prompt, plan_prompt, review_prompt
 from tallow.stories.replies import blocked_reason, parse_review
 from tallow.stories.sessions import session_result
+from tallow.stories.set_up import set_up_worktree
 from tallow.stories.triage import triage
 from tallow.stories.verify import Failure, run_checks
 from tallow.system.places import full_disk
@@ -30,6 +31,7 @@ def see_through(job: Job) -> None:
     """Until the story is done or deferred, or something halts it."""
     if job.is_isolated:
         worktrees.prepare(job)
+        set_up_worktree(job)
         share_specs(job, landing=False)
     else:
         _keep_commits_made_meanwhile(job)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
+from tallow.stories.work_environment import worktree_of
 
 # Stories land one at a time, and git's list of worktrees takes one writer.
 HOME_LOCK = threading.RLock()
@@ -35,6 +36,7 @@ def remove(job: Job) -> None:
         job.home.git.succeeds("worktree", "remove", "--force", "--force", str(job.workspace.root))
         job.home.git.succeeds("branch", "--delete", "--force", _branch(job))
         shutil.rmtree(job.workspace.root, ignore_errors=True)
+        shutil.rmtree(worktree_of(job).annex, ignore_errors=True)
         ready_mark(job).unlink(missing_ok=True)
 
 
