@@ -1,6 +1,5 @@
 """Find out whether a worktree's checks would test code other than the worktree's own."""
 
-import os
 import re
 import shlex
 import shutil
