@@ -52,6 +52,13 @@ def api(tmp_path, monkeypatch):
         yield Api(tmp_path, stack)
 
 
+@pytest.mark.parametrize("backend", ["openai", "anthropic"])
+def test_a_reply_that_ends_in_half_a_surrogate_pair_is_read_and_counted(api, backend):
+    reply = api.open(backend, {"text": "Cut \ud83d", "usage": USAGE}).ask()
+    assert reply.text == "Cut \ufffd"
+    assert reply.requests[0].usage == Usage(**api.provider.total())
+
+
 @pytest.mark.parametrize("backend", ["openai", "azure", "anthropic"])
 def test_usage_equals_the_bill_under_a_new_id_each_time(api, backend):
     api.open(backend, {"text": "Привет", "usage": USAGE})

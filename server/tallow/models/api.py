@@ -17,6 +17,7 @@ from tallow.models.contract import Completion, ModelError, Prompt
 from tallow.models.endpoint import Endpoint
 from tallow.system.redact import MARK, MIN_KNOWN_CHARS, redact
 from tallow.system.text import one_line
+from tallow.transcripts.tail import decode_line
 
 T = TypeVar("T")
 
@@ -39,7 +40,7 @@ class ApiModel:
 
     def _decode(self, response: httpx2.Response, shape: type[T]) -> T:
         try:
-            return msgspec.json.decode(response.content.decode(errors="replace"), type=shape)
+            return decode_line(response.content, msgspec.json.Decoder(shape))
         except (msgspec.DecodeError, RecursionError) as error:
             # A page means a wrong address. Odd JSON is a gateway's way to report a failure.
             is_json = "json" in response.headers.get("content-type", "")

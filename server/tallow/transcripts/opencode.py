@@ -10,6 +10,7 @@ import msgspec
 
 from tallow.budget.usage import Request, Usage
 from tallow.transcripts.counts import Count
+from tallow.transcripts.tail import UNREADABLE, decode_line
 
 SOURCE = "opencode"
 
@@ -21,7 +22,7 @@ SELECT id, time_updated FROM part WHERE session_id IN family
 """
 # A fork copies its parent's messages under new ids, and they keep their times.
 _FINISHED_STEPS = """
-SELECT part.id, part.data,
+SELECT part.id, CAST(part.data AS BLOB),
     iif(json_valid(message.data), json_extract(message.data, '$.modelID'), ''), part.time_created
 FROM part
 JOIN message ON message.id = part.message_id
@@ -65,7 +66,10 @@ def database_path(environment: Mapping[str, str]) -> Path:
 
 
 def connect(database: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)
+    connection = sqlite3.connect(f"{database.absolute().as_uri()}?mode=ro", uri=True)
+    # By default one text that is not UTF-8 would fail the whole query.
+    connection.text_factory = lambda text: text.decode(errors="replace")
+    return connection
 
 
 def requests_in(connection: sqlite3.Connection, part_ids: Sequence[str]) -> Iterator[Request]:
@@ -78,8 +82,8 @@ def steps_in(connection: sqlite3.Connection, part_ids: Sequence[str]) -> Iterato
         _FINISHED_STEPS, [json.dumps(part_ids)]
     ):
         try:
-            tokens = msgspec.json.decode(data, type=_Step).tokens
-        except msgspec.DecodeError:
+            tokens = decode_line(data, _STEPS).tokens
+        except UNREADABLE:
             yield None
             continue
         yield Request(SOURCE, part, tokens.counted(), model or "", created_ms / 1000)
@@ -104,3 +108,6 @@ class Tokens(msgspec.Struct):
 
 class _Step(msgspec.Struct):
     tokens: Tokens
+
+
+_STEPS = msgspec.json.Decoder(_Step)

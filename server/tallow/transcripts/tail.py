@@ -12,7 +12,8 @@ BLOCK_BYTES = 1 << 18
 MAX_LINE_BYTES = 32 << 20
 
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
+# The group keeps an escaped backslash and a whole pair, so that only a lone half is replaced.
+_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.I)
 
 Record = TypeVar("Record")
 
@@ -92,8 +93,15 @@ def decode_lines(lines: bytes, decoder: msgspec.json.Decoder[Record]) -> Iterato
 
 
 def decode_line(line: bytes, decoder: msgspec.json.Decoder[Record]) -> Record:
+    """Return the line's record, with U+FFFD in place of any text that is not Unicode.
+
+    A program that cuts a text may leave half of a surrogate pair, or of a UTF-8 sequence. msgspec
+    refuses both, and the usage beside them would be lost.
+    """
     try:
         return decoder.decode(line)
-    except msgspec.DecodeError:
-        # JavaScript writes half of a surrogate pair where it cut a text, and msgspec refuses.
-        return decoder.decode(_SURROGATE.sub(rb"\\u00", line))
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        valid = line.decode(errors="replace").encode()
+        return decoder.decode(_SURROGATE.sub(lambda found: found[1] or rb"\ufffd", valid))
