@@ -32,3 +32,9 @@ def test_a_call_that_outlasts_its_timeout_may_be_retried(tmp_path):
     with pytest.raises(ModelError, match="timeout_s") as caught:
         ask(tmp_path, "sleep 60", timeout_s=0.2)
     assert (caught.value.retryable, caught.value.maybe_billed) == (True, True)
+
+
+def test_a_refusal_is_one_bad_answer_and_is_counted(tmp_path):
+    completion = ask(tmp_path, SPEND % 1 + """echo '{"safety_refusal": "No."}'; exit 1""")
+    assert "refused" in completion.text
+    assert [request.usage for request in completion.requests] == [Usage(5, 1)]

@@ -16,6 +16,7 @@ class Reply:
     text: str
     call: Json | None
     usage: dict[str, int]
+    refused: bool = False
 
     @property
     def prompt_tokens(self) -> int:
@@ -51,7 +52,8 @@ def render_anthropic(reply: Reply) -> Rendered:
                 {"type": "input_json_delta", "partial_json": json.dumps(call["input"])},
             )
         )
-    stop = {"stop_reason": "tool_use" if call else "end_turn", "stop_sequence": None}
+    reason = "refusal" if reply.refused else "tool_use" if call else "end_turn"
+    stop = {"stop_reason": reason, "stop_sequence": None}
     message = {
         "id": f"msg_{reply.id}",
         "type": "message",
@@ -138,7 +140,9 @@ def render_responses(reply: Reply) -> Rendered:
         "output": items,
         "usage": openai_usage(reply, "input", "output"),
     }
-    events.append({"type": "response.completed", "response": response})
+    if reply.refused:
+        response |= {"status": "incomplete", "incomplete_details": {"reason": "content_filter"}}
+    events.append({"type": f"response.{response['status']}", "response": response})
     return response, [{**event, "sequence_number": i} for i, event in enumerate(events)]
 
 
@@ -150,7 +154,8 @@ def render_chat(reply: Reply) -> Rendered:
             {"index": 0, "id": f"call_{reply.id}", "type": "function", "function": function}
         ]
     head = {"id": f"chatcmpl-{reply.id}", "created": int(time.time()), "model": reply.model}
-    finish = {"index": 0, "finish_reason": "tool_calls" if call else "stop"}
+    reason = "content_filter" if reply.refused else "tool_calls" if call else "stop"
+    finish = {"index": 0, "finish_reason": reason}
     usage = openai_usage(reply, "prompt", "completion")
     chunk = {**head, "object": "chat.completion.chunk"}
     plain = {**head, "object": "chat.completion", "usage": usage}
@@ -173,7 +178,8 @@ def render_gemini(reply: Reply) -> Rendered:
         "thoughtsTokenCount": used["reasoning"],
         "totalTokenCount": reply.prompt_tokens + used["output"],
     }
-    candidate = {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}
+    reason = "SAFETY" if reply.refused else "STOP"
+    candidate = {"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": reason}
     response = {
         "responseId": reply.id,
         "modelVersion": reply.model,

@@ -2,7 +2,8 @@
 
 A key may also be "<story>:<stage>". Each launch plays the next session, and the last one repeats.
 A session is a list of steps, each a dictionary with any of: "spend" (input tokens, or a usage),
-"shell", "wait_for" (a file name in the script's folder), "say" and "exit".
+"shell", "wait_for" (a file name in the script's folder), "say", "report" (a JSON line)
+and "exit".
 """
 
 import json
@@ -44,6 +45,8 @@ def main(folder):
             time.sleep(0.01)
         if "say" in step:
             print(step["say"], flush=True)
+        if "report" in step:
+            print(json.dumps(step["report"]), flush=True)
         if "exit" in step:
             sys.exit(step["exit"])
 

@@ -13,6 +13,9 @@ from tallow.agents.adapter import Invocation, Launch, gave_out
 from tallow.agents.claude_stream import Stream
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
+from tallow.agents.repeats import Repeats
+from tallow.agents.tool_calls.claude import ClaudeCalls
+from tallow.agents.troubles import is_safety_refusal, is_usage_limit, safety_refusal
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
 from tallow.system.inbox import Inbox
@@ -51,6 +54,7 @@ class ClaudeCode:
         self._transcripts = transcripts.SessionReader(_projects_dir(spec), spec.id)
         self._streams = [Stream(Launch(spec, n).stdout) for n in range(1, launch.number + 1)]
         self._stream = self._streams[-1]
+        self._repeats = Repeats(spec, ClaudeCalls)
         self._inbox: Inbox | None = None
         self._seen: dict[str, Usage] = {}
 
@@ -110,7 +114,7 @@ class ClaudeCode:
     def hopeless(self) -> SessionResult | None:
         retry = self._stream.retry
         if retry is None:
-            return None
+            return self._repeats.ending([self._launch.stdout])
         status = retry.error_status
         if status in REFUSED and retry.attempt >= MAX_REFUSALS:
             cause = f"The provider refused Claude Code's credentials ({status}). {CHECK_THE_KEY}"
@@ -118,7 +122,9 @@ class ClaudeCode:
         if (wait_seconds := retry.retry_delay_ms / 1000) > MAX_RETRY_WAIT_SECONDS:
             cause = f"The provider told Claude Code to wait {wait_seconds / 60:.0f} min ({status})."
             resets_at = time.time() + wait_seconds
-            return SessionResult(Outcome.UNAVAILABLE, cause=cause, resets_at=resets_at)
+            return SessionResult(
+                Outcome.UNAVAILABLE, cause=cause, resets_at=resets_at, at_limit=True
+            )
         return None
 
     def tidy(self) -> None:
@@ -132,15 +138,20 @@ class ClaudeCode:
         result = self._stream.result
         if result is None or (exit_code and not result.is_error):
             return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
+        said = result.result or "; ".join(result.errors) or result.subtype
+        if result.stop_reason == "refusal" or (result.is_error and is_safety_refusal(said)):
+            return safety_refusal(PROGRAM.title, said)
         if not result.is_error:
             return SessionResult(Outcome.COMPLETED, reply=result.result or "")
-        said = result.result or "; ".join(result.errors) or result.subtype
         if result.terminal_reason != "api_error":
             return gave_out(self, f"Claude Code stopped: {said}")
         cause = f"Claude Code cannot use its provider: {said}"
         if result.api_error_status in REFUSED:
             cause += f"\n{CHECK_THE_KEY}"
-        return SessionResult(Outcome.UNAVAILABLE, cause=cause, resets_at=self._stream.resets_at)
+        at_limit, resets_at = self._stream.at_limit or is_usage_limit(said), self._stream.resets_at
+        return SessionResult(
+            Outcome.UNAVAILABLE, cause=cause, resets_at=resets_at, at_limit=at_limit
+        )
 
     def _say(self, text: str) -> None:
         if self._inbox:

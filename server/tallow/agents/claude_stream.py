@@ -47,6 +47,7 @@ class Event(msgspec.Struct):
     is_error: bool = False
     result: str | None = None
     errors: list[str] = []
+    stop_reason: str | None = None
     terminal_reason: str | None = None
     api_error_status: int | None = None
     model_usage_since_last_result: dict[str, _ModelUsage] = {}
@@ -67,6 +68,7 @@ class Stream:
         """The latest failed request, until one succeeds."""
         self.result: Event | None = None
         self.resets_at: float | None = None
+        self.at_limit = False
         self.total = Usage()
         """All that the results so far own to having spent."""
 
@@ -96,7 +98,8 @@ class Stream:
         elif event.subtype == "api_retry":
             self.retry = event
         elif limit := event.rate_limit_info:
-            self.resets_at = limit.resets_at if limit.status == "rejected" else None
+            self.at_limit = limit.status == "rejected"
+            self.resets_at = limit.resets_at if self.at_limit else None
         elif event.type == "result":
             self.result = event
             for used in event.model_usage_since_last_result.values():

@@ -13,7 +13,9 @@ import msgspec
 from tallow.agents.adapter import Invocation, Launch, gave_out, opening_events
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
-from tallow.agents.troubles import provider_trouble
+from tallow.agents.repeats import Repeats
+from tallow.agents.tool_calls.codex import CodexCalls
+from tallow.agents.troubles import is_safety_refusal, provider_trouble, safety_refusal
 from tallow.budget.usage import Request
 from tallow.config.models import Agent
 from tallow.transcripts import codex as transcripts
@@ -43,6 +45,7 @@ UNCONFINING = ("--yolo", "--dangerously-bypass-approvals-and-sandbox", "--sandbo
 CHECK_THE_KEY = "Check CODEX_API_KEY, or run `codex login`."
 # Codex retries other failures itself, and gives up on this one at once.
 RATE_LIMITED = "last status: 429"
+_RETRY = re.compile(r"Reconnecting\.\.\. \d+/\d+ \((.*)\)")
 STORYS_OWN_FAULT = re.compile(r"context window|budget reached", re.I)
 
 
@@ -51,6 +54,8 @@ class Codex:
         self._launch = launch
         self._stdout = Tail(launch.stdout)
         self._rollouts: transcripts.SessionReader | None = None
+        self._repeats = Repeats(launch.spec, CodexCalls)
+        self._refusal: str | None = None
         self._reply = ""
         self._failure: str | None = None
         self.answered = False
@@ -98,8 +103,10 @@ class Codex:
         """`codex exec` reads nothing after the prompt."""
 
     def hopeless(self) -> SessionResult | None:
-        """Codex gives up by itself within half a minute."""
-        return None
+        """Codex gives up on a failing provider by itself, within half a minute."""
+        if self._refusal:
+            return replace(safety_refusal(PROGRAM.title, self._refusal), cut_off=True)
+        return self._repeats.ending(self._rollouts.known_files() if self._rollouts else ())
 
     def tidy(self) -> None:
         """All that Codex leaves is its work."""
@@ -109,7 +116,11 @@ class Codex:
             if STORYS_OWN_FAULT.search(said):
                 return SessionResult(Outcome.FAILED, cause=f"Codex stopped: {said}")
             trouble = provider_trouble(PROGRAM.title, said, CHECK_THE_KEY)
-            return replace(trouble, resets_at=_reset_time(said), passing=RATE_LIMITED in said)
+            resets_at = _reset_time(said)
+            at_limit = trouble.at_limit or resets_at is not None
+            return replace(
+                trouble, resets_at=resets_at, at_limit=at_limit, passing=RATE_LIMITED in said
+            )
         if exit_code:
             return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         return SessionResult(Outcome.COMPLETED, self._reply)
@@ -124,6 +135,9 @@ class Codex:
                 self._reply = event.item.text
         elif event.type == "turn.failed" and event.error:
             self._failure = event.error.message
+        elif event.type == "error" and (retry := _RETRY.fullmatch(event.message)):
+            # It would ask five more times for a reply that was filtered, and count none of them.
+            self._refusal = retry[1] if is_safety_refusal(retry[1]) else None
         elif event.usage and spec.one_shot:
             # Elsewhere this total would include earlier launches. A one-shot has no rollout.
             key = f"{spec.id}:{self._launch.number}"
@@ -163,6 +177,7 @@ class _Error(msgspec.Struct):
 class _Event(msgspec.Struct):
     type: str
     thread_id: str | None = None
+    message: str = ""
     item: _Item | None = None
     error: _Error | None = None
     usage: transcripts.TokenUsage | None = None

@@ -3,15 +3,19 @@
 import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from tallow.agents.adapter import Invocation, Launch
+from tallow.agents.command_lines import REPORTING_MEMBER, Line, parse_line
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import is_runnable
+from tallow.agents.repeats import Repeats
+from tallow.agents.tool_calls.command import CommandCalls
+from tallow.agents.troubles import safety_refusal
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
 from tallow.transcripts.counts import Count
@@ -22,20 +26,13 @@ MAX_OUTPUT_BYTES = 256 << 20
 CANNOT_RUN = (126, 127)
 
 
-class _UsageLine(msgspec.Struct):
-    """Loosely typed, so that one bad member does not lose the others."""
-
-    usage: dict[str, Any]
-    id: Any = None
-    model: Any = None
-    text: Any = None
-
-
 class CommandAgent:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._stdout = Tail(launch.stdout)
         self._reply = bytearray()
+        self._repeats = Repeats(launch.spec, CommandCalls)
+        self._reported: SessionResult | None = None
         self._usage_lines = 0
         self.answered = False
 
@@ -63,7 +60,7 @@ class CommandAgent:
         if not block:
             return None
         requests = []
-        if b'"usage"' in block:
+        if REPORTING_MEMBER.search(block):
             for line in block.splitlines(keepends=True):
                 if request := self._read_line(line):
                     requests.append(request)
@@ -77,7 +74,7 @@ class CommandAgent:
 
     def hopeless(self) -> SessionResult | None:
         if self._launch.printed_bytes() <= MAX_OUTPUT_BYTES:
-            return None
+            return self._repeats.ending([self._launch.stdout])
         cause = f"The agent printed more than {MAX_OUTPUT_BYTES >> 20} MiB and was ended."
         return SessionResult(Outcome.FAILED, cause=cause)
 
@@ -86,19 +83,22 @@ class CommandAgent:
 
     def result(self, exit_code: int) -> SessionResult:
         reply = self._reply.decode(errors="replace").strip()
+        if self._reported:
+            return replace(self._reported, reply=reply)
         if exit_code == 0:
             return SessionResult(Outcome.COMPLETED, reply)
         outcome = Outcome.UNAVAILABLE if exit_code in CANNOT_RUN else Outcome.FAILED
         return SessionResult(outcome, reply, self._launch.describe_exit("The agent", exit_code))
 
     def _read_line(self, line: bytes) -> Request | None:
-        try:
-            parsed = msgspec.json.decode(line.decode(errors="replace"), type=_UsageLine)
-        except (msgspec.DecodeError, RecursionError):
+        if (parsed := parse_line(line)) is None:
             self._reply += line
             return None
         if isinstance(parsed.text, str):
             self._reply += parsed.text.encode() + b"\n"
+        self._reported = _reported_ending(parsed) or self._reported
+        if not isinstance(parsed.usage, dict):
+            return None
         self._usage_lines += 1
         self.answered = True
         counters = _readable_counters(parsed.usage)
@@ -110,6 +110,15 @@ class CommandAgent:
             usage=Usage(**counters),
             model=parsed.model if isinstance(parsed.model, str) else "",
         )
+
+
+def _reported_ending(line: Line) -> SessionResult | None:
+    if isinstance(line.safety_refusal, str):
+        return safety_refusal("The agent", line.safety_refusal)
+    if isinstance(line.usage_limit, dict):
+        cause = "The agent is at its provider's usage limit."
+        return SessionResult(Outcome.UNAVAILABLE, "", cause, line.resets_at, at_limit=True)
+    return None
 
 
 def _readable_counters(reported: dict[str, Any]) -> dict[str, int]:

@@ -33,6 +33,8 @@ class SessionSpec:
     grace_seconds: float = 0
     stall_seconds: float = 0
     """End the session when its output and logs have been still for this long. 0 is off."""
+    max_repeated_failures: int = 0
+    """End the session when the same tool call has failed this many times in a row. 0 is off."""
     held_locks: tuple[int, ...] = ()
     """Descriptors that the guard keeps open until the agent's whole tree is gone."""
     environment: Mapping[str, str] = field(default_factory=dict)
@@ -86,5 +88,9 @@ class SessionResult:
     """For a person: why the session did not complete, and what to do about it."""
     resets_at: float | None = None
     """When the provider's usage limit lifts, if it said. The cause says so too."""
+    at_limit: bool = False
+    """The agent is unavailable because of a usage limit or a spent quota."""
+    cut_off: bool = False
+    """Tallow ended an agent that was at work, so a request in flight may have gone uncounted."""
     passing: bool = False
     """The agent gave up on a trouble that may be gone in seconds."""

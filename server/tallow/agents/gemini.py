@@ -11,7 +11,14 @@ from tallow.agents import gemini_one_shot
 from tallow.agents.adapter import Invocation, Launch, gave_out
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
-from tallow.agents.troubles import is_usage_limit, provider_trouble
+from tallow.agents.repeats import Repeats
+from tallow.agents.tool_calls.gemini import GeminiCalls
+from tallow.agents.troubles import (
+    is_safety_refusal,
+    is_usage_limit,
+    provider_trouble,
+    safety_refusal,
+)
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
 from tallow.transcripts import gemini as transcripts
@@ -29,6 +36,8 @@ NEEDS_A_MODEL = (
 )
 # Left to itself, it retries a failing provider for over three minutes.
 MAX_FAILURES = 3
+# These are all that it says, after four tries, of a prompt or a reply that was PROHIBITED_CONTENT.
+_NO_REPLY = re.compile(r"without a finish reason|empty response with no text")
 _FAILURE = re.compile(r"^Attempt (\d+) failed (with .*?)\. Retrying with backoff\.\.\.(.*)", re.M)
 
 
@@ -38,6 +47,8 @@ class Gemini:
         self._stdout, self._stderr = Tail(launch.stdout), Tail(launch.stderr)
         self._chats = transcripts.SessionReader(_gemini_dir(launch.spec), launch.spec.id)
         self._logged: dict[str, Request] = {}
+        self._repeats = Repeats(launch.spec, GeminiCalls)
+        self._last_error = ""
         self._started_at = 0.0
         self._reply: list[str] = []
         self._result: _Event | None = None
@@ -88,7 +99,7 @@ class Gemini:
         for attempt, how, said in _FAILURE.findall(self._stderr.read().decode(errors="replace")):
             if int(attempt) >= MAX_FAILURES or is_usage_limit(said):
                 return provider_trouble(PROGRAM.title, f"it failed {how}:{said}", CHECK_THE_KEY)
-        return None
+        return self._repeats.ending(self._chats.files())
 
     def tidy(self) -> None:
         """All that Gemini CLI leaves is its work."""
@@ -98,6 +109,12 @@ class Gemini:
             if error.message.startswith("[API Error"):
                 return provider_trouble(PROGRAM.title, error.message, CHECK_THE_KEY)
             return gave_out(self, f"Gemini CLI stopped: {error.message}")
+        if self._result and self._result.status == "error":
+            if is_safety_refusal(self._last_error):
+                return safety_refusal(PROGRAM.title, self._last_error)
+            if _NO_REPLY.search(self._last_error):
+                cause = f"Gemini CLI got no reply, as when its model refuses: {self._last_error}"
+                return SessionResult(Outcome.REFUSED, cause=cause)
         if exit_code or not self._result or self._result.status != "success":
             return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         return SessionResult(Outcome.COMPLETED, "".join(self._reply))
@@ -107,6 +124,8 @@ class Gemini:
             self._started_at = instant(event.timestamp) or 0
         elif event.type == "result":
             self._result = event
+        elif event.type == "error":
+            self._last_error = event.message
         elif event.type == "tool_use":
             self.answered, self._reply = True, []
         elif event.role == "assistant":
@@ -150,6 +169,7 @@ class _Event(msgspec.Struct):
     role: str = ""
     content: str = ""
     status: str = ""
+    message: str = ""
     error: _Error | None = None
     stats: _Stats | None = None
 

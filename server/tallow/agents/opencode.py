@@ -14,6 +14,8 @@ from tallow.agents.adapter import Invocation, Launch, gave_out, opening_events
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.opencode_log import RetryLog
 from tallow.agents.programs import Program
+from tallow.agents.repeats import Repeats
+from tallow.agents.tool_calls.opencode import OpenCodeCalls
 from tallow.agents.troubles import provider_trouble
 from tallow.budget.usage import Request
 from tallow.config.models import Agent
@@ -43,6 +45,7 @@ class OpenCode:
         self._launch = launch
         self._stdout = Tail(launch.stdout)
         self._retries = RetryLog(launch.stderr)
+        self._repeats = Repeats(launch.spec, OpenCodeCalls)
         self._database: transcripts.SessionReader | None = None
         self._reply: list[str] = []
         self._error: _Error | None = None
@@ -91,8 +94,9 @@ class OpenCode:
 
     def hopeless(self) -> SessionResult | None:
         progress = max(self._last_progress, self._database.last_change if self._database else 0)
-        said = self._retries.lasting_error(since=progress)
-        return provider_trouble(PROGRAM.title, said, CHECK_THE_KEY) if said else None
+        if said := self._retries.lasting_error(since=progress):
+            return provider_trouble(PROGRAM.title, said, CHECK_THE_KEY)
+        return self._repeats.ending([self._launch.stdout])
 
     def tidy(self) -> None:
         """All that OpenCode leaves is its work."""

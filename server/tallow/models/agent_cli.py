@@ -13,6 +13,8 @@ from tallow.models.contract import Completion, ModelError, Prompt
 from tallow.sessions.run import run_session
 from tallow.system.redact import redact
 
+REFUSAL = "The model refused to answer, on grounds of safety."
+
 
 @dataclass(frozen=True)
 class AgentModel:
@@ -42,10 +44,12 @@ class AgentModel:
         )
         result = run_session(spec, sightings)
         requests = tuple(sightings.highest.values())
-        if result.outcome is Outcome.COMPLETED:
+        if result.outcome in (Outcome.COMPLETED, Outcome.REFUSED):
             # The caller keeps the reply, and these files hold the prompt unredacted.
             shutil.rmtree(spec.folder, ignore_errors=True)
-            return Completion(result.reply, requests)
+            # As from an API, a refusal is a bad answer. An error would end every resume here.
+            is_refused = result.outcome is Outcome.REFUSED
+            return Completion(REFUSAL if is_refused else result.reply, requests)
         timed_out = result.outcome is Outcome.TIMED_OUT
         late = f"{self.label} did not answer within timeout_s ({self.timeout_seconds:g})."
         raise ModelError(

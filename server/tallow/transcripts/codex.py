@@ -33,6 +33,10 @@ class SessionReader:
         for path in _rollouts_since(self._sessions, self._since):
             if path not in self._origins and (origin := origin_of(path)):
                 self._origins[path] = origin
+        return self.known_files()
+
+    def known_files(self) -> list[Path]:
+        """Return the rollouts found so far, without looking for more."""
         return [path for path, its in self._origins.items() if its.session_id == self._session_id]
 
 

@@ -28,11 +28,14 @@ class SessionReader:
         """The requests in the next block of each file. None: no file has anything new."""
         if finished or not self._chats:
             self._chats = find_chats(self._gemini, self._session_id)
-        if not self._chats:
-            return None
-        subagents = self._chats[0].with_name(self._session_id).rglob("*.jsonl")
-        blocks = self._tails.read([*self._chats, *subagents], finished=finished)
+        blocks = self._tails.read(self.files(), finished=finished)
         return [request for block in blocks for request in requests_in(block)] if blocks else None
+
+    def files(self) -> Iterator[Path]:
+        """Yield the chats that `read` has found so far, and then their subagents'."""
+        yield from self._chats
+        if self._chats:
+            yield from self._chats[0].with_name(self._session_id).rglob("*.jsonl")
 
 
 def gemini_dir(environment: Mapping[str, str]) -> Path:

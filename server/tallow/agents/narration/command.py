@@ -1,26 +1,18 @@
-"""A `command` agent's output: all that is not usage is its words."""
+"""A `command` agent's output: all that is not a report to Tallow is its words."""
 
+import codecs
 from collections.abc import Iterator
-from typing import Any
 
-import msgspec
-
+from tallow.agents.command_lines import parse_line
 from tallow.agents.narration.entries import Entry
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
-    for line in stdout.decode("utf-8-sig", errors="replace").splitlines():
-        try:
-            text = _USAGE_LINES.decode(line).text
-        except (msgspec.DecodeError, RecursionError):
-            text = line
-        if isinstance(text, str):
-            yield Entry("words", text)
-
-
-class _UsageLine(msgspec.Struct):
-    usage: dict[str, Any]
-    text: Any = None
-
-
-_USAGE_LINES = msgspec.json.Decoder(_UsageLine)
+    for line in stdout.removeprefix(codecs.BOM_UTF8).splitlines():
+        if (parsed := parse_line(line)) is None:
+            yield Entry("words", line.decode(errors="replace"))
+            continue
+        if isinstance(parsed.text, str):
+            yield Entry("words", parsed.text)
+        if call := parsed.finished_call:
+            yield Entry("tool", call.action)
