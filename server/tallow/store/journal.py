@@ -69,6 +69,20 @@ def alerts(store: Store, run_id: str) -> list[Event]:
     return [_event(row) for row in store.rows(sql, run_id)]
 
 
+def alerts_of_kind(store: Store, run_id: str, kind: str) -> list[Event]:
+    sql = """SELECT * FROM journal INDEXED BY alerts
+             WHERE run_id = ? AND urgency > 0 AND kind = ? ORDER BY id"""
+    return [_event(row) for row in store.rows(sql, run_id, kind)]
+
+
+def of_kinds(
+    store: Store, run_id: str, kinds: tuple[str, ...], *, after_id: int = 0
+) -> list[Event]:
+    sql = """SELECT * FROM journal WHERE run_id = ? AND id > ?
+             AND kind IN (SELECT value FROM json_each(?)) ORDER BY id"""
+    return [_event(row) for row in store.rows(sql, run_id, after_id, json.dumps(kinds))]
+
+
 def newest_id(store: Store) -> int:
     return int(store.value("SELECT max(id) FROM journal") or 0)
 
