@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 
 const MARKS: Record<string, [icon: string, colour?: string]> = {
   running: ["play-circle", "charts.blue"],
+  "usage-limit": ["watch", "charts.blue"],
   paused: ["debug-pause", "list.warningForeground"],
   interrupted: ["debug-disconnect", "list.warningForeground"],
   stopped: ["stop-circle"],

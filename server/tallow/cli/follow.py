@@ -17,6 +17,7 @@ from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.system.text import one_line
+from tallow.views.limit_wait import describe_wait
 from tallow.views.run import RunView, view_run
 
 _POLL_SECONDS = 0.1
@@ -69,6 +70,8 @@ def follow(
 
 def _progress(view: RunView) -> RenderableType:
     footer = styled((f"This run: {view.spend}. Ctrl-C stops it.", "dim"))
+    if view.wait:
+        footer = styled((f"{describe_wait(view.wait)}\n", "yellow")) + footer
     if night := view.night:
         standing, name, stage, title = night.standing, "Night", night.step or "starting", ""
     elif story := view.current:

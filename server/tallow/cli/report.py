@@ -12,6 +12,7 @@ from tallow.store.runs import State
 from tallow.store.stories import Phase
 from tallow.system.text import one_line
 from tallow.views.documents import night_document, status_document
+from tallow.views.limit_wait import describe_wait
 from tallow.views.night_report import night_report
 from tallow.views.run import RunView, StoryView
 
@@ -42,6 +43,8 @@ def describe_run(store: Store, view: RunView) -> None:
     run = view.run
     name, reason = "Night" if view.night else "Run", f": {run.reason}" if run.reason else ""
     say_line(styled((f"{name} {run.id} ", "bold"), state_cell(run.state), reason))
+    if view.wait:
+        say(describe_wait(view.wait), "yellow")
     say(f"Spent {replace(view.spend, cap=view.night.standing.cap) if view.night else view.spend}")
     if view.night:
         show_night(view, night_report(store, view))

@@ -35,7 +35,13 @@ def _paid_models(kind: str, settings: Settings) -> Iterator[tuple[str, str | Non
                 yield f"`name` under {TABLES[role]}", model.name
         return
     yield "`model` under [agent]", settings.agent.model
-    stages: dict[Stage, bool] = {"review": settings.stories.review, "triage": kind == SWEEP}
+    stages: dict[Stage, bool] = {
+        "repair": True,
+        "review": settings.stories.review,
+        "triage": kind == SWEEP,
+    }
     for stage, is_used in stages.items():
         if is_used:
             yield f"`model` under [agent.{stage}]", settings.agent_for(stage).model
+    if fallback := settings.agent.for_fallback():
+        yield "`model` under [agent.fallback]", fallback.model

@@ -4,10 +4,11 @@ import time
 import uuid
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.config.models import Agent, Stage
-from tallow.meter.halt import due_halt, halt_if_due, pause
+from tallow.meter.halt import due_halt, pause
 from tallow.meter.record import record_usage
 from tallow.meter.standing import session_standing
 from tallow.sessions.metering import SessionMeter
@@ -16,11 +17,19 @@ from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
+from tallow.stories.fallback import available_agent, is_fallback, note_limit
 from tallow.stories.job import Job
 from tallow.stories.work_environment import agents_variables
+from tallow.system.files import write_atomically
 
 CARRY_ON = "Your session was interrupted. Check the state of the work, and finish your task."
+WORK_IS_KEPT = (
+    "An earlier session at this task was cut short. Whatever it changed is still in the work tree, "
+    "so check the state of the work before you go on."
+)
 INTERRUPTED = "interrupted"
+# This file is in a session's folder until the control files have been checked after it.
+_UNCHECKED = "unchecked"
 _RESULTS = set(Outcome) - {Outcome.STOPPED, Outcome.UNAVAILABLE}
 _CUT_OFF = (INTERRUPTED, Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
 
@@ -28,32 +37,50 @@ _CUT_OFF = (INTERRUPTED, Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET
 def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> SessionResult:
     """The result of this phase's session, which may have ended before the last worker died.
 
-    A session that was stopped, or whose agent was unavailable, has no result: the run halts.
+    A session that was stopped, or whose agent was unavailable, has no result. Another follows it,
+    unless the run halts.
     """
     earlier = sessions.get(job.store, job.progress.session_id) if job.progress.session_id else None
-    if earlier and earlier.outcome in _RESULTS:
-        return SessionResult(Outcome(earlier.outcome), earlier.reply, earlier.cause)
-    if earlier and earlier.outcome == INTERRUPTED:
-        check_control_files(job, _spec(job.store, earlier).folder, after_a_crash=True)
+    if earlier:
+        folder = job.run_folder / earlier.folder
+        if earlier.outcome == INTERRUPTED or (folder / _UNCHECKED).exists():
+            _check(job, folder, after_a_crash=True)
+        if earlier.outcome in _RESULTS:
+            return SessionResult(Outcome(earlier.outcome), earlier.reply, earlier.cause)
+    while True:
+        agent = available_agent(job, stage)
+        earlier, result = _run(job, stage, agent, prompt(job), earlier)
+        if result.outcome in _RESULTS:
+            return result
+        if result.outcome is Outcome.UNAVAILABLE and not result.at_limit:
+            whose = "The agent of [agent.fallback] cannot work. " if is_fallback(job, agent) else ""
+            raise pause(whose + result.cause)
 
-    halt_if_due(job.store, job.run_id, spending=True)
-    agent, limits = job.settings.agent_for(stage), job.settings.limits
-    if earlier and earlier.agent == agent.name and can_resume(_spec(job.store, earlier)):
-        session, resume = earlier, True
+
+def _run(
+    job: Job, stage: Stage, agent: Agent, prompt: str, earlier: Session | None
+) -> tuple[Session, SessionResult]:
+    """Run the agent, in the earlier session's conversation if it can carry that on."""
+    limits = job.settings.limits
+    if earlier and _can_carry_on(job, earlier, agent):
+        session, resume, prompt = earlier, True, f"{CARRY_ON}\n\n{prompt}"
     else:
         session, resume = _new_session(job, stage, agent), False
+        prompt = f"{prompt}\n{WORK_IS_KEPT}\n" if earlier else prompt
     spec = replace(
         _spec(job.store, session),
         agent=agent,
-        prompt=f"{CARRY_ON}\n\n{prompt(job)}" if resume else prompt(job),
+        prompt=prompt,
         resume=resume,
         timeout_seconds=limits.session_timeout_min * 60,
         stall_seconds=limits.stall_timeout_min * 60,
         grace_seconds=limits.session_budget_grace_s,
+        max_repeated_failures=limits.max_repeated_failures,
         held_locks=job.held_locks,
         environment=agents_variables(job, stage),
     )
     copy_control_files(job, spec.folder)
+    write_atomically(spec.folder / _UNCHECKED, "")
     with job.store.write():
         if resume:
             sessions.reopen(job.store, session.id)
@@ -63,27 +90,34 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
         title = f"{stage} session {'resumed' if resume else 'started'}"
         job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
 
+    launched_at = time.time()
     result = run_session(spec, SessionMeter(job.store, session, agent.model or ""))
-    if result.outcome is Outcome.FAILED and due_halt(job.store, job.run_id):
+    has_moved = not job.home.root.is_dir()
+    if result.outcome is Outcome.FAILED and (has_moved or due_halt(job.store, job.run_id)):
         # Whatever stops the run, such as a shutdown, may have reached the agent first.
         result = replace(result, outcome=Outcome.STOPPED)
-    check_control_files(job, spec.folder)
-    _end(job, session, result)
-    if result.outcome is Outcome.UNAVAILABLE:
-        _wait_for_the_reset(job, result)
-    # A session without a result goes on, unless the reason to halt still holds.
-    return result if result.outcome in _RESULTS else session_result(job, stage, prompt)
+    # The result is paid for, so it is stored before anything that needs the project's files.
+    record_usage(job.store, session.id, [])
+    with job.store.write():
+        _end(job, session, result)
+        note_limit(job, agent, result, launched_at)
+    if has_moved:
+        raise pause(f"The project is no longer at {job.home.root}. Resume from where it is now.")
+    _check(job, spec.folder)
+    job.save(seen_head=job.workspace.git.head())
+    return session, result
 
 
-def _wait_for_the_reset(job: Job, result: SessionResult) -> None:
-    resets_at = result.resets_at or 0
-    if not job.settings.limits.resume_at_reset or resets_at <= time.time():
-        raise pause(result.cause)
-    job.alert("usage-limit", "waiting for the usage limit", result.cause, resets_at=resets_at)
-    job.flush_alerts()
-    while time.time() < resets_at:
-        halt_if_due(job.store, job.run_id)
-        time.sleep(0.25)
+def _can_carry_on(job: Job, earlier: Session, agent: Agent) -> bool:
+    """The fallback may be the same program under another account, so it starts afresh."""
+    spec = _spec(job.store, earlier)
+    is_handover = is_fallback(job, spec.agent) != is_fallback(job, agent)
+    return earlier.agent == agent.name and not is_handover and can_resume(spec)
+
+
+def _check(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:
+    check_control_files(job, folder, after_a_crash=after_a_crash)
+    (folder / _UNCHECKED).unlink(missing_ok=True)
 
 
 def settle_dead_sessions(store: Store, project_id: str) -> None:
@@ -124,28 +158,24 @@ def _spec(store: Store, session: Session) -> SessionSpec:
 
 
 def _end(job: Job, session: Session, result: SessionResult) -> None:
-    record_usage(job.store, session.id, [])
     standing = session_standing(sessions.get(job.store, session.id), job.settings.limits)
-    outcome, incomplete = result.outcome, result.outcome in _CUT_OFF
-    head = job.workspace.git.head()
-    with job.store.write():
-        sessions.end(
-            job.store,
-            session.id,
-            outcome,
-            reply=result.reply,
-            cause=result.cause,
-            incomplete=incomplete,
-        )
-        job.save(seen_head=head)
-        job.note(
-            "session-end",
-            f"{session.stage} session {outcome.replace('_', ' ')}",
-            str(replace(standing, cap=0)),
-            session=session.id,
-            stage=session.stage,
-            status=outcome,
-            weighted=standing.weighted,
-            total=standing.usage.raw,
-            incomplete=incomplete,
-        )
+    outcome, incomplete = result.outcome, result.cut_off or result.outcome in _CUT_OFF
+    sessions.end(
+        job.store,
+        session.id,
+        outcome,
+        reply=result.reply,
+        cause=result.cause,
+        incomplete=incomplete,
+    )
+    job.note(
+        "session-end",
+        f"{session.stage} session {outcome.replace('_', ' ')}",
+        str(replace(standing, cap=0)),
+        session=session.id,
+        stage=session.stage,
+        status=outcome,
+        weighted=standing.weighted,
+        total=standing.usage.raw,
+        incomplete=incomplete,
+    )

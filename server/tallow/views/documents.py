@@ -34,6 +34,7 @@ def status_document(view: RunView) -> Document:
         "run_dir": str(view.folder),
         "started_at": run.started_at,
         "ended_at": run.ended_at,
+        "waiting": view.wait and {"until": view.wait.until, "stories": view.wait.stories},
         "usage": view.spend.as_json(),
         "estimated": view.spend.estimated,
         "stories": [_story_document(story) for story in view.stories],

@@ -96,7 +96,7 @@ def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
     run = view.run
     if run.kind != STORIES:
         return []
-    live = view.in_hand if run.state is State.RUNNING else []
+    live = view.in_hand if run.state is State.RUNNING and not view.wait else []
     lines = [line for story in live if (line := burn_line(store, story))]
     backlog = files.backlog(files.root / run.options["backlog"])
     if to_do := sum(story.status is Status.TODO for story in backlog.stories):

@@ -10,6 +10,7 @@ from tallow.meter.standing import (
     story_limits,
     story_standing,
 )
+from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import nights, overview, runs, sessions, stories
@@ -19,6 +20,7 @@ from tallow.store.runs import SWEEP, Run, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import triage_key
+from tallow.views.limit_wait import describe_wait, short_wait
 from tallow.views.notices import Action
 from tallow.views.numbers import brief
 from tallow.views.rows import (
@@ -35,6 +37,7 @@ from tallow.views.waiting import waiting_rows
 MOST_RUNS = 10
 MOST_STORIES = 50
 MOST_SESSIONS = 12
+WAIT_MARK = "usage-limit"
 
 
 def overview_rows(store: Store, project: Project) -> list[Row]:
@@ -59,7 +62,8 @@ def story_rows(store: Store, run: Run) -> list[Row]:
         story_limits(store, run.id),
         overview.recent_progress(store, run.id, MOST_STORIES),
     )
-    rows = [_story(store, run, progress, limits) for progress in found]
+    wait = current_wait(store, run)
+    rows = [_story(store, run, progress, limits, wait) for progress in found]
     if earlier := sum(overview.phase_counts(store, run.id).values()) - len(rows):
         rows.append(Row(f"{run.id} more", "", f"{earlier:,} earlier: tallow status {run.id}"))
     return rows
@@ -92,14 +96,16 @@ def _bounded(rows: Sequence[Row]) -> list[Row]:
 
 def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
     spend = standing_of_run(store, run.id, run.display_weight)
-    state = [] if run.state is State.FINISHED else [run.state.value]
-    tooltip = [f"Run {run.id} is {run.state}.", run.reason, str(spend)]
+    wait = current_wait(store, run)
+    state = [] if run.state is State.FINISHED else [short_wait(wait) if wait else run.state.value]
+    reason = describe_wait(wait) if wait else run.reason
+    tooltip = [f"Run {run.id} is {run.state}.", reason, str(spend)]
     return Row(
         run.id,
         f"Sweep, {start_time(run)}" if run.kind == SWEEP else start_time(run),
         " · ".join([*state, brief(spend), *facts]),
         "\n".join(filter(None, tooltip)),
-        run.state,
+        WAIT_MARK if wait else run.state,
         run_controls(run) if is_newest else [],
         run=run.id,
     )
@@ -132,7 +138,9 @@ def _step(run: Run, step: Session) -> Row:
     return Row(step.id, step.stage.capitalize(), brief(spend), str(spend))
 
 
-def _story(store: Store, run: Run, progress: Progress, limits: StoryLimits) -> Row:
+def _story(
+    store: Store, run: Run, progress: Progress, limits: StoryLimits, wait: Wait | None
+) -> Row:
     story = stories.get(store, progress.story_id)
     standing, key = story_standing(store, story, limits), story.key
     own = [session for session in sessions.of_story(store, story.id) if session.run_id == run.id]
@@ -149,11 +157,14 @@ def _story(store: Store, run: Run, progress: Progress, limits: StoryLimits) -> R
         mark = run.state.value
     name = "Triage" if key == triage_key(run.id) else story_name(key, progress)
     phase = "" if progress.phase is Phase.DONE else f" · {progress.phase}"
+    reason = progress.reason
+    if wait and key in wait.stories:
+        mark, phase, reason = WAIT_MARK, f" · {short_wait(wait)}", describe_wait(wait)
     return Row(
         f"{run.id} {story.id}",
         name,
         brief(replace(standing, cap=0) if progress.is_settled else standing) + phase,
-        "\n".join(filter(None, [name, f"{progress.phase}: {standing}", progress.reason])),
+        "\n".join(filter(None, [name, f"{progress.phase}: {standing}", reason])),
         mark,
         actions,
         click=actions[-1] if progress.is_settled else actions[0],

@@ -13,6 +13,7 @@ from tallow.meter.standing import (
     story_limits,
     story_standing,
 )
+from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.store import latches, questions, raised_caps, runs, sessions, stories
 from tallow.store.database import Store
@@ -47,6 +48,7 @@ class RunView:
     stories: list[StoryView]
     questions: list[Question]
     night: NightView | None = None
+    wait: Wait | None = None
 
     @property
     def current(self) -> StoryView | None:
@@ -75,6 +77,7 @@ def view_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> RunVie
         stories=[_view_story(store, p, limits) for p in begun],
         questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
+        wait=current_wait(store, run),
     )
 
 

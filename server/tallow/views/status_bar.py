@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from tallow.store.runs import State
 from tallow.system.text import one_line
+from tallow.views.limit_wait import describe_wait, short_wait
 from tallow.views.numbers import short_standing
 from tallow.views.run import RunView
 
@@ -56,13 +57,16 @@ def _part(view: RunView) -> str:
         return f"night{f' ({one_line(step, 32)})' if step else ''} {short_standing(night.standing)}"
     if story := view.current:
         others = f" (+{len(view.in_hand) - 1})" if len(view.in_hand) > 1 else ""
-        return f"{one_line(story.key, 32)} {short_standing(story.standing)}{others}"
+        wait = f" · {short_wait(view.wait)}" if view.wait else ""
+        return f"{one_line(story.key, 32)} {short_standing(story.standing)}{others}{wait}"
     return short_standing(view.spend)
 
 
 def _tooltip(view: RunView) -> str:
     run = view.run
     lines = [f"Run {run.id} is {run.state}.", *([one_line(run.reason)] if run.reason else [])]
+    if view.wait:
+        lines.append(describe_wait(view.wait))
     for story in view.in_hand:
         lines.append(f"{story.key} ({story.progress.phase}): {story.standing}")
     lines.append(f"This night: {view.night.standing}" if view.night else f"This run: {view.spend}")

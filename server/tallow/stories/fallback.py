@@ -1,0 +1,122 @@
+"""Choose who works when an agent is at its usage limit: the fallback, or nobody until a reset."""
+
+import hashlib
+import time
+
+from tallow.agents.contract import Outcome, SessionResult
+from tallow.agents.resets import local_time
+from tallow.config.models import Agent, Stage
+from tallow.meter.halt import halt_if_due, pause
+from tallow.meter.usage_limits import Limit, LimitEvent, limits_reached
+from tallow.stories.job import Job
+
+# An agent that did not say when its limit resets is tried again after this long.
+UNKNOWN_RESET_SECONDS = 3_600
+MAX_BACKOFF_SECONDS = 900
+_POLL_SECONDS = 0.25
+
+
+def available_agent(job: Job, stage: Stage) -> Agent:
+    """Return the stage's agent, or else the fallback. If both are at a limit, wait or pause."""
+    while True:
+        halt_if_due(job.store, job.run_id, spending=True)
+        first = job.settings.agent_for(stage)
+        agents = {_id(each): each for each in (first, job.settings.agent.for_fallback()) if each}
+        with job.store.write():
+            reached = limits_reached(job.store, job.run_id).items()
+            limits = {key: limit for key, limit in reached if limit.retry_at > time.time()}
+            free = [key for key in agents if key not in limits]
+            # Whoever resumed the run may have bought more, so it is worth one more try.
+            free = free or [key for key in agents if limits[key].is_from_before_resume]
+            if free and free[0] != _id(first):
+                _announce_fallback(job, first, agents[free[0]], limits[_id(first)])
+        job.flush_alerts()
+        if free:
+            return agents[free[0]]
+        _wait_for_a_reset(job, [limits[key] for key in agents])
+
+
+def is_fallback(job: Job, agent: Agent) -> bool:
+    fallback = job.settings.agent.for_fallback()
+    return fallback is not None and _id(agent) == _id(fallback)
+
+
+def note_limit(job: Job, agent: Agent, result: SessionResult, launched_at: float) -> None:
+    """Record that the session found its agent at a usage limit, or past an earlier one."""
+    earlier = limits_reached(job.store, job.run_id).get(_id(agent))
+    about = {"agent": agent.name, "agent_id": _id(agent)}
+    if result.at_limit:
+        now = time.time()
+        resets_at = result.resets_at if (result.resets_at or 0) > now else None
+        retry_at = retry_time(resets_at, now, earlier.times if earlier else 0)
+        title = f"{_name(agent)} reached its usage limit"
+        times = {"resets_at": resets_at, "retry_at": retry_at}
+        job.note(LimitEvent.REACHED, title, result.cause, cause=result.cause, **about, **times)
+    elif (
+        earlier
+        and earlier.reached_at < launched_at
+        and result.outcome not in (Outcome.UNAVAILABLE, Outcome.STOPPED)
+    ):
+        job.note(LimitEvent.LIFTED, f"{_name(agent)} is past its usage limit", **about)
+
+
+def retry_time(resets_at: float | None, now: float, earlier_limits: int) -> float:
+    """Return when to try an agent again that has reached its limit so many times in a row."""
+    if resets_at is None:
+        return now + UNKNOWN_RESET_SECONDS
+    # A provider that always names a moment just ahead must not be asked in a tight loop.
+    return max(resets_at, now + min((1 << earlier_limits) - 1, MAX_BACKOFF_SECONDS))
+
+
+def _announce_fallback(job: Job, first: Agent, fallback: Agent, limit: Limit) -> None:
+    if limit.is_taken_over:
+        return
+    until = (
+        f"until {local_time(limit.retry_at)}"
+        if limit.has_reset
+        else "and it is tried again each hour, since it did not say when that resets"
+    )
+    job.alert(
+        LimitEvent.FALLBACK,
+        "the fallback agent took over",
+        f"{_name(fallback)}, of [agent.fallback], works while {_name(first)} is at its usage "
+        f"limit, {until}.",
+        agent=first.name,
+        agent_id=_id(first),
+        fallback=fallback.name,
+        resets_at=limit.retry_at if limit.has_reset else None,
+    )
+
+
+def _wait_for_a_reset(job: Job, limits: list[Limit]) -> None:
+    """`limits` has the stage's agent's limit, and then the fallback's if there is one."""
+    settings = job.settings.limits
+    cause = "\nThe agent of [agent.fallback] is at a limit too: ".join(
+        limit.cause for limit in limits
+    )
+    until = min((limit.retry_at for limit in limits if limit.has_reset), default=None)
+    if until is None:
+        raise pause(cause)
+    if not settings.resume_at_reset:
+        raise pause(f"{cause} With resume_at_reset = true, a run waits for it.")
+    if 0 < settings.max_reset_wait_min * 60 < until - time.time():
+        raise pause(
+            f"{cause} That is a longer wait than max_reset_wait_min "
+            f"({settings.max_reset_wait_min:g})."
+        )
+    said = limits[0].cause.partition("\n")[0]
+    message = f"The run goes on by itself at {local_time(until)}. {said}"
+    job.alert(LimitEvent.WAIT, "waiting for the usage limit", message, resets_at=until)
+    job.flush_alerts()
+    while time.time() < until:
+        halt_if_due(job.store, job.run_id)
+        time.sleep(_POLL_SECONDS)
+
+
+def _id(agent: Agent) -> str:
+    """Two agents may differ only in a model or a command, and a command may hold a secret."""
+    return hashlib.sha256(agent.model_dump_json().encode()).hexdigest()[:12]
+
+
+def _name(agent: Agent) -> str:
+    return f"{agent.name} ({agent.model})" if agent.model else agent.name
