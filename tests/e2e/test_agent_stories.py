@@ -160,3 +160,40 @@ def test_a_bad_key_and_then_a_usage_limit_pause_and_use_no_attempt(agent, projec
     status = project.json("resume")
     assert_done_in_one_commit(project, status)
     assert_ledger_equals(status, provider.bills())
+
+
+@pytest.mark.parametrize("agent", ["codex"])
+def test_another_cli_takes_over_at_a_usage_limit(project, serve, turn, scratch_user):
+    limit = {"status": 429, "type": "usage_limit_reached", "more": {"resets_at": 4_000_000_000}}
+    provider = serve(
+        turn(10, shell="echo hi > thing.txt"),
+        {"error": limit},
+        rules=[{"match": "still in the work tree", "turns": [turn(20, text="Done.")]}],
+    )
+    project.env |= agent_environment("claude", scratch_user, provider.url)
+    project.configure(agent={"fallback": AGENTS["claude"]})
+    status = project.json("run")
+    starts = [event["agent"] for event in project.events("session-start")]
+    assert starts == ["codex", "claude", "claude"]
+    assert_done_in_one_commit(project, status)
+    assert_ledger_equals(status, provider.bills())
+
+
+@pytest.mark.parametrize("agent", ["claude"])
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_renamed_project_keeps_its_session(project, serve, turn, is_killed):
+    provider = serve(
+        turn(10, shell="echo hi > thing.txt; while [ ! -e ../go ]; do sleep 0.1; done"),
+        turn(20, text="Done.", repeat=True),
+    )
+    project.tallow("run", "--detach")
+    wait_for((project.root / "thing.txt").exists)
+    project.root = project.root.rename(project.root.with_name("renamed"))
+    if is_killed:
+        project.kill_worker()
+    (project.root.parent / "go").touch()
+    wait_for(lambda: project.status()["state"] != "running" and not processes_in(project.root))
+    status = project.json("resume")
+    assert [bill["input"] for bill in provider.bills()] == [10, 20, 7]
+    assert_done_in_one_commit(project, status)
+    assert_ledger_equals(status, provider.bills())

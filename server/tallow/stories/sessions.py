@@ -44,6 +44,8 @@ def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> Sess
     if earlier:
         folder = job.run_folder / earlier.folder
         if earlier.outcome == INTERRUPTED or (folder / _UNCHECKED).exists():
+            # The project may have moved before the agent's sandbox could be tidied away.
+            _recount(job.store, earlier)
             _check(job, folder, after_a_crash=True)
         if earlier.outcome in _RESULTS:
             return SessionResult(Outcome(earlier.outcome), earlier.reply, earlier.cause)
@@ -123,9 +125,13 @@ def _check(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:
 def settle_dead_sessions(store: Store, project_id: str) -> None:
     """Count what agents logged after their workers last looked. Needs the project's story lock."""
     for session in sessions.unended_story_sessions(store, project_id):
-        spec = _spec(store, session)
-        SessionMeter(store, session, spec.agent.model or "").record(recount(spec))
+        _recount(store, session)
         sessions.end(store, session.id, INTERRUPTED, reply="", cause="", incomplete=True)
+
+
+def _recount(store: Store, session: Session) -> None:
+    spec = _spec(store, session)
+    SessionMeter(store, session, spec.agent.model or "").record(recount(spec))
 
 
 def _new_session(job: Job, stage: Stage, agent: Agent) -> Session:
