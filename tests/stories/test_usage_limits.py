@@ -13,9 +13,12 @@ from tallow.runs.project import find_project
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.stories.fallback import retry_time
+from tallow.views.history import History
 from tallow.views.overview import overview_rows, story_rows
+from tallow.views.project_files import ProjectFiles
 from tallow.views.run import view_run
 from tallow.views.status_bar import status_bar
+from tallow.views.story_marks import story_marks
 from tests.support.project import COUNTERS, TWO_STORIES, SampleProject, wait_for
 
 WORK = [{"spend": 100, "shell": 'echo work >> "work-$TALLOW_STORY.txt"'}]
@@ -65,10 +68,12 @@ def test_a_wait_shows_everywhere_with_its_end(project):
         found = find_project(project.root)
         view = view_run(store, find_run(store, found).id)
         rows = overview_rows(store, found)[0].children[0], story_rows(store, view.run)[0]
+        (history := History(found.id)).catch_up(store)
+        marks = story_marks(store, history, ProjectFiles(found.root), found.root / "tasks.md")
     bar = status_bar([view], stopped_by_cap=(), proposed={})
     with console(False).capture() as progress:
         console(False).print(_progress(view))
-    for text in (bar.text, *(row.description for row in rows)):
+    for text in (bar.text, marks.hints[0].label, *(row.description for row in rows)):
         assert f"waiting until {clock}" in text
     for text in (project.tallow("status").stdout, progress.get(), bar.tooltip, rows[0].tooltip):
         assert "T001 waits for a usage limit" in text

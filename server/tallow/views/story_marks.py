@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tallow.backlog.kinds import kind_of
 from tallow.backlog.model import Backlog, Status
 from tallow.meter.standing import Standing, StoryLimits, story_cap
+from tallow.meter.usage_limits import current_wait
 from tallow.store import questions, stories, story_totals
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
@@ -16,6 +17,7 @@ from tallow.store.stories import Phase
 from tallow.store.story_totals import StoryTotal
 from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.views.history import History
+from tallow.views.limit_wait import short_wait
 from tallow.views.notices import Action
 from tallow.views.numbers import short_standing
 from tallow.views.project_files import ProjectFiles
@@ -84,11 +86,13 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
     if run:
         limits = files.limits_for(store, run)
         cap_tokens, weight = limits.max_tokens_per_story, limits.cache_read_weight
+        wait = current_wait(store, run)
+        waiting = dict.fromkeys(wait.stories, short_wait(wait)) if wait else {}
         for story in backlog.stories:
             if total := totals.get(story.key):
                 label = _spend(total, cap_tokens, weight)
                 if phase := phases.get(story.key):
-                    label = f"{_activity(run, phase)} · {label}"
+                    label = f"{waiting.get(story.key) or _activity(run, phase)} · {label}"
                 hints.append(Hint(story.line, total.story_id, label))
     lenses = Lenses(
         backlog,
