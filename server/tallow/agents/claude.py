@@ -86,7 +86,7 @@ class ClaudeCode:
             *HEADLESS,
             *mode,
             *("--resume" if spec.resume else "--session-id", spec.id),
-            *(claude_sandbox.ARGUMENTS if spec.agent.sandbox else ()),
+            *(claude_sandbox.arguments(spec.whole_environment) if spec.agent.sandbox else ()),
             *(("--model", spec.agent.model) if spec.agent.model else ()),
             # They are meant for stories, and could bring tools back.
             *(() if spec.one_shot else spec.agent.args),

@@ -5,28 +5,35 @@ import shutil
 import stat
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from tallow.system import posix
 
-ARGUMENTS = (
-    "--settings",
-    json.dumps(
-        {
-            "sandbox": {
-                "enabled": True,
-                "failIfUnavailable": True,
-                "autoAllowBashIfSandboxed": True,
-                "allowUnsandboxedCommands": False,
-            }
-        }
-    ),
-)
+SANDBOX = {
+    "enabled": True,
+    "failIfUnavailable": True,
+    "autoAllowBashIfSandboxed": True,
+    "allowUnsandboxedCommands": False,
+}
 LINUX_PACKAGES = {"bwrap": "bubblewrap", "socat": "socat"}
 TRIAL = ("bwrap", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc")
 MOUNT_POINTS = (".*", ".claude/*", ".git/config.lock")
 OR_GO_WITHOUT = "or set sandbox = false under [agent] in tallow.toml to run its shell unconfined."
+
+
+def arguments(variables: Mapping[str, str]) -> tuple[str, str]:
+    """Return the arguments that turn the sandbox on, for a session with these variables.
+
+    The Read tool is allowed the sandbox's temporary folder, which its shell can already read.
+    Otherwise the model cannot read a diff that it has just written there.
+    """
+    bases = {variables.get("CLAUDE_CODE_TMPDIR"), variables.get("TMPDIR"), "/tmp"}
+    folders = {Path(base, f"claude-{posix.user_id()}") for base in bases if base}
+    folders |= {folder.resolve() for folder in folders}
+    rules = [f"Read(/{folder}/**)" for folder in sorted(folders)]
+    return "--settings", json.dumps({"sandbox": SANDBOX, "permissions": {"allow": rules}})
 
 
 def why_unavailable(args: tuple[str, ...]) -> str | None:

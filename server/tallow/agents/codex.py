@@ -87,6 +87,8 @@ class Codex:
             argv += [word for setting in (system, *ONE_SHOT_SETTINGS) for word in ("-c", setting)]
         else:
             argv += ["--sandbox", "workspace-write" if spec.agent.sandbox else "danger-full-access"]
+            # A login shell may reset PATH, and so lose the worktree's own environment.
+            argv += ["-c", "allow_login_shell=false"] if "PATH" in spec.environment else []
             argv += spec.agent.args
             if spec.resume and (thread := _latest_thread(spec)):
                 argv += ["resume", thread]

@@ -9,6 +9,10 @@ from contextlib import suppress
 SHELL = "/bin/sh"
 
 
+def user_id() -> int:
+    return os.getuid()
+
+
 def kill(pid: int) -> None:
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
