@@ -68,6 +68,18 @@ def dev_skill(root: Path) -> str | None:
     return None
 
 
+def skill_folders(root: Path) -> list[Path]:
+    """Return the folders of BMAD's skills, for every agent that has them."""
+    return [path for folder in _SKILL_FOLDERS for path in (root / folder).glob("skills/bmad-*")]
+
+
+def dev_skill_needs_uv(root: Path) -> bool:
+    """Return whether the dev skill starts with a script that uv runs, and halts without it."""
+    name = dev_skill(root)
+    files = (folder / "SKILL.md" for folder in skill_folders(root) if folder.name == name)
+    return any(file.is_file() and b"uv run" in file.read_bytes() for file in files)
+
+
 def skill_result(root: Path, backlog_path: Path, key: str, *, since: float) -> SkillResult | None:
     """What the newest file written since then says. The story's own files come first."""
     own = [path for path in story_files(root, backlog_path, key) if path.name != "SPEC.md"]
@@ -122,8 +134,9 @@ def _named(files: list[Path], prefix: str, key: str, backlog_path: Path) -> list
     near = [
         f for f, name in names.items() if leading_numbers(name.removeprefix("story-")) == numbers
     ]
-    # Numbers repeat, and then the file may be another story's.
-    twins = (s for s in read_backlog(backlog_path).stories if leading_numbers(s.key) == numbers)
+    # Numbers repeat, and then the file may be another story's. A worktree may have no backlog.
+    stories = read_backlog(backlog_path).stories if backlog_path.exists() else ()
+    twins = (story for story in stories if leading_numbers(story.key) == numbers)
     return near if len(near) == 1 and all(story.key == key for story in twins) else []
 
 

@@ -1,11 +1,11 @@
 """Give a worktree the git hooks of the user's checkout, and keep its set-up from changing them."""
 
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from tallow.checkouts.borrowing import borrow
 from tallow.checkouts.trees import Worktree
 from tallow.system.files import write_atomically
 from tallow.system.git import Git
@@ -24,13 +24,7 @@ def copy_hooks(worktree: Worktree) -> None:
         # Husky 9's hooks are only launchers of the scripts in the folder above them.
         sources.append(folder.parent if folder.name == "_" else folder)
     for source in sources:
-        for file in (source, *source.rglob("*")):
-            name = file.relative_to(checkout.root)
-            copy = worktree.root / name
-            if file.is_file() and str(name) not in checkout.tracked and not os.path.lexists(copy):
-                # A hook that a kill left half copied would pass for a whole one.
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                Path(shutil.copy(file, worktree.annex / "hook")).replace(copy)
+        borrow(worktree, source)
 
 
 def hook_variables(worktree: Worktree, variables: Mapping[str, str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -47,12 +47,16 @@ class SetUp:
 
 
 def prepare(
-    worktree: Worktree, commands: Sequence[str], runner: Runner, seeds: Sequence[str] = ()
+    worktree: Worktree,
+    commands: Sequence[str],
+    runner: Runner,
+    seeds: Sequence[str] = (),
+    copy_more: Callable[[], None] = lambda: None,
 ) -> SetUp | None:
     """Prepare a worktree whose seeds are in place. Return None if that was done before.
 
-    `runner` has the user's own variables, uncorrected. What fails or is cut short is done again
-    at the next call.
+    `runner` has the user's own variables, uncorrected. `copy_more` may add files that are no part
+    of the work. What fails or is cut short is done again at the next call.
     """
     worktree.annex.mkdir(parents=True, exist_ok=True)
     _recover_from_a_kill(worktree)
@@ -61,6 +65,7 @@ def prepare(
     with _changes_left_out(worktree, "HEAD"):
         redirect_seeds(worktree, seeds)
         copy_hooks(worktree)
+        copy_more()
     result = _stand_in_for_python(worktree, commands, runner) or _run(
         worktree, commands, runner, "HEAD"
     )

@@ -1,14 +1,17 @@
-"""Carry a story's git-ignored spec files between the user's tree and the story's worktree.
+"""Carry git-ignored specs, and BMAD's untracked files, between the user's tree and a worktree.
 
-git can neither merge nor save these, so the version that both trees last shared is kept to tell
-who changed one. Where both did, the user's stands.
+git can neither merge nor save a story's spec, so the version that both trees last shared is kept
+to tell who changed it. Where both did, the user's stands.
 """
 
 import time
 from pathlib import Path
 
-from tallow.backlog.specs import story_files
+from tallow.backlog.bmad import bmad_folders, uses_bmad
+from tallow.backlog.specs import skill_folders, story_files
+from tallow.checkouts.borrowing import borrow
 from tallow.stories.job import Job
+from tallow.stories.work_environment import worktree_of
 from tallow.system.files import write_atomically
 
 
@@ -25,6 +28,36 @@ def share_specs(job: Job, *, landing: bool) -> None:
             write_atomically(shared / name, users)
         elif landing and agents is not None and agents != last:
             write_atomically(home / name, agents)
+    if landing and uses_bmad(worktree):
+        _bring_back_new_artifacts(job)
+
+
+def lend_bmad(job: Job) -> None:
+    """Copy in what BMAD's dev skill reads and git does not track: itself, and the plans."""
+    worktree, home = worktree_of(job), job.home
+    if not uses_bmad(home.root):
+        return
+    folders = bmad_folders(home.root)
+    wanted = {home.root / "_bmad", folders.output, folders.planning, folders.implementation}
+    wanted = (wanted - {home.root}) | set(skill_folders(home.root))
+    # The skill renders its steps afresh in each tree, which needs only the rule that ignores them.
+    rendered = home.root / "_bmad/render"
+    borrow(worktree, rendered, but=set(filter(Path.is_dir, rendered.glob("*"))))
+    but = {rendered, *home.backlogs, home.deferred_work}
+    for folder in wanted:
+        if wanted.isdisjoint(folder.parents):
+            borrow(worktree, folder, but)
+
+
+def _bring_back_new_artifacts(job: Job) -> None:
+    """Later stories read these, such as an epic's context, and git would not carry them."""
+    workspace = job.workspace
+    folder = bmad_folders(workspace.root).implementation
+    for file in sorted({*folder.glob("*")} - {*workspace.backlogs, workspace.deferred_work}):
+        name = file.relative_to(workspace.root)
+        is_new = file.is_file() and file.stat().st_mtime >= job.progress.started_at
+        if is_new and not (job.home.root / name).exists() and job.home.git.is_ignored(str(name)):
+            write_atomically(job.home.root / name, file.read_bytes())
 
 
 def _ignored_specs(job: Job) -> list[str]:
@@ -34,7 +67,8 @@ def _ignored_specs(job: Job) -> list[str]:
         for path in story_files(tree.root, tree.backlog, job.story.key)
         if path.is_relative_to(tree.root)
     }
-    return sorted(filter(job.home.git.is_ignored, names))
+    trees = (job.home, job.workspace)  # What the worktree has borrowed is ignored there.
+    return sorted(name for name in names if any(tree.git.is_ignored(name) for tree in trees))
 
 
 def _set_aside(job: Job, name: str, content: bytes) -> None:

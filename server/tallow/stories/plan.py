@@ -1,6 +1,7 @@
 """What a run would do, and whether it may start. Nothing here spends."""
 
 import os
+import shutil
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,6 +10,7 @@ from tallow.backlog.deferred import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.locate import backlog_if_any, find_backlog
 from tallow.backlog.model import Backlog, Story
+from tallow.backlog.specs import dev_skill_needs_uv
 from tallow.checkouts.other_code import why_other_code_in_any_worktree
 from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
@@ -18,6 +20,7 @@ from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.text import listing
 
 NO_VERIFY = "No verify commands are set, so any change passes. Set stories.verify in tallow.toml."
+NO_UV = "BMAD's dev skill halts without uv, which is not on PATH."
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,8 @@ def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
         warnings.append(f"Not started: {listing(stuck, 5)}")
     if chosen and not settings.stories.verify:
         warnings.append(NO_VERIFY)
+    if chosen and dev_skill_needs_uv(root) and not shutil.which("uv"):
+        warnings.append(NO_UV)
     return Plan(Workspace(root, backlog.path.relative_to(root).as_posix()), chosen, warnings)
 
 

@@ -6,6 +6,14 @@ from tallow.backlog.specs import dev_skill, story_files
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
 
+# The skill halts unless the tree is clean and .git is writable. Claude Code's sandbox adds files
+# to the tree, Codex's makes .git read-only, and a repair begins with uncommitted work.
+_LEAVE_GIT_TO_TALLOW = (
+    "Tallow has checked the work tree and the branch, and commits for you. So skip the skill's "
+    "version control checks and its commit, and do not halt over uncommitted files, the branch's "
+    "name or a read-only .git. Make the skill's temporary files with mktemp."
+)
+
 
 def develop_prompt(job: Job) -> str:
     parts = [
@@ -14,6 +22,7 @@ def develop_prompt(job: Job) -> str:
     ]
     if not job.is_sweep and (skill := dev_skill(job.workspace.root)):
         parts.append(f"Use the {skill} skill to do it, and leave its result in the story's spec.")
+        parts.append(_LEAVE_GIT_TO_TALLOW)
     if job.progress.feedback:
         parts.append(
             "Earlier work on this story is in the work tree. Build on it, and put this right:\n"

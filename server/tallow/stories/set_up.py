@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.other_code import why_other_code
 from tallow.checkouts.preparation import SetUp, prepare, refresh
 from tallow.meter.halt import pause
 from tallow.store.stories import Phase
+from tallow.stories.ignored_specs import lend_bmad
 from tallow.stories.job import Job
 from tallow.stories.work_environment import runner, worktree_of
 from tallow.system.text import listing
@@ -20,7 +22,13 @@ def set_up_worktree(job: Job) -> None:
     if job.progress.phase is Phase.DEFERRING:
         return
     stories = job.settings.stories
-    result = prepare(worktree_of(job), stories.worktree_setup, _runner(job), stories.worktree_seed)
+    result = prepare(
+        worktree_of(job),
+        stories.worktree_setup,
+        _runner(job),
+        stories.worktree_seed,
+        partial(lend_bmad, job),
+    )
     if result and result.failure:
         raise pause(
             f"stories.worktree_setup failed for {job.story.key}. {result.failure} Put that right, "
