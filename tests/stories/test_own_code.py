@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,9 +36,12 @@ def assert_refused(project, cause, exit_code=2):
     assert project.launches() == []
 
 
-@pytest.mark.parametrize("shape", ["pth", "relative", "egg-link", "finder"])
-def test_an_activated_editable_install_is_redirected(isolated, tmp_path, monkeypatch, shape):
-    install(prefix := make_environment(tmp_path / "env"), isolated.root, shape)
+@pytest.mark.parametrize(
+    ("shape", "place"),
+    [("pth", ".venv"), ("relative", ".venv"), ("egg-link", "../env"), ("finder", "../env")],
+)
+def test_an_activated_editable_install_is_redirected(isolated, monkeypatch, shape, place):
+    install(prefix := make_environment((isolated.root / place).resolve()), isolated.root, shape)
     activate(prefix, monkeypatch)
     assert_the_break_is_caught_and_the_repair_lands(isolated)
 
@@ -137,6 +142,23 @@ def test_a_program_of_a_second_editable_environment_pauses(isolated, tmp_path, m
     activate(first := make_environment(tmp_path / "first"), monkeypatch)
     (first / "bin/check").unlink()
     assert_refused(isolated, "imports", exit_code=3)
+
+
+@pytest.mark.parametrize("python", ["python3", "{}/python3"])
+def test_an_editable_install_for_the_user_is_redirected_or_refused(
+    isolated, scratch_user, monkeypatch, python
+):
+    programs = Path(sys.executable).resolve().parent
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    (scratch_user / ".local/lib/python{}.{}/site-packages".format(*sys.version_info)).mkdir(
+        parents=True
+    )
+    install(scratch_user / ".local", isolated.root)
+    isolated.configure(stories={"verify": [f"{python.format(programs)} -c 'import thing'"]})
+    if python == "python3":
+        assert_the_break_is_caught_and_the_repair_lands(isolated)
+    else:
+        assert_refused(isolated, "imports")
 
 
 def test_an_installed_copy_of_the_project_is_refused(isolated, tmp_path, monkeypatch):

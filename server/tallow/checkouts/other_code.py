@@ -13,9 +13,9 @@ from tallow.checkouts.python_environments import (
     PythonEnvironment,
     default_environment,
     environment_at,
+    environments_behind,
     environments_in,
     is_environment,
-    script_header,
 )
 from tallow.checkouts.seeds import links_in
 from tallow.checkouts.trees import Checkout, Worktree, real_path
@@ -73,7 +73,8 @@ def named_environments(
         with suppress(OSError):
             known = (Path.home() / ".conda/environments.txt").read_text().splitlines()
             prefixes += [Path(line) for line in known if Path(line).name in words]
-    return [environment_at(prefix) for prefix in prefixes if is_environment(prefix)]
+    named = [environment_at(prefix) for prefix in prefixes if is_environment(prefix)]
+    return named + [each for path in paths for each in environments_behind(path)]
 
 
 def _explained(causes: Iterator[str]) -> str | None:
@@ -92,8 +93,7 @@ def _causes_in(
         in_use += filter(None, [default_environment(variables, worktree.root)])
     for word in (word for command in verify for word in _words(command, variables)):
         program = "/" not in word and shutil.which(word, path=variables.get("PATH"))
-        if program and (header := script_header(Path(program))):
-            in_use.append(environment_at(header[0].parent.parent))
+        in_use += environments_behind(Path(program)) if program else []
     for environment in in_use:
         yield from _copies(environment, checkout, verify, variables, worktree)
     for environment in (*in_use, *(each for path in ignored for each in environments_in(path))):

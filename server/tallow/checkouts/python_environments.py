@@ -12,13 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from tallow.checkouts.trees import real_path
+from tallow.checkouts.trees import ENVIRONMENT_MARKS, real_path
 
 _PROBE = """\
 import sys
 del sys.path[0]
 import json, site, sysconfig
-sites, scripts = site.getsitepackages(), [sysconfig.get_path("scripts")]
+from os.path import dirname
+sites, scripts = site.getsitepackages(), [sysconfig.get_path("scripts"), dirname(sys.executable)]
 if site.ENABLE_USER_SITE:
     sites.insert(0, site.getusersitepackages())
     scripts.append(site.getuserbase() + "/bin")
@@ -81,7 +82,7 @@ class PythonEnvironment:
 
 
 def is_environment(folder: Path) -> bool:
-    return any(os.access(folder / mark, os.F_OK) for mark in ("pyvenv.cfg", "conda-meta"))
+    return any(os.access(folder / mark, os.F_OK) for mark in ENVIRONMENT_MARKS)
 
 
 def environment_at(prefix: Path) -> PythonEnvironment:
@@ -94,6 +95,16 @@ def environments_in(folder: Path) -> list[PythonEnvironment]:
     """Return the environment that this folder is, or those just inside it, as in .tox."""
     candidates = [folder] if is_environment(folder) else [*folder.glob("*"), *folder.glob("envs/*")]
     return [environment_at(path) for path in candidates if is_environment(path)]
+
+
+def environments_behind(program: Path) -> list[PythonEnvironment]:
+    """Return those that a program imports from, if it is a Python or one of its scripts."""
+    python = header[0] if (header := script_header(program)) else program
+    if not re.fullmatch(r"(python|pypy)[\d.]*", python.name):
+        return []
+    prefix = python.parent.parent
+    shared = () if is_environment(prefix) else (prefix / "local", Path.home() / ".local")
+    return [environment_at(folder) for folder in (prefix, *shared)]
 
 
 def python_on_path(variables: Mapping[str, str]) -> Path | None:

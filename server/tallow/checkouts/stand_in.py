@@ -29,10 +29,10 @@ def folder(worktree: Worktree) -> Path:
     return worktree.annex / "python"
 
 
-def replaced_path_entry(worktree: Worktree) -> Path | None:
-    """Return the entry of PATH that the stand-in comes before, or None if there is no stand-in."""
+def replaced_folders(worktree: Worktree) -> list[Path]:
+    """Return the folders that the stand-in comes before on PATH: none, if there is no stand-in."""
     record = folder(worktree) / _RECORD
-    return Path(json.loads(record.read_text())) if record.exists() else None
+    return [*map(Path, json.loads(record.read_text()))] if record.exists() else []
 
 
 def make(worktree: Worktree, users: PythonEnvironment, path_entry: Path, runner: Runner) -> Ran:
@@ -55,7 +55,7 @@ def make(worktree: Worktree, users: PythonEnvironment, path_entry: Path, runner:
             command = shlex.join([str(own.python), str(script)])
             wrapper.write_bytes(os.fsencode(f'#!/bin/sh\nexec {command} "$@"\n'))
             wrapper.chmod(0o755)
-    write_atomically(prefix / _RECORD, json.dumps(str(path_entry)))
+    write_atomically(prefix / _RECORD, json.dumps([*map(str, (path_entry, *users.scripts))]))
     return ran
 
 

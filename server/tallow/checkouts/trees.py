@@ -7,6 +7,8 @@ from pathlib import Path, PurePosixPath
 
 from tallow.system.git import Git
 
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -26,11 +28,12 @@ class Checkout:
         return (name := self.name_of(path)) is not None and str(name) in self.tracked
 
     def is_source(self, path: Path) -> bool:
-        """Return whether the path is the project's, tracked or built, and not a clone inside it."""
+        """Return whether the path is the project's own, tracked or built, and no dependency."""
         if (name := self.name_of(path)) is None:
             return False
         untracked = (each for each in (name, *name.parents) if str(each) not in self.tracked)
-        return not any((self.root / each / ".git").exists() for each in untracked)
+        marks = (".git", *ENVIRONMENT_MARKS)
+        return not any((self.root / each / mark).exists() for each in untracked for mark in marks)
 
     @property
     def has_python(self) -> bool:

@@ -42,12 +42,12 @@ def _with_stand_in(
     worktree: Worktree, variables: Mapping[str, str], redirected: Mapping[str, str]
 ) -> dict[str, str]:
     """An environment that the set-up has made in the worktree comes before the stand-in."""
-    if (replaced := stand_in.replaced_path_entry(worktree)) is None:
+    if not (replaced := stand_in.replaced_folders(worktree)):
         return {}
     prefix = stand_in.folder(worktree)
     entries = redirected.get("PATH", os.defpath).split(os.pathsep)
     originals = [Path(entry) for entry in variables.get("PATH", "").split(os.pathsep)]
-    place = originals.index(replaced) if replaced in originals else 0
+    place = next((number for number, entry in enumerate(originals) if entry in replaced), 0)
     entries.insert(place + worktree.owns(Path(entries[place])), str(prefix / "bin"))
     changed = {"PATH": os.pathsep.join(entries)}
     active = redirected.get("VIRTUAL_ENV") or redirected.get("CONDA_PREFIX")
