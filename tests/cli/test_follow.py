@@ -44,11 +44,12 @@ def test_a_detached_run_goes_on_until_stopped(project):
     assert project.json("stop")["state"] == "stopped"
 
 
-def test_ctrl_c_stops_the_run_and_resume_shows_only_what_is_new(project):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+def test_a_signal_stops_the_run_and_resume_shows_only_what_is_new(project, number):
     project.script(develop=HELD)
     with subprocess.Popen([TALLOW, "run", "--json"], cwd=project.root, stdout=-1) as following:
         wait_for(project.launches)
-        following.send_signal(signal.SIGINT)
+        following.send_signal(number)
         printed, _ = following.communicate(timeout=120)
     assert (following.returncode, json.loads(printed)["state"]) == (1, "stopped")
 
@@ -56,6 +57,15 @@ def test_ctrl_c_stops_the_run_and_resume_shows_only_what_is_new(project):
     resumed = project.tallow("resume").stdout
     assert "story done" in resumed
     assert "story started" not in resumed
+
+
+def test_closing_the_terminal_leaves_the_run_going(project):
+    project.script(develop=HELD)
+    with subprocess.Popen([TALLOW, "run"], cwd=project.root, stdout=-1) as following:
+        wait_for(project.launches)
+        following.send_signal(signal.SIGHUP)
+    project.release("go")
+    project.wait_for_state("finished")
 
 
 def test_following_ends_when_the_worker_dies(project):

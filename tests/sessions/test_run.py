@@ -2,6 +2,7 @@ import shutil
 import sys
 import time
 import tracemalloc
+from types import SimpleNamespace
 
 import pytest
 
@@ -123,24 +124,24 @@ def test_a_session_that_would_go_on_is_ended(tmp_path, order, limits, outcome):
 )
 def test_a_stall_times_out_or_with_no_request_pauses(tmp_path, monkeypatch, text, outcome):
     spec = script(tmp_path, text, timeout_seconds=0, stall_seconds=3000)
-    wall_clock = [time.time()]
-    monkeypatch.setattr(time, "time", lambda: wall_clock[0])
+    clock = [0]
+    monkeypatch.setattr("tallow.system.deadline.time", SimpleNamespace(monotonic=lambda: clock[0]))
 
-    def sleep_an_hour_once_it_has_spoken(_):
-        wall_clock[0] += 3600 * bool((spec.folder / "stdout-1.log").stat().st_size)
+    def pass_an_hour_once_it_has_spoken(_):
+        clock[0] += 3600 * bool((spec.folder / "stdout-1.log").stat().st_size)
 
-    result = run_session(spec, Recorder(when=sleep_an_hour_once_it_has_spoken))
+    result = run_session(spec, Recorder(when=pass_an_hour_once_it_has_spoken))
     assert (result.outcome, "no activity for 50 min" in result.cause) == (outcome, True)
     assert processes_in(spec.workdir) == []
 
 
 def test_any_output_puts_off_a_stall(tmp_path, monkeypatch):
     spec = script(tmp_path, "sleep 0.5", timeout_seconds=0, stall_seconds=3000)
-    wall_clock = [time.time()]
-    monkeypatch.setattr(time, "time", lambda: wall_clock[0])
+    clock = [0]
+    monkeypatch.setattr("tallow.system.deadline.time", SimpleNamespace(monotonic=lambda: clock[0]))
 
     def print_a_dot_an_hour(_):
-        wall_clock[0] += 3600
+        clock[0] += 3600
         with (spec.folder / "stderr-1.log").open("a") as stderr:
             stderr.write(".")
 
@@ -152,14 +153,10 @@ def test_finishing_within_the_grace_is_completing(tmp_path):
     assert run_session(spec, Recorder(Order.WRAP_UP)).outcome is Outcome.COMPLETED
 
 
-@pytest.mark.parametrize(
-    ("timeout_seconds", "order", "outcome"),
-    [(3000, Order.CONTINUE, Outcome.TIMED_OUT), (0, Order.WRAP_UP, Outcome.OVER_BUDGET)],
-)
-def test_deadlines_count_the_time_a_laptop_slept(
-    tmp_path, monkeypatch, timeout_seconds, order, outcome
-):
-    spec = script(tmp_path, "sleep 30", timeout_seconds=timeout_seconds, grace_seconds=3000)
+@pytest.mark.parametrize("order", [Order.CONTINUE, Order.WRAP_UP])
+def test_time_asleep_counts_toward_no_timeout_stall_or_grace(tmp_path, monkeypatch, order):
+    limits = {"timeout_seconds": 3000, "grace_seconds": 3000, "stall_seconds": 3000}
+    spec = script(tmp_path, "sleep 0.5", **limits)
     wall_clock = [time.time()]
     monkeypatch.setattr(time, "time", lambda: wall_clock[0])
 
@@ -167,7 +164,7 @@ def test_deadlines_count_the_time_a_laptop_slept(
         wall_clock[0] += 3600
         return True
 
-    assert run_session(spec, Recorder(order, when=sleep_an_hour)).outcome is outcome
+    assert run_session(spec, Recorder(order, when=sleep_an_hour)).outcome is Outcome.COMPLETED
 
 
 def test_usage_printed_while_the_agent_is_being_ended_is_recorded(tmp_path):

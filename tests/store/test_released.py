@@ -8,7 +8,7 @@ import pytest
 
 from tallow.meter.in_force import settings_in_force
 from tallow.night.staging import pending
-from tallow.store import journal, nights, runs
+from tallow.store import journal, nights, runs, totals
 from tallow.store.database import Store
 from tallow.store.migrations import MIGRATIONS
 from tallow.views.documents import status_document
@@ -37,6 +37,7 @@ def test_a_night_and_a_paused_story_run_open_whole(dump, tmp_path):
             ("done", 890, False),
             ("escalated", -685, True),
         ]
+        assert sum(spend.usage.raw for spend in totals.of_run(store, run.id)) == 8_095
         assert status["questions"] == [{"key": "T002", "question": "which port?", "answer": None}]
         assert settings_in_force(store, night.id).limits.max_tokens_per_night == 1_200
         assert [past.candidate_score for past in nights.history(store, project_id)] == [0.5]

@@ -3,10 +3,14 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tallow.runs.caps import raise_cap
+from tallow.runs.project import find_project
+from tallow.store.database import Store
 from tests.support.project import wait_for
 
 WARNING = "token-budget-exceeded"
 WORK = {"shell": "echo more >> work"}
+SLOW_WORK = {"shell": "sleep 0.3; echo more >> work"}
 
 
 @pytest.mark.parametrize(
@@ -96,4 +100,29 @@ def test_a_session_that_wraps_up_within_its_grace_uses_no_attempt(project):
     project.configure(limits={"max_tokens_per_session": 100, "session_budget_mode": "enforce"})
     project.script(develop=[[{"spend": 200}, {"shell": "sleep 0.3"}, WORK]])
     [story] = project.json("run")["stories"]
+    assert (story["phase"], story["failed_attempts"]) == ("done", 0)
+
+
+def test_an_enforced_story_cap_ends_the_session_after_its_grace_and_says_why(project):
+    limits = {"max_tokens_per_story": 100, "story_budget_mode": "enforce", "max_dev_attempts": 1}
+    project.configure(limits=limits | {"session_budget_grace_s": 0.2})
+    project.script(develop=[[WORK, {"spend": 200}, {"wait_for": "never"}]])
+    project.tallow("run", expect=4)
+    assert project.events("session-end")[0]["status"] == "over_budget"
+    assert "max_tokens_per_story" in project.events("story-deferred")[0]["reason"]
+    [warning] = project.events(WARNING)
+    assert "is deferred" in warning["message"]
+    assert "story continues" not in warning["message"]
+
+
+def test_raising_an_enforced_story_cap_lets_the_session_go_on(project):
+    limits = {"max_tokens_per_story": 100, "story_budget_mode": "enforce"}
+    project.configure(limits=limits | {"session_budget_grace_s": 0})
+    project.script(develop=[[{"spend": 50}, {"wait_for": "go"}, {"spend": 200}, SLOW_WORK]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(50)
+    with Store() as store:
+        raise_cap(store, find_project(project.root), "max_tokens_per_story", 1_000, "T001")
+    project.release("go")
+    [story] = project.wait_for_state("finished")["stories"]
     assert (story["phase"], story["failed_attempts"]) == ("done", 0)

@@ -7,9 +7,9 @@ import pytest
 from tallow.agents.command import CommandAgent
 from tallow.agents.contract import Outcome, SessionResult
 from tallow.meter.halt import Halt
+from tallow.sessions import metering
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.stories import sessions
 from tallow.stories.loop import run_stories
 from tests.support.project import call_cli
 
@@ -28,11 +28,11 @@ def work(run_id):
 
 def test_a_stopped_session_uses_no_attempt_though_the_halt_is_lifted(project, run_id, monkeypatch):
     def stopped_once(*_):
-        monkeypatch.setattr(sessions, "run_session", run_session)
+        monkeypatch.setattr(metering, "run_session", run_session)
         return SessionResult(Outcome.STOPPED)
 
-    run_session = sessions.run_session
-    monkeypatch.setattr(sessions, "run_session", stopped_once)
+    run_session = metering.run_session
+    monkeypatch.setattr(metering, "run_session", stopped_once)
     assert work(run_id) == "1 done, 0 deferred"
     assert project.events("attempt-failed") == []
 
@@ -43,7 +43,7 @@ def test_an_agent_that_dies_as_the_run_is_stopped_uses_no_attempt(project, run_i
             runs.request_stop(store, run_id)
         return SessionResult(Outcome.FAILED)
 
-    monkeypatch.setattr(sessions, "run_session", die_at_a_stop)
+    monkeypatch.setattr(metering, "run_session", die_at_a_stop)
     with pytest.raises(Halt):
         work(run_id)
     assert project.events("attempt-failed") == []

@@ -49,7 +49,7 @@ def call_cli(args, cwd):
         raise AssertionError(f"tallow {args} never ended.")
 
     out, err = io.StringIO(), io.StringIO()
-    on_interrupt = signal.getsignal(signal.SIGINT)
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
     on_alarm = signal.signal(signal.SIGALRM, give_up)
     signal.alarm(COMMAND_SECONDS)
     console.cache_clear()
@@ -62,7 +62,8 @@ def call_cli(args, cwd):
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, on_alarm)
-        signal.signal(signal.SIGINT, on_interrupt)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 class SampleProject:

@@ -3,12 +3,17 @@
 import uuid
 from pathlib import Path
 
+from tallow.budget.usage import Request, Usage
 from tallow.config.models import Settings
-from tallow.store import runs, sessions, stories
+from tallow.store import ledger, runs, sessions, stories
 from tallow.store.runs import Run, State
 from tallow.store.sessions import Session
 
 PROJECT_ID = "project"
+PRICED_MODEL = "claude-sonnet-4-5"
+ALL_HARD_CAPS = {
+    f"max_{unit}_per_{scope}": 10**12 for unit in ("tokens", "usd") for scope in ("run", "day")
+}
 
 
 def settings_json(**limits):
@@ -30,3 +35,11 @@ def add_session(store, run_id, key="T001", backlog="tasks.md"):
     session = Session(uuid.uuid4().hex, PROJECT_ID, run_id, story.id, "develop", "x", "{}", "", 0)
     sessions.add(store, session)
     return session.id
+
+
+def add_requests(store, session_id, count):
+    """Requests made today, with prompts of many sizes."""
+    with store.write():
+        for number in range(count):
+            usage = Usage(input=50, output=50, cache_read=number * 997 % 200_000)
+            ledger.record(store, session_id, Request("test", uuid.uuid4().hex, usage, PRICED_MODEL))

@@ -3,6 +3,7 @@
 import signal
 import time
 from collections.abc import Callable
+from functools import cache, partial
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -16,6 +17,7 @@ from tallow.runs.stop import stop
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
+from tallow.system.errors import TallowError
 from tallow.system.text import one_line
 from tallow.views.limit_wait import describe_wait
 from tallow.views.run import RunView, view_run
@@ -41,9 +43,19 @@ def launch(
 def follow(
     store: Store, project: Project, start: Callable[[], Run], *, detach: bool = False, stderr: bool
 ) -> RunView:
-    # Ctrl-C is only noted, from before the start, so that it cannot leave a run spending unseen.
+    # These are only noted, from before the start, so that they cannot leave a run spending unseen.
+    # SIGHUP is not among them, since closing the terminal leaves the run going.
     interrupts: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: interrupts.append(number))
+    tell_once = cache(partial(say, store.stuck_message, "yellow", stderr=True))
+
+    def wait_unless_interrupted() -> None:
+        if interrupts:
+            raise TallowError(store.stuck_message)
+        tell_once()
+
+    store.while_locked = wait_unless_interrupted
     run_id = start().id
     events = journal.of_run(store, run_id)
     shown_id = max(e.id for e in events if e.kind in ("run-start", "run-resume")) - 1
@@ -51,8 +63,11 @@ def follow(
     with Live(console=console(stderr), auto_refresh=False, transient=True) as live:
         while True:
             if interrupts:
-                say("Stopping the run. Its work is kept.", "yellow", stderr=stderr)
-                stop(store, project, run_id)
+                # Whatever read the output may be gone too, and printing would then fail.
+                try:
+                    say("Stopping the run. Its work is kept.", "yellow", stderr=stderr)
+                finally:
+                    stop(store, project, run_id)
             # Read before the events, so that a run seen to have ended has none still to show.
             view = view_run(store, run_id, only_in_hand=True)
             for event in journal.of_run(store, run_id, after_id=shown_id):

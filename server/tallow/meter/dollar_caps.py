@@ -2,9 +2,9 @@
 
 from tallow.budget.money import Dollars, format_usd
 from tallow.config.models import Settings
-from tallow.meter.hard_caps import local_midnight
+from tallow.meter import unrecorded
 from tallow.meter.prices import dollars
-from tallow.store import runs, spending
+from tallow.store import totals
 from tallow.store.database import Store
 
 SET_A_PRICE = "Give its price under [[prices]] in tallow.toml, or use a token cap."
@@ -27,13 +27,13 @@ def dollar_stop(store: Store, run_id: str | None, settings: Settings) -> str | N
 
 
 def run_dollars(store: Store, run_id: str, settings: Settings) -> Dollars:
-    # A request carries its agent's timestamp, which may be rounded down.
-    since = runs.get(store, run_id).started_at - 1
-    return dollars(spending.by_model(store, since, run_id), settings.prices)
+    spends = totals.of_run(store, run_id)
+    spends += unrecorded.by_model(store, lambda session: session.run_id == run_id)
+    return dollars(spends, settings.prices)
 
 
 def day_dollars(store: Store, settings: Settings) -> Dollars:
-    return dollars(spending.by_model(store, local_midnight()), settings.prices)
+    return dollars(totals.of_today(store) + unrecorded.by_model(store), settings.prices)
 
 
 def _reached(limit: str, spent: Dollars, cap_usd: float) -> str | None:

@@ -6,6 +6,7 @@ from tallow.meter.in_force import settings_in_force
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import State
+from tallow.system.places import full_disk
 
 STOP_REASON = "Its work is kept."
 
@@ -27,8 +28,12 @@ def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | Non
     """A hard cap halts only what spends, so work that is paid for still gets committed."""
     if runs.stop_requested(store, run_id):
         return Halt(State.STOPPED, STOP_REASON)
+    store.require_in_place()
     if not spending:
         return None
+    # An agent whose log cannot be written spends unseen.
+    if full := full_disk(store.directory):
+        return pause(full)
     settings = settings_in_force(store, run_id)
     if reached := reached_hard_cap(store, run_id, settings.limits):
         return pause(f"{reached} Its work is kept; `tallow resume --budget TOKENS` goes on.")

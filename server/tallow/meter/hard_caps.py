@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, time
 
 from tallow.config.models import Limits
+from tallow.meter import unrecorded
 from tallow.meter.standing import Standing, standing_of_run
-from tallow.store import ledger, raised_caps
+from tallow.store import raised_caps, totals
 from tallow.store.database import Store
 
 RUN_CAP = "max_tokens_per_run"
@@ -32,28 +32,25 @@ def reached_hard_caps(store: Store, run_id: str, limits: Limits) -> Iterator[Rea
 
 def run_standing(store: Store, run_id: str, limits: Limits) -> Standing:
     cap = cap_in_force(store, run_id, RUN_CAP, limits)
-    return standing_of_run(store, run_id, limits.cache_read_weight, cap)
+    stored = standing_of_run(store, run_id, limits.cache_read_weight, cap)
+    return stored.plus(unrecorded.usage(store, lambda session: session.run_id == run_id))
 
 
 def day_standing(store: Store, limits: Limits) -> Standing:
     """What all of Tallow's runs, in every project, have spent since local midnight."""
-    usage, estimated = ledger.spent_by_runs_since(store, local_midnight())
+    usage, estimated = totals.usage_today(store)
     cap = cap_in_force(store, "", DAY_CAP, limits)
-    return Standing(usage, limits.cache_read_weight, cap, estimated)
-
-
-def local_midnight() -> float:
-    return datetime.combine(datetime.now().astimezone().date(), time.min).timestamp()
+    return Standing(usage, limits.cache_read_weight, cap, estimated).plus(unrecorded.usage(store))
 
 
 def cap_in_force(store: Store, run_id: str, limit: str, limits: Limits) -> int:
-    return raised_caps.cap_for(store, _scope(run_id, limit), limit, getattr(limits, limit))
+    return raised_caps.cap_for(store, _scope(store, run_id, limit), limit, getattr(limits, limit))
 
 
 def set_cap_for_now(store: Store, run_id: str, limit: str, limits: Limits, tokens: int) -> None:
     """For this run alone or, if it is the day's cap, for today alone."""
     setting = getattr(limits, limit)
-    raised_caps.set_cap(store, _scope(run_id, limit), limit, setting=setting, cap=tokens)
+    raised_caps.set_cap(store, _scope(store, run_id, limit), limit, setting=setting, cap=tokens)
 
 
 def _standings(store: Store, run_id: str, limits: Limits) -> Iterator[tuple[str, Standing]]:
@@ -64,5 +61,5 @@ def _standings(store: Store, run_id: str, limits: Limits) -> Iterator[tuple[str,
         yield DAY_CAP, day_standing(store, limits)
 
 
-def _scope(run_id: str, limit: str) -> str:
-    return datetime.now().astimezone().date().isoformat() if limit == DAY_CAP else run_id
+def _scope(store: Store, run_id: str, limit: str) -> str:
+    return totals.today(store).isoformat() if limit == DAY_CAP else run_id

@@ -65,7 +65,8 @@ def _check_story(store: Store, session: Session, story: StoredStory, limits: Lim
     if not latches.trip(store, STORY_EXCEEDED, story.id, story.project_id, standing.cap):
         return False
     title = f"story token budget exceeded: {story.key}"
-    _announce(store, session, story, STORY_EXCEEDED, title, story_warning(standing), standing)
+    message = story_warning(standing, limits.story_budget_mode)
+    _announce(store, session, story, STORY_EXCEEDED, title, message, standing)
     return True
 
 
@@ -83,7 +84,12 @@ def _check_session(store: Store, session: Session, story: StoredStory, limits: L
     return True
 
 
-def story_warning(standing: Standing) -> str:
+def story_warning(standing: Standing, story_budget_mode: str = "warn") -> str:
+    if story_budget_mode == "enforce":
+        return (
+            f'{standing}; story_budget_mode is "enforce": the agent has session_budget_grace_s to '
+            "wrap up, and an unfinished story is deferred. To go on, raise max_tokens_per_story."
+        )
     return f"{standing}; advisory: story continues. For a hard stop, set max_tokens_per_run."
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from tallow.budget import caps
@@ -43,6 +43,9 @@ class Standing:
     @property
     def headroom(self) -> int | None:
         return caps.headroom(self.weighted, self.cap)
+
+    def plus(self, usage: Usage) -> Standing:
+        return replace(self, usage=self.usage + usage)
 
     def as_json(self) -> dict[str, int]:
         usage = self.usage

@@ -3,12 +3,13 @@
 import secrets
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from tallow.config.models import Limits, Settings
 from tallow.meter.hard_caps import reached_hard_cap
-from tallow.runs.liveness import live_runs, observe, run_lock
+from tallow.runs.liveness import live_runs, observe, project_lock_path, run_lock
+from tallow.runs.lock_notes import Note, write_note
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project
 from tallow.store import journal, runs
@@ -16,7 +17,7 @@ from tallow.store.database import Store
 from tallow.store.runs import NIGHT, Run, State
 from tallow.system import locks
 from tallow.system.detach import start_detached
-from tallow.system.errors import RefusedError
+from tallow.system.errors import RefusedError, TallowError
 
 _CLEAN_UP_SECONDS = 15
 
@@ -64,8 +65,7 @@ def sole_run(store: Store, project: Project, kind: str) -> Iterator[int]:
     Guards hold it too, so after a worker's death it stays taken until the agent is gone.
     """
     is_night = kind == NIGHT
-    name = f"{project.ensure_id(store)}-{'night' if is_night else 'stories'}"
-    path = store.directory / "locks" / name
+    path = project_lock_path(store, project.ensure_id(store), is_night=is_night)
     path.parent.mkdir(exist_ok=True)
     with ExitStack() as stack:
         for _ in range(_CLEAN_UP_SECONDS * 10):
@@ -91,12 +91,19 @@ def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
     """
     run_id, folder = run.id, runs.folder(store, run.id)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with locks.hold(run_lock(store, run_id)) as own_lock:
+    with ExitStack() as stack:
+        # The run's lock is held only while nothing waits for the store, or it would look live.
         with store.write():
+            own_lock = stack.enter_context(locks.hold(run_lock(store, run_id)))
             journal.withdraw_notifications(
                 store, run.project_id, [f"run-{state}" for state in State]
             )
             yield
+            write_note(own_lock, Note(run_id))
+        write_note(project_lock, Note(run_id))
         args = [str(store.directory), run_id, str(project_lock), str(own_lock)]
         log, held = folder / "worker.log", (own_lock, project_lock)
-        runs.set_pid(store, run_id, start_detached("tallow.runs.worker", args, log=log, locks=held))
+        pid = start_detached("tallow.runs.worker", args, log=log, locks=held)
+    # The worker has started, so the caller must get to follow it or stop it.
+    with suppress(TallowError):
+        runs.set_pid(store, run_id, pid)

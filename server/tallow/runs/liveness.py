@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from tallow.meter.halt import STOP_REASON
+from tallow.runs.lock_notes import read_note
 from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store
@@ -16,6 +18,10 @@ def run_lock(store: Store, run_id: str) -> Path:
     return runs.folder(store, run_id) / "lock"
 
 
+def project_lock_path(store: Store, project_id: str, *, is_night: bool) -> Path:
+    return store.directory / "locks" / f"{project_id}-{'night' if is_night else 'stories'}"
+
+
 def observe(store: Store, run_id: str) -> Run:
     """The run with its true state."""
     run = runs.get(store, run_id)
@@ -25,6 +31,10 @@ def observe(store: Store, run_id: str) -> Run:
     run = runs.get(store, run_id)
     if run.state is not State.RUNNING or locks.is_held(run_lock(store, run_id)):
         return run
+    if (note := read_note(run_lock(store, run_id))).state != State.RUNNING:
+        return replace(run, state=State(note.state), reason=note.reason)
+    if runs.stop_requested(store, run_id):
+        return replace(run, state=State.STOPPED, reason=STOP_REASON)
     return replace(
         run, state=State.INTERRUPTED, reason=full_disk(store.directory) or "Its worker died."
     )
@@ -54,9 +64,29 @@ def live_runs(store: Store, project: Project) -> list[Run]:
     return [run for run in project_runs(store, project) if run.state is State.RUNNING]
 
 
+def lost_runs(store: Store, project: Project, name: str | None = None) -> list[str]:
+    """Return the ids of the project's latest runs that the database no longer has."""
+    if not (project_id := project.id):
+        return []
+    paths = [project_lock_path(store, project_id, is_night=is_night) for is_night in (False, True)]
+    started = filter(None, (read_note(path).run_id for path in paths))
+    named = [run_id for run_id in started if run_id.startswith(name or "")]
+    return [run_id for run_id in named if not runs.exists(store, run_id)]
+
+
+def lost_message(store: Store, run_id: str) -> str:
+    is_live = locks.is_held(run_lock(store, run_id))
+    return (
+        f"Run {run_id} {'is ending' if is_live else 'has ended'}. {store.path} was deleted or "
+        f"replaced, and has no record of it. Its logs are in {runs.folder(store, run_id)}."
+    )
+
+
 def find_run(store: Store, project: Project, name: str | None = None) -> Run:
     """The run with this id, or with this start of an id. By default a live run, else the latest."""
     candidates = [run for run in project_runs(store, project) if run.id.startswith(name or "")]
+    if not candidates and (lost := lost_runs(store, project, name)):
+        raise RefusedError(lost_message(store, lost[0]))
     if not candidates and name:
         raise RefusedError(f"This project has no run {name}. `tallow runs` lists them.")
     if not candidates:

@@ -4,18 +4,23 @@ import logging
 import os
 import signal
 import sys
-import threading
 import time
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 from tallow.meter.attention import write_attention
-from tallow.meter.halt import Halt
+from tallow.meter.halt import Halt, halt_if_due
+from tallow.meter.in_force import settings_in_force
+from tallow.runs.lock_notes import Note, write_note
 from tallow.store import journal, runs
-from tallow.store.database import Store
+from tallow.store.database import Store, StoreError
 from tallow.store.journal import Urgency
 from tallow.store.runs import Run, State
-from tallow.system import desktop
+from tallow.system import desktop, posix
+from tallow.system.awake import staying_awake
 from tallow.system.errors import TallowError
+from tallow.system.places import full_disk
 
 _EDITOR_SECONDS = 2
 
@@ -23,23 +28,51 @@ logger = logging.getLogger(__name__)
 
 
 def work(data_dir: Path, run_id: str, project_lock: int, own_lock: int) -> None:
-    _stop_on_signals(data_dir, run_id)
-    with Store(data_dir) as store:
+    with Store(data_dir) as store, os.fdopen(own_lock) as lock:
+        _stop_on_signals(store, run_id)
+        write_note(own_lock, Note(run_id, os.getpid()))
+
+        def let_go_if_stopped() -> None:
+            """Let `stop` return. What is left to store is stored when the store is free."""
+            if runs.stop_requested(store, run_id):
+                lock.close()
+
+        run = runs.get(store, run_id)
+        # A night waits only to store what it has paid for. A story must not go on with a step
+        # in the user's files long after it was stopped.
+        halt = partial(halt_if_due, store, run_id)
+        store.while_locked = let_go_if_stopped if run.is_night else halt
+        state, reason = _run_to_its_end(store, run, (project_lock,))
+        store.while_locked = let_go_if_stopped
         try:
-            state = State.FINISHED
-            reason = _run_engine(store, runs.get(store, run_id), (project_lock,))
-        except Halt as halt:
-            state, reason = halt.state, halt.reason
-        except TallowError as error:
-            state, reason = State.PAUSED, str(error)
-        except Exception as error:
-            logger.exception("The run failed.")
-            log = runs.folder(store, run_id) / "worker.log"
-            state, reason = State.FAILED, f"{type(error).__name__}: {error}. See {log}"
-        _end(store, run_id, state, reason)
+            _end(store, run_id, state, reason)
+        except (StoreError, OSError):
+            if not lock.closed:
+                write_note(own_lock, Note(run_id, os.getpid(), state, reason))
+            logger.exception("The run is %s, which could not be stored. %s", state, reason)
+            desktop.notify(f"Tallow: {run.root.name}", f"run {state}: {reason}")
+            return
         os.close(project_lock)
-        os.close(own_lock)
+        lock.close()
         _call_for_a_person(store, run_id)
+
+
+def _run_to_its_end(store: Store, run: Run, held_locks: tuple[int, ...]) -> tuple[State, str]:
+    """Return the state that the run ends in, and the reason."""
+    try:
+        stay_awake = settings_in_force(store, run.id).limits.stay_awake
+        with staying_awake() if stay_awake else nullcontext():
+            return State.FINISHED, _run_engine(store, run, held_locks)
+    except Halt as halt:
+        return halt.state, halt.reason
+    except Exception as error:
+        if isinstance(error, StoreError | OSError) and (full := full_disk(store.directory)):
+            return State.PAUSED, full
+        if isinstance(error, TallowError):
+            return State.PAUSED, str(error)
+        logger.exception("The run failed.")
+        log = runs.folder(store, run.id) / "worker.log"
+        return State.FAILED, f"{type(error).__name__}: {error}. See {log}"
 
 
 def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
@@ -49,7 +82,8 @@ def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
         from tallow.runs.proposals import adopt_confirmed
 
         summary = run_night(store, run, held_locks)
-        adopt_confirmed(store, run)
+        if not runs.stop_requested(store, run.id):
+            adopt_confirmed(store, run)
         return summary
     from tallow.stories.loop import run_stories
     from tallow.stories.sweep import run_sweep
@@ -77,14 +111,15 @@ def _call_for_a_person(store: Store, run_id: str) -> None:
             desktop.notify(f"Tallow: {runs.get(store, run_id).root.name}", events[-1].text)
 
 
-def _stop_on_signals(data_dir: Path, run_id: str) -> None:
-    def request_stop() -> None:
-        with Store(data_dir) as store:
+def _stop_on_signals(store: Store, run_id: str) -> None:
+    def request_stop(*_: object) -> None:
+        try:
             runs.request_stop(store, run_id)
+        except OSError:
+            posix.kill(os.getpid())
 
-    # In a thread, because the signal may land while this one holds the write lock.
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: threading.Thread(target=request_stop).start())
+        signal.signal(number, request_stop)
 
 
 if __name__ == "__main__":

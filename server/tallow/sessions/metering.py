@@ -1,17 +1,26 @@
-"""The link between a running session and the meter: it stores usage, and says when to stop."""
+"""The link between a session and the meter: it stores usage, and says when to stop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from tallow.agents.contract import Order
+from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
 from tallow.budget.usage import Request
+from tallow.config.models import Limits
+from tallow.meter import unrecorded
 from tallow.meter.halt import due_halt
+from tallow.meter.hard_caps import DAY_CAP, cap_in_force
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
-from tallow.meter.standing import session_standing
-from tallow.store import sessions
+from tallow.meter.recorder import Recorder
+from tallow.meter.standing import session_standing, story_standing
+from tallow.sessions.run import run_session
+from tallow.store import sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
+
+# While the store is locked, what other runs spend is unseen, and the day's caps count that too.
+_MOST_SECONDS_BEHIND = 5
+_STORY_OVER = "The story passed max_tokens_per_story, and its session was ended."
 
 
 @dataclass
@@ -20,7 +29,20 @@ class SessionMeter:
     session: Session
     model: str
 
+    def run(self, spec: SessionSpec) -> SessionResult:
+        """Run the session under the caps. A store that fails ends the agent, and then raises."""
+        with Recorder(self.store, self.session) as recorder:
+            supervisor = _Supervisor(
+                record=lambda requests: recorder.record([*map(self._named, requests)]),
+                order=lambda: self._order(recorder.seconds_behind()),
+            )
+            result = run_session(spec, supervisor)
+        if result.outcome is Outcome.OVER_BUDGET and self._story_must_end(self._limits):
+            return replace(result, cause=_STORY_OVER)
+        return result
+
     def record(self, requests: Sequence[Request]) -> None:
+        """Store the requests of an agent that is no longer running."""
         record_usage(self.store, self.session.id, [*map(self._named, requests)])
 
     def _named(self, request: Request) -> Request:
@@ -28,11 +50,38 @@ class SessionMeter:
         self.model = request.model or self.model
         return replace(request, model=self.model)
 
-    def order(self) -> Order:
+    @property
+    def _limits(self) -> Limits:
+        return settings_in_force(self.store, self.session.run_id).limits
+
+    def _order(self, seconds_behind: float) -> Order:
         if due_halt(self.store, self.session.run_id, spending=True):
             return Order.STOP
-        limits = settings_in_force(self.store, self.session.run_id).limits
+        limits = self._limits
+        if seconds_behind > _MOST_SECONDS_BEHIND and self._has_a_day_cap(limits):
+            return Order.STOP
+        must_end = self._story_must_end(limits) or self._session_must_end(limits)
+        return Order.WRAP_UP if must_end else Order.CONTINUE
+
+    def _has_a_day_cap(self, limits: Limits) -> bool:
+        return bool(limits.max_usd_per_day or cap_in_force(self.store, "", DAY_CAP, limits))
+
+    def _story_must_end(self, limits: Limits) -> bool:
+        store, story_id = self.store, self.session.story_id
+        if limits.story_budget_mode != "enforce" or story_id is None:
+            return False
+        stored = story_standing(store, stories.get(store, story_id), limits)
+        return stored.plus(unrecorded.usage(store, lambda each: each.story_id == story_id)).is_over
+
+    def _session_must_end(self, limits: Limits) -> bool:
+        store, session_id = self.store, self.session.id
         if limits.session_budget_mode != "enforce":
-            return Order.CONTINUE
-        is_over = session_standing(sessions.get(self.store, self.session.id), limits).is_over
-        return Order.WRAP_UP if is_over else Order.CONTINUE
+            return False
+        stored = session_standing(sessions.get(store, session_id), limits)
+        return stored.plus(unrecorded.usage(store, lambda each: each.id == session_id)).is_over
+
+
+@dataclass
+class _Supervisor:
+    record: Callable[[Sequence[Request]], None]
+    order: Callable[[], Order]

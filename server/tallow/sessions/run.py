@@ -94,11 +94,13 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
     launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
     adapter = ADAPTERS[spec.agent.name](launch)
 
-    with adapter.invocation() as invocation, _start(launch, invocation) as process:
-        ending = _supervise(launch, adapter, process, tally, timeout)
-    for requests in _last_looks(adapter):
-        tally.record(requests)
-    _tidy(launch, adapter)
+    try:
+        with adapter.invocation() as invocation, _start(launch, invocation) as process:
+            ending = _supervise(launch, adapter, process, tally, timeout)
+        for requests in _last_looks(adapter):
+            tally.record(requests)
+    finally:
+        _tidy(launch, adapter)
 
     if ending is None:
         ending = _stalled(spec, made_a_request=tally.saw_usage or adapter.answered)

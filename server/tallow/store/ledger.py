@@ -3,7 +3,8 @@
 import time
 from dataclasses import replace
 
-from tallow.budget.usage import DEMO_MODEL, Request, Usage
+from tallow.budget.usage import Request, Usage
+from tallow.store import totals
 from tallow.store.database import Store
 
 _RECORD = """
@@ -40,7 +41,7 @@ def _upsert(store: Store, session_id: str, request: Request) -> None:
         request.source,
         request.id,
         session_id,
-        request.timestamp or time.time(),
+        _charged_at(store, request.timestamp),
         request.model,
         usage.input,
         usage.output,
@@ -50,10 +51,17 @@ def _upsert(store: Store, session_id: str, request: Request) -> None:
     )
 
 
-def spent_by_runs_since(store: Store, since: float) -> tuple[Usage, bool]:
-    """The usage, and whether any of it is estimated."""
-    sql = """SELECT total(l.input), total(l.output), total(l.cache_read), total(l.cache_write),
-                    total(l.estimated)
-             FROM ledger AS l WHERE l.ts >= ? AND NOT own AND model != ?"""
-    *counters, estimated = map(int, store.rows(sql, since, DEMO_MODEL)[0])
-    return Usage(*counters), bool(estimated)
+def _charged_at(store: Store, timestamp: float | None) -> float:
+    """Return the request's time, moved into today if a wrong clock would put it in another day."""
+    now = time.time()
+    moment = min(timestamp or now, now)
+    if time.localtime(moment)[:3] != time.localtime(now)[:3]:
+        return moment
+    return max(moment, time.mktime(totals.today(store).timetuple()))
+
+
+def recorded(store: Store, request: Request) -> Usage:
+    """Return how much of this request is already charged to a run."""
+    sql = """SELECT input, output, cache_read, cache_write FROM ledger
+             WHERE request_id = ? AND source = ? AND NOT own"""
+    return Usage(*store.row(sql, request.id, request.source) or ())

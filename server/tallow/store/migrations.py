@@ -260,4 +260,60 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             after TEXT NOT NULL
         )""",
     ),
+    (
+        # What each run and each local day has spent, so that a cap's check never sums the ledger.
+        # Every price tier starts at a multiple of 8,000 tokens, so a row's requests share theirs.
+        """CREATE TABLE totals (
+            scope TEXT NOT NULL,
+            name TEXT NOT NULL,
+            model TEXT NOT NULL,
+            tier INTEGER NOT NULL,
+            requests INTEGER NOT NULL,
+            input INTEGER NOT NULL,
+            output INTEGER NOT NULL,
+            cache_read INTEGER NOT NULL,
+            cache_write INTEGER NOT NULL,
+            estimated INTEGER NOT NULL,
+            PRIMARY KEY (scope, name, model, tier)
+        ) WITHOUT ROWID""",
+        # A request inserted here is added to the totals, or with a sign of -1 taken from them.
+        """CREATE VIEW total_changes
+            (sign, session_id, ts, model, input, output, cache_read, cache_write, estimated)
+            AS SELECT 0, '', 0, '', 0, 0, 0, 0, 0 WHERE 0""",
+        """CREATE TRIGGER total_changed INSTEAD OF INSERT ON total_changes BEGIN
+            INSERT INTO totals SELECT
+                scope, name, new.model, (new.input + new.cache_read + new.cache_write - 1) / 8000,
+                new.sign, new.sign * new.input, new.sign * new.output,
+                new.sign * new.cache_read, new.sign * new.cache_write, new.sign * new.estimated
+            FROM (
+                SELECT 'day' AS scope, date(new.ts, 'unixepoch', 'localtime') AS name
+                UNION ALL SELECT 'run', run_id FROM sessions WHERE id = new.session_id
+            ) WHERE name NOT NULL
+            ON CONFLICT DO UPDATE SET
+                requests = requests + excluded.requests,
+                input = input + excluded.input,
+                output = output + excluded.output,
+                cache_read = cache_read + excluded.cache_read,
+                cache_write = cache_write + excluded.cache_write,
+                estimated = estimated + excluded.estimated;
+        END""",
+        """CREATE TRIGGER total_added AFTER INSERT ON ledger WHEN NOT new.own BEGIN
+            INSERT INTO total_changes VALUES (
+                1, new.session_id, new.ts, new.model,
+                new.input, new.output, new.cache_read, new.cache_write, new.estimated
+            );
+        END""",
+        """CREATE TRIGGER total_raised AFTER UPDATE ON ledger WHEN NOT new.own BEGIN
+            INSERT INTO total_changes VALUES (
+                -1, old.session_id, old.ts, old.model,
+                old.input, old.output, old.cache_read, old.cache_write, old.estimated
+            ), (
+                1, new.session_id, new.ts, new.model,
+                new.input, new.output, new.cache_read, new.cache_write, new.estimated
+            );
+        END""",
+        """INSERT INTO total_changes
+            SELECT 1, session_id, ts, model, input, output, cache_read, cache_write, estimated
+            FROM ledger WHERE NOT own""",
+    ),
 )

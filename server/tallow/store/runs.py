@@ -75,6 +75,16 @@ def of_project(store: Store, project_id: str | None) -> list[Run]:
     return [_run(row) for row in store.rows(sql, project_id)]
 
 
+def exists(store: Store, run_id: str) -> bool:
+    return bool(store.row("SELECT 1 FROM runs WHERE id = ?", run_id))
+
+
+def roots(store: Store, project_id: str) -> list[Path]:
+    """Return each work tree that the project's runs were last started or resumed in."""
+    sql = "SELECT DISTINCT root FROM runs WHERE project_id = ?"
+    return [Path(row["root"]) for row in store.rows(sql, project_id)]
+
+
 def reopen(store: Store, run_id: str, root: Path, settings_json: str) -> None:
     store.update(
         "runs",
@@ -82,10 +92,11 @@ def reopen(store: Store, run_id: str, root: Path, settings_json: str) -> None:
         state=State.RUNNING,
         reason=None,
         ended_at=None,
-        stop_requested=False,
+        pid=None,
         root=str(root),
         settings=settings_json,
     )
+    _stop_file(store, run_id).unlink(missing_ok=True)
 
 
 def end(store: Store, run_id: str, state: State, reason: str | None) -> None:
@@ -101,11 +112,17 @@ def set_settings(store: Store, run_id: str, settings_json: str) -> None:
 
 
 def request_stop(store: Store, run_id: str) -> None:
-    store.update("runs", {"id": run_id}, stop_requested=True)
+    """Leave the request as an empty file, which needs neither the database nor its lock."""
+    folder(store, run_id).mkdir(mode=0o700, parents=True, exist_ok=True)
+    _stop_file(store, run_id).touch()
 
 
 def stop_requested(store: Store, run_id: str) -> bool:
-    return bool(store.value("SELECT stop_requested FROM runs WHERE id = ?", run_id))
+    return _stop_file(store, run_id).exists()
+
+
+def _stop_file(store: Store, run_id: str) -> Path:
+    return folder(store, run_id) / "stop"
 
 
 def _run(row: Row) -> Run:

@@ -1,24 +1,11 @@
 """Questions about when, and on which models, Tallow's own runs spent."""
 
 from tallow.budget.money import ModelUsage
-from tallow.budget.usage import DEMO_MODEL, Usage
+from tallow.budget.usage import Usage
 from tallow.store.database import Store
 
-# Every price tier starts at a multiple of this, so requests grouped by it share their tier.
-_TIER_STEP_TOKENS = 8_000
 _SINCE = """FROM ledger AS l CROSS JOIN sessions AS s ON s.id = l.session_id
             WHERE NOT l.own AND l.ts >= ?"""
-
-
-def by_model(store: Store, since: float, run_id: str | None = None) -> list[ModelUsage]:
-    """Of one run, or of all."""
-    sql = f"""SELECT l.model, sum(l.input), sum(l.output), sum(l.cache_read), sum(l.cache_write),
-                     count(*)
-              {_SINCE} AND coalesce(s.run_id = ?, l.model != ?)
-              GROUP BY l.model,
-                       (l.input + l.cache_read + l.cache_write - 1) / {_TIER_STEP_TOKENS}"""
-    rows = store.rows(sql, since, run_id, DEMO_MODEL)
-    return [ModelUsage(model, Usage(*counters), count) for model, *counters, count in rows]
 
 
 def of_session(store: Store, session_id: str) -> list[ModelUsage]:

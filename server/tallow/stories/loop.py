@@ -175,7 +175,7 @@ class Loop:
 
 
 def _in_own_thread(job: Job) -> Progress:
-    with Store(job.store.directory) as store:
+    with job.store.another() as store:
         own = replace(job, store=store)
         see_through(own)
         return own.progress

@@ -12,7 +12,7 @@ from tallow.meter.halt import due_halt, pause
 from tallow.meter.record import record_usage
 from tallow.meter.standing import session_standing
 from tallow.sessions.metering import SessionMeter
-from tallow.sessions.run import can_resume, recount, run_session
+from tallow.sessions.run import can_resume, recount
 from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
@@ -93,7 +93,7 @@ def _run(
         job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
 
     launched_at = time.time()
-    result = run_session(spec, SessionMeter(job.store, session, agent.model or ""))
+    result = SessionMeter(job.store, session, agent.model or "").run(spec)
     has_moved = not job.home.root.is_dir()
     if result.outcome is Outcome.FAILED and (has_moved or due_halt(job.store, job.run_id)):
         # Whatever stops the run, such as a shutdown, may have reached the agent first.

@@ -1,14 +1,13 @@
-"""A time limit that holds whatever the clocks do."""
+"""A time limit that counts only the time for which the machine is awake."""
 
 import time
 
 
 class Deadline:
-    """The monotonic clock stops while a laptop sleeps, and the wall clock can be set back."""
+    """A moment on the monotonic clock, which stops during sleep and which nobody can set."""
 
     def __init__(self, seconds: float) -> None:
-        self._monotonic = time.monotonic() + seconds
-        self._wall = time.time() + seconds
+        self._due = time.monotonic() + seconds
 
     def passed(self) -> bool:
-        return time.monotonic() >= self._monotonic or time.time() >= self._wall
+        return time.monotonic() >= self._due

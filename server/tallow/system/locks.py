@@ -2,10 +2,13 @@
 
 import fcntl
 import os
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_ASK_SECONDS = 1
 
 
 class LockBusyError(Exception):
@@ -13,11 +16,21 @@ class LockBusyError(Exception):
 
 
 @contextmanager
-def hold(path: Path, *, timeout_seconds: float | None = None) -> Iterator[int]:
-    """Yield the locked descriptor. It is closed and never unlocked, so a child's copy holds on."""
+def hold(
+    path: Path,
+    *,
+    timeout_seconds: float | None = None,
+    while_waiting: Callable[[], None] | None = None,
+) -> Iterator[int]:
+    """Yield the locked descriptor. It is closed and never unlocked, so a child's copy holds on.
+
+    `while_waiting` is called after each second of waiting, and may raise to give up.
+    """
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        if timeout_seconds is None:
+        if while_waiting:
+            _wait_in_a_thread(descriptor, while_waiting)
+        elif timeout_seconds is None:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         else:
             deadline = time.monotonic() + timeout_seconds
@@ -37,6 +50,22 @@ def is_held(path: Path) -> bool:
             return not _try_lock(file.fileno(), fcntl.LOCK_SH)
     except FileNotFoundError:
         return False
+
+
+def _wait_in_a_thread(descriptor: int, while_waiting: Callable[[], None]) -> None:
+    """Take the lock by blocking, since polling would miss the gaps that a busy holder leaves."""
+
+    def take(copy: int) -> None:
+        with os.fdopen(copy):
+            fcntl.flock(copy, fcntl.LOCK_EX)
+
+    while not _try_lock(descriptor, fcntl.LOCK_EX):
+        taker = threading.Thread(target=take, args=(os.dup(descriptor),), daemon=True)
+        taker.start()
+        taker.join(_ASK_SECONDS)
+        while taker.is_alive():
+            while_waiting()
+            taker.join(_ASK_SECONDS)
 
 
 def _try_lock(descriptor: int, mode: int) -> bool:

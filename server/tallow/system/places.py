@@ -22,6 +22,10 @@ def config_dir() -> Path:
 def full_disk(*folders: Path) -> str | None:
     """A message, if one of these is on a disk with next to no room."""
     for folder in folders:
-        if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+        if not folder.exists():
+            continue
+        disk = shutil.disk_usage(folder)
+        # Some network file systems give no figures at all.
+        if disk.total and disk.free < _LEAST_FREE_BYTES:
             return f"The disk that holds {folder} is full. Free some space, then resume."
     return None

@@ -26,6 +26,12 @@ def work_trees(main: Path) -> list[Path]:
     return found
 
 
+def records_of_work_trees_in(common_dir: Path, folder: Path) -> list[Path]:
+    """Return the folders in which git keeps track of the linked work trees under `folder`."""
+    pointers = common_dir.glob("worktrees/*/gitdir")
+    return [each.parent for each in pointers if _follow(each).is_relative_to(folder.resolve())]
+
+
 def _main_root_of_linked(root: Path) -> Path:
     pointer = _follow(root / ".git") / "commondir"
     if not pointer.is_file():  # A submodule is a repository of its own.

@@ -129,7 +129,8 @@ def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overr
     for story_id in history.warned_stories:
         story = stories.get(store, story_id)
         if (standing := story_standing(store, story, limits)).is_over:
-            message = f"story token budget exceeded: {story.key}: {story_warning(standing)}"
+            warning = story_warning(standing, limits.story_budget_mode)
+            message = f"story token budget exceeded: {story.key}: {warning}"
             yield _Overrun(story, STORY_EXCEEDED, standing, message)
     for session_id in history.warned_sessions:
         session = sessions.get(store, session_id)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tallow.cli.options import AsJson, RunName
-from tallow.cli.output import print_document
+from tallow.cli.output import print_document, say
 
 
 def status(name: RunName = None, as_json: AsJson = False) -> None:
@@ -22,3 +22,5 @@ def status(name: RunName = None, as_json: AsJson = False) -> None:
             print_document(status_document(view))
         else:
             describe_run(store, view)
+        if store.is_stuck():
+            say(store.stuck_message, "yellow", stderr=True)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tallow.cli.options import AsJson, RunName
+from tallow.cli.output import say
 
 
 def stop(name: RunName = None, as_json: AsJson = False) -> None:
@@ -16,3 +17,5 @@ def stop(name: RunName = None, as_json: AsJson = False) -> None:
     project = find_project(Path.cwd())
     with Store() as store:
         show_run(store, view_run(store, stop_run(store, project, name).id), as_json=as_json)
+        if store.is_stuck():
+            say(store.stuck_message, "yellow", stderr=True)

@@ -1,0 +1,42 @@
+"""Requests that this process has seen and not yet stored. The caps count them all the same."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import astuple
+from operator import sub
+
+from tallow.budget.money import ModelUsage
+from tallow.budget.usage import Request, Usage
+from tallow.store import ledger
+from tallow.store.database import Store
+from tallow.store.sessions import Session
+
+Chosen = Callable[[Session], bool]
+
+# One list serves the whole process, since parallel stories spend under the same caps.
+_batches: dict[object, tuple[Session, Sequence[Request]]] = {}
+
+
+def add(session: Session, requests: Sequence[Request]) -> Callable[[], object]:
+    """Count these requests until the function that is returned is called."""
+    key = object()
+    _batches[key] = session, requests
+    return lambda: _batches.pop(key)
+
+
+def by_model(store: Store, chosen: Chosen = lambda _: True) -> list[ModelUsage]:
+    """Return what the ledger lacks. Read the ledger's sums first, so that nothing counts twice."""
+    highest: dict[tuple[str, str], tuple[Request, Usage]] = {}
+    for session, requests in _batches.copy().values():
+        for request in requests if chosen(session) else ():
+            first, seen = highest.get((request.source, request.id), (request, Usage()))
+            highest[request.source, request.id] = first, seen.at_least(request.usage)
+    lacking = []
+    for request, seen in highest.values():
+        stored = ledger.recorded(store, request)
+        more = Usage(*map(sub, astuple(seen.at_least(stored)), astuple(stored)))
+        lacking.append(ModelUsage(request.model, more))
+    return lacking
+
+
+def usage(store: Store, chosen: Chosen = lambda _: True) -> Usage:
+    return sum((spend.usage for spend in by_model(store, chosen)), Usage())
