@@ -60,6 +60,17 @@ def test_a_seeded_editable_install_is_redirected(isolated, monkeypatch, verify, 
     assert {path: path.read_bytes() for path in before} == before
 
 
+def test_a_reinstall_in_a_seeded_environment_deletes_nothing_of_the_users(isolated):
+    install(prefix := make_environment(isolated.root / ".venv"), isolated.root)
+    installed = next(prefix.rglob("*.pth"))
+    isolated.write(installed.parent / "thing-1.dist-info/RECORD", f"{installed},,\n")
+    uninstall = 'rm "$(cut -d, -f1 .venv/lib/*/site-packages/thing-1.dist-info/RECORD)"'
+    stories = {"worktree_seed": [".venv"], "worktree_setup": [uninstall], "verify": ["true"]}
+    isolated.configure(stories=stories)
+    isolated.tallow("run")
+    assert installed.exists()
+
+
 def test_pythonpath_is_redirected_for_the_checks_the_agent_and_the_hooks(
     isolated, tmp_path, monkeypatch
 ):

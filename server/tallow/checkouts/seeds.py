@@ -66,6 +66,10 @@ def _redirect_environment(worktree: Worktree, environment: PythonEnvironment) ->
             write_atomically(script, os.fsencode(start) + script.read_bytes()[header[1] :])
         elif script.name.startswith("activate"):
             _replace_in_script(script, original, prefix)
+    # Poetry lists an install's files by their full paths, and deletes them to install it again.
+    for site in environment.sites:
+        for record in filter(worktree.owns, site.glob("*.dist-info/RECORD")):
+            _replace_in_script(record, original, prefix)
 
 
 def _replace_in_script(script: Path, original: Path, copy: Path) -> None:
