@@ -25,6 +25,7 @@ _NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0?(\d+(?:\.\d+)?[a-z]?
 _NUMBERED_KEY = re.compile(r"0*(\d+)[.-]\d")
 _SPEC_KIT_TAGS = re.compile(r"^(?:\[(?:P|US\d+)\]\s*)+")
 _PARALLEL = re.compile(r"\[P\](?!\()", re.IGNORECASE)
+_TESTS_FIRST = re.compile(r"\btests? (?:for (?:user story|us) ?\d|first\b)", re.IGNORECASE)
 _DEPENDS_ON = re.compile(
     r"[(,;]\s*+depends\s++on\b:?([^()]{1,500}(?=\))|(?:[^().;\n]|\.(?=\d)){1,500})", re.IGNORECASE
 )
@@ -44,6 +45,7 @@ class _NamedItem(NamedTuple):
     label: str
     key: str
     exclusive: bool
+    verified_with: str | None
 
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
@@ -74,10 +76,28 @@ def _layout(path: Path, unticked: str) -> tuple[list[_NamedItem], list[Problem]]
 def _named(items: list[_Item], lines: list[str]) -> list[_NamedItem]:
     labels = [lines[item.start][item.column + 3 :].strip() for item in items]
     marks_parallel = any(map(_PARALLEL.search, labels))
+    keys = keys_for(labels)
     return [
-        _NamedItem(item, label, key, exclusive=marks_parallel and not _PARALLEL.search(label))
-        for item, label, key in zip(items, labels, keys_for(labels), strict=True)
+        _NamedItem(item, label, key, marks_parallel and not _PARALLEL.search(label), group)
+        for item, label, key, group in zip(items, labels, keys, _groups(items, keys), strict=True)
     ]
+
+
+def _groups(items: list[_Item], keys: list[str]) -> Iterator[str | None]:
+    """Yield each item's group: a section of tests written first, and the rest of its phase."""
+    group, tests = None, tuple[str, ...]()
+    for item, key in zip(items, keys, strict=True):
+        if (headings := _down_to_tests(item)) and headings != tests:
+            group, tests = key, headings
+        elif item.headings[: len(tests) - 1] != tests[:-1]:
+            group, tests = None, ()
+        yield group
+
+
+def _down_to_tests(item: _Item) -> tuple[str, ...]:
+    """Return the item's headings as far as one that announces tests written first, if one does."""
+    depths = (n for n, heading in enumerate(item.headings, 1) if _TESTS_FIRST.search(heading))
+    return item.headings[: next(depths, 0)]
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
@@ -121,7 +141,7 @@ def _indent(line: str) -> int:
 
 @lru_cache(maxsize=4096)
 def _row(named: _NamedItem, lines: tuple[str, ...]) -> Row:
-    item, label, key, exclusive = named
+    item, label, key, exclusive, verified_with = named
     box = lines[0][item.column : item.column + 3]
     status = {"": Status.TODO, "x": Status.DONE}.get(box[1].strip().lower(), Status.SKIPPED)
     body = textwrap.dedent("\n".join(lines)).rstrip()
@@ -136,6 +156,8 @@ def _row(named: _NamedItem, lines: tuple[str, ...]) -> Row:
         startable=bool(label) or "\n" in body,
         depends_on=tuple(_dependencies(body)),
         exclusive=exclusive,
+        tests_first=bool(_down_to_tests(item)),
+        verified_with=verified_with,
     )
     return Row(story, (item.start, item.column))
 

@@ -42,6 +42,10 @@ class Story:
     """A person wants the run to pause after the commit."""
     closes_deferred: tuple[str, ...] = ()
     """The keys of the entries in deferred work that finishing it resolves."""
+    tests_first: bool = False
+    """It writes tests that fail until later stories are done."""
+    verified_with: str | None = None
+    """Names the tests and the stories that make them pass, by the key of the first of them."""
 
 
 @dataclass(frozen=True)
