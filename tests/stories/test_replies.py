@@ -12,9 +12,15 @@ from tallow.stories.replies import Review, blocked_reason, parse_review
         ("BLOCKED: at first\nThen I found it.", None),
         ("Nothing is BLOCKED: all done.", None),
         ("", None),
+        ("BLOCKED: Which wording?\n1. Sign in\n2. Log in", "Which wording?\n1. Sign in\n2. Log in"),
+        ("## BLOCKED:\r\n\r\n- A\r\n- B\r\n\r\nTell me.", "- A\n- B\n\nTell me."),
+        ("> BLOCKED: need a key.\nI will go on with it.", "need a key.\nI will go on with it."),
+        ("BLOCKED: a port\nThen I can go on. Is 80 free?", "a port\nThen I can go on. Is 80 free?"),
+        ("Stuck.\n```\nBLOCKED: need a key\n```\n", "need a key"),
+        ("It now prints:\n```\nBLOCKED: 10.0.0.1\n```\nAll tests pass.", None),
     ],
 )
-def test_only_a_last_line_blocks(reply, reason):
+def test_a_blocked_line_that_is_not_taken_back_is_a_question(reply, reason):
     assert blocked_reason(reply) == reason
 
 
