@@ -26,6 +26,13 @@ def scratch_user(tmp_path_factory, monkeypatch):
     return home
 
 
+@pytest.fixture(params=["none", "worktree"])
+def either_isolation(request, project):
+    """The project without reviews, once in place and once with worktrees."""
+    project.configure(stories={"isolation": request.param, "review": False})
+    return project
+
+
 @pytest.fixture
 def project(tmp_path):
     project = SampleProject(tmp_path)

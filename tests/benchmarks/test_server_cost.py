@@ -119,7 +119,7 @@ def write_history(project):
         journal.append(store, run.id, "run-start", "started")
         for number in range(STORIES):
             story = stories.identify(store, project_id, "tasks.md", f"T{number:04}")
-            stories.begin(store, Progress(run.id, story.id, *[""] * 7, 0, Phase.DEFERRED))
+            stories.begin(store, Progress(run.id, story.id, *[""] * 6, 0, Phase.DEFERRED))
             for attempt in range(SESSIONS_A_STORY):
                 name = f"{number}-{attempt}"
                 session = Session(name, project_id, run.id, story.id, "develop", "x", "{}", "", 0)

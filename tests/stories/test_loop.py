@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.project import ONE_STORY, TWO_STORIES
+from tests.support.project import ONE_STORY, TWO_STORIES, phases
 
 BOARD = "development_status:\r\n  epic-1: done\r\n  1-1-a: backlog # first\r\n  2-1-b: backlog\r\n"
 
@@ -13,10 +13,6 @@ def verdict(word, *findings):
 
 def stages(project):
     return [launch["stage"] for launch in project.launches()]
-
-
-def phases(status):
-    return {story["key"]: story["phase"] for story in status["stories"]}
 
 
 def test_each_story_is_developed_reviewed_committed_and_marked(project):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import ONE_STORY, TWO_STORIES, wait_for
+from tests.support.project import ONE_STORY, TWO_STORIES, phases, wait_for
 
 THREE_STORIES = TWO_STORIES + "- [ ] T003 Add the third thing\n"
 WORK = {"spend": 100, "shell": 'echo work > "work-$TALLOW_STORY.txt"'}
@@ -13,10 +13,6 @@ WORK = {"spend": 100, "shell": 'echo work > "work-$TALLOW_STORY.txt"'}
 def isolated(project):
     project.configure(stories={"isolation": "worktree", "parallel": 3, "review": False})
     return project
-
-
-def phases(status):
-    return {story["key"]: story["phase"] for story in status["stories"]}
 
 
 def assert_tidy(project):

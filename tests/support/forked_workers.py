@@ -1,7 +1,8 @@
 """Workers forked from a process that has already imported Tallow, which saves most of their cost.
 
-They can also be told to die. An effect is a commit to the store, a replaced file, or a git command
-that changes something; `die_after=n` kills the worker right after its nth.
+They can also be told to die. An effect is a commit to the store, a replaced file, a git command
+that changes something, or a project's program; `die_after=n` kills the worker right after its nth.
+`die_inside=n` kills it in mid-program, the nth time that a script comes to `DEATH_POINT`.
 """
 
 import itertools
@@ -14,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from unittest.mock import patch
 
+from tallow.checkouts.commands import Runner
 from tallow.runs.worker import work
 from tallow.store.database import Store
 from tallow.system.git import Git
@@ -28,6 +30,10 @@ CHANGING = {
     "merge-recursive",
     "branch",
 }
+DEATH_POINT = """[ -z "$DIE_INSIDE" ] || {
+    echo >> "$HOME/points-$WORKER"
+    [ $(wc -l < "$HOME/points-$WORKER") != "$DIE_INSIDE" ] || { kill -9 "$WORKER"; sleep 60; }
+}"""
 ENGINES = "runs.worker", "runs.proposals", "stories.sweep", "night.run", "backlog.checklist"
 
 _forks = multiprocessing.get_context("forkserver")
@@ -36,9 +42,10 @@ _forks.set_forkserver_preload(
 )
 
 
-def in_a_fork(function, *args, die_after=None, die_in_seconds=None):
+def in_a_fork(function, *args, die_after=None, die_in_seconds=None, die_inside=""):
+    environment = os.environ | {"DIE_INSIDE": str(die_inside)}
     process = _forks.Process(
-        target=_mortal, args=(dict(os.environ), die_after, die_in_seconds, function, *args)
+        target=_mortal, args=(environment, die_after, die_in_seconds, function, *args)
     )
     process.start()
     return process
@@ -69,7 +76,7 @@ def _work(log, data_dir, run_id, project_lock, own_lock):
 def _mortal(environment, die_after, die_in_seconds, function, *args):
     os.setsid()
     os.environ.clear()
-    os.environ.update(environment)
+    os.environ.update(environment, WORKER=str(os.getpid()))
     if die_after is not None:
         _count_effects(die_after)
     if die_in_seconds is not None:
@@ -99,4 +106,5 @@ def _count_effects(die_after):
 
     watch(Store, "rows", lambda sql, *_: sql == "COMMIT")
     watch(Git, "run", lambda *args: args[0] in CHANGING and "--show-current" not in args)
+    watch(Runner, "run", lambda *_: True)
     watch(Path, "replace", lambda _: True)

@@ -38,6 +38,10 @@ def wait_for(condition, timeout_seconds=60):
     return result
 
 
+def phases(status):
+    return {story["key"]: story["phase"] for story in status["stories"]}
+
+
 def read_jsonl(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
@@ -114,6 +118,13 @@ class SampleProject:
     def write(self, name, text):
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_bytes(text.encode())
+
+    def hook(self, name, script):
+        self.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+        (self.root / ".git/hooks" / name).chmod(0o755)
+
+    def stages(self):
+        return [f"{launch['story']}:{launch['stage']}" for launch in self.launches()]
 
     def read(self, name):
         return (self.root / name).read_bytes().decode()

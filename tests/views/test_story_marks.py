@@ -43,7 +43,7 @@ class World:
         runs.add(self.store, run)
         journal.append(self.store, "r", "run-start", "started")
         self.story = stories.identify(self.store, PROJECT_ID, "tasks.md", key)
-        stories.begin(self.store, Progress("r", self.story.id, *[""] * 7, 0, phase))
+        stories.begin(self.store, Progress("r", self.story.id, *[""] * 6, 0, phase))
         return run
 
     def spend(self, usage, model="dear", estimated=False):

@@ -3,8 +3,9 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from tallow.system import posix
 from tallow.system.bounded_log import BoundedLog
@@ -52,6 +53,9 @@ class Runner:
     environment: Mapping[str, str]
     held_locks: tuple[int, ...] = ()
     raise_if_stopped: Callable[[], None] = lambda: None
+
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        return replace(self, environment={**self.environment, **variables})
 
     def shell(self, command: str) -> Ran:
         return self.run([posix.SHELL, "-c", command])

@@ -120,7 +120,7 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
     except TallowError:
         return
     try:
-        changed = Workspace(root, backlog.relative_to(root).as_posix()).work_since("HEAD")
+        changed = Workspace(root, backlog.relative_to(root).as_posix()).uncommitted_work()
     except TallowError as error:
         yield Check("work tree", "warning", str(error))
         return

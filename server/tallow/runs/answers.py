@@ -1,5 +1,6 @@
 """A person's answers to what a run asked."""
 
+from tallow.meter.in_force import settings_in_force
 from tallow.runs.liveness import observe, unfinished_story_run
 from tallow.runs.project import Project
 from tallow.store import journal, questions
@@ -40,5 +41,7 @@ def answer(store: Store, project: Project, text: str, key: str | None = None) ->
 
 
 def is_ready_to_resume(store: Store, run_id: str) -> bool:
+    """Other questions hold a resume back, unless they are parked and so cost nothing."""
     all_answered = all(question.answer for question in questions.of_run(store, run_id))
-    return all_answered and observe(store, run_id).state is not State.RUNNING
+    are_parked = settings_in_force(store, run_id).stories.on_question == "park"
+    return (all_answered or are_parked) and observe(store, run_id).state is not State.RUNNING

@@ -5,14 +5,14 @@ from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.liveness import unfinished_story_run
 from tallow.runs.project import Project
-from tallow.store import runs, stories
+from tallow.store import questions, runs, stories
 from tallow.store.database import Store
 from tallow.store.runs import STORIES, SWEEP, Run
 from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
 from tallow.stories.selection import Selection, to_options
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.system.errors import RefusedError
-from tallow.system.text import listing
+from tallow.system.text import listing, one_line
 
 
 def start_stories(store: Store, project: Project, selection: Selection) -> Run:
@@ -36,6 +36,7 @@ def _start(store: Store, project: Project, kind: str, selection: Selection) -> R
             plan = plan_sweep(project.root, settings)
         else:
             plan = plan_stories(project.root, settings, selection)
+        _refuse_to_ask_again(store, project, plan)
         _refuse_to_abandon_a_story(store, project, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
         options = to_options(plan.workspace, selection)
@@ -47,6 +48,22 @@ def _start(store: Store, project: Project, kind: str, selection: Selection) -> R
 def preview_stories(project: Project, selection: Selection) -> Plan:
     """A dry run."""
     return plan_stories(project.root, load_settings(project.root), selection)
+
+
+def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
+    """A new run would pay to reach the same question, and would strand any parked work."""
+    if not (latest := unfinished_story_run(store, project)):
+        return
+    begun = stories.in_run(store, latest.id, only_in_hand=True)
+    parked = {stories.get(store, each.story_id).key for each in begun if each.is_parked}
+    in_the_way = parked | {story.key for story in plan.stories}
+    if asked := [each for each in questions.of_run(store, latest.id) if each.key in in_the_way]:
+        key, text = asked[0].key, one_line(asked[0].text)
+        raise RefusedError(
+            f"Run {latest.id} has asked about {key}: {text}\n"
+            '`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
+            "gives the story up if you have marked it as skipped."
+        )
 
 
 def _refuse_to_abandon_a_story(

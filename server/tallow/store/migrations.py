@@ -315,5 +315,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """INSERT INTO total_changes
             SELECT 1, session_id, ts, model, input, output, cache_read, cache_write, estimated
             FROM ledger WHERE NOT own""",
+        "ALTER TABLE progress DROP COLUMN seen_head",
+        "ALTER TABLE progress ADD COLUMN aside_ref TEXT",
+        "ALTER TABLE progress ADD COLUMN carries TEXT NOT NULL DEFAULT '[]'",
     ),
 )

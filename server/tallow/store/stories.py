@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from tallow.store.database import Row, Store
 
-_LISTS = ("closes", "conflicts")
+_LISTS = ("closes", "conflicts", "carries")
 _UNSETTLED = "phase NOT IN ('done', 'deferred')"
 
 
@@ -28,6 +28,8 @@ class Phase(StrEnum):
     REVIEWING = "reviewing"
     COMMITTING = "committing"
     DEFERRING = "deferring"
+    CARRIED = "carried"
+    """Its checks cannot pass yet, and a later story has its work."""
     DONE = "done"
     DEFERRED = "deferred"
     ESCALATED = "escalated"
@@ -46,8 +48,7 @@ class Progress:
     baseline: str
     """The commit that the story's change is measured from."""
     restore_point: str
-    """What a deferral goes back to: the baseline, or commits made while no worker watched."""
-    seen_head: str
+    """What a deferral goes back to: the latest commit, less the story's own."""
     started_at: float
     phase: Phase = Phase.DEVELOPING
     failed_attempts: int = 0
@@ -68,10 +69,24 @@ class Progress:
     catch_up_ref: str | None = None
     """Holds the work while the worktree is moved on to newer commits."""
     conflicts: tuple[str, ...] = ()
+    aside_ref: str | None = None
+    """Holds work that is out of the work tree, and has to be brought back before the next step."""
+    carries: tuple[str, ...] = ()
+    """The keys of the carried stories whose work this one began with."""
 
     @property
     def is_settled(self) -> bool:
         return self.phase in (Phase.DONE, Phase.DEFERRED)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the story needs no more sessions of its own, and no work tree."""
+        return self.is_settled or self.phase is Phase.CARRIED
+
+    @property
+    def is_parked(self) -> bool:
+        """Whether it waits for an answer with its work set aside, so that others can go on."""
+        return self.phase is Phase.ESCALATED and self.saved_ref is not None
 
 
 def identify(store: Store, project_id: str, backlog: str, key: str) -> StoredStory:

@@ -9,6 +9,7 @@ from tallow.config.changes import describe_changes
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.stories.agents_marks import check_marks, note_marks
 from tallow.stories.job import Job
+from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
 from tallow.system.errors import InputError
 from tallow.system.files import write_atomically
@@ -29,16 +30,18 @@ def copy_control_files(job: Job, folder: Path) -> None:
 
 
 def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:
+    if not job.is_isolated:
+        require_its_branch(job)  # Otherwise these are another branch's files.
     copies = folder / _ROW_COPIES
     for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
         name = copy.relative_to(copies).as_posix()
-        _restore_lost_rows(job, name, read_backlog_text(copy), folder if after_a_crash else None)
+        _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
     check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 
 
-def _restore_lost_rows(job: Job, name: str, before: str, kept_in: Path | None) -> None:
-    """With `kept_in`, the user has had time to edit the file, and one that makes sense stands."""
+def _restore_lost_rows(job: Job, name: str, before: str, folder: Path, after_a_crash: bool) -> None:
+    """Restore a file that was wrecked. One that only lacks some rows may be the user's edit."""
     path = job.workspace.root / name
     try:
         keys_now = _keys(path, read_backlog_text(path))
@@ -46,15 +49,20 @@ def _restore_lost_rows(job: Job, name: str, before: str, kept_in: Path | None) -
         keys_now = {}
     if not (lost := [key for key in _keys(path, before) if key not in keys_now]):
         return
-    if kept_in and (job.story.key in keys_now or name != job.story.backlog):
-        write_atomically(kept := kept_in / f"backlog-{time.time_ns()}.before", before)
+    if name == job.story.backlog and not job.is_triage:
+        makes_sense = job.story.key in keys_now
+    else:
+        makes_sense = after_a_crash or len(lost) < len(_keys(path, before))
+    if makes_sense and (after_a_crash or not job.is_isolated):
+        write_atomically(kept := folder / f"backlog-{time.time_ns()}.before", before)
         message = f"{name} no longer has {listing(lost)}. The earlier file is {kept}"
-        job.alert("backlog-changed", "backlog left as it is", message, lost=lost)
+        job.notify("backlog-changed", "backlog left as it is", message, lost=lost)
         return
     ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
     message = f"{name} lost {listing(lost)}. The version without them is in {ref}"
     write_atomically(path, before)
-    job.alert("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
+    tell = job.alert if job.is_isolated else job.notify
+    tell("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
 
 
 def _keys(path: Path, text: str) -> dict[str, None]:

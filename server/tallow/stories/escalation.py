@@ -12,7 +12,10 @@ from tallow.store.runs import State
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
+from tallow.stories.parking import park_work, unparked
+from tallow.stories.saving import bring_back
 from tallow.stories.worktrees import unresolved_conflicts
+from tallow.system.text import listing, one_line
 
 
 class NeedsPerson(Halt):
@@ -22,29 +25,44 @@ class NeedsPerson(Halt):
         super().__init__(State.PAUSED, reason)
 
 
-def escalate(job: Job, reason: str) -> NoReturn:
-    """The work stays in the tree, for the person and for the next session."""
+def needs_person(job: Job) -> NeedsPerson:
+    return NeedsPerson(f"{job.story.key} needs you: {job.progress.reason}")
+
+
+def escalate(job: Job, reason: str, *, is_a_question: bool = True) -> NoReturn:
+    """Ask a person. The work is parked, or stays in the tree for them and for the next session."""
     undo_agents_tick(job)
+    is_parked = is_a_question and job.settings.stories.on_question == "park"
+    parked = park_work(job) if is_parked else {}
     story = read_backlog(job.home.backlog).find(job.story.key)
     status = story.written_status if story else None
     with job.store.write():
-        job.alert("story-escalated", "story escalated", reason, reason=reason)
+        if is_parked:
+            message = f"{one_line(reason, 600)} (its work is in {parked['saved_ref']})"
+            job.notify("story-escalated", "story parked", message, reason=reason)
+        else:
+            job.alert("story-escalated", "story escalated", reason, reason=reason)
         questions.ask(job.store, job.run_id, job.story.key, reason)
-        job.save(
-            phase=Phase.ESCALATED, reason=reason, session_id=None, status_when_escalated=status
-        )
-    raise NeedsPerson(f"{job.story.key} needs you: {reason}")
+        asked = {"reason": reason, "status_when_escalated": status}
+        job.save(phase=Phase.ESCALATED, session_id=None, **asked, **parked)
+    raise needs_person(job)
+
+
+def stays_parked(job: Job) -> bool:
+    """Return whether nobody has answered or marked the story. Asking again would cost a session."""
+    story = read_backlog(job.home.backlog).find(job.story.key)
+    is_untouched = story is not None and story.written_status == job.progress.status_when_escalated
+    return is_untouched and job.settings.stories.on_question == "park" and not _answered(job)
 
 
 def take_up_escalated(job: Job) -> None:
     """A person has resumed the run. Their answer, or their mark in the backlog, says what next."""
-    progress, story = job.progress, read_backlog(job.home.backlog).find(job.story.key)
-    marked = (
-        story.status if story and story.written_status != progress.status_when_escalated else None
-    )
-    asked = questions.of_run(job.store, job.run_id)
-    answered = next((q for q in asked if q.key == job.story.key and q.answer), None)
-    conflicts = unresolved_conflicts(job)
+    story, answered = read_backlog(job.home.backlog).find(job.story.key), _answered(job)
+    is_marked = story and story.written_status != job.progress.status_when_escalated
+    marked = story.status if story and is_marked else None
+    job.save(**unparked(job))
+    bring_back(job)
+    progress, conflicts = job.progress, unresolved_conflicts(job)
     with job.store.write():
         questions.drop(job.store, job.run_id, job.story.key)
         if story is None or marked is Status.SKIPPED:
@@ -60,6 +78,8 @@ def take_up_escalated(job: Job) -> None:
                 f"The work stopped for a person, because: {progress.reason}\n"
                 "They have since resumed the run. Look again, and go on if you can."
             )
+            if conflicts:
+                feedback += f"\nResolve the conflict markers in {listing(conflicts)}."
             text = (
                 progress.text
                 if story.text in progress.text
@@ -72,3 +92,8 @@ def take_up_escalated(job: Job) -> None:
 def with_answer(story_text: str, question: Question) -> str:
     """It becomes part of the story, so that every later session sees it, the review included."""
     return f"{story_text}\n\nA person was asked: {question.text}\nTheir answer: {question.answer}"
+
+
+def _answered(job: Job) -> Question | None:
+    asked = questions.of_run(job.store, job.run_id)
+    return next((each for each in asked if each.key == job.story.key and each.answer), None)

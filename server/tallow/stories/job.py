@@ -77,6 +77,10 @@ class Job:
         """Tell the user something that they should not miss in the morning."""
         self._append(kind, title, message, Urgency.ATTENTION, fields)
 
+    def notify(self, kind: str, title: str, message: str, **fields: object) -> None:
+        """Tell the user something that they may want to act on while the run goes on."""
+        self._append(kind, title, message, Urgency.NOTIFY, fields)
+
     def flush_alerts(self) -> None:
         write_attention(self.store, self.run_id)
 

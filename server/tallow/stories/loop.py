@@ -10,7 +10,7 @@ from functools import partial
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.backlog.specs import spec_path
-from tallow.config.models import Stories
+from tallow.config.models import Settings
 from tallow.meter.halt import Halt, halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.store import questions, stories
@@ -18,13 +18,15 @@ from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress
 from tallow.stories import worktrees
-from tallow.stories.escalation import NeedsPerson
+from tallow.stories.carrying import carried_into, carried_stories, with_carried_work
+from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
 from tallow.stories.job import Job
+from tallow.stories.owner import require_rest
 from tallow.stories.plan import dirty_tree_message
 from tallow.stories.selection import candidates, done_keys, from_options, why_waiting
 from tallow.stories.sessions import settle_dead_sessions
-from tallow.stories.steps import see_through
-from tallow.system.text import listing
+from tallow.stories.steps import over_its_cap, see_through
+from tallow.system.text import listing, one_line
 
 _MOST_THREADS = 32
 
@@ -36,7 +38,7 @@ def run_stories(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
     phases = Counter(progress.phase for progress in stories.in_run(store, run.id))
     backlog = read_backlog(loop.home.backlog)
     done, left = done_keys(backlog), candidates(backlog, loop.selection)
-    stuck = [f"{story.key} ({why})" for story in left if (why := why_waiting(story, done))]
+    stuck = [f"{story.key} ({why})" for story in left if (why := loop.why_not(story, done))]
     summary = f"{phases[Phase.DONE]} done, {phases[Phase.DEFERRED]} deferred"
     return f"{summary}; not started: {listing(stuck, 3)}" if stuck else summary
 
@@ -49,8 +51,10 @@ class Loop:
         self.home, self.selection = from_options(run.root, run.options)
         self._begun: set[str] = set()
         self._in_hand: dict[str, Job] = {}
-        """Running, or waiting for a person."""
+        """Running, or waiting for a person with its work in place."""
+        self._parked: dict[str, Job] = {}
         self._just_done: list[str] = []
+        self._deferred_in_a_row: list[Job] = []
 
     def work_through(self, to_do: Callable[[Backlog], list[Story]], uncounted: int = 0) -> None:
         """After a halt nothing new starts, and the stories under way end by themselves."""
@@ -62,7 +66,7 @@ class Loop:
         with ThreadPoolExecutor(_MOST_THREADS) as pool:
             while True:
                 try:
-                    while len(running) < self._settings.parallel and self._may_go_on(halts):
+                    while len(running) < self._settings.stories.parallel and self._may_go_on(halts):
                         job = unfinished.popleft() if unfinished else self._next(to_do, uncounted)
                         if job is None:
                             break
@@ -73,18 +77,29 @@ class Loop:
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    key = running.pop(future).story.key
+                    job = running.pop(future)
                     try:
-                        self._just_done += [key] * (future.result().phase is Phase.DONE)
-                        del self._in_hand[key]
+                        self._put_down(replace(job, progress=future.result()))
                     except Exception as error:
                         halts.append(error)
-        if halts:
+        if halts := [*halts, *map(needs_person, self._parked.values())]:
             raise _most_telling(halts)
 
+    def why_not(self, story: Story, done: set[str]) -> str:
+        """Return why the story may not start, or nothing if it may."""
+        if why := why_waiting(story, done):
+            return why
+        limits = self._settings.limits
+        if limits.story_budget_mode == "enforce" and story.key not in self._begun:
+            project_id, backlog = self._run.project_id, self.home.backlog_name
+            stored = stories.identify(self._store, project_id, backlog, story.key)
+            if over_its_cap(self._store, stored, limits):
+                return "it is over max_tokens_per_story"
+        return ""
+
     @property
-    def _settings(self) -> Stories:
-        return settings_in_force(self._store, self._run.id).stories
+    def _settings(self) -> Settings:
+        return settings_in_force(self._store, self._run.id)
 
     def _may_go_on(self, halts: list[Exception]) -> bool:
         isolated = all(job.is_isolated for job in self._in_hand.values())
@@ -93,30 +108,60 @@ class Loop:
     def _unfinished_jobs(self) -> list[Job]:
         jobs = [self._job(progress) for progress in stories.in_run(self._store, self._run.id)]
         self._begun = {job.story.key for job in jobs}
+        self._parked = {job.story.key: job for job in jobs if job.progress.is_parked}
         for job in jobs:
-            if job.progress.is_settled and job.is_isolated and worktrees.ready_mark(job).exists():
+            if job.is_isolated and job.progress.is_over and worktrees.ready_mark(job).exists():
                 worktrees.remove(job)
-        return [job for job in jobs if not job.progress.is_settled]
+        return [job for job in jobs if not (job.progress.is_over or job.progress.is_parked)]
+
+    def _put_down(self, job: Job) -> None:
+        key, phase = job.story.key, job.progress.phase
+        del self._in_hand[key]
+        if job.progress.is_parked:
+            self._parked[key] = job
+        elif phase is Phase.DONE:
+            self._just_done.append(key)
+            self._deferred_in_a_row.clear()
+        elif phase is Phase.DEFERRED:
+            self._deferred_in_a_row.append(job)
 
     def _next(self, to_do: Callable[[Backlog], list[Story]], uncounted: int) -> Job | None:
-        most = self.selection.max_stories
-        if most is not None and len(self._begun) >= most + uncounted:
-            return None
+        for key, job in self._parked.items():
+            if not stays_parked(job):
+                return self._parked.pop(key)
         backlog = read_backlog(self.home.backlog)
-        done = done_keys(backlog) - self._in_hand.keys()
-        left = [story for story in to_do(backlog) if story.key not in self._begun]
-        story = next((story for story in left if not why_waiting(story, done)), None)
+        carried = carried_stories(self._store, self._run.id)
+        story = self._next_story(backlog, to_do(backlog), carried, uncounted)
         if story is None:
-            return None
+            # No task is left to carry this work on, so the last to hold it has to finish it.
+            is_stranded = carried and not (self._in_hand or self._parked)
+            return self._job([*carried.values()][-1]) if is_stranded else None
         self._pause_at_a_checkpoint(backlog, story)
+        self._pause_if_going_nowhere()
         beside = [*filter(None, map(backlog.find, self._in_hand))]
         if beside and not self._may_run_beside(story, beside, backlog):
             return None
         halt_if_due(self._store, self._run.id, spending=True)
-        return self._begin(story)
+        return self._begin(story, backlog, carried)
+
+    def _next_story(
+        self, backlog: Backlog, to_do: list[Story], carried: dict[str, Progress], uncounted: int
+    ) -> Story | None:
+        most, unfinished = self.selection.max_stories, {*self._in_hand, *self._parked}
+        has_had_enough = most is not None and len(self._begun) >= most + uncounted
+        done = done_keys(backlog) - unfinished
+        # Tasks that are verified together take turns, since each starts from the last one's work.
+        busy = {row.verified_with for row in filter(None, map(backlog.find, unfinished))} - {None}
+        for story in to_do:
+            if story.key in self._begun or story.verified_with in busy:
+                continue
+            earlier = {row.key for row in carried_into(story, backlog, carried)}
+            if (earlier or not has_had_enough) and not self.why_not(story, done | earlier):
+                return story
+        return None
 
     def _pause_at_a_checkpoint(self, backlog: Backlog, upcoming: Story) -> None:
-        pause_after = self._settings.pause_after
+        pause_after = self._settings.stories.pause_after
         epics_in_hand = {story.epic for story in filter(None, map(backlog.find, self._in_hand))}
         for story in filter(None, map(backlog.find, reversed(self._just_done))):
             if story.done_checkpoint or pause_after == "story":
@@ -127,34 +172,43 @@ class Loop:
                 )
         self._just_done.clear()
 
+    def _pause_if_going_nowhere(self) -> None:
+        deferred = self._deferred_in_a_row
+        if 0 < self._settings.limits.max_deferrals_in_a_row <= len(deferred):
+            raise pause(
+                f"max_deferrals_in_a_row is reached: {listing([j.story.key for j in deferred])} "
+                f"were deferred. The last: {one_line(deferred[-1].progress.reason)} "
+                "Resume goes on with the next story."
+            )
+
     def _may_run_beside(self, story: Story, others: list[Story], backlog: Backlog) -> bool:
         """A backlog that marks its parallel stories means its phases to run in order."""
         if story.exclusive or any(other.exclusive or other.done_checkpoint for other in others):
             return False
-        in_order = self._settings.pause_after == "epic" or any(s.exclusive for s in backlog.stories)
+        by_epic = self._settings.stories.pause_after == "epic"
+        in_order = by_epic or any(each.exclusive for each in backlog.stories)
         return not in_order or all(other.epic == story.epic for other in others)
 
-    def _begin(self, story: Story) -> Job:
+    def _begin(self, story: Story, backlog: Backlog, carried: dict[str, Progress]) -> Job:
         store, run, home = self._store, self._run, self.home
-        isolated = self._settings.isolation == "worktree"
+        isolated = self._settings.stories.isolation == "worktree"
+        require_rest(home)
         if not isolated and (message := dirty_tree_message(home)):
             raise pause(message)
         head = home.git.head()
-        job = self._job(
-            Progress(
-                run_id=run.id,
-                story_id=stories.identify(store, run.project_id, home.backlog_name, story.key).id,
-                title=story.title,
-                text=story.text,
-                written_status=story.written_status,
-                branch=home.git.branch(),
-                baseline=head,
-                restore_point=head,
-                seen_head=head,
-                started_at=time.time(),
-                closes=story.closes_deferred,
-            )
+        progress = Progress(
+            run_id=run.id,
+            story_id=stories.identify(store, run.project_id, home.backlog_name, story.key).id,
+            title=story.title,
+            text=story.text,
+            written_status=story.written_status,
+            branch=home.git.branch(),
+            baseline=head,
+            restore_point=head,
+            started_at=time.time(),
+            closes=story.closes_deferred,
         )
+        job = self._job(with_carried_work(progress, story, backlog, carried))
         needs_plan = (
             story.spec_checkpoint and not spec_path(home.root, home.backlog, story).exists()
         )

@@ -25,11 +25,13 @@ def mark_finished(job: Job, tree: Workspace) -> None:
     if result and result.status == AWAITING_OPERATOR:
         mark_awaiting_operator(tree.backlog, key)
     elif not job.is_sweep:
-        mark_done(tree.backlog, key)
+        for each in (*job.progress.carries, key):
+            mark_done(tree.backlog, each)
     elif not job.is_triage:
         closes += _mark_stories_behind(tree, closes)
     if (deferred_work := tree.deferred_work).exists():
-        closes += entries_about(deferred_work, job.story.backlog, key)
+        for each in (*job.progress.carries, key):
+            closes += entries_about(deferred_work, job.story.backlog, each)
         entries = read_backlog(deferred_work)
         for entry in filter(None, map(entries.find, closes)):
             mark_done(deferred_work, entry.key, note)
@@ -53,13 +55,13 @@ def _mark_stories_behind(tree: Workspace, entries: Sequence[str]) -> list[str]:
     return closes
 
 
-def record_deferral(job: Job) -> None:
+def record_deferral(job: Job, tree: Workspace) -> None:
     """A sweep's bundle is in deferred work already, and stays open."""
     if job.is_sweep:
         return
     story = read_backlog(job.home.backlog).find(job.story.key)
     append_deferred(
-        job.home.deferred_work,
+        tree.root / job.home.deferred_work.relative_to(job.home.root),
         title=f"{job.story.key}: {job.progress.title}",
         origin=f"Tallow run {job.run_id}, story {job.story.key}",
         location=f"{job.story.backlog}:{story.line}" if story else job.story.backlog,
@@ -71,7 +73,10 @@ def record_deferral(job: Job) -> None:
 def undo_agents_tick(job: Job, *also: Status) -> None:
     backlog = job.workspace.backlog
     bundled = dict.fromkeys(job.progress.closes if job.is_sweep else (), "open")
-    for key, written_status in (bundled | {job.story.key: job.progress.written_status}).items():
+    carried = dict.fromkeys(job.progress.carries, job.progress.written_status)
+    for key, written_status in (
+        bundled | carried | {job.story.key: job.progress.written_status}
+    ).items():
         story = read_backlog(backlog).find(key)
         if story and story.status in (Status.DONE, Status.REVIEW, *also):
             restore_status(backlog, key, written_status)

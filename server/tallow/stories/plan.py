@@ -77,7 +77,7 @@ def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> No
 
 
 def dirty_tree_message(workspace: Workspace) -> str | None:
-    changed = workspace.work_since("HEAD")
+    changed = workspace.uncommitted_work()
     if not changed:
         return None
     return f"The work tree has uncommitted changes: {listing(changed)}. Commit or stash them first."

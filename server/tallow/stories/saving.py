@@ -1,10 +1,13 @@
-"""Nothing is rolled back until it is safe in a git ref."""
+"""Take a story's work out of the work tree, and put it back. It is safe in a git ref meanwhile."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from tallow.meter.halt import pause
 from tallow.stories.job import Job
+from tallow.stories.owner import update_restore_point
 from tallow.system.text import listing, safe_name
 
 # Undoing a change to .gitignore can bring more files to light.
@@ -16,15 +19,65 @@ def save_work(job: Job, purpose: str, *, also: Sequence[str] = ()) -> str:
 
 
 def roll_back(job: Job) -> None:
-    """Return the work tree to the story's restore point. Commits stay in the history."""
+    """Return the work tree to the story's restore point, with the work in `saved_ref`."""
+    update_restore_point(job)
+    for ref in _saved_then_undone(job, "deferred"):
+        job.save(saved_ref=job.progress.saved_ref or ref)
+
+
+def set_aside(job: Job, purpose: str) -> str:
+    """Take the work out for a while. Until `aside_ref` is cleared, a resume brings it back."""
+    update_restore_point(job)
+    for ref in _saved_then_undone(job, purpose):
+        job.save(aside_ref=job.progress.aside_ref or ref)
+    return job.progress.aside_ref or save_work(job, purpose)
+
+
+def bring_back(job: Job) -> None:
+    """Merge the work that was set aside into the work tree. Conflicts are left marked in it."""
+    if not (ref := job.progress.aside_ref):
+        return
+    update_restore_point(job)
+    workspace, point = job.workspace, job.progress.restore_point
+    paths, tree = workspace.work_between(f"{ref}^", ref), workspace.git.snapshot()
+    # A worker that died halfway leaves some of the work here, and a person may have edited that.
+    if in_the_way := sorted({*paths} & {*workspace.work_between(point, tree)}):
+        if edited := sorted({*in_the_way} & {*workspace.work_between(ref, tree)}):
+            kept = _save(job, "replaced", tree)
+            message = f"{listing(edited)} made way for its saved work. They are in {kept}"
+            job.alert("files-replaced", "files were replaced for", message, ref=kept)
+        workspace.git.restore(point, tree, in_the_way)
+    work = workspace.git.tree_with(f"{ref}^", ref, paths)
+    conflicts = workspace.git.merge_into_work_tree(f"{ref}^", point, work)
+    job.save(aside_ref=None, conflicts=tuple(dict.fromkeys([*job.progress.conflicts, *conflicts])))
+
+
+@contextmanager
+def without_work(job: Job) -> Iterator[None]:
+    """Within this the work tree lacks the story's work, which shows whose fault a failure is."""
+    _wait_for_a_new_second()
+    set_aside(job, "aside")
+    try:
+        yield
+    finally:
+        _wait_for_a_new_second()
+        bring_back(job)
+
+
+def _wait_for_a_new_second() -> None:
+    """Python's bytecode cache takes a file of the same size and second for unchanged."""
+    time.sleep(1.02 - time.time() % 1)
+
+
+def _saved_then_undone(job: Job, purpose: str) -> Iterator[str]:
+    """Yield the ref of each pass, after saving its work and before undoing it."""
     workspace, restore_point = job.workspace, job.progress.restore_point
     for _ in range(_ROLLBACK_PASSES):
         tree = workspace.snapshot()
         work = workspace.work_between(restore_point, tree)
         if not work:
             return
-        ref = _save(job, "deferred", tree)
-        job.save(saved_ref=job.progress.saved_ref or ref)
+        yield _save(job, purpose, tree)
         # Ignore rules go back first, or files of the user's that they hid would count as work.
         rules = [path for path in work if PurePosixPath(path).name == ".gitignore"]
         workspace.git.restore(restore_point, tree, rules or work)
@@ -34,5 +87,6 @@ def roll_back(job: Job) -> None:
 def _save(job: Job, purpose: str, tree: str) -> str:
     """The ref is named after its content, so saving again can never replace other work."""
     ref = f"refs/tallow/{purpose}/{job.run_id}/{safe_name(job.story.key)}-{tree[:8]}"
-    job.workspace.git.save(tree, ref, f"Work saved during {job.story.key}")
+    message = f"Work saved during {job.story.key}"
+    job.workspace.git.save(tree, job.progress.restore_point, ref, message)
     return ref

@@ -106,7 +106,6 @@ def _run(
     if has_moved:
         raise pause(f"The project is no longer at {job.home.root}. Resume from where it is now.")
     _check(job, spec.folder)
-    job.save(seen_head=job.workspace.git.head())
     return session, result
 
 

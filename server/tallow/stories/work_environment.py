@@ -9,6 +9,7 @@ from tallow.checkouts.trees import Worktree
 from tallow.checkouts.variables import corrections
 from tallow.meter.halt import halt_if_due
 from tallow.stories.job import Job
+from tallow.stories.owner import own_git_variables
 from tallow.system.text import safe_name
 
 
@@ -33,7 +34,9 @@ def runner(job: Job, purpose: str, *, at_home: bool = False) -> Runner:
 def agents_variables(job: Job, stage: str) -> dict[str, str]:
     """Return the variables that the story's agent gets on top of the worker's own."""
     corrected = corrections(worktree_of(job), os.environ) if job.is_isolated else {}
-    return corrected | {"TALLOW_STAGE": stage, "TALLOW_STORY": job.story.key}
+    return (
+        corrected | own_git_variables(job) | {"TALLOW_STAGE": stage, "TALLOW_STORY": job.story.key}
+    )
 
 
 def worktree_of(job: Job) -> Worktree:

@@ -59,20 +59,19 @@ class Workspace:
 
     def work_between(self, before: str, after: str) -> list[str]:
         """Changed paths, less the user's control files, which are never a story's work."""
-        control = self.names_of(self.root / SETTINGS_FILE, *self.paperwork)
-        return [path for path in self.git.changed_paths(before, after) if path not in control]
+        return self._without_control_files(self.git.changed_paths(before, after))
 
     def work_since(self, commit: str) -> list[str]:
         return self.work_between(commit, self.snapshot())
 
+    def uncommitted_work(self) -> list[str]:
+        """Return the work since HEAD. It may be the user's, so none of it is copied into git."""
+        self._refuse_nested_work()
+        return self._without_control_files(self.git.uncommitted_paths())
+
     def snapshot(self) -> str:
         """All the work there is, as a tree. Refused if some of it would be left out."""
-        if nested := self.git.nested_work():
-            raise RefusedError(
-                f"Tallow cannot save or commit work inside another repository: {listing(nested)}. "
-                "In a submodule, commit or undo the changes. Otherwise ignore the folder, move it "
-                "away, or remove its .git."
-            )
+        self._refuse_nested_work()
         return self.git.snapshot()
 
     def remove_drafts(self) -> None:
@@ -93,3 +92,15 @@ class Workspace:
         }
         left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
         return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]
+
+    def _without_control_files(self, paths: list[str]) -> list[str]:
+        control = self.names_of(self.root / SETTINGS_FILE, *self.paperwork)
+        return [path for path in paths if path not in control]
+
+    def _refuse_nested_work(self) -> None:
+        if nested := self.git.nested_work():
+            raise RefusedError(
+                f"Tallow cannot save or commit work inside another repository: {listing(nested)}. "
+                "In a submodule, commit or undo the changes. Otherwise ignore the folder, move it "
+                "away, or remove its .git."
+            )

@@ -5,9 +5,11 @@ import shutil
 import threading
 from pathlib import Path
 
+from tallow.checkouts.commits import run_with_hooks
 from tallow.stories.job import Job
+from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
-from tallow.stories.work_environment import worktree_of
+from tallow.stories.work_environment import runner, worktree_of
 
 # Stories land one at a time, and git's list of worktrees takes one writer.
 HOME_LOCK = threading.RLock()
@@ -22,7 +24,8 @@ def prepare(job: Job) -> None:
             job.workspace.remove_drafts()
             return
         remove(job)
-        git.run("worktree", "add", "-B", _branch(job), str(root), job.progress.baseline)
+        add = ("worktree", "add", "-B", _branch(job), str(root), job.progress.baseline)
+        run_with_hooks(runner(job, "hooks", at_home=True), *add)
     for name in job.settings.stories.worktree_seed:
         _copy(job.home.root / name, root / name)
     _copy(job.home.backlog.resolve(), job.workspace.backlog)
@@ -56,10 +59,9 @@ def catch_up(job: Job) -> None:
         job.save(catch_up_ref=(ref := save_work(job, "merged")))
     git.run("reset", "--hard", ref)  # So that files the story added are tracked, and go too.
     git.run("reset", "--hard", head)
-    conflicts = git.merge_into_work_tree(job.progress.baseline, ref)
+    conflicts = git.merge_into_work_tree(job.progress.baseline, "HEAD", ref)
     _copy(job.home.backlog.resolve(), job.workspace.backlog)
-    moved = {"baseline": head, "restore_point": head, "seen_head": head}
-    job.save(**moved, catch_up_ref=None, conflicts=tuple(conflicts))
+    job.save(baseline=head, restore_point=head, catch_up_ref=None, conflicts=tuple(conflicts))
 
 
 def unresolved_conflicts(job: Job) -> list[str]:
@@ -77,7 +79,9 @@ def reset_backlog(job: Job) -> None:
 
 def land(job: Job, commit: str) -> None:
     """git refuses, and changes nothing, if this would overwrite an edit of the user's."""
-    job.home.git.run("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
+    require_its_branch(job)  # The checks and hooks may have taken minutes.
+    merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
+    run_with_hooks(runner(job, "hooks", at_home=True), *merge)
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -7,9 +7,10 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from tallow.system.errors import TallowError
@@ -23,6 +24,22 @@ _SNAPSHOT_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "Tallow"), ("EMAIL", "tallow@localhost"))
 }
+# Tallow's own housekeeping starts no hook, since only the guard could end one that hangs.
+_WITHOUT_HOOKS = {
+    *("add", "apply", "branch", "merge-recursive", "read-tree", "reset", "restore"),
+    *("update-index", "update-ref", "write-tree"),
+}
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply/applying": "am",
+    "rebase-apply": "rebase",
+    "MERGE_HEAD": "merge",
+    "REVERT_HEAD": "revert",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "sequencer": "cherry-pick or revert",
+    "BISECT_LOG": "bisect",
+}
+_MOST_MOVES = 1_000
 
 
 class GitError(TallowError):
@@ -36,9 +53,10 @@ class Git:
     root: Path
 
     def run(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+        hooks = ("-c", f"core.hooksPath={os.devnull}") if args[0] in _WITHOUT_HOOKS else ()
         try:
             done = subprocess.run(
-                ["git", "-C", str(self.root), *args],
+                ["git", "-C", str(self.root), *hooks, *args],
                 input=os.fsencode(stdin),
                 capture_output=True,
                 env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
@@ -71,6 +89,19 @@ class Git:
         """Empty when HEAD is detached."""
         return self.run("branch", "--show-current")
 
+    def unfinished_operation(self) -> str | None:
+        """Return the name of the merge, rebase or the like that is under way, if one is."""
+        own_folder = self._own_folder
+        return next((name for f, name in _OPERATIONS.items() if (own_folder / f).exists()), None)
+
+    def moves_of(self, branch: str) -> list[tuple[str, str, str]]:
+        """Return a branch's latest moves, newest first: from, to, and the reflog's words."""
+        ref = f"refs/heads/{branch}" if branch else "HEAD"
+        args = ("--walk-reflogs", "--no-show-signature", f"--max-count={_MOST_MOVES}", "-z")
+        listed = self.run("log", *args, "--format=%H %gs", ref, "--").split("\0")[:-1]
+        entries = [entry.partition(" ") for entry in listed]
+        return [(old[0], new[0], new[2]) for new, old in pairwise(entries)]
+
     def is_tracked(self, path: str) -> bool:
         return bool(self.run("ls-files", "--", _literal(path)))
 
@@ -93,7 +124,7 @@ class Git:
             if self._left_out.exists():
                 entries, left_out = self._entries(env), json.loads(self._left_out.read_text())
                 if same := [path for path, entry in left_out.items() if entries.get(path) == entry]:
-                    self._stage("HEAD", same, env)
+                    self.stage("HEAD", same, env)
             for path in even_if_ignored:
                 self.run("update-index", "--add", "--remove", "--replace", "--", path, env=env)
             return self.run("write-tree", env=env)
@@ -113,51 +144,90 @@ class Git:
         found = map(_NESTED_WORK.fullmatch, self.run(*args).split("\0"))
         return [match[1] or match[2] for match in found if match]
 
+    def uncommitted_paths(self) -> list[str]:
+        """Return the paths that differ from HEAD. Unlike a snapshot, this stores no file."""
+        with self._scratch_index() as env:
+            self.run("add", "--all", "--intent-to-add", env=env)
+            args = ("diff", "--name-only", "--no-renames", "--ignore-submodules=dirty", "-z")
+            names = self.run("-c", "diff.autoRefreshIndex=true", *args, "HEAD", "--", env=env)
+        return names.split("\0")[:-1]
+
     def changed_paths(self, before: str, after: str) -> list[str]:
         names = self.run("diff-tree", "-r", "--name-only", "--no-renames", "-z", before, after)
         return names.split("\0")[:-1]
 
-    def save(self, tree: str, ref: str, message: str) -> None:
-        """Keep `tree` under `ref`, as a commit on top of HEAD."""
-        args = ("commit-tree", "--no-gpg-sign", "-p", "HEAD", tree)
-        self.run("update-ref", ref, self.run(*args, stdin=message, env=_SNAPSHOT_IDENTITY))
+    def save(self, tree: str, start: str, ref: str, message: str) -> None:
+        """Keep `tree` under `ref`, as a commit on top of `start`. HEAD's history is kept too."""
+        self.run("update-ref", ref, self._commit_tree(tree, [start, self.head()], message))
+
+    def tree_with(self, base: str, source: str, paths: Sequence[str]) -> str:
+        """Return the tree of `base`, with `paths` as `source` has them."""
+        with self.index_of(base) as env:
+            self.stage(source, paths, env)
+            return self.run("write-tree", env=env)
+
+    def head_without(self, changes: Sequence[tuple[str, str]]) -> str:
+        """Return HEAD, or a commit on top of it that undoes each change from one commit to another.
+
+        A change that later commits have built on cannot be undone, and stays.
+        """
+        if not changes:
+            return self.head()
+        with self.index_of("HEAD") as env:
+            for before, after in changes:
+                patch = self.run("diff-tree", "--patch", "--binary", "--full-index", after, before)
+                with suppress(GitError):
+                    args = ("apply", "--cached", "--whitespace=nowarn")
+                    self.run(*args, stdin=f"{patch}\n", env=env)
+            tree = self.run("write-tree", env=env)
+        return self._commit_tree(tree, [self.head()], "Undo a story's own commits")
 
     def restore(self, source: str, snapshot: str, paths: Sequence[str]) -> None:
         """Take `paths` from how `snapshot` has them to how `source` does, or does not."""
-        self._stage(snapshot, paths)
+        self.stage(snapshot, paths)
         args = ("restore", f"--source={source}", "--staged", "--worktree", *_PATHS_ON_STDIN)
         self.run(*args, "--no-recurse-submodules", stdin=_pathspecs(paths))
 
-    def commit(self, snapshot: str, paths: Sequence[str], message: str) -> None:
-        """Commit `paths` as `snapshot` has them, whatever else is staged. The user's hooks run."""
-        self._stage(snapshot, paths)
-        # `git commit --only` does this itself, but fails on a file that became a directory.
-        with self._scratch_index() as env:
-            self.run("read-tree", "--reset", "--no-recurse-submodules", "HEAD", env=env)
-            self._stage(snapshot, paths, env)
-            args = ("commit", "--allow-empty", "--cleanup=whitespace", f"--message={message}")
-            self.run(*args, env=env)
-        self._stage("HEAD", paths)  # A hook may have reformatted what it committed.
+    def take_back_commit(self, parent: str) -> None:
+        """Undo the latest commit. The work tree keeps its changes."""
+        commit = self.head()
+        self.run("update-ref", "-m", "tallow: take back", "HEAD", parent, commit)
+        self.stage("HEAD", self.changed_paths("HEAD", commit))
 
-    def merge_into_work_tree(self, base: str, commit: str) -> list[str]:
-        """Apply `base..commit` as uncommitted changes. Returns the paths that conflict."""
-        try:
-            self.run("merge-recursive", base, "--", "HEAD", commit)
-            conflicts = []
-        except GitError:
-            conflicts = self.run("diff", "--name-only", "--diff-filter=U", "-z").split("\0")[:-1]
-            if not conflicts:
-                raise
-        self.run("reset", "--quiet")
-        return conflicts
+    def merge_into_work_tree(self, base: str, ours: str, theirs: str) -> list[str]:
+        """Apply `base..theirs` to a work tree that is as `ours`, and return what conflicts."""
+        with self.index_of(ours) as env:
+            self.run("update-index", "-q", "--refresh", env=env)
+            try:
+                self.run("merge-recursive", base, "--", ours, theirs, env=env)
+            except GitError:
+                unmerged = self.run("diff", "--name-only", "--diff-filter=U", "-z", env=env)
+                if not unmerged:
+                    raise
+                return unmerged.split("\0")[:-1]
+        return []
 
     def find_commit(self, since: str, text: str) -> str | None:
         """The newest commit after `since` whose message holds `text`."""
         args = ("rev-list", "--max-count=1", "--fixed-strings", f"--grep={text}", f"{since}..HEAD")
         return self.run(*args) or None
 
-    def _stage(self, tree: str, paths: Sequence[str], env: Mapping[str, str] | None = None) -> None:
-        self.run("reset", "--quiet", tree, *_PATHS_ON_STDIN, stdin=_pathspecs(paths), env=env)
+    def stage(self, tree: str, paths: Sequence[str], env: Mapping[str, str] | None = None) -> None:
+        """Give the index these paths as `tree` has them."""
+        if paths:
+            self.run("reset", "--quiet", tree, *_PATHS_ON_STDIN, stdin=_pathspecs(paths), env=env)
+
+    @contextmanager
+    def index_of(self, tree: str) -> Iterator[dict[str, str]]:
+        """Yield the variables with which git works on a scratch index that holds `tree`."""
+        with self._scratch_index() as env:
+            self.run("read-tree", "--reset", "--no-recurse-submodules", tree, env=env)
+            yield env
+
+    def _commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+        options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+        args = ("commit-tree", "--no-gpg-sign", *options, tree)
+        return self.run(*args, stdin=message, env=_SNAPSHOT_IDENTITY)
 
     @contextmanager
     def _scratch_index(self) -> Iterator[dict[str, str]]:
@@ -176,6 +246,10 @@ class Git:
     @property
     def _left_out(self) -> Path:
         return self._index.with_name("tallow-left-out.json")
+
+    @cached_property
+    def _own_folder(self) -> Path:
+        return self.root / self.run("rev-parse", "--git-dir")
 
     @cached_property
     def _index(self) -> Path:

@@ -82,7 +82,7 @@ def view_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> RunVie
 
 
 def _rank(story: StoryView) -> tuple[bool, bool]:
-    return story.progress.phase is Phase.ESCALATED, not story.standing.is_over
+    return story.progress.phase in (Phase.ESCALATED, Phase.CARRIED), not story.standing.is_over
 
 
 def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightView:

@@ -20,7 +20,9 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
             after, where = progress.commit_id, f"Committed as {progress.commit_id[:8]}."
         elif ref := progress.saved_ref:
             before, after = progress.restore_point, ref
-            where = f"Deferred. To take its work back:\n{_recovery(home, before, ref)}"
+            where = f"Set aside in {ref} until the story goes on."
+            if progress.phase in (Phase.DEFERRING, Phase.DEFERRED):
+                where = f"Deferred. To take its work back:\n{_recovery(home, before, ref)}"
         elif progress.phase is Phase.DEFERRED:
             return "Deferred, with no work to save."
         elif not workspace.root.exists() or not (is_last or progress.worktree):

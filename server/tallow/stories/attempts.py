@@ -1,0 +1,71 @@
+"""What follows a failure: a repair, a deferral, or a pause when it is not the story's fault."""
+
+from typing import Any
+
+from tallow.meter.halt import pause
+from tallow.store import latches
+from tallow.store.stories import Phase
+from tallow.stories.job import Job
+from tallow.stories.saving import without_work
+from tallow.stories.verify import Failure, run_checks
+from tallow.system.places import full_disk
+
+_RED_CHECKS = "checks-red"
+_QUOTED_CHARS = 600
+
+
+def fail_checks(job: Job, failure: Failure) -> None:
+    """Fail the attempt, unless the story has had its chance at checks that fail without it too."""
+    limits, subject = job.settings.limits, f"{job.run_id} {job.story.id}"
+    is_last_chance = job.progress.failed_attempts + 1 >= limits.max_dev_attempts
+    was_red = latches.tripped_cap(job.store, _RED_CHECKS, subject) is not None
+    if limits.max_deferrals_in_a_row and (is_last_chance or was_red):
+        with without_work(job):
+            red = run_checks(job)
+        if red:
+            _pause_at_red_checks(job, red, subject)
+    fail_attempt(job, failure)
+
+
+def fail_attempt(job: Job, failure: Failure, retry_in: Phase = Phase.DEVELOPING) -> None:
+    if message := full_disk(job.workspace.root, job.run_folder):
+        job.save(session_id=None)
+        raise pause(message)
+    failed, allowed = job.progress.failed_attempts + 1, job.settings.limits.max_dev_attempts
+    with job.store.write():
+        title = f"attempt {failed} of {allowed} failed"
+        job.note("attempt-failed", title, failure.summary, attempt=failed, output=failure.output)
+        feedback = f"{failure.summary}\n{failure.output}".strip()
+        next_phase = retry_in if failed < allowed else Phase.DEFERRING
+        _move_on(job, next_phase, failure.summary, failed_attempts=failed, feedback=feedback)
+
+
+def fail_review(job: Job, reason: str, retry_in: Phase) -> None:
+    failed, allowed = job.progress.failed_reviews + 1, job.settings.limits.max_review_cycles
+    with job.store.write():
+        title = f"review {failed} of {allowed} did not approve"
+        job.note("review-failed", title, reason, cycle=failed, output=reason)
+        next_phase = retry_in if failed < allowed else Phase.DEFERRING
+        _move_on(job, next_phase, reason, failed_reviews=failed, feedback=reason)
+
+
+def give_up(job: Job, reason: str) -> None:
+    """Defer the story now, since another session would end the same way."""
+    _move_on(job, Phase.DEFERRING, reason)
+
+
+def _pause_at_red_checks(job: Job, red: Failure, subject: str) -> None:
+    """The story gets its attempts back, since what it was told to mend was not its own doing."""
+    with job.store.write():
+        latches.trip(job.store, _RED_CHECKS, subject, job.story.project_id, 0)
+        job.note(_RED_CHECKS, "the checks fail without", red.summary, output=red.output)
+        job.save(failed_attempts=0, reason="")
+    raise pause(
+        f"The checks fail without the work of {job.story.key} too, and it did not mend them. "
+        "Mend them and resume, or set max_deferrals_in_a_row = 0 to go on regardless. "
+        f"{red.summary}\n{red.output[-_QUOTED_CHARS:]}".strip()
+    )
+
+
+def _move_on(job: Job, phase: Phase, reason: str, **changes: Any) -> None:
+    job.save(phase=phase, reason=reason, session_id=None, **changes)

@@ -1,0 +1,86 @@
+"""Tests that are written first cannot pass, so their work is carried on to the tasks that follow.
+
+Each task still has a session of its own. The first whose checks pass commits the work of all.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from tallow.backlog.files import read_backlog
+from tallow.backlog.model import Backlog, Story
+from tallow.store import runs, stories
+from tallow.store.database import Store
+from tallow.store.stories import Phase, Progress
+from tallow.stories.job import Job
+from tallow.stories.marking import undo_agents_tick
+from tallow.stories.parking import park_work
+from tallow.stories.selection import candidates, done_keys, from_options, why_waiting
+
+_MAY_FAIL = (
+    "These tests are written first, and should fail until later tasks are done. Tallow verifies "
+    "them with those tasks, so do not implement what they test, and do not skip them."
+)
+_CARRIED = (
+    "The work of these earlier tasks is in the work tree, and is verified with this one. Their "
+    "tests may need later tasks too, so do not weaken or skip them:"
+)
+
+
+def carry_on(job: Job) -> bool:
+    """After failed checks, leave the work to the next task, if one is due to make them pass."""
+    backlog = read_backlog(job.home.backlog)
+    story = backlog.find(job.story.key)
+    if not (story and (story.tests_first or job.progress.carries) and _has_a_next(job, backlog)):
+        return False
+    undo_agents_tick(job)
+    parked = park_work(job)
+    with job.store.write():
+        job.note("story-carried", "to be verified with later tasks")
+        job.save(phase=Phase.CARRIED, **parked)
+    return True
+
+
+def carried_stories(store: Store, run_id: str) -> dict[str, Progress]:
+    """Return the run's carried stories by key, in the order begun."""
+    unsettled = stories.in_run(store, run_id, only_in_hand=True)
+    carried = (progress for progress in unsettled if progress.phase is Phase.CARRIED)
+    return {stories.get(store, progress.story_id).key: progress for progress in carried}
+
+
+def carried_into(story: Story, backlog: Backlog, carried: dict[str, Progress]) -> list[Story]:
+    """Return the carried stories whose work this one would start from."""
+    rows = filter(None, map(backlog.find, carried))
+    return [row for row in rows if row.verified_with == story.verified_with]
+
+
+def with_carried_work(
+    progress: Progress, story: Story, backlog: Backlog, carried: dict[str, Progress]
+) -> Progress:
+    """Return a new story's progress, with the earlier tasks' work due to be brought in."""
+    text = f"{story.text}\n\n{_MAY_FAIL}" if story.tests_first else story.text
+    if not (earlier := carried_into(story, backlog, carried)):
+        return replace(progress, text=text)
+    text = "\n\n".join([text, _CARRIED, *(row.text for row in earlier)])
+    keys = tuple(row.key for row in earlier)
+    return replace(progress, text=text, carries=keys, aside_ref=carried[keys[-1]].saved_ref)
+
+
+def settle_carried(job: Job, phase: Phase, **changes: Any) -> None:
+    """The stories whose work this one holds end as it does."""
+    for key, progress in carried_stories(job.store, job.run_id).items():
+        if key in job.progress.carries:
+            other = replace(job, story=stories.get(job.store, progress.story_id), progress=progress)
+            other.save(phase=phase, **changes)
+            fields = {"commit": other.progress.commit_id, "ref": other.progress.saved_ref}
+            other.note(f"story-{phase}", f"story {phase}", f"with {job.story.key}", **fields)
+
+
+def _has_a_next(job: Job, backlog: Backlog) -> bool:
+    run = runs.get(job.store, job.run_id)
+    begun = {stories.get(job.store, p.story_id).key for p in stories.in_run(job.store, run.id)}
+    done = done_keys(backlog) | {job.story.key, *job.progress.carries}
+    group = (story := backlog.find(job.story.key)) and story.verified_with
+    return any(
+        row.verified_with == group and row.key not in begun and not why_waiting(row, done)
+        for row in candidates(backlog, from_options(run.root, run.options)[1])
+    )

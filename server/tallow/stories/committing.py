@@ -1,0 +1,170 @@
+"""Commit a finished story with its mark in the backlog. What is committed has passed the checks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from tallow.backlog.files import read_backlog
+from tallow.backlog.model import Status
+from tallow.checkouts.commits import (
+    COMMIT_MSG,
+    PRE_COMMIT,
+    Rejection,
+    commit_through_hooks,
+    try_pre_commit,
+)
+from tallow.meter.halt import pause
+from tallow.store.stories import Phase
+from tallow.stories import worktrees
+from tallow.stories.attempts import fail_attempt, fail_checks
+from tallow.stories.carrying import settle_carried
+from tallow.stories.escalation import escalate
+from tallow.stories.ignored_specs import share_specs
+from tallow.stories.job import Job
+from tallow.stories.marking import AWAITING_OPERATOR, left_in_spec, mark_finished, undo_agents_tick
+from tallow.stories.messages import Ending, commit_messages, find_commit
+from tallow.stories.owner import require_its_branch
+from tallow.stories.saving import without_work
+from tallow.stories.verify import Failure, run_checks
+from tallow.stories.work_environment import runner
+from tallow.system.files import write_atomically
+from tallow.system.text import listing
+
+
+class _ChecksFailed(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class _Rejected(Exception):
+    def __init__(self, rejection: Rejection) -> None:
+        self.rejection = rejection
+
+
+def commit(job: Job) -> None:
+    with worktrees.HOME_LOCK:
+        require_its_branch(job)
+        _tidy_after_a_dead_worker(job)
+        try:
+            if commit_id := find_commit(job, job.home, Ending.DONE) or _commit_and_land(job):
+                _record(job, commit_id)
+        except _ChecksFailed as failed:
+            fail_checks(job, failed.failure)
+        except _Rejected as rejected:
+            _act_on(job, rejected.rejection)
+
+
+def _tidy_after_a_dead_worker(job: Job) -> None:
+    """It may have died just after a commit, in which a hook had changed files."""
+    workspace, verified = job.workspace, job.progress.verified_tree
+    if not verified or find_commit(job, workspace, Ending.DONE) != workspace.git.head():
+        return
+    has_landed = job.is_isolated and find_commit(job, job.home, Ending.DONE)
+    if workspace.work_between(verified, "HEAD") and not has_landed:
+        workspace.git.take_back_commit("HEAD^")
+    else:
+        workspace.git.stage("HEAD", workspace.git.changed_paths("HEAD^", "HEAD"))
+
+
+def _commit_and_land(job: Job) -> str | None:
+    """Other stories may have landed, and a reviewer or a person may have edited the work."""
+    if _has_lost_its_work(job):
+        with job.store.write():
+            job.alert("work-gone", "work was taken away, and starts again", "")
+            job.save(phase=Phase.DEVELOPING, verified_tree=None)
+        return None
+    workspace = job.workspace
+    if job.is_isolated:
+        worktrees.catch_up(job)
+    if conflicts := job.progress.conflicts:
+        reason = (
+            f"Its work conflicts with newer commits in {listing(conflicts)}. Resolve that in "
+            f"{workspace.root}, or resume and the agent will."
+        )
+        escalate(job, reason, is_a_question=False)
+    _verify_any_edits(job)
+    if job.is_isolated:
+        worktrees.reset_backlog(job)
+    if not find_commit(job, workspace, Ending.DONE):
+        with _marked(job):
+            messages = commit_messages(job, Ending.DONE)
+            verify = partial(_verify_any_edits, job, "After a hook changed files, ")
+            hooks = runner(job, "hooks")
+            if rejection := commit_through_hooks(hooks, workspace.to_commit, messages, verify):
+                raise _Rejected(rejection)
+    commit_id = workspace.git.head()
+    if job.is_isolated:
+        worktrees.land(job, commit_id)
+    return commit_id
+
+
+def _has_lost_its_work(job: Job) -> bool:
+    """During a pause a person may stash the work, or remove its worktree."""
+    progress = job.progress
+    if not progress.verified_tree or progress.catch_up_ref or progress.conflicts:
+        return False
+    return not job.workspace.work_since(progress.baseline)
+
+
+def _verify_any_edits(job: Job, circumstance: str = "") -> None:
+    progress, workspace = job.progress, job.workspace
+    if job.is_triage or not workspace.work_since(progress.verified_tree or progress.baseline):
+        return
+    if failure := run_checks(job):
+        raise _ChecksFailed(Failure(circumstance + failure.summary, failure.output))
+    job.save(verified_tree=workspace.git.snapshot())
+
+
+@contextmanager
+def _marked(job: Job) -> Iterator[None]:
+    """Mark the story done for its commit, and take the marks back if no commit comes of it."""
+    workspace = job.workspace
+    # A mark cannot land on a backlog that the user is editing. It is then made there, uncommitted.
+    if job.is_isolated and not (job.home.paperwork_is_committed() and workspace.backlog.exists()):
+        yield
+        return
+    before = {path: path.read_bytes() for path in workspace.paperwork if path.exists()}
+    mark_finished(job, workspace)
+    marked = {path: path.read_bytes() for path in before}
+    try:
+        yield
+    except Exception:
+        if not find_commit(job, workspace, Ending.DONE):
+            for path, content in before.items():
+                if path.exists() and path.read_bytes() == marked[path] != content:
+                    write_atomically(path, content)
+            undo_agents_tick(job)
+        raise
+
+
+def _act_on(job: Job, rejection: Rejection) -> None:
+    """Only a hook that objects to the work itself is something that a repair could satisfy."""
+    if rejection.hook == COMMIT_MSG:
+        advice = "Set commit_subject under [stories] to a form that it takes, then resume."
+        raise pause(f"{advice} {rejection}")
+    if rejection.hook != PRE_COMMIT or job.is_triage:
+        raise pause(str(rejection))
+    with without_work(job):
+        regardless = try_pre_commit(runner(job, "hooks"))
+    if regardless:
+        timeout = " Raise verify_timeout_min if it needs longer." * (not regardless.ran.exit_code)
+        raise pause(f"A hook fails without the work of {job.story.key} too.{timeout} {regardless}")
+    fail_attempt(job, Failure(rejection.summary, rejection.output))
+
+
+def _record(job: Job, commit_id: str) -> None:
+    if job.is_isolated:
+        share_specs(job, landing=True)
+        mark_finished(job, job.home)
+    result = left_in_spec(job, job.progress.started_at)
+    row = read_backlog(job.home.backlog).find(job.story.key)
+    with job.store.write():
+        message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
+        settle_carried(job, Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
+        job.note("story-done", "story done", message, commit=commit_id)
+        if result and result.status == AWAITING_OPERATOR:
+            job.alert("story-awaiting-operator", "story needs an action of yours", result.detail)
+        elif row and row.status is Status.SKIPPED:
+            message = f"{job.story.backlog} has it as {row.written_status}. Mark it done yourself."
+            job.alert("story-not-marked", "story is committed, but not marked", message)
+        job.save(phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)

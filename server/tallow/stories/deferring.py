@@ -1,0 +1,87 @@
+"""Defer a story: save its work, take it out of the work tree, and commit an entry that says so."""
+
+from tallow.backlog.model import Status
+from tallow.checkouts.commits import Rejection, commit_through_hooks
+from tallow.meter.halt import pause
+from tallow.store.stories import Phase
+from tallow.stories import worktrees
+from tallow.stories.carrying import settle_carried
+from tallow.stories.job import Job
+from tallow.stories.marking import record_deferral, undo_agents_tick
+from tallow.stories.messages import Ending, commit_messages, find_commit
+from tallow.stories.owner import require_its_branch
+from tallow.stories.parking import commit_in_place
+from tallow.stories.saving import roll_back, save_work
+from tallow.stories.work_environment import runner
+from tallow.system.text import listing, one_line
+
+_MOST_FILES_NAMED = 20
+_MOST_FILES_STORED = 1_000
+
+
+def defer(job: Job) -> None:
+    with worktrees.HOME_LOCK:
+        require_its_branch(job)
+        if not find_commit(job, job.home, Ending.DEFERRED):
+            rejection = _defer_from_worktree(job) if job.is_isolated else _defer_in_place(job)
+            if rejection:
+                message = f"{job.home.deferred_work.name} is left for you to commit. {rejection}"
+                job.alert("deferral-not-committed", "a deferral was not committed", message)
+        _record(job)
+
+
+def _defer_in_place(job: Job) -> Rejection | None:
+    roll_back(job)
+    undo_agents_tick(job, Status.IN_PROGRESS)
+    record_deferral(job, job.home)
+    rejection = commit_in_place(job, Ending.DEFERRED)
+    if rejection and job.home.uncommitted_work():
+        raise pause(f"The commits of {job.story.key} could not be undone. {rejection}")
+    return rejection
+
+
+def _defer_from_worktree(job: Job) -> Rejection | None:
+    """The entry is committed in the worktree, so that no hook meets the user's unfinished work."""
+    home, workspace, rejection = job.home, job.workspace, None
+    _save_what_the_worktree_holds(job)
+    names = home.names_of(home.deferred_work)
+    can_land = home.git.is_clean(sorted(names)) and not any(map(home.git.is_ignored, names))
+    if names and can_land and not job.is_sweep:
+        if ref := job.progress.saved_ref:
+            workspace.git.run("reset", "--hard", ref)  # So that the files it added go too.
+        workspace.git.run("reset", "--hard", home.git.head())
+        record_deferral(job, workspace)
+        rejection = commit_through_hooks(
+            runner(job, "hooks"),
+            lambda tree: [path for path in workspace.to_commit(tree) if path in names],
+            commit_messages(job, Ending.DEFERRED),
+        )
+        if not rejection:
+            worktrees.land(job, workspace.git.head())
+    record_deferral(job, home)
+    return rejection
+
+
+def _save_what_the_worktree_holds(job: Job) -> None:
+    """That includes notes in deferred work, which would otherwise go with the worktree."""
+    workspace = job.workspace
+    # A worker that died here may have moved the worktree on to a newer commit already.
+    start = workspace.git.run("merge-base", "HEAD", job.home.git.head())
+    changed = {*workspace.git.changed_paths(start, workspace.snapshot())}
+    if changed - workspace.names_of(*workspace.backlogs) and not job.progress.saved_ref:
+        job.save(saved_ref=save_work(job, "deferred"))
+
+
+def _record(job: Job) -> None:
+    ref, reason = job.progress.saved_ref, job.progress.reason
+    undone = job.home.work_between(f"{ref}^", ref) if ref and not job.is_isolated else []
+    message = f"{one_line(reason)} Its work is in {ref}" if ref else reason
+    if undone:
+        names = listing(undone, _MOST_FILES_NAMED)
+        message += f" (rolled back, with any edit of yours during the story: {names})"
+    with job.store.write():
+        with_it = f"Deferred with {job.story.key}, which was to make its tests pass."
+        settle_carried(job, Phase.DEFERRED, reason=with_it)
+        fields = {"reason": reason, "ref": ref, "rolled_back": undone[:_MOST_FILES_STORED]}
+        job.alert("story-deferred", "story deferred", message, **fields)
+        job.save(phase=Phase.DEFERRED)

@@ -1,0 +1,46 @@
+"""The messages of a story's commits, and the trailers by which a resume finds them again."""
+
+import hashlib
+from enum import StrEnum
+
+from tallow.checkouts.subjects import chore_subjects, story_subjects
+from tallow.stories.job import Job
+from tallow.stories.workspace import Workspace
+from tallow.system.text import one_line
+
+# With the rest of a trailer, this fits the 100 characters that commitlint allows a line.
+_MAX_KEY_CHARS = 56
+
+
+class Ending(StrEnum):
+    DONE = "Done"
+    DEFERRED = "Deferred"
+    SET_ASIDE = "Set-Aside"
+
+
+def commit_messages(job: Job, ending: Ending) -> list[str]:
+    """Return the message, then the forms of it to try if the commit-msg hook rejects it."""
+    template, key, title = job.settings.stories.commit_subject, job.story.key, job.progress.title
+    if ending is Ending.DONE and not job.is_triage:
+        subjects = story_subjects(template, key, title)
+    else:
+        titles = {Ending.DEFERRED: f"Defer {key}", Ending.SET_ASIDE: f"Set aside {key}"}
+        subjects = chore_subjects(template, key, titles.get(ending, title))
+    carried = job.progress.carries if ending is Ending.DONE else ()
+    trailers = [*(f"Tallow-With: {_short(each)}" for each in carried), _trailer(job, ending)]
+    return ["\n".join([subject, "", *trailers]) for subject in subjects]
+
+
+def find_commit(job: Job, tree: Workspace, ending: Ending) -> str | None:
+    """Return the story's commit in this work tree, which a dead worker may not have recorded."""
+    return tree.git.find_commit(job.progress.baseline, _trailer(job, ending))
+
+
+def _trailer(job: Job, ending: Ending) -> str:
+    return f"Tallow-{ending}: {_short(job.story.key)} (run {job.run_id})"
+
+
+def _short(key: str) -> str:
+    if len(line := one_line(key)) <= _MAX_KEY_CHARS:
+        return line
+    return f"{line[: _MAX_KEY_CHARS - 9]}~{hashlib.sha256(line.encode()).hexdigest()[:8]}"
