@@ -10,8 +10,9 @@ import psutil
 from tallow.night.staging import pending
 from tallow.runs.project import find_project
 from tallow.store.database import Store
+from tests.support.forked_workers import DEATH_POINT
 from tests.support.night_world import NightWorld, write_project
-from tests.support.project import TWO_STORIES, SampleProject, wait_for
+from tests.support.project import ONE_STORY, TWO_STORIES, SampleProject, wait_for
 
 CONCURRENCY = 4
 LEDGER = "".join(f"### DW-{n}: Entry {n}\nreason: Later.\nstatus: open\n\n" for n in (1, 2))
@@ -22,6 +23,7 @@ class Stories:
     """One story is reviewed and committed. The other passes its cap, and is deferred."""
 
     command, warning = "run", "token-budget-exceeded"
+    has_death_points = False
 
     def __init__(self, folder):
         self.project = SampleProject(folder, TWO_STORIES)
@@ -35,10 +37,11 @@ class Stories:
 
     def play(self, **death):
         """Whether the worker was killed. Either way the run is then taken to its end."""
-        self.project.tallow(self.command, expect=None, **death)
+        self.project.tallow(*self.command.split(), expect=None, **death)
         killed = self.project.status()["state"] == "interrupted"
         if killed:
             self.project.tallow("resume", expect=None)
+        self.carry_on()
         status = self.project.status()
         assert status["state"] == "finished", status["reason"]
         self.check_spend(status)
@@ -46,6 +49,9 @@ class Stories:
         assert Path(status["run_dir"], "ATTENTION").read_text().count("token budget") == 1
         wait_for(lambda: not self.processes())
         return killed
+
+    def carry_on(self):
+        """Do what a person has to before the run can finish."""
 
     def check_spend(self, status):
         logs = Path(status["run_dir"]).glob("sessions/*/stdout-*.log")
@@ -81,6 +87,72 @@ class Worktrees(Stories):
         )
         project.script({"T002:develop": [[{"spend": 5_001}, *WORK[0]]]}, develop=WORK)
         project.write("draft", "The user's own.")
+
+
+class Hooks(Stories):
+    """A hook reformats one story, and rejects the other until it is repaired."""
+
+    isolation, has_death_points = "none", True
+
+    def set_up(self, project):
+        project.commit({".gitignore": "installed\n"})
+        set_up = f"echo half > installed; {DEATH_POINT}; echo whole > installed"
+        is_set_up = "grep whole installed" if self.isolation == "worktree" else "true"
+        project.configure(
+            stories={"isolation": self.isolation, "worktree_setup": [set_up], "review": False},
+            limits={"max_tokens_per_story": 5_000},
+        )
+        project.configure(stories={"verify": [f"{DEATH_POINT}; {is_set_up}"]})
+        reformat = "sed -i s/work/tidy/ work-T001 && git add work-T001"
+        project.hook("pre-commit", f"{reformat}; {DEATH_POINT}; ! grep -s work work-T002")
+        for hook in ("commit-msg", "post-commit", "post-checkout", "post-merge"):
+            project.hook(hook, DEATH_POINT)
+        project.script(develop=WORK, repair=[[{"spend": 5_000, "shell": "echo good > work-T002"}]])
+
+
+class SetUpAndHooks(Hooks):
+    isolation = "worktree"
+
+
+class Parking(Stories):
+    """One story commits some work and asks. The other lands meanwhile."""
+
+    def set_up(self, project):
+        project.configure(
+            stories={"on_question": "park", "review": False}, limits={"max_tokens_per_story": 5_000}
+        )
+        half = "touch half; git add half; git diff --cached --quiet || git commit -qm Half half"
+        asks = [[{"spend": 5_001, "shell": f"{half}; echo a > more", "say": "BLOCKED: Which?"}]]
+        project.script({"T001:develop": asks}, develop=WORK, repair=WORK)
+
+    def carry_on(self):
+        assert [each["answer"] for each in self.project.status()["questions"]] == [None]
+        self.project.tallow("answer", "Either")
+
+
+class Unparking(Parking):
+    """The answer brings the parked work back."""
+
+    command = "answer Either"
+
+    def set_up(self, project):
+        super().set_up(project)
+        project.tallow("run", expect=3)
+
+    def carry_on(self):
+        pass
+
+
+class Carrying(Stories):
+    """A test is written first, and committed with the task that makes it pass."""
+
+    def set_up(self, project):
+        project.commit({"tasks.md": f"## Tests first\n{ONE_STORY[8:]}## Code\n- [ ] T002 Pass\n"})
+        project.configure(
+            stories={"verify": ["test -e work-T002"], "review": False},
+            limits={"max_tokens_per_story": 5_000},
+        )
+        project.script({"T002:develop": [[{"spend": 5_001}, *WORK[0]]]}, develop=WORK)
 
 
 class Sweep(Stories):
@@ -125,5 +197,15 @@ class Night(Stories):
         return staged, [report[name] for name in ("night", "gate_action", "notes", "tokens_used")]
 
 
-SCENARIOS = {"stories": Stories, "worktrees": Worktrees, "sweep": Sweep, "night": Night}
+SCENARIOS = {
+    "stories": Stories,
+    "worktrees": Worktrees,
+    "hooks": Hooks,
+    "set-up-and-hooks": SetUpAndHooks,
+    "parking": Parking,
+    "unparking": Unparking,
+    "carrying": Carrying,
+    "sweep": Sweep,
+    "night": Night,
+}
 SOAK = bool(os.environ.get("TALLOW_SOAK"))
