@@ -173,3 +173,17 @@ def test_whoever_follows_a_run_is_told_that_its_database_was_deleted(project):
         finally:
             following.kill()
     assert (following.returncode, "deleted or replaced" in printed) == (3, True)
+
+
+def test_a_night_makes_no_new_call_once_its_database_is_deleted(project):
+    answer = threading.Event()
+    with NightWorld() as world:
+        use_world(project, world)
+        project.configure(night={"concurrency": 1})
+        world.status = lambda number: 200 if answer.wait(300) else 500
+        worker = psutil.Process(project.json(*NIGHT, "--detach")["pid"])
+        wait_for(lambda: world.requests)
+        (data_dir() / "tallow.db").unlink()
+        answer.set()
+        wait_for(lambda: not worker.is_running())
+        assert world.requests == 1

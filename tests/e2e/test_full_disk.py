@@ -61,10 +61,13 @@ def test_an_agent_whose_log_can_no_longer_be_written_is_ended_and_the_run_pauses
 ):
     unseen = [{"shell": "sleep 20"}, {"spend": 5_000}]
     project.script(
-        develop=[[{"spend": 100}, {"shell": f"{FILL}; true"}, *unseen], [{"shell": "echo a > w"}]]
+        develop=[
+            [{"spend": 100}, {"shell": f"{FILL}; true"}, *unseen],
+            [{"spend": 1, "shell": "echo a > w"}],
+        ]
     )
     parts = {"set_up": ON_THE_DISK["data"], "mend": 'rm "$DISK/filler"', "carry_on": "resume"}
     broken, mended = play(project, tmp_path, monkeypatch, **parts)
     assert (broken["state"], "is full" in broken["reason"]) == ("paused", True)
     assert mended["stories"][0]["failed_attempts"] == 0
-    assert mended["usage"]["raw"] == project.billed()["input"] == 110
+    assert mended["usage"]["raw"] == project.billed()["input"] == 111
