@@ -53,7 +53,9 @@ def describe_run(store: Store, view: RunView) -> None:
     if run.state is State.RUNNING:
         say("`tallow status` shows its progress, and `tallow stop` stops it.")
     elif any(question.answer is None for question in view.questions):
-        say('`tallow answer "..."` answers and carries on; `tallow resume` goes on without.')
+        is_parked = any(story.progress.is_parked for story in view.stories)
+        resume = "leaves it parked" if is_parked else "goes on without"
+        say(f'`tallow answer "..."` answers and carries on; `tallow resume` {resume}.')
     elif run.state is not State.FINISHED and "tallow resume" not in (run.reason or ""):
         say("`tallow resume` carries on.")
 
