@@ -20,7 +20,9 @@ def prepare(job: Job) -> None:
     root, git = job.workspace.root, job.home.git
     with HOME_LOCK:
         if ready_mark(job).exists() and root.exists():
-            git.run("worktree", "repair", str(root))  # The project may have moved.
+            # The project may have moved. A repair touches every worktree, so only then is one made.
+            if not job.workspace.git.succeeds("rev-parse", "--git-dir"):
+                git.run("worktree", "repair", str(root))
             job.workspace.remove_drafts()
             return
         remove(job)
