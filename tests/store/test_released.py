@@ -45,3 +45,14 @@ def test_a_night_and_a_paused_story_run_open_whole(dump, tmp_path):
         assert [each.edits[0].content for each in pending(store, project_id)] == [RULES["a"]]
         unshown = {event.kind for event in journal.claim_notifications(store, project_id)}
         assert unshown >= {"token-budget-exceeded", "night-budget-reached", "proposal-ready"}
+
+
+def test_a_storys_own_commits_at_format_2_are_still_known(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "tallow.db")) as db:
+        db.executescript(DUMPS[0].with_name("format-2.sql").read_text())
+        db.executescript(
+            "UPDATE progress SET restore_point = 'a', seen_head = iif(story_id = 1, 'a', 'b')"
+        )
+    with Store(tmp_path) as store:
+        rows = store.rows("SELECT unmarked_commits FROM progress ORDER BY story_id")
+    assert [row[0] for row in rows] == ["", "a..b"]

@@ -53,6 +53,14 @@ def test_checks_that_were_red_before_pause_the_run_and_cost_nothing_more(guarded
     assert guarded.git("show", "HEAD:work-T001.txt") == "work\nwork"
 
 
+def test_a_commit_that_mends_red_checks_lets_the_paused_story_go_on(guarded):
+    guarded.configure(stories={"verify": ["test -e mended"]})
+    guarded.tallow("run", "--max-stories", "1", expect=3)
+    guarded.commit({"mended": ""})
+    assert phases(guarded.json("resume")) == {"T001": "done"}
+    assert guarded.stages() == ["T001:develop", "T001:repair"]
+
+
 def test_a_story_that_mends_red_checks_still_lands(guarded):
     guarded.configure(stories={"verify": ["test -e mended"]})
     guarded.script(repair=[[{"shell": "touch mended"}]])

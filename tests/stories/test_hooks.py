@@ -170,3 +170,14 @@ def test_a_hooks_flood_is_cut_short_and_its_secrets_are_removed(project, monkeyp
     assert all(log.stat().st_size < 600_000 for log in Path(status["run_dir"]).glob("hooks/*"))
     stored = [path for path in Path(os.environ["TALLOW_DATA_DIR"]).rglob("*") if path.is_file()]
     assert [path for path in stored if key.encode() in path.read_bytes()] == []
+
+
+@pytest.mark.parametrize("name", ["deferred-work.md", "tasks.md"])
+def test_a_control_file_that_a_hook_rejects_fails_no_story(either_isolation, name):
+    project = either_isolation
+    project.commit({"tasks.md": TWO_STORIES})
+    project.configure(stories={"verify": ["test ! -e work-T001.txt"]})
+    project.hook("pre-commit", f"! git diff --cached --name-only | grep {name}")
+    assert phases(project.json("run", expect=4)) == {"T001": "deferred", "T002": "done"}
+    assert project.git("status", "--porcelain", name)
+    assert "[x] T002" in project.read("tasks.md")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tallow.store.database import Store
 from tests.support.project import ONE_STORY, TWO_STORIES, phases, wait_for
 
 HELD = [[{"spend": 100, "shell": "echo a > work"}, {"wait_for": "go"}]]
@@ -153,3 +154,33 @@ def test_nothing_lands_on_a_branch_checked_out_while_the_hooks_ran(project):
     project.git("switch", "-q", "main")
     project.tallow("resume")
     assert project.subjects() == ["Start", "T001: Add the first thing"]
+
+
+@pytest.mark.parametrize(("edited", "stands"), [("tasks.md", False), ("bad", True)])
+def test_an_agents_commit_is_undone_but_for_what_the_user_built_on(failing, edited, stands):
+    commits = "echo 1 | tee bad worse >> tasks.md; git add bad worse tasks.md; git commit -qm Bad"
+    failing.script(develop=[[{"shell": commits}, *HELD[0]]])
+    start(failing)
+    failing.commit({edited: failing.read(edited) + "mine\n"}, "Mine")
+    let_it_end(failing, "finished")
+    assert {"bad", "worse"} & {*failing.git("ls-files").split()} == ({"bad"} if stands else set())
+    assert [event["paths"] for event in failing.events("commits-stand")] == [["bad"]] * stands
+
+
+def test_nothing_is_committed_to_a_branch_checked_out_while_the_checks_ran(project):
+    project.git("branch", "other")
+    project.configure(stories={"verify": ["test ! -e edited || git switch -q other"]})
+    project.script(review=[[{"shell": "touch edited", "say": '{"verdict": "approve"}'}]])
+    assert "began on main" in project.json("run", expect=3)["reason"]
+    assert project.subjects() == ["Start"]
+
+
+def test_an_agents_commit_in_a_run_paused_at_format_2_is_undone_by_its_deferral(failing):
+    unmarked = "touch work; git add work; env -u GIT_REFLOG_ACTION git commit -qm Bad"
+    failing.script(develop=[[{"shell": unmarked, "say": "BLOCKED: Go on?"}]])
+    failing.tallow("run", expect=3)
+    with Store() as store:
+        commits = "..".join(failing.git("rev-parse", "HEAD^", "HEAD").split())
+        store.change("UPDATE progress SET unmarked_commits = ?", commits)
+    failing.tallow("answer", "Yes", expect=4)
+    assert "work" not in failing.git("ls-files").split()

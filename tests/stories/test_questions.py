@@ -4,6 +4,7 @@ from tests.support.project import ONE_STORY, TWO_STORIES, phases, wait_for
 
 OPTIONS = "BLOCKED: Which wording?\n1. Sign in\n2. Log in"
 ASKS = [[{"spend": 100, "shell": 'echo half > "half-$TALLOW_STORY"', "say": OPTIONS}]]
+BUSY = [[{"shell": "touch other"}, {"wait_for": "go"}]]
 FINISHES = [[{"spend": 1, "shell": 'mv "half-$TALLOW_STORY" "whole-$TALLOW_STORY"'}]]
 
 
@@ -54,8 +55,7 @@ def test_one_answer_completes_its_story_and_the_other_question_is_not_paid_for_a
 
 
 def test_an_answer_given_while_the_run_is_live_is_taken_up_in_it(parking):
-    busy = [[{"shell": "touch other"}, {"wait_for": "go"}]]
-    parking.script({"T001:develop": ASKS, "T002:develop": busy}, repair=FINISHES)
+    parking.script({"T001:develop": ASKS, "T002:develop": BUSY}, repair=FINISHES)
     parking.tallow("run", "--detach")
     wait_for(lambda: len(parking.launches()) == 2)
     parking.tallow("answer", "Sign in")
@@ -76,6 +76,35 @@ def test_a_parked_story_that_is_marked_as_skipped_is_deferred_with_its_work(park
     story = parking.json("resume", expect=4)["stories"][0]
     assert parking.git("show", f"{story['saved_ref']}:half-T001") == "half"
     assert not (parking.root / "half-T001").exists()
+
+
+def test_another_agents_tick_never_commits_parked_work(parking):
+    ticks_all = [[{"shell": r"touch two; sed -i 's/\[ \]/[x]/' tasks.md"}]]
+    parking.script({"T001:develop": ASKS, "T002:develop": ticks_all})
+    parking.tallow("run", expect=3)
+    assert phases(parking.json("resume", expect=3)) == {"T001": "escalated", "T002": "done"}
+    assert "[ ] T001" in parking.git("show", "HEAD:tasks.md")
+
+
+def test_an_answered_story_waits_at_a_checkpoint_like_any_other(parking):
+    parking.configure(stories={"pause_after": "story"})
+    parking.script({"T001:develop": ASKS, "T002:develop": BUSY}, repair=FINISHES)
+    parking.tallow("run", "--detach")
+    wait_for(lambda: len(parking.launches()) == 2)
+    parking.tallow("answer", "Sign in")
+    parking.release("go")
+    assert phases(parking.wait_for_state("paused")) == {"T001": "escalated", "T002": "done"}
+
+
+def test_files_that_parked_work_has_git_ignore_come_back_with_it(parking):
+    installs = "echo deps/ > .gitignore; mkdir deps; echo x > deps/lib"
+    parking.script(
+        {"T001:develop": [[{"shell": installs, "say": OPTIONS}]]},
+        repair=[[{"shell": "cp deps/lib used"}]],
+    )
+    parking.tallow("run", expect=3)
+    parking.tallow("answer", "Sign in")
+    assert parking.git("ls-files").split() == [".gitignore", "tasks.md", "used", "work-T002.txt"]
 
 
 @pytest.fixture
@@ -116,3 +145,29 @@ def test_parked_work_never_comes_back_over_the_users_edits(in_place):
     in_place.git("commit", "-qam", "Mine")
     in_place.tallow("resume")
     assert (in_place.read("shared"), in_place.read("whole-T001")) == ("mine\n", "half\n")
+
+
+def test_giving_a_parked_story_up_leaves_a_later_storys_file_of_the_same_name(in_place):
+    commits = "touch same; git add same; git commit -qm Half"
+    in_place.script(
+        {"T001:develop": [[{"shell": commits, "say": OPTIONS}]]},
+        develop=[[{"shell": "touch same"}]],
+    )
+    in_place.tallow("run", expect=3)
+    in_place.write("tasks.md", in_place.read("tasks.md").replace("[ ]", "[-]"))
+    in_place.tallow("resume", expect=4)
+    assert "same" in in_place.git("ls-files").split()
+
+
+def test_the_agent_is_told_of_parked_work_that_git_cannot_merge(in_place):
+    in_place.script(
+        {
+            "T001:develop": [[{"shell": r"printf '\0one' > shared", "say": OPTIONS}]],
+            "T002:develop": [[{"shell": r"printf '\0two' > shared"}]],
+        }
+    )
+    [story, _] = in_place.json("run", expect=3)["stories"]
+    in_place.tallow("answer", "Sign in")
+    prompt = in_place.launches()[2]["prompt"]
+    assert "changed shared too" in prompt
+    assert story["saved_ref"] in prompt

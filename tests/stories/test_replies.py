@@ -17,6 +17,11 @@ from tallow.stories.replies import Review, blocked_reason, parse_review
         ("> BLOCKED: need a key.\nI will go on with it.", "need a key.\nI will go on with it."),
         ("BLOCKED: a port\nThen I can go on. Is 80 free?", "a port\nThen I can go on. Is 80 free?"),
         ("Stuck.\n```\nBLOCKED: need a key\n```\n", "need a key"),
+        ("BLOCKED: a key\nIt cannot be resolved without.", "a key\nIt cannot be resolved without."),
+        ("BLOCKED: a key\nThe old one no longer works.", "a key\nThe old one no longer works."),
+        ("BLOCKED: a key\nThen I found none in .env.", "a key\nThen I found none in .env."),
+        ("New states:\n- BLOCKED: waits\n- DONE: over\nAll tests pass.", None),
+        ("- Half is done\n- BLOCKED: need a key", "need a key"),
         ("It now prints:\n```\nBLOCKED: 10.0.0.1\n```\nAll tests pass.", None),
     ],
 )

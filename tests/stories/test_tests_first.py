@@ -59,11 +59,33 @@ def test_a_limit_on_stories_does_not_part_tests_from_their_tasks(spec_kit):
     assert phases(spec_kit.json("run", "--max-stories", "1")) == dict.fromkeys(KEYS[:4], "done")
 
 
-def test_carried_work_whose_later_tasks_are_gone_gets_a_repair_of_its_own(spec_kit):
-    pauses_the_run = 'touch "$(git rev-parse --git-common-dir)/BISECT_LOG"; false'
-    spec_kit.configure(stories={"verify": [f"{UNTIL_IMPLEMENTED} || ({pauses_the_run})"]})
-    spec_kit.script(repair=[[{"shell": "cp work-T010.txt work-T013.txt"}]])
+@pytest.fixture
+def paused_between_tasks(spec_kit):
+    """A bisect begins once T010 is verified: in place, when its own commit is set aside."""
+    bisect = spec_kit.root / ".git/BISECT_LOG"
+    in_a_worktree = f"test -d .git || touch '{bisect}'; {UNTIL_IMPLEMENTED}"
+    spec_kit.configure(stories={"verify": [in_a_worktree]})
+    spec_kit.hook("post-commit", f"! git log -1 | grep -q Set-Aside || touch '{bisect}'")
+    commits = "touch work-T010.txt; git add work-T010.txt; git commit -qm Tests"
+    spec_kit.script(develop=[[{"shell": commits}]])
     assert phases(spec_kit.json("run", expect=3)) == {"T010": "carried"}
-    (spec_kit.root / ".git/BISECT_LOG").unlink()
-    spec_kit.write("tasks.md", TASKS.partition("- [ ] T011")[0])
-    assert phases(spec_kit.json("resume")) == {"T010": "done"}
+    bisect.unlink()
+    spec_kit.configure(stories={"verify": [UNTIL_IMPLEMENTED]})
+    return spec_kit
+
+
+def test_carried_work_whose_later_tasks_are_gone_gets_a_repair_of_its_own(paused_between_tasks):
+    project = paused_between_tasks
+    project.script(repair=[[{"shell": "cp work-T010.txt work-T013.txt"}]])
+    project.write("tasks.md", TASKS.partition("- [ ] T011")[0])
+    assert phases(project.json("resume")) == {"T010": "done"}
+
+
+def test_a_new_run_does_not_pay_for_carried_work_again(paused_between_tasks):
+    assert "tallow resume" in paused_between_tasks.tallow("run", expect=2).stderr
+
+
+def test_a_task_that_adds_nothing_to_the_carried_work_is_not_ticked(spec_kit):
+    spec_kit.script({"T011:develop": [[{"say": "Hm."}]]}, repair=[[{"say": "Hm."}]])
+    assert phases(spec_kit.json("run", expect=4))["T011"] == "deferred"
+    assert "[ ] T011" in spec_kit.read("tasks.md")

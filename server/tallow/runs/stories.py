@@ -8,6 +8,7 @@ from tallow.runs.project import Project
 from tallow.store import questions, runs, stories
 from tallow.store.database import Store
 from tallow.store.runs import STORIES, SWEEP, Run
+from tallow.stories.carrying import carried_stories
 from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
 from tallow.stories.selection import Selection, to_options
 from tallow.stories.sessions import settle_dead_sessions
@@ -37,6 +38,7 @@ def _start(store: Store, project: Project, kind: str, selection: Selection) -> R
         else:
             plan = plan_stories(project.root, settings, selection)
         _refuse_to_ask_again(store, project, plan)
+        _refuse_to_repeat_carried_tasks(store, project, plan)
         _refuse_to_abandon_a_story(store, project, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
         options = to_options(plan.workspace, selection)
@@ -63,6 +65,17 @@ def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
             f"Run {latest.id} has asked about {key}: {text}\n"
             '`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
             "gives the story up if you have marked it as skipped."
+        )
+
+
+def _refuse_to_repeat_carried_tasks(store: Store, project: Project, plan: Plan) -> None:
+    if not (latest := unfinished_story_run(store, project)):
+        return
+    carried = carried_stories(store, latest.id)
+    if keys := [story.key for story in plan.stories if story.key in carried]:
+        raise RefusedError(
+            f"Run {latest.id} has paid for {listing(keys)}, whose work waits for later tasks. "
+            "`tallow resume` carries on with it."
         )
 
 

@@ -315,7 +315,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """INSERT INTO total_changes
             SELECT 1, session_id, ts, model, input, output, cache_read, cache_write, estimated
             FROM ledger WHERE NOT own""",
-        "ALTER TABLE progress DROP COLUMN seen_head",
+        "ALTER TABLE progress RENAME COLUMN seen_head TO unmarked_commits",
+        """UPDATE progress SET unmarked_commits = CASE unmarked_commits
+            WHEN restore_point THEN '' ELSE restore_point || '..' || unmarked_commits END""",
         "ALTER TABLE progress ADD COLUMN aside_ref TEXT",
         "ALTER TABLE progress ADD COLUMN carries TEXT NOT NULL DEFAULT '[]'",
     ),

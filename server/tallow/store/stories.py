@@ -73,6 +73,8 @@ class Progress:
     """Holds work that is out of the work tree, and has to be brought back before the next step."""
     carries: tuple[str, ...] = ()
     """The keys of the carried stories whose work this one began with."""
+    unmarked_commits: str = ""
+    """The story's own commits from before store format 3, which the reflog does not mark."""
 
     @property
     def is_settled(self) -> bool:

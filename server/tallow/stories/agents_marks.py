@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tallow.backlog.files import read_backlog, restore_status, status_files
 from tallow.backlog.model import Status, Story
+from tallow.store import stories
+from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
 from tallow.system.errors import InputError
@@ -37,23 +39,40 @@ def check_marks(job: Job, folder: Path) -> None:
 
 
 def _check_ticks(job: Job, path: Path, was: Marks, rows: tuple[Story, ...]) -> None:
-    """A bundle's stories are Tallow's to mark. Any other tick may be the user's, and stands."""
+    """Take back ticks that are Tallow's to make. Any other may be the user's, and stands."""
     own, behind = {job.story.key, *job.progress.closes}, job.home.keys_behind(job.progress.closes)
-    ticked = []
+    waiting = _waiting_keys(job) if _name(job, path) == job.story.backlog else set()
+    ticked, taken_back = [], []
     for row in rows:
         status, written_status = was.get(row.key, (row.status, ""))
         if row.status == status or row.key in own:
             continue
         if row.key in behind and _name(job, path) == job.home.stories_name:
             restore_status(path, row.key, written_status)
+        elif row.key in waiting and row.status is not Status.SKIPPED:
+            restore_status(path, row.key, written_status)
+            taken_back.append(row.key)
         elif row.status is Status.DONE:
             ticked.append(row.key)
+    if taken_back:
+        message = (
+            f"The work of {listing(taken_back)} is unfinished and set aside. If that mark was "
+            "yours, make it again when the run has paused."
+        )
+        job.alert("mark-taken-back", "a mark was taken back after", message, keys=taken_back)
     if ticked:
         message = (
             f"{_name(job, path)} now has {listing(ticked)} as done, which Tallow has not "
             "verified and will not run. If that mark is the agent's, take it back."
         )
         job.alert("others-marked-done", "other stories were marked during", message, keys=ticked)
+
+
+def _waiting_keys(job: Job) -> set[str]:
+    """Return the parked and carried stories. An agent's tick would commit their half-done work."""
+    unsettled = stories.in_run(job.store, job.run_id, only_in_hand=True)
+    waiting = (each for each in unsettled if each.is_parked or each.phase is Phase.CARRIED)
+    return {stories.get(job.store, each.story_id).key for each in waiting} - {*job.progress.carries}
 
 
 def _save_entries_that_cannot_land(job: Job, added: list[str]) -> None:

@@ -16,15 +16,19 @@ _QUOTED_CHARS = 600
 
 def fail_checks(job: Job, failure: Failure) -> None:
     """Fail the attempt, unless the story has had its chance at checks that fail without it too."""
-    limits, subject = job.settings.limits, f"{job.run_id} {job.story.id}"
+    limits = job.settings.limits
     is_last_chance = job.progress.failed_attempts + 1 >= limits.max_dev_attempts
-    was_red = latches.tripped_cap(job.store, _RED_CHECKS, subject) is not None
-    if limits.max_deferrals_in_a_row and (is_last_chance or was_red):
+    if limits.max_deferrals_in_a_row and (is_last_chance or has_met_red_checks(job)):
         with without_work(job):
             red = run_checks(job)
         if red:
-            _pause_at_red_checks(job, red, subject)
+            _pause_at_red_checks(job, red)
     fail_attempt(job, failure)
+
+
+def has_met_red_checks(job: Job) -> bool:
+    """Return whether the run has paused because the checks fail without this story's work too."""
+    return latches.tripped_cap(job.store, _RED_CHECKS, _subject(job)) is not None
 
 
 def fail_attempt(job: Job, failure: Failure, retry_in: Phase = Phase.DEVELOPING) -> None:
@@ -54,10 +58,10 @@ def give_up(job: Job, reason: str) -> None:
     _move_on(job, Phase.DEFERRING, reason)
 
 
-def _pause_at_red_checks(job: Job, red: Failure, subject: str) -> None:
+def _pause_at_red_checks(job: Job, red: Failure) -> None:
     """The story gets its attempts back, since what it was told to mend was not its own doing."""
     with job.store.write():
-        latches.trip(job.store, _RED_CHECKS, subject, job.story.project_id, 0)
+        latches.trip(job.store, _RED_CHECKS, _subject(job), job.story.project_id, 0)
         job.note(_RED_CHECKS, "the checks fail without", red.summary, output=red.output)
         job.save(failed_attempts=0, reason="")
     raise pause(
@@ -69,3 +73,7 @@ def _pause_at_red_checks(job: Job, red: Failure, subject: str) -> None:
 
 def _move_on(job: Job, phase: Phase, reason: str, **changes: Any) -> None:
     job.save(phase=phase, reason=reason, session_id=None, **changes)
+
+
+def _subject(job: Job) -> str:
+    return f"{job.run_id} {job.story.id}"

@@ -40,6 +40,17 @@ def carry_on(job: Job) -> bool:
     return True
 
 
+def own_work(job: Job) -> set[str]:
+    """Return the paths that the story has changed, less those that are as it was handed them."""
+    workspace, carries = job.workspace, job.progress.carries
+    tree = workspace.snapshot()
+    changed = {*workspace.work_between(job.progress.baseline, tree)}
+    last = carried_stories(job.store, job.run_id).get(carries[-1]) if carries else None
+    if last and last.saved_ref:
+        changed &= {*workspace.work_between(last.saved_ref, tree)}
+    return changed
+
+
 def carried_stories(store: Store, run_id: str) -> dict[str, Progress]:
     """Return the run's carried stories by key, in the order begun."""
     unsettled = stories.in_run(store, run_id, only_in_hand=True)

@@ -1,8 +1,9 @@
 """Commit a finished story with its mark in the backlog. What is committed has passed the checks."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
@@ -87,15 +88,42 @@ def _commit_and_land(job: Job) -> str | None:
         worktrees.reset_backlog(job)
     if not find_commit(job, workspace, Ending.DONE):
         with _marked(job):
-            messages = commit_messages(job, Ending.DONE)
-            verify = partial(_verify_any_edits, job, "After a hook changed files, ")
-            hooks = runner(job, "hooks")
-            if rejection := commit_through_hooks(hooks, workspace.to_commit, messages, verify):
-                raise _Rejected(rejection)
+            _commit_through_hooks(job)
     commit_id = workspace.git.head()
     if job.is_isolated:
         worktrees.land(job, commit_id)
     return commit_id
+
+
+def _commit_through_hooks(job: Job) -> None:
+    """A control file that a hook rejects is left out, or it would fail every story in turn."""
+
+    def attempt(left_out: Collection[str] = ()) -> Rejection | None:
+        return commit_through_hooks(
+            runner(job, "hooks"),
+            lambda tree: [path for path in job.workspace.to_commit(tree) if path not in left_out],
+            commit_messages(job, Ending.DONE),
+            partial(_verify_any_edits, job, "After a hook changed files, "),
+        )
+
+    if not (rejection := attempt()):
+        return
+    if not (blamed := _blamed_control_files(job, rejection)):
+        raise _Rejected(rejection)
+    if again := attempt(blamed):
+        raise _Rejected(again)
+    message = f"{listing(blamed)} is left for you to commit. {rejection}"
+    job.alert("control-file-not-committed", "a hook rejected a file beside", message)
+
+
+def _blamed_control_files(job: Job, rejection: Rejection) -> list[str]:
+    """Return those that the hook names. A worktree's deferred work would be lost if left out."""
+    if rejection.hook != PRE_COMMIT or job.is_triage:
+        return []
+    workspace = job.workspace
+    names = workspace.names_of(*(workspace.backlogs if job.is_isolated else workspace.paperwork))
+    changed = workspace.to_commit(workspace.git.snapshot())
+    return [name for name in changed if name in names and Path(name).name in rejection.output]
 
 
 def _has_lost_its_work(job: Job) -> bool:

@@ -60,6 +60,7 @@ def take_up_escalated(job: Job) -> None:
     story, answered = read_backlog(job.home.backlog).find(job.story.key), _answered(job)
     is_marked = story and story.written_status != job.progress.status_when_escalated
     marked = story.status if story and is_marked else None
+    parked_in = job.progress.saved_ref
     job.save(**unparked(job))
     bring_back(job)
     progress, conflicts = job.progress, unresolved_conflicts(job)
@@ -80,6 +81,11 @@ def take_up_escalated(job: Job) -> None:
             )
             if conflicts:
                 feedback += f"\nResolve the conflict markers in {listing(conflicts)}."
+            if parked_in and (unmarked := [p for p in progress.conflicts if p not in conflicts]):
+                feedback += (
+                    f"\nNewer commits changed {listing(unmarked)} too, and git could not merge "
+                    f"that. The earlier work is in {parked_in}."
+                )
             text = (
                 progress.text
                 if story.text in progress.text

@@ -126,23 +126,27 @@ class Loop:
             self._deferred_in_a_row.append(job)
 
     def _next(self, to_do: Callable[[Backlog], list[Story]], uncounted: int) -> Job | None:
+        backlog = read_backlog(self.home.backlog)
         for key, job in self._parked.items():
             if not stays_parked(job):
-                return self._parked.pop(key)
-        backlog = read_backlog(self.home.backlog)
+                row = backlog.find(key)
+                return self._parked.pop(key) if not row or self._may_start(row, backlog) else None
         carried = carried_stories(self._store, self._run.id)
         story = self._next_story(backlog, to_do(backlog), carried, uncounted)
         if story is None:
             # No task is left to carry this work on, so the last to hold it has to finish it.
             is_stranded = carried and not (self._in_hand or self._parked)
             return self._job([*carried.values()][-1]) if is_stranded else None
-        self._pause_at_a_checkpoint(backlog, story)
-        self._pause_if_going_nowhere()
-        beside = [*filter(None, map(backlog.find, self._in_hand))]
-        if beside and not self._may_run_beside(story, beside, backlog):
+        if not self._may_start(story, backlog):
             return None
         halt_if_due(self._store, self._run.id, spending=True)
         return self._begin(story, backlog, carried)
+
+    def _may_start(self, story: Story, backlog: Backlog) -> bool:
+        self._pause_at_a_checkpoint(backlog, story)
+        self._pause_if_going_nowhere()
+        beside = [*filter(None, map(backlog.find, self._in_hand))]
+        return not beside or self._may_run_beside(story, beside, backlog)
 
     def _next_story(
         self, backlog: Backlog, to_do: list[Story], carried: dict[str, Progress], uncounted: int

@@ -31,18 +31,33 @@ def own_git_variables(job: Job) -> dict[str, str]:
     return {} if job.is_isolated else {"GIT_REFLOG_ACTION": _mark(job)}
 
 
-def update_restore_point(job: Job) -> None:
-    """Make it the latest commit less the story's own, so that the user's and pulled ones stand."""
+def update_restore_point(job: Job) -> list[str]:
+    """Make it the latest commit less the story's own, so that the user's and pulled ones stand.
+
+    Returns the files that the story's commits changed, and that others' have built on since.
+    """
     if job.is_isolated:
-        return
-    git, prefix = job.home.git, f"{_mark(job)}: "
-    own_moves = [
+        return []
+    point, built_on = job.home.git.head_without(_own_moves(job))
+    if point != job.progress.restore_point:
+        job.save(restore_point=point)
+    return job.home.without_control_files(built_on)
+
+
+def _own_moves(job: Job) -> list[tuple[str, str]]:
+    """Return how the story has moved its branch, newest first. Parking undid any earlier moves."""
+    progress, prefix = job.progress, f"{_mark(job)}: "
+    moves = job.home.git.moves_of(progress.branch)
+    arrivals = [number for number, move in enumerate(moves) if move[1] == progress.baseline]
+    own = [
         (before, after)
-        for before, after, words in git.moves_of(job.progress.branch)
+        for before, after, words in moves[: max(arrivals, default=None)]
         if words.startswith(prefix) and not _BRINGS_OTHERS_COMMITS.match(words, len(prefix))
     ]
-    if (point := git.head_without(own_moves)) != job.progress.restore_point:
-        job.save(restore_point=point)
+    if progress.unmarked_commits:
+        before, _, after = progress.unmarked_commits.partition("..")
+        own.append((before, after))
+    return own
 
 
 def _mark(job: Job) -> str:

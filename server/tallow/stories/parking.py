@@ -19,7 +19,7 @@ def park_work(job: Job) -> dict[str, str | None]:
         if job.home.uncommitted_work() and (rejection := commit_in_place(job, Ending.SET_ASIDE)):
             bring_back(job)
             raise pause(f"The commits of {job.story.key} could not be set aside. {rejection}")
-    return {"saved_ref": ref, "aside_ref": None}
+    return {"saved_ref": ref, "aside_ref": None, "unmarked_commits": ""}
 
 
 def unparked(job: Job) -> dict[str, str | None]:

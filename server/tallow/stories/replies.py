@@ -9,10 +9,14 @@ from tallow.system.text import shortened
 
 _BLOCKED = re.compile(r"^[^\w\n]{0,12}_{0,2}BLOCKED[*_`]*:(.*)", re.MULTILINE)
 _QUOTED_BLOCK = re.compile(r"^ *```.*\n(?>(?:(?! *```).*\n)*) *``` *\n(?=\s*\S)", re.MULTILINE)
-_OFFERS_A_CHOICE = re.compile(r"[?\uff1f]|^\s*(?:[-*+|•]|\(?\w{1,2}[.)])\s", re.MULTILINE)
+_LIST_ITEM = re.compile(r"\s*[-*+•]\s")
+_ASKS = re.compile(r"[?\uff1f]")
 _TAKES_IT_BACK = re.compile(
-    r"\b(?:then I|I (?:then|found|worked around)|unblocked|no longer|(?:re)?solved|now done)\b",
+    r"\W*(?:update\W+)?(?:(?:then I|I then) (?:found|fixed|solved|worked)|unblocked|resolved)\b",
     re.IGNORECASE,
+)
+_HEDGES = re.compile(
+    r"\b(?:no|not|none|nothing|cannot|but|still|only)\b|n['\u2019]t\b", re.IGNORECASE
 )
 _MAX_QUESTION_CHARS = 4_000
 
@@ -32,9 +36,11 @@ def blocked_reason(reply: str) -> str | None:
     if not (matches := [*_BLOCKED.finditer(text)]):
         return None
     first_line, rest = matches[-1][1].strip("* `"), text[matches[-1].end() :].strip("`\n ")
-    if _TAKES_IT_BACK.search(rest) and not _OFFERS_A_CHOICE.search(rest):
-        return None
     question = f"{first_line}\n{rest}".strip()
+    is_taken_back = _TAKES_IT_BACK.match(rest) and not (_HEDGES.search(rest) or _ASKS.search(rest))
+    is_in_a_summary = rest and _LIST_ITEM.match(matches[-1][0]) and not _ASKS.search(question)
+    if is_taken_back or is_in_a_summary:
+        return None
     return shortened(question, _MAX_QUESTION_CHARS) or "The agent gave no reason."
 
 

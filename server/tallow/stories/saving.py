@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tallow.meter.halt import pause
 from tallow.stories.job import Job
-from tallow.stories.owner import update_restore_point
+from tallow.stories.owner import require_its_branch, update_restore_point
 from tallow.system.text import listing, safe_name
 
 # Undoing a change to .gitignore can bring more files to light.
@@ -20,16 +20,22 @@ def save_work(job: Job, purpose: str, *, also: Sequence[str] = ()) -> str:
 
 def roll_back(job: Job) -> None:
     """Return the work tree to the story's restore point, with the work in `saved_ref`."""
-    update_restore_point(job)
-    for ref in _saved_then_undone(job, "deferred"):
+    _tell_of_commits_that_stand(job, update_restore_point(job))
+    for tree, _ in _undo_after_each(job):
+        ref = _save(job, "deferred", tree)
         job.save(saved_ref=job.progress.saved_ref or ref)
 
 
 def set_aside(job: Job, purpose: str) -> str:
     """Take the work out for a while. Until `aside_ref` is cleared, a resume brings it back."""
     update_restore_point(job)
-    for ref in _saved_then_undone(job, purpose):
-        job.save(aside_ref=job.progress.aside_ref or ref)
+    workspace = job.workspace
+    for tree, work in _undo_after_each(job):
+        if ref := job.progress.aside_ref:
+            # These were hidden by the story's own ignore rules, and have to come back with them.
+            come_to_light = {*work} - {*workspace.work_between(f"{ref}^", ref)}
+            tree = workspace.git.tree_with(ref, tree, sorted(come_to_light))
+        job.save(aside_ref=_save(job, purpose, tree))
     return job.progress.aside_ref or save_work(job, purpose)
 
 
@@ -37,9 +43,14 @@ def bring_back(job: Job) -> None:
     """Merge the work that was set aside into the work tree. Conflicts are left marked in it."""
     if not (ref := job.progress.aside_ref):
         return
+    if not job.is_isolated:
+        require_its_branch(job)
     update_restore_point(job)
     workspace, point = job.workspace, job.progress.restore_point
-    paths, tree = workspace.work_between(f"{ref}^", ref), workspace.git.snapshot()
+    paths = workspace.work_between(f"{ref}^", ref)
+    tree = workspace.git.snapshot(
+        even_if_ignored=[p for p in paths if (workspace.root / p).is_file()]
+    )
     # A worker that died halfway leaves some of the work here, and a person may have edited that.
     if in_the_way := sorted({*paths} & {*workspace.work_between(point, tree)}):
         if edited := sorted({*in_the_way} & {*workspace.work_between(ref, tree)}):
@@ -69,15 +80,23 @@ def _wait_for_a_new_second() -> None:
     time.sleep(1.02 - time.time() % 1)
 
 
-def _saved_then_undone(job: Job, purpose: str) -> Iterator[str]:
-    """Yield the ref of each pass, after saving its work and before undoing it."""
+def _tell_of_commits_that_stand(job: Job, built_on: list[str]) -> None:
+    if built_on:
+        message = (
+            f"Later commits build on its changes to {listing(built_on)}, which are unverified."
+        )
+        job.alert("commits-stand", "commits could not be undone for", message, paths=built_on)
+
+
+def _undo_after_each(job: Job) -> Iterator[tuple[str, list[str]]]:
+    """Yield each pass's snapshot and its work, for the caller to save before they are undone."""
     workspace, restore_point = job.workspace, job.progress.restore_point
     for _ in range(_ROLLBACK_PASSES):
         tree = workspace.snapshot()
         work = workspace.work_between(restore_point, tree)
         if not work:
             return
-        yield _save(job, purpose, tree)
+        yield tree, work
         # Ignore rules go back first, or files of the user's that they hid would count as work.
         rules = [path for path in work if PurePosixPath(path).name == ".gitignore"]
         workspace.git.restore(restore_point, tree, rules or work)

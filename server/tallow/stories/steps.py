@@ -15,8 +15,14 @@ from tallow.store import sessions, stories
 from tallow.store.database import Store
 from tallow.store.stories import Phase, StoredStory
 from tallow.stories import worktrees
-from tallow.stories.attempts import fail_attempt, fail_checks, fail_review, give_up
-from tallow.stories.carrying import carry_on
+from tallow.stories.attempts import (
+    fail_attempt,
+    fail_checks,
+    fail_review,
+    give_up,
+    has_met_red_checks,
+)
+from tallow.stories.carrying import carry_on, own_work
 from tallow.stories.committing import commit
 from tallow.stories.deferring import defer
 from tallow.stories.escalation import NeedsPerson, escalate, take_up_escalated
@@ -109,7 +115,10 @@ def develop(job: Job) -> None:
 
 def verify(job: Job) -> None:
     workspace = job.workspace
-    changed = set(workspace.work_since(job.progress.baseline))
+    if job.is_isolated and has_met_red_checks(job):
+        with worktrees.HOME_LOCK:
+            worktrees.catch_up(job)  # The user may have committed what mends them.
+    changed = own_work(job)
     specs = story_files(workspace.root, workspace.backlog, job.story.key)
     if not changed - workspace.names_of(*specs):
         fail_attempt(job, Failure("The session changed no file."))

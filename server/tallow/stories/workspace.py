@@ -59,7 +59,7 @@ class Workspace:
 
     def work_between(self, before: str, after: str) -> list[str]:
         """Changed paths, less the user's control files, which are never a story's work."""
-        return self._without_control_files(self.git.changed_paths(before, after))
+        return self.without_control_files(self.git.changed_paths(before, after))
 
     def work_since(self, commit: str) -> list[str]:
         return self.work_between(commit, self.snapshot())
@@ -67,7 +67,7 @@ class Workspace:
     def uncommitted_work(self) -> list[str]:
         """Return the work since HEAD. It may be the user's, so none of it is copied into git."""
         self._refuse_nested_work()
-        return self._without_control_files(self.git.uncommitted_paths())
+        return self.without_control_files(self.git.uncommitted_paths())
 
     def snapshot(self) -> str:
         """All the work there is, as a tree. Refused if some of it would be left out."""
@@ -93,7 +93,7 @@ class Workspace:
         left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
         return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]
 
-    def _without_control_files(self, paths: list[str]) -> list[str]:
+    def without_control_files(self, paths: list[str]) -> list[str]:
         control = self.names_of(self.root / SETTINGS_FILE, *self.paperwork)
         return [path for path in paths if path not in control]
 

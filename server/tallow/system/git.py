@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -125,8 +125,9 @@ class Git:
                 entries, left_out = self._entries(env), json.loads(self._left_out.read_text())
                 if same := [path for path, entry in left_out.items() if entries.get(path) == entry]:
                     self.stage("HEAD", same, env)
-            for path in even_if_ignored:
-                self.run("update-index", "--add", "--remove", "--replace", "--", path, env=env)
+            if even_if_ignored:
+                args = ("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
+                self.run(*args, stdin="".join(f"{path}\0" for path in even_if_ignored), env=env)
             return self.run("write-tree", env=env)
 
     def leave_out(self, paths: Sequence[str]) -> None:
@@ -166,21 +167,24 @@ class Git:
             self.stage(source, paths, env)
             return self.run("write-tree", env=env)
 
-    def head_without(self, changes: Sequence[tuple[str, str]]) -> str:
+    def head_without(self, changes: Sequence[tuple[str, str]]) -> tuple[str, list[str]]:
         """Return HEAD, or a commit on top of it that undoes each change from one commit to another.
 
-        A change that later commits have built on cannot be undone, and stays.
+        A file's change that later commits have built on stays. Those files are returned too.
         """
         if not changes:
-            return self.head()
+            return self.head(), []
+        built_on: list[str] = []
         with self.index_of("HEAD") as env:
             for before, after in changes:
-                patch = self.run("diff-tree", "--patch", "--binary", "--full-index", after, before)
-                with suppress(GitError):
-                    args = ("apply", "--cached", "--whitespace=nowarn")
-                    self.run(*args, stdin=f"{patch}\n", env=env)
+                if not self._undo_in_index(before, after, [], env):
+                    paths = self.changed_paths(before, after)
+                    built_on += [
+                        p for p in paths if not self._undo_in_index(before, after, [p], env)
+                    ]
             tree = self.run("write-tree", env=env)
-        return self._commit_tree(tree, [self.head()], "Undo a story's own commits")
+        commit = self._commit_tree(tree, [self.head()], "Undo a story's own commits")
+        return commit, sorted({*built_on} & {*self.changed_paths(changes[-1][0], tree)})
 
     def restore(self, source: str, snapshot: str, paths: Sequence[str]) -> None:
         """Take `paths` from how `snapshot` has them to how `source` does, or does not."""
@@ -223,6 +227,17 @@ class Git:
         with self._scratch_index() as env:
             self.run("read-tree", "--reset", "--no-recurse-submodules", tree, env=env)
             yield env
+
+    def _undo_in_index(
+        self, before: str, after: str, paths: Sequence[str], env: Mapping[str, str]
+    ) -> bool:
+        args = ("diff-tree", "--patch", "--binary", "--full-index", after, before)
+        patch = self.run(*args, "--", *map(_literal, paths))
+        try:
+            self.run("apply", "--cached", "--whitespace=nowarn", stdin=f"{patch}\n", env=env)
+        except GitError:
+            return False
+        return True
 
     def _commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
         options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]

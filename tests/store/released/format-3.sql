@@ -115,6 +115,7 @@ CREATE TABLE progress (
             branch TEXT NOT NULL,
             baseline TEXT NOT NULL,
             restore_point TEXT NOT NULL,
+            unmarked_commits TEXT NOT NULL,
             phase TEXT NOT NULL,
             failed_attempts INTEGER NOT NULL,
             failed_reviews INTEGER NOT NULL,
@@ -134,10 +135,10 @@ CREATE TABLE progress (
         );
 INSERT INTO "progress" VALUES('20261225-221319-cce0',1,'Add the first thing','## Tasks
 
-- [ ] T001 Add the first thing','[ ]','main','f5d8529839955f51264f0848c600b72ddff47162','f5d8529839955f51264f0848c600b72ddff47162','done',0,0,'','',NULL,'7d5ff5d6417ff37958cbf70ba2fecd1be93eccdf','136ec7753e222a7964da7eabc643f4b707628244',NULL,1.79823679956354260441e+09,'[]',NULL,NULL,NULL,'[]',NULL,'[]');
+- [ ] T001 Add the first thing','[ ]','main','f5d8529839955f51264f0848c600b72ddff47162','f5d8529839955f51264f0848c600b72ddff47162','','done',0,0,'','',NULL,'7d5ff5d6417ff37958cbf70ba2fecd1be93eccdf','136ec7753e222a7964da7eabc643f4b707628244',NULL,1.79823679956354260441e+09,'[]',NULL,NULL,NULL,'[]',NULL,'[]');
 INSERT INTO "progress" VALUES('20261225-221319-cce0',2,'Add the second thing','## Tasks
 
-- [ ] T002 Add the second thing','[ ]','main','136ec7753e222a7964da7eabc643f4b707628244','136ec7753e222a7964da7eabc643f4b707628244','escalated',0,0,'','which port?',NULL,NULL,NULL,NULL,1.79823680097250676156e+09,'[]','[ ]',NULL,NULL,'[]',NULL,'[]');
+- [ ] T002 Add the second thing','[ ]','main','136ec7753e222a7964da7eabc643f4b707628244','136ec7753e222a7964da7eabc643f4b707628244','','escalated',0,0,'','which port?',NULL,NULL,NULL,NULL,1.79823680097250676156e+09,'[]','[ ]',NULL,NULL,'[]',NULL,'[]');
 CREATE TABLE proposals (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             run_id TEXT NOT NULL REFERENCES runs,
