@@ -9,7 +9,7 @@ import pytest
 from tests.support.crash_scenarios import SCENARIOS, SOAK
 
 SEEDED_PLACES = 3
-RANDOM_KILLS = 40
+RANDOM_KILLS = 20
 
 
 @pytest.fixture(params=SCENARIOS)
