@@ -2,8 +2,9 @@ import os
 
 import pytest
 
+from tallow.backlog.bmad import dev_skill
 from tallow.backlog.files import read_backlog
-from tallow.backlog.specs import SkillResult, dev_skill, skill_result, spec_path, story_files
+from tallow.backlog.specs import SkillResult, skill_result, spec_path, story_files
 
 
 def write(path, text=""):

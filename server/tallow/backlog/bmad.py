@@ -11,6 +11,9 @@ from tallow.backlog.rows import lines_of
 from tallow.system.errors import InputError, Problem
 from tallow.system.files import read_text
 
+DEV_SKILLS = ("bmad-build-auto", "bmad-dev-auto")
+"""The names of the unattended dev skill, newest first."""
+_SKILL_FOLDERS = (".claude", ".agents", ".codex", ".opencode", ".gemini")
 _LAYERS_WEAKEST_FIRST = (
     "bmm/config.yaml",
     "config.toml",
@@ -89,3 +92,25 @@ def _toml_values(path: Path, text: str) -> dict[str, str]:
     modules = document.get("modules")
     tables = [document.get("core"), modules.get("bmm") if isinstance(modules, dict) else None]
     return {k: v for table in tables if isinstance(table, dict) for k, v in table.items()}
+
+
+def dev_skill(root: Path) -> str | None:
+    """The skill's name, if it is installed for any agent. It was renamed, so there are two."""
+    for name in DEV_SKILLS:
+        if any(
+            (root / folder / "skills" / name / "SKILL.md").is_file() for folder in _SKILL_FOLDERS
+        ):
+            return name
+    return None
+
+
+def skill_folders(root: Path) -> list[Path]:
+    """Return the folders of BMAD's skills, for every agent that has them."""
+    return [path for folder in _SKILL_FOLDERS for path in (root / folder).glob("skills/bmad-*")]
+
+
+def dev_skill_needs_uv(root: Path) -> bool:
+    """Return whether the dev skill starts with a script that uv runs, and halts without it."""
+    name = dev_skill(root)
+    files = (folder / "SKILL.md" for folder in skill_folders(root) if folder.name == name)
+    return any(file.is_file() and b"uv run" in file.read_bytes() for file in files)

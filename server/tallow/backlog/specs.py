@@ -1,10 +1,10 @@
-"""BMAD's story and spec files, its unattended dev skill, and the result that the skill leaves."""
+"""BMAD's story and spec files, and the result that its unattended dev skill leaves in them."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.backlog.bmad import bmad_folders, is_inside, uses_bmad
+from tallow.backlog.bmad import DEV_SKILLS, bmad_folders, is_inside, uses_bmad
 from tallow.backlog.files import read_backlog
 from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter, with_status
 from tallow.backlog.keys import leading_numbers
@@ -18,8 +18,6 @@ from tallow.backlog.yaml_nodes import items, member, text_of, texts_of
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import one_line, safe_name
 
-_SKILLS_NEWEST_FIRST = ("bmad-build-auto", "bmad-dev-auto")
-_SKILL_FOLDERS = (".claude", ".agents", ".codex", ".opencode", ".gemini")
 _FENCE = re.compile(r"\s*+(`{3,}|~{3,})")
 _RESULT_HEADING = re.compile(r"\s*##\s+auto\s+run\s+result\b", re.IGNORECASE)
 _STATUS_LINE = re.compile(r"[\s*_+-]*+status[*_]*+\s*+:[\s*_`]*+([a-z]+(?:[-_][a-z]+)*)", re.I)
@@ -58,35 +56,13 @@ def spec_path(root: Path, backlog_path: Path, story: Story) -> Path:
     return specs[0] if specs else _folders(root, backlog_path)[0] / f"spec-{name}.md"
 
 
-def dev_skill(root: Path) -> str | None:
-    """The skill's name, if it is installed for any agent. It was renamed, so there are two."""
-    for name in _SKILLS_NEWEST_FIRST:
-        if any(
-            (root / folder / "skills" / name / "SKILL.md").is_file() for folder in _SKILL_FOLDERS
-        ):
-            return name
-    return None
-
-
-def skill_folders(root: Path) -> list[Path]:
-    """Return the folders of BMAD's skills, for every agent that has them."""
-    return [path for folder in _SKILL_FOLDERS for path in (root / folder).glob("skills/bmad-*")]
-
-
-def dev_skill_needs_uv(root: Path) -> bool:
-    """Return whether the dev skill starts with a script that uv runs, and halts without it."""
-    name = dev_skill(root)
-    files = (folder / "SKILL.md" for folder in skill_folders(root) if folder.name == name)
-    return any(file.is_file() and b"uv run" in file.read_bytes() for file in files)
-
-
 def skill_result(root: Path, backlog_path: Path, key: str, *, since: float) -> SkillResult | None:
     """What the newest file written since then says. The story's own files come first."""
     own = [path for path in story_files(root, backlog_path, key) if path.name != "SPEC.md"]
     halts = [
         path
         for folder in {bmad_folders(root).implementation, (root / backlog_path).parent}
-        for name in _SKILLS_NEWEST_FIRST
+        for name in DEV_SKILLS
         for path in folder.glob(f"{name}-result-*.md")
         if path.is_file() and is_inside(root, path)
     ]

@@ -8,7 +8,6 @@ from tallow.runs.project import Project
 from tallow.store import questions, runs, stories
 from tallow.store.database import Store
 from tallow.store.runs import STORIES, SWEEP, Run
-from tallow.stories.carrying import carried_stories
 from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
 from tallow.stories.selection import Selection, to_options
 from tallow.stories.sessions import settle_dead_sessions
@@ -71,7 +70,7 @@ def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
 def _refuse_to_repeat_carried_tasks(store: Store, project: Project, plan: Plan) -> None:
     if not (latest := unfinished_story_run(store, project)):
         return
-    carried = carried_stories(store, latest.id)
+    carried = stories.carried_in_run(store, latest.id)
     if keys := [story.key for story in plan.stories if story.key in carried]:
         raise RefusedError(
             f"Run {latest.id} has paid for {listing(keys)}, whose work waits for later tasks. "

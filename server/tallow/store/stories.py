@@ -132,6 +132,12 @@ def in_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> list[Pro
     return [_progress(row) for row in rows]
 
 
+def carried_in_run(store: Store, run_id: str) -> dict[str, Progress]:
+    """Return the run's carried stories by key, in the order begun."""
+    unsettled = in_run(store, run_id, only_in_hand=True)
+    return {get(store, p.story_id).key: p for p in unsettled if p.phase is Phase.CARRIED}
+
+
 def unsettled_phases(store: Store, run_id: str) -> dict[str, Phase]:
     """By key."""
     sql = f"""SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id

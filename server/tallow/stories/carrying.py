@@ -9,7 +9,6 @@ from typing import Any
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.store import runs, stories
-from tallow.store.database import Store
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
@@ -45,17 +44,10 @@ def own_work(job: Job) -> set[str]:
     workspace, carries = job.workspace, job.progress.carries
     tree = workspace.snapshot()
     changed = {*workspace.work_between(job.progress.baseline, tree)}
-    last = carried_stories(job.store, job.run_id).get(carries[-1]) if carries else None
+    last = stories.carried_in_run(job.store, job.run_id).get(carries[-1]) if carries else None
     if last and last.saved_ref:
         changed &= {*workspace.work_between(last.saved_ref, tree)}
     return changed
-
-
-def carried_stories(store: Store, run_id: str) -> dict[str, Progress]:
-    """Return the run's carried stories by key, in the order begun."""
-    unsettled = stories.in_run(store, run_id, only_in_hand=True)
-    carried = (progress for progress in unsettled if progress.phase is Phase.CARRIED)
-    return {stories.get(store, progress.story_id).key: progress for progress in carried}
 
 
 def carried_into(story: Story, backlog: Backlog, carried: dict[str, Progress]) -> list[Story]:
@@ -78,7 +70,7 @@ def with_carried_work(
 
 def settle_carried(job: Job, phase: Phase, **changes: Any) -> None:
     """The stories whose work this one holds end as it does."""
-    for key, progress in carried_stories(job.store, job.run_id).items():
+    for key, progress in stories.carried_in_run(job.store, job.run_id).items():
         if key in job.progress.carries:
             other = replace(job, story=stories.get(job.store, progress.story_id), progress=progress)
             other.save(phase=phase, **changes)

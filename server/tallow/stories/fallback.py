@@ -4,11 +4,11 @@ import hashlib
 import time
 
 from tallow.agents.contract import Outcome, SessionResult
-from tallow.agents.resets import local_time
 from tallow.config.models import Agent, Stage
 from tallow.meter.halt import halt_if_due, pause
 from tallow.meter.usage_limits import Limit, LimitEvent, limits_reached
 from tallow.stories.job import Job
+from tallow.system.text import local_time
 
 # An agent that did not say when its limit resets is tried again after this long.
 UNKNOWN_RESET_SECONDS = 3_600

@@ -7,8 +7,8 @@ to tell who changed it. Where both did, the user's stands.
 import time
 from pathlib import Path
 
-from tallow.backlog.bmad import bmad_folders, uses_bmad
-from tallow.backlog.specs import skill_folders, story_files
+from tallow.backlog.bmad import bmad_folders, skill_folders, uses_bmad
+from tallow.backlog.specs import story_files
 from tallow.checkouts.borrowing import borrow
 from tallow.stories.job import Job
 from tallow.stories.work_environment import worktree_of

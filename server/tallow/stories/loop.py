@@ -18,7 +18,7 @@ from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress
 from tallow.stories import worktrees
-from tallow.stories.carrying import carried_into, carried_stories, with_carried_work
+from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
 from tallow.stories.job import Job
 from tallow.stories.owner import require_rest
@@ -131,7 +131,7 @@ class Loop:
             if not stays_parked(job):
                 row = backlog.find(key)
                 return self._parked.pop(key) if not row or self._may_start(row, backlog) else None
-        carried = carried_stories(self._store, self._run.id)
+        carried = stories.carried_in_run(self._store, self._run.id)
         story = self._next_story(backlog, to_do(backlog), carried, uncounted)
         if story is None:
             # No task is left to carry this work on, so the last to hold it has to finish it.

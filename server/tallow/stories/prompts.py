@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tallow.backlog.specs import dev_skill, story_files
+from tallow.backlog.bmad import dev_skill
+from tallow.backlog.specs import story_files
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 
 
@@ -38,3 +39,11 @@ def file_tail(path: Path, max_bytes: int) -> str:
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - max_bytes, 0))
         return file.read(max_bytes).decode(errors="replace")
+
+
+def local_time(timestamp: float, layout: str = "%Y-%m-%d %H:%M %Z") -> str:
+    """Return the moment as text. It may come from a provider, so it may be in no calendar."""
+    try:
+        return datetime.fromtimestamp(timestamp, UTC).astimezone().strftime(layout)
+    except (OverflowError, ValueError, OSError):
+        return "an unknown time"

@@ -2,9 +2,8 @@
 
 import time
 
-from tallow.agents.resets import local_time
 from tallow.meter.usage_limits import Wait
-from tallow.system.text import listing, one_line
+from tallow.system.text import listing, local_time, one_line
 
 _DAY_SECONDS = 86_400
 
