@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tallow.checkouts.borrowing import borrow
 from tallow.checkouts.trees import Worktree
-from tallow.system.files import write_atomically
+from tallow.system.files import copy_over, write_atomically
 from tallow.system.git import Git
 
 _HOOK_SETTINGS = (".pre-commit-config.yaml", "lefthook*.*", ".lefthook*", ".huskyrc*")
 _SHARED = "../.."
 _PRIVATE = "private"
-_NOT_LINKED = {"config", "config.lock", "hooks", "worktrees", "index", "HEAD"}
+_NOT_LINKED = {"config.lock", "worktrees", "index", "HEAD"}
 
 
 def copy_hooks(worktree: Worktree) -> None:
@@ -58,17 +58,37 @@ def private_git_settings(worktree: Worktree) -> Iterator[None]:
     `husky`, `lefthook install` and `pre-commit install` write to these, and would leave the user
     with hooks that name a folder that is gone.
     """
+    with _seeing_copies(worktree, ("config", "hooks")):
+        yield
+
+
+@contextmanager
+def private_refs(worktree: Worktree) -> Iterator[None]:
+    """Let the worktree see copies of the repository's config, branches, tags and stash.
+
+    With nothing to commit, a hook that runs `git stash` and `git stash pop` takes the user's stash.
+    """
+    with _seeing_copies(worktree, ("config", "refs", "packed-refs", "reftable", "logs")):
+        yield
+
+
+@contextmanager
+def _seeing_copies(worktree: Worktree, copied: tuple[str, ...]) -> Iterator[None]:
     own = _own_git_folder(worktree)
     shared, private = (own / _SHARED).resolve(), own / _PRIVATE
     share_git_settings(worktree)
     private.mkdir()
-    for name in {"packed-refs", *(path.name for path in shared.iterdir())} - _NOT_LINKED:
+    for name in {"packed-refs", *(path.name for path in shared.iterdir())} - {
+        *_NOT_LINKED,
+        *copied,
+    }:
         (private / name).symlink_to(f"../{_SHARED}/{name}")
-    for name in ("config", "HEAD"):
-        shutil.copyfile(shared / name, private / name)
-    (private / "hooks").mkdir()
-    for hook in filter(Path.is_file, shared.glob("hooks/*")):
-        shutil.copy(hook, private / "hooks")
+    for name in {"HEAD", *copied} - {"hooks"}:
+        copy_over(shared / name, private / name)
+    if "hooks" in copied:
+        (private / "hooks").mkdir()
+        for hook in filter(Path.is_file, shared.glob("hooks/*")):
+            shutil.copy(hook, private / "hooks")
     write_atomically(own / "commondir", f"{_PRIVATE}\n")
     try:
         yield
@@ -77,7 +97,7 @@ def private_git_settings(worktree: Worktree) -> Iterator[None]:
 
 
 def share_git_settings(worktree: Worktree) -> None:
-    """End `private_git_settings`, which a killed process leaves in force."""
+    """End `private_git_settings` or `private_refs`, which a killed process leaves in force."""
     own = _own_git_folder(worktree)
     if (own / _PRIVATE).exists():
         write_atomically(own / "commondir", f"{_SHARED}\n")

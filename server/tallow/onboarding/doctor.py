@@ -2,9 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from tallow.agents.claude_sandbox import mount_points
 from tallow.backlog.files import read_backlog
@@ -13,9 +11,15 @@ from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
 from tallow.models.choose import Role, model_settings, why_unusable
-from tallow.onboarding.toolchains import likely_verify_commands
+from tallow.onboarding.check import Check
+from tallow.onboarding.choices import as_toml
+from tallow.onboarding.hook_checks import skipped_hooks
+from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
+from tallow.onboarding.rehearsal import rehearse
+from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
 from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
+from tallow.stories.plan import refuse_a_mistaken_seed
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import TallowError
 from tallow.system.git import Git, GitError
@@ -25,26 +29,21 @@ _MOST_PROBLEMS_SHOWN = 5
 _NIGHT_CHECKS: dict[Role, str] = {"target": "night model", "optimizer": "night optimizer"}
 
 
-@dataclass(frozen=True)
-class Check:
-    name: str
-    level: Literal["ok", "warning", "error"]
-    detail: str
-
-
-def examine(cwd: Path) -> list[Check]:
-    """A check that depends on a failed one is left out."""
+def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
+    """Return what was found. A check that depends on a failed one is left out."""
     root, checks = _repository(cwd)
+    data_directory = _data_directory()
     try:
         settings = load_settings(root)
     except TallowError as error:
-        checks.append(Check("settings", "error", str(error)))
-    else:
-        checks += [_settings(root), _backlog(root, settings), _verify(root, settings)]
-        if any(check.name == "first commit" and check.level == "ok" for check in checks):
-            checks += _work_tree(root, settings)
-        checks += [*_agents(root, settings), *_night_models(root, settings)]
-    return [*checks, _data_directory()]
+        return [*checks, Check("settings", "error", str(error)), data_directory]
+    has_commit = any(check.name == "first commit" and check.level == "ok" for check in checks)
+    try_commands = try_commands and has_commit and data_directory.level == "ok"
+    checks += [_settings(root), _backlog(root, settings), *_commands(root, settings, try_commands)]
+    if has_commit:
+        checks += [*skipped_hooks(root), *_work_tree(root, settings)]
+    checks += [*_agents(root, settings), *_night_models(root, settings)]
+    return [*checks, *_protections(root, settings), data_directory]
 
 
 def _repository(cwd: Path) -> tuple[Path, list[Check]]:
@@ -103,9 +102,28 @@ def _backlog(root: Path, settings: Settings) -> Check:
     return Check("backlog", "warning" if len(lines) > 1 else "ok", "\n".join(lines))
 
 
-def _verify(root: Path, settings: Settings) -> Check:
-    if settings.stories.verify:
-        return Check("verify", "ok", f"{'; '.join(settings.stories.verify)} (not run)")
+def _commands(root: Path, settings: Settings, try_commands: bool) -> Iterator[Check]:
+    stories = settings.stories
+    if not stories.verify:
+        yield _no_verify(root)
+    if not try_commands:
+        if stories.verify:
+            yield Check("verify", "ok", f"{'; '.join(stories.verify)} (not run)")
+        return
+    try:
+        backlog = find_backlog(root, stories.backlog)
+    except TallowError:
+        backlog = None
+    try:
+        if stories.isolation == "worktree":
+            refuse_a_mistaken_seed(Workspace(root, ""), settings)
+    except TallowError as error:
+        yield Check("set-up", "error", str(error))
+    else:
+        yield from rehearse(root, stories, backlog)
+
+
+def _no_verify(root: Path) -> Check:
     example = ", ".join(f'"{command}"' for command in likely_verify_commands(root) or ["make test"])
     advice = (
         "With no verify commands, stories are committed untested. "
@@ -148,10 +166,13 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
 def _agents(root: Path, settings: Settings) -> Iterator[Check]:
     developer = settings.agent_for("develop")
     yield from _agent(root, developer, "", "[agent]")
-    stages: list[Stage] = ["review", "triage"] if settings.stories.review else ["triage"]
-    for stage in stages:
-        if (agent := settings.agent_for(stage)) != developer:
-            yield from _agent(root, agent, f"{stage} ", f"[agent.{stage}]")
+    stages: list[Stage] = (
+        ["repair", "review", "triage"] if settings.stories.review else ["repair", "triage"]
+    )
+    others: dict[str, Agent | None] = {stage: settings.agent_for(stage) for stage in stages}
+    for role, agent in (others | {"fallback": settings.agent.for_fallback()}).items():
+        if agent and agent != developer:
+            yield from _agent(root, agent, f"{role} ", f"[agent.{role}]")
 
 
 def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
@@ -186,6 +207,20 @@ def _night_models(root: Path, settings: Settings) -> Iterator[Check]:
             yield Check(
                 name, "ok", f"{model.name or 'The default'} on {model.backend} (not called)"
             )
+
+
+def _protections(root: Path, settings: Settings) -> Iterator[Check]:
+    """One that a settings file turns off was chosen so, and is not suggested again."""
+    lines = []
+    for each in (*PROTECTIONS, WORKTREES):
+        table, key = each.setting.split(".")
+        if not is_set(settings, each.setting):
+            lines.append(f"{key} = {as_toml(each.value)} under [{table}]: {each.effect}")
+    if not is_set(settings, WORKTREES.setting) and (commands := likely_setup_commands(root)):
+        lines.append(f"With it, worktree_setup = {as_toml(commands)}")
+    if lines:
+        advice = f"These are off. For a night on its own, set in {SETTINGS_FILE}:"
+        yield Check("protections", "warning", "\n".join([advice, *lines]))
 
 
 def _data_directory() -> Check:

@@ -70,7 +70,7 @@ def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> No
     if not workspace.git.has_identity():
         raise RefusedError("git does not know who you are. Set user.name and user.email.")
     if settings.stories.isolation == "worktree":
-        _refuse_a_mistaken_seed(workspace, settings)
+        refuse_a_mistaken_seed(workspace, settings)
         _refuse_checks_of_other_code(workspace, settings)
     elif message := dirty_tree_message(workspace):
         raise RefusedError(message)
@@ -83,7 +83,7 @@ def dirty_tree_message(workspace: Workspace) -> str | None:
     return f"The work tree has uncommitted changes: {listing(changed)}. Commit or stash them first."
 
 
-def _refuse_a_mistaken_seed(workspace: Workspace, settings: Settings) -> None:
+def refuse_a_mistaken_seed(workspace: Workspace, settings: Settings) -> None:
     """A file that git does not ignore would be committed as the story's work."""
     for name in settings.stories.worktree_seed:
         is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts

@@ -49,3 +49,12 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def line_ending(text: str) -> str:
     """The line end that an addition to this text should use."""
     return "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
+
+
+def copy_over(source: Path, target: Path) -> None:
+    """Copy a file or a folder, if it exists, over whatever is at the target."""
+    if source.is_dir():
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+    elif source.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, target)

@@ -4,7 +4,8 @@ import os
 import select
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 SHELL = "/bin/sh"
 
@@ -21,3 +22,18 @@ def kill(pid: int) -> None:
 def stdin_closes_within(seconds: float) -> bool:
     """For a pipe that is never written to."""
     return bool(select.select([sys.stdin], [], [], seconds)[0])
+
+
+@contextmanager
+def exiting_on_signals() -> Iterator[None]:
+    """Make SIGTERM and a closed terminal unwind the stack as Ctrl-C does, so that clean-up runs."""
+    before = {
+        number: signal.signal(number, lambda number, _: sys.exit(128 + number))
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is signal.SIG_DFL
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
