@@ -145,6 +145,12 @@ def test_a_subject_that_an_ignored_hook_rejects_is_reported_until_it_is_set(proj
     assert not (project.root / "pushed").exists()
 
 
+def test_a_deferral_is_a_chore_even_where_mixed_case_is_rejected(project):
+    script(project, ".git/hooks/commit-msg", "grep -Eq '^[a-z]+: ([A-Z].*|[^A-Z]*)$' \"$1\"")
+    project.configure(stories={"commit_subject": "feat: {title}"})
+    assert doctor(project, "commit subject")[1].endswith('and "chore: defer t001".')
+
+
 def test_a_hook_that_needs_a_set_up_is_an_error(project):
     script(project, "node_modules/.bin/lint", "true")
     script(project, ".git/hooks/pre-commit", "node_modules/.bin/lint")

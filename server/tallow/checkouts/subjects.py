@@ -23,8 +23,10 @@ def chore_subjects(template: str, key: str, title: str) -> list[str]:
     if template == PLAIN_TEMPLATE:
         return [one_line(title, _MAX_CHARS), chore]
     like_a_story = story_subjects(template, key, title)
+    # A release tool would take a `feat` for a feature, so every form of `chore` is tried first.
+    chores = [*dict.fromkeys([chore, chore.lower()])]
     is_conventional = _CONVENTIONAL_TYPE.match(like_a_story[0])
-    return [chore, *like_a_story] if is_conventional else [*like_a_story, chore]
+    return [*chores, *like_a_story] if is_conventional else [*like_a_story, chore]
 
 
 def _filled(template: str, key: str, title: str) -> str:
