@@ -15,7 +15,7 @@ from tallow.budget.usage import Request, Usage
 from tallow.runs.project import find_project
 from tallow.store import journal, ledger, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.runs import Run, State
+from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tests.support.project import TALLOW
@@ -103,11 +103,11 @@ def medians(pairs):
 def write_history(project):
     """Every story has had sessions, and is still in the backlog. Returns the last session."""
     with Store() as store, store.write():
-        project_id, options = find_project(project.root).ensure_id(store), {"backlog": "tasks.md"}
+        project_id, options = find_project(project.root).ensure_id(store), RunOptions("tasks.md")
         run = Run(
             "run",
             project_id,
-            "stories",
+            RunKind.STORIES,
             project.root,
             State.FINISHED,
             0,

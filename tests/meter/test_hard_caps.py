@@ -9,7 +9,7 @@ import pytest
 from tallow.budget.usage import Request, Usage
 from tallow.meter import unrecorded
 from tallow.meter.halt import due_halt
-from tallow.meter.hard_caps import run_standing
+from tallow.meter.hard_caps import run_budget
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.store import sessions
@@ -88,9 +88,9 @@ def test_a_request_that_is_partly_stored_counts_once():
         run_id, session_id = start(store)
         record_usage(store, session_id, [sighting(1)])
         forget = unrecorded.add(sessions.get(store, session_id), [sighting(5), sighting(20)])
-        standing = run_standing(store, run_id, settings_in_force(store, run_id).limits)
+        budget = run_budget(store, run_id, settings_in_force(store, run_id).limits)
         forget()
-    assert standing.usage == Usage(input=100, output=20)
+    assert budget.usage == Usage(input=100, output=20)
 
 
 def test_checking_the_caps_takes_no_more_work_after_ten_times_the_requests():

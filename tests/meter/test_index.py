@@ -7,7 +7,7 @@ import pytest
 
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
-from tallow.meter.hard_caps import day_standing
+from tallow.meter.hard_caps import day_budget
 from tallow.meter.index import Indexer, stamped
 from tallow.meter.own_sessions import live_sessions
 from tallow.meter.record import record_usage
@@ -107,7 +107,7 @@ def test_a_runs_request_is_the_runs_whoever_reads_it_first(store, indexer_is_fir
     record_usage(store, session_id, [Request("claude", "a", Usage(100))])
     assert index(store) == (1100, 0)
     assert sessions.get(store, session_id).usage == Usage(100)
-    assert day_standing(store, Limits()).weighted == 100
+    assert day_budget(store, Limits()).weighted == 100
     assert [event.kind for event in journal.of_run(store, run_id)] == ["token-budget-exceeded"]
 
 

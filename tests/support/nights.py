@@ -18,7 +18,7 @@ from tallow.night.staging import pending
 from tallow.night.task import Check, Task
 from tallow.store import journal, runs
 from tallow.store.database import Store
-from tallow.store.runs import NIGHT, Run, State
+from tallow.store.runs import Run, RunKind, RunOptions, State
 from tests.support.night_world import RULES, WORDS
 from tests.support.stored import PROJECT_ID
 
@@ -74,9 +74,9 @@ class SampleNight:
     def __init__(self, root, tasks=None, *, model=None, dry_run=False, limits=None, **night):
         self.store, self.model = Store(), model or FlatRateModel()
         self.settings = {"limits": {"max_tokens_per_night": 0} | (limits or {}), "night": night}
-        run_id, options = uuid.uuid4().hex, {"dry_run": dry_run}
+        run_id, options = uuid.uuid4().hex, RunOptions(dry_run=dry_run)
         self.run = Run(
-            run_id, PROJECT_ID, NIGHT, root, State.RUNNING, 0, 0.1, self._json(), options
+            run_id, PROJECT_ID, RunKind.NIGHT, root, State.RUNNING, 0, 0.1, self._json(), options
         )
         self.folder = runs.folder(self.store, run_id)
         runs.add(self.store, self.run)

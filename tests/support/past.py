@@ -9,7 +9,7 @@ from tallow.budget.usage import Request, Usage
 from tallow.runs.project import find_project
 from tallow.store import journal, ledger, nights, runs, sessions, stories
 from tallow.store.nights import PastNight
-from tallow.store.runs import Run, State
+from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tests.support.stored import settings_json
@@ -30,8 +30,15 @@ class Past:
         self.now = time.time() - hours_ago * 3600
         self.run_id, self.story_id = uuid.uuid4().hex[:12], None
         run = Run(
-            *(self.run_id, self.project_id, kind, self.project.root, State.RUNNING, self.now),
-            *(0.1, settings_json(**limits), {"backlog": "tasks.md", "selection": {}}),
+            *(
+                self.run_id,
+                self.project_id,
+                RunKind(kind),
+                self.project.root,
+                State.RUNNING,
+                self.now,
+            ),
+            *(0.1, settings_json(**limits), RunOptions("tasks.md")),
         )
         runs.add(self.store, run)
         journal.append(self.store, run.id, "run-start", "run started")
@@ -42,7 +49,7 @@ class Past:
     def story(self, key, title="", phase=Phase.DONE, **fields):
         self.story_id = stories.identify(self.store, self.project_id, "tasks.md", key).id
         begun = Progress(
-            self.run_id, self.story_id, title, "", " ", "main", *[self.head] * 3, self.now
+            self.run_id, self.story_id, title, "", " ", "main", *[self.head] * 2, self.now
         )
         stories.begin(self.store, replace(begun, phase=phase, **fields))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Settings
 from tallow.store import ledger, runs, sessions, stories
-from tallow.store.runs import Run, State
+from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.sessions import Session
 
 PROJECT_ID = "project"
@@ -23,8 +23,9 @@ def settings_json(**limits):
 def add_run(store, kind="stories", **limits):
     run_id = uuid.uuid4().hex
     weight = limits.get("cache_read_weight", 0.1)
+    settings, options = settings_json(**limits), RunOptions()
     run = Run(
-        run_id, PROJECT_ID, kind, Path(), State.RUNNING, 0, weight, settings_json(**limits), {}
+        run_id, PROJECT_ID, RunKind(kind), Path(), State.RUNNING, 0, weight, settings, options
     )
     runs.add(store, run)
     return run_id

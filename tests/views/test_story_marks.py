@@ -4,10 +4,11 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tallow.budget.usage import Request, Usage
-from tallow.meter.standing import SESSION_EXCEEDED, Standing
+from tallow.meter.budget_status import BudgetStatus
 from tallow.store import journal, ledger, questions, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.runs import Run, State
+from tallow.store.event_kinds import EventKind
+from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.stories import Phase, Progress
 from tallow.views.cap_stops import CapStop
 from tallow.views.history import History
@@ -37,9 +38,9 @@ class World:
         (root / "tallow.toml").write_text(SETTINGS)
 
     def run(self, state, phase, key="T2"):
-        options = {"backlog": "tasks.md"}
+        options = RunOptions("tasks.md")
         root = self.files.root
-        run = Run("r", PROJECT_ID, "stories", root, state, 0, 0.1, settings_json(), options)
+        run = Run("r", PROJECT_ID, RunKind.STORIES, root, state, 0, 0.1, settings_json(), options)
         runs.add(self.store, run)
         journal.append(self.store, "r", "run-start", "started")
         self.story = stories.identify(self.store, PROJECT_ID, "tasks.md", key)
@@ -167,10 +168,10 @@ def test_a_story_s_own_words_stay_text(world):
 
 
 def test_the_fixes_name_the_cap_that_was_passed(world):
-    run, standing = world.run(State.PAUSED, Phase.DEVELOPING), Standing(Usage(60), 0.1, 50, False)
-    [fix] = overrun_fixes(SESSION_EXCEEDED, "T2", standing, run)
+    run, budget = world.run(State.PAUSED, Phase.DEVELOPING), BudgetStatus(Usage(60), 0.1, 50, False)
+    [fix] = overrun_fixes(EventKind.SESSION_BUDGET_EXCEEDED, "T2", budget, run)
     assert fix.setting == ("limits.max_tokens_per_session", 120)
-    go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", standing, ""))
+    go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", budget, ""))
     assert go_on.action.argument == {"limit": "max_tokens_per_run", "run": "r", "tokens": 120}
     assert for_good.action.argument == {"limit": "max_tokens_per_run", "tokens": 120}
 

@@ -113,7 +113,7 @@ class Adapter(Protocol):
     def ask_to_wrap_up(self) -> None:
         """Does nothing where the agent cannot be asked."""
 
-    def hopeless(self) -> SessionResult | None:
+    def fatal_error(self) -> SessionResult | None:
         """A reason, seen in the logs, not to wait for the agent to exit."""
 
     def tidy(self) -> None:
@@ -122,6 +122,6 @@ class Adapter(Protocol):
     def result(self, exit_code: int) -> SessionResult: ...
 
 
-def gave_out(adapter: Adapter, cause: str) -> SessionResult:
+def provider_error(adapter: Adapter, cause: str) -> SessionResult:
     """An agent that fails before any reply is not the story's fault, so it uses no attempt."""
     return SessionResult(Outcome.FAILED if adapter.answered else Outcome.UNAVAILABLE, cause=cause)

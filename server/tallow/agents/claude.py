@@ -9,7 +9,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from tallow.agents import claude_sandbox
-from tallow.agents.adapter import Invocation, Launch, gave_out
+from tallow.agents.adapter import Invocation, Launch, provider_error
 from tallow.agents.claude_stream import Stream
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
@@ -111,7 +111,7 @@ class ClaudeCode:
         """The model reads this with the result of the tool that is running."""
         self._say(WRAP_UP)
 
-    def hopeless(self) -> SessionResult | None:
+    def fatal_error(self) -> SessionResult | None:
         retry = self._stream.retry
         if retry is None:
             return self._repeats.ending([self._launch.stdout])
@@ -137,14 +137,14 @@ class ClaudeCode:
     def result(self, exit_code: int) -> SessionResult:
         result = self._stream.result
         if result is None or (exit_code and not result.is_error):
-            return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
+            return provider_error(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         said = result.result or "; ".join(result.errors) or result.subtype
         if result.stop_reason == "refusal" or (result.is_error and is_safety_refusal(said)):
             return safety_refusal(PROGRAM.title, said)
         if not result.is_error:
             return SessionResult(Outcome.COMPLETED, reply=result.result or "")
         if result.terminal_reason != "api_error":
-            return gave_out(self, f"Claude Code stopped: {said}")
+            return provider_error(self, f"Claude Code stopped: {said}")
         cause = f"Claude Code cannot use its provider: {said}"
         if result.api_error_status in REFUSED:
             cause += f"\n{CHECK_THE_KEY}"

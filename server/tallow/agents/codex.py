@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallow.agents.adapter import Invocation, Launch, gave_out, opening_events
+from tallow.agents.adapter import Invocation, Launch, opening_events, provider_error
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
 from tallow.agents.repeats import Repeats
@@ -104,7 +104,7 @@ class Codex:
     def ask_to_wrap_up(self) -> None:
         """`codex exec` reads nothing after the prompt."""
 
-    def hopeless(self) -> SessionResult | None:
+    def fatal_error(self) -> SessionResult | None:
         """Codex gives up on a failing provider by itself, within half a minute."""
         if self._refusal:
             return replace(safety_refusal(PROGRAM.title, self._refusal), cut_off=True)
@@ -124,7 +124,7 @@ class Codex:
                 trouble, resets_at=resets_at, at_limit=at_limit, passing=RATE_LIMITED in said
             )
         if exit_code:
-            return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
+            return provider_error(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         return SessionResult(Outcome.COMPLETED, self._reply)
 
     def _note(self, event: "_Event") -> Iterator[Request]:

@@ -72,7 +72,7 @@ class CommandAgent:
     def ask_to_wrap_up(self) -> None:
         """The program's input ended with the prompt, so there is no way to ask."""
 
-    def hopeless(self) -> SessionResult | None:
+    def fatal_error(self) -> SessionResult | None:
         if self._launch.printed_bytes() <= MAX_OUTPUT_BYTES:
             return self._repeats.ending([self._launch.stdout])
         cause = f"The agent printed more than {MAX_OUTPUT_BYTES >> 20} MiB and was ended."

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from tallow.agents import gemini_one_shot
-from tallow.agents.adapter import Invocation, Launch, gave_out
+from tallow.agents.adapter import Invocation, Launch, provider_error
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.programs import Program
 from tallow.agents.repeats import Repeats
@@ -95,7 +95,7 @@ class Gemini:
     def ask_to_wrap_up(self) -> None:
         """Gemini CLI reads nothing after the prompt."""
 
-    def hopeless(self) -> SessionResult | None:
+    def fatal_error(self) -> SessionResult | None:
         for attempt, how, said in _FAILURE.findall(self._stderr.read().decode(errors="replace")):
             if int(attempt) >= MAX_FAILURES or is_usage_limit(said):
                 return provider_trouble(PROGRAM.title, f"it failed {how}:{said}", CHECK_THE_KEY)
@@ -108,7 +108,7 @@ class Gemini:
         if error := self._result and self._result.error:
             if error.message.startswith("[API Error"):
                 return provider_trouble(PROGRAM.title, error.message, CHECK_THE_KEY)
-            return gave_out(self, f"Gemini CLI stopped: {error.message}")
+            return provider_error(self, f"Gemini CLI stopped: {error.message}")
         if self._result and self._result.status == "error":
             if is_safety_refusal(self._last_error):
                 return safety_refusal(PROGRAM.title, self._last_error)
@@ -116,7 +116,7 @@ class Gemini:
                 cause = f"Gemini CLI got no reply, as when its model refuses: {self._last_error}"
                 return SessionResult(Outcome.REFUSED, cause=cause)
         if exit_code or not self._result or self._result.status != "success":
-            return gave_out(self, self._launch.describe_exit(PROGRAM.title, exit_code))
+            return provider_error(self, self._launch.describe_exit(PROGRAM.title, exit_code))
         return SessionResult(Outcome.COMPLETED, "".join(self._reply))
 
     def _note(self, event: "_Event") -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallow.agents.adapter import Invocation, Launch, gave_out, opening_events
+from tallow.agents.adapter import Invocation, Launch, opening_events, provider_error
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.opencode_log import RetryLog
 from tallow.agents.programs import Program
@@ -92,7 +92,7 @@ class OpenCode:
     def ask_to_wrap_up(self) -> None:
         """`opencode run` reads nothing after the prompt."""
 
-    def hopeless(self) -> SessionResult | None:
+    def fatal_error(self) -> SessionResult | None:
         progress = max(self._last_progress, self._database.last_change if self._database else 0)
         if said := self._retries.lasting_error(since=progress):
             return provider_trouble(PROGRAM.title, said, CHECK_THE_KEY)
@@ -114,7 +114,7 @@ class OpenCode:
             return replace(trouble, passing=bool(COLLISION.search(said)))
         if exit_code:
             cause = self._launch.describe_exit(PROGRAM.title, exit_code)
-            return replace(gave_out(self, cause), passing=bool(COLLISION.search(cause)))
+            return replace(provider_error(self, cause), passing=bool(COLLISION.search(cause)))
         return SessionResult(Outcome.COMPLETED, "\n".join(self._reply))
 
     def _note(self, event: "_Event") -> Iterator[Request]:

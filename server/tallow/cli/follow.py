@@ -16,6 +16,7 @@ from tallow.runs.project import Project
 from tallow.runs.stop import stop
 from tallow.store import journal
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import Run, State
 from tallow.system.errors import TallowError
 from tallow.system.text import one_line
@@ -58,7 +59,9 @@ def follow(
     store.while_locked = wait_unless_interrupted
     run_id = start().id
     events = journal.of_run(store, run_id)
-    shown_id = max(e.id for e in events if e.kind in ("run-start", "run-resume")) - 1
+    shown_id = (
+        max(e.id for e in events if e.kind in (EventKind.RUN_START, EventKind.RUN_RESUME)) - 1
+    )
 
     with Live(console=console(stderr), auto_refresh=False, transient=True) as live:
         while True:
@@ -69,7 +72,7 @@ def follow(
                 finally:
                     stop(store, project, run_id)
             # Read before the events, so that a run seen to have ended has none still to show.
-            view = view_run(store, run_id, only_in_hand=True)
+            view = view_run(store, run_id, only_unsettled=True)
             for event in journal.of_run(store, run_id, after_id=shown_id):
                 show_event(event, stderr=stderr)
                 shown_id = event.id
@@ -88,22 +91,22 @@ def _progress(view: RunView) -> RenderableType:
     if view.wait:
         footer = styled((f"{describe_wait(view.wait)}\n", "yellow")) + footer
     if night := view.night:
-        standing, name, stage, title = night.standing, "Night", night.step or "starting", ""
+        budget, name, stage, title = night.budget, "Night", night.step or "starting", ""
     elif story := view.current:
-        standing, name, stage = story.standing, story.key, story.progress.phase
+        budget, name, stage = story.budget, story.key, story.progress.phase
         title = f"- {one_line(story.progress.title)}"
     else:
         return Group("", footer)
-    over = "(over its cap) " * standing.is_over
+    over = "(over its cap) " * budget.is_over
     heading = styled((f"{name} ", "bold"), (f"{stage} ", "cyan"), (over, "red"), title)
     heading.no_wrap, heading.overflow = True, "ellipsis"
-    spend = styled((str(standing), "red" * standing.is_over))
-    if not standing.cap:
+    spend = styled((str(budget), "red" * budget.is_over))
+    if not budget.cap:
         return Group("", heading, spend, footer)
-    colour = "red" if standing.is_over else "green"
+    colour = "red" if budget.is_over else "green"
     gauge = Table.grid(padding=(0, 1))
     bar = ProgressBar(
-        standing.cap, standing.weighted, _BAR_COLUMNS, complete_style=colour, finished_style=colour
+        budget.cap, budget.weighted, _BAR_COLUMNS, complete_style=colour, finished_style=colour
     )
     gauge.add_row(bar, spend)
     return Group("", heading, gauge, footer)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_document, print_table, say, say_labelled, say_line, styled
-from tallow.meter.standing import Standing
+from tallow.meter.budget_status import BudgetStatus
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Event, Urgency
 from tallow.store.runs import State
 from tallow.store.stories import Phase
@@ -45,7 +46,7 @@ def describe_run(store: Store, view: RunView) -> None:
     say_line(styled((f"{name} {run.id} ", "bold"), state_cell(run.state), reason))
     if view.wait:
         say(describe_wait(view.wait), "yellow")
-    say(f"Spent {replace(view.spend, cap=view.night.standing.cap) if view.night else view.spend}")
+    say(f"Spent {replace(view.spend, cap=view.night.budget.cap) if view.night else view.spend}")
     if view.night:
         show_night(view, night_report(store, view))
     else:
@@ -65,7 +66,7 @@ def _show_stories(view: RunView) -> None:
         say()
         figures = ["Weighted tokens", "Cap", "Headroom", "Raw tokens"]
         print_table(["Story", "Phase", *figures], list(map(_row, view.stories)), figures=figures)
-        if any(story.standing.estimated for story in view.stories):
+        if any(story.budget.estimated for story in view.stories):
             say("~ partly estimated: the agent reported no usage", "dim")
     say()
     for question in view.questions:
@@ -81,8 +82,10 @@ def _show_stories(view: RunView) -> None:
 
 
 def show_event(event: Event, time_format: str = "%H:%M:%S", *, stderr: bool = False) -> None:
-    calls_for_attention = event.urgency > Urgency.ROUTINE or event.kind == "warning"
-    style = "yellow" if calls_for_attention else "green" if event.kind == "story-done" else ""
+    calls_for_attention = event.urgency > Urgency.ROUTINE or event.kind == EventKind.WARNING
+    style = (
+        "yellow" if calls_for_attention else "green" if event.kind == EventKind.STORY_DONE else ""
+    )
     moment = time.strftime(time_format, time.localtime(event.ts))
     say_labelled(styled((moment, "dim"), "  "), styled((event.text, style)), stderr=stderr)
 
@@ -91,18 +94,18 @@ def state_cell(state: str) -> Cell:
     return str(state), _STYLES.get(state, "")
 
 
-def weighted_figure(standing: Standing) -> str:
-    return f"{'~' * standing.estimated}{standing.weighted:,}"
+def weighted_figure(budget: BudgetStatus) -> str:
+    return f"{'~' * budget.estimated}{budget.weighted:,}"
 
 
-def standing_cells(standing: Standing) -> list[Cell]:
+def budget_cells(budget: BudgetStatus) -> list[Cell]:
     return [
-        weighted_figure(standing),
-        f"{standing.cap:,}" if standing.cap else "none",
-        ("" if standing.headroom is None else f"{standing.headroom:,}", "red" * standing.is_over),
-        f"{standing.usage.raw:,}",
+        weighted_figure(budget),
+        f"{budget.cap:,}" if budget.cap else "none",
+        ("" if budget.headroom is None else f"{budget.headroom:,}", "red" * budget.is_over),
+        f"{budget.usage.raw:,}",
     ]
 
 
 def _row(story: StoryView) -> list[Cell]:
-    return [story.key, state_cell(story.progress.phase), *standing_cells(story.standing)]
+    return [story.key, state_cell(story.progress.phase), *budget_cells(story.budget)]

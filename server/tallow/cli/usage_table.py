@@ -14,7 +14,7 @@ def print_usage_table(report: UsageReport, *, everywhere: bool) -> None:
         say("No usage found." if everywhere else "No usage found in this project. Try --all.")
         return
     columns = [name.replace("_", " ").capitalize() for name in report.grouping.columns]
-    most = max(row.standing.weighted for row in report.rows)
+    most = max(row.budget.weighted for row in report.rows)
     rows: list[list[Cell]] = [
         [*(one_line(label, 100) or "-" for label in row.labels), *_figures(row), _bar(row, most)]
         for row in report.rows
@@ -22,7 +22,7 @@ def print_usage_table(report: UsageReport, *, everywhere: bool) -> None:
     total = ["Total", *[""] * (len(columns) - 1), *_figures(report.total), ""]
     rows.append([(text, "bold") for text in total])
     print_table([*columns, *_FIGURES, ""], rows, figures=_FIGURES)
-    say(f"\n{report.total.standing}. Dollars are estimates at list prices.", "dim")
+    say(f"\n{report.total.budget}. Dollars are estimates at list prices.", "dim")
     if unpriced := report.total.dollars.unpriced:
         names = listing([one_line(name, 60) for name in unpriced])
         say(f"No price for {report.total.dollars.unpriced_tokens:,} raw tokens: {names}.", "dim")
@@ -37,11 +37,11 @@ def print_omissions(report: UsageReport) -> None:
 
 
 def _figures(spend: Spend) -> list[str]:
-    usage, standing = spend.standing.usage, spend.standing
+    usage, budget = spend.budget.usage, spend.budget
     counters = map(short_count, (usage.input, usage.output, usage.cache_read, usage.cache_write))
-    return [*counters, f"{'~' * standing.estimated}{standing.weighted:,}", str(spend.dollars)]
+    return [*counters, f"{'~' * budget.estimated}{budget.weighted:,}", str(spend.dollars)]
 
 
 def _bar(spend: Spend, most_tokens: int) -> Cell:
-    whole, eighths = divmod(-(-8 * _BAR_CELLS * spend.standing.weighted // max(most_tokens, 1)), 8)
+    whole, eighths = divmod(-(-8 * _BAR_CELLS * spend.budget.weighted // max(most_tokens, 1)), 8)
     return "█" * whole + " ▏▎▍▌▋▊▉"[eighths], "cyan"

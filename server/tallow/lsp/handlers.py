@@ -29,8 +29,7 @@ from tallow.runs.stories import start_stories, start_sweep
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.questions import Question
-from tallow.store.runs import Run, State
-from tallow.stories.selection import Selection
+from tallow.store.runs import Run, Selection, State
 from tallow.system.errors import RefusedError
 from tallow.system.text import one_line
 from tallow.views.editor import offers_to_raise

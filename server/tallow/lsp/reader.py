@@ -85,7 +85,7 @@ class Reader:
         if run is None and not self.files.are_meant_for_tallow():
             return {}
         paths = [self.files.backlog_path(), self.files.deferred_work_path()]
-        paths += [self.files.root / run.options["backlog"]] if run else []
+        paths += [self.files.root / run.options.backlog] if run else []
         return {real: p for p in paths if p and (real := p.resolve()) in self.files.buffers}
 
     def _own_sessions(self) -> list[LiveSession]:

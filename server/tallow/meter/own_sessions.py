@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.config.models import Limits
+from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.record import rearm_latch
-from tallow.meter.standing import SESSION_EXCEEDED, Standing
 from tallow.store import journal, latches, runs, sessions, tallies
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.tallies import OwnSession, Scope
 
 LIVE_SECONDS = 15 * 60
@@ -18,7 +19,7 @@ _OPENING_BYTES = 4096
 @dataclass(frozen=True)
 class LiveSession:
     session: OwnSession
-    standing: Standing
+    budget: BudgetStatus
 
     @property
     def name(self) -> str:
@@ -29,7 +30,7 @@ def live_sessions(store: Store, scope: Scope, limits: Limits) -> list[LiveSessio
     """Those with a recent request, the latest first."""
     weight, cap = limits.cache_read_weight, limits.session_cap
     return [
-        LiveSession(session, Standing(session.usage, weight, cap, False))
+        LiveSession(session, BudgetStatus(session.usage, weight, cap, False))
         for session in tallies.own_sessions_since(store, scope.root, time.time() - LIVE_SECONDS)
         if not _is_tallows(store, scope, session)
     ]
@@ -38,16 +39,20 @@ def live_sessions(store: Store, scope: Scope, limits: Limits) -> list[LiveSessio
 def warn_of_overruns(store: Store, root: Path, live: list[LiveSession], since: float) -> None:
     """Once for each session that is over its cap and has spent after `since`."""
     for each in live:
-        session, standing = each.session, each.standing
-        rearm_latch(store, SESSION_EXCEEDED, session.id, standing)
-        warned = latches.tripped_cap(store, SESSION_EXCEEDED, session.id)
-        if warned or session.latest_at < since or not standing.is_over:
+        session, budget = each.session, each.budget
+        rearm_latch(store, EventKind.SESSION_BUDGET_EXCEEDED, session.id, budget)
+        warned = latches.tripped_cap(store, EventKind.SESSION_BUDGET_EXCEEDED, session.id)
+        if warned or session.latest_at < since or not budget.is_over:
             continue
         with store.write():
-            if latches.trip(store, SESSION_EXCEEDED, session.id, inbox(root), standing.cap):
+            if latches.trip(
+                store, EventKind.SESSION_BUDGET_EXCEEDED, session.id, inbox(root), budget.cap
+            ):
                 title = f"session token budget exceeded: your {each.name}"
-                message = f"{standing}; Tallow did not start it, and will not stop it."
-                journal.notify_project(store, inbox(root), SESSION_EXCEEDED, title, message)
+                message = f"{budget}; Tallow did not start it, and will not stop it."
+                journal.notify_project(
+                    store, inbox(root), EventKind.SESSION_BUDGET_EXCEEDED, title, message
+                )
 
 
 def inbox(root: Path) -> str:

@@ -6,17 +6,12 @@ from tallow.budget import caps
 from tallow.budget.usage import Request
 from tallow.config.models import Limits
 from tallow.meter.attention import write_attention
+from tallow.meter.budget_status import BudgetStatus, session_budget, story_budget
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import announce_night_cap, night_standing
-from tallow.meter.standing import (
-    SESSION_EXCEEDED,
-    STORY_EXCEEDED,
-    Standing,
-    session_standing,
-    story_standing,
-)
+from tallow.meter.night import announce_night_cap, night_budget
 from tallow.store import journal, latches, ledger, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.sessions import Session
 from tallow.store.stories import StoredStory
 
@@ -29,7 +24,12 @@ def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> 
         story = stories.get(store, session.story_id) if session.story_id else None
         if story:
             rearm_story(store, story, limits)
-            rearm_latch(store, SESSION_EXCEEDED, session.id, session_standing(session, limits))
+            rearm_latch(
+                store,
+                EventKind.SESSION_BUDGET_EXCEEDED,
+                session.id,
+                session_budget(session, limits),
+            )
         for request in requests:
             ledger.record(store, session_id, request)
         if story is None:
@@ -43,64 +43,70 @@ def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> 
 
 
 def rearm_story(store: Store, story: StoredStory, limits: Limits) -> None:
-    rearm_latch(store, STORY_EXCEEDED, story.id, story_standing(store, story, limits))
+    rearm_latch(
+        store, EventKind.STORY_BUDGET_EXCEEDED, story.id, story_budget(store, story, limits)
+    )
 
 
-def rearm_latch(store: Store, kind: str, subject: object, standing: Standing) -> None:
+def rearm_latch(store: Store, kind: str, subject: object, budget: BudgetStatus) -> None:
     """Only a higher cap re-arms a latch: a lower weight that shrinks the spend does not."""
     tripped_cap = latches.tripped_cap(store, kind, subject)
-    if tripped_cap and caps.is_higher(standing.cap, tripped_cap) and not standing.is_over:
+    if tripped_cap and caps.is_higher(budget.cap, tripped_cap) and not budget.is_over:
         latches.rearm(store, kind, subject)
 
 
 def _check_night(store: Store, run_id: str) -> None:
-    if night_standing(store, run_id).is_reached:
+    if night_budget(store, run_id).is_reached:
         announce_night_cap(store, run_id)
 
 
 def _check_story(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
-    standing = story_standing(store, story, limits)
-    if not standing.is_over:
+    budget = story_budget(store, story, limits)
+    if not budget.is_over:
         return False
-    if not latches.trip(store, STORY_EXCEEDED, story.id, story.project_id, standing.cap):
+    if not latches.trip(
+        store, EventKind.STORY_BUDGET_EXCEEDED, story.id, story.project_id, budget.cap
+    ):
         return False
     title = f"story token budget exceeded: {story.key}"
-    message = story_warning(standing, limits.story_budget_mode)
-    _announce(store, session, story, STORY_EXCEEDED, title, message, standing)
+    message = story_warning(budget, limits.story_budget_mode)
+    _announce(store, session, story, EventKind.STORY_BUDGET_EXCEEDED, title, message, budget)
     return True
 
 
 def _check_session(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
-    standing = session_standing(session, limits)
-    if not standing.is_over:
+    budget = session_budget(session, limits)
+    if not budget.is_over:
         return False
-    if not latches.trip(store, SESSION_EXCEEDED, session.id, story.project_id, standing.cap):
+    if not latches.trip(
+        store, EventKind.SESSION_BUDGET_EXCEEDED, session.id, story.project_id, budget.cap
+    ):
         return False
     enforced = limits.session_budget_mode == "enforce"
     consequence = "the session is being ended" if enforced else "the session continues"
     title = f"session token budget exceeded: {story.key}"
-    message = f"{standing} in one {session.stage} session; {consequence}"
-    _announce(store, session, story, SESSION_EXCEEDED, title, message, standing)
+    message = f"{budget} in one {session.stage} session; {consequence}"
+    _announce(store, session, story, EventKind.SESSION_BUDGET_EXCEEDED, title, message, budget)
     return True
 
 
-def story_warning(standing: Standing, story_budget_mode: str = "warn") -> str:
+def story_warning(budget: BudgetStatus, story_budget_mode: str = "warn") -> str:
     if story_budget_mode == "enforce":
         return (
-            f'{standing}; story_budget_mode is "enforce": the agent has session_budget_grace_s to '
+            f'{budget}; story_budget_mode is "enforce": the agent has session_budget_grace_s to '
             "wrap up, and an unfinished story is deferred. To go on, raise max_tokens_per_story."
         )
-    return f"{standing}; advisory: story continues. For a hard stop, set max_tokens_per_run."
+    return f"{budget}; advisory: story continues. For a hard stop, set max_tokens_per_run."
 
 
 def _announce(
     store: Store,
     session: Session,
     story: StoredStory,
-    kind: str,
+    kind: EventKind,
     title: str,
     message: str,
-    standing: Standing,
+    budget: BudgetStatus,
 ) -> None:
     journal.append(
         store,
@@ -111,8 +117,8 @@ def _announce(
         journal.Urgency.NOTIFY,
         story=story.key,
         session=session.id,
-        weighted=standing.weighted,
-        total=standing.usage.raw,
-        budget=standing.cap,
-        estimated=standing.estimated,
+        weighted=budget.weighted,
+        total=budget.usage.raw,
+        budget=budget.cap,
+        estimated=budget.estimated,
     )

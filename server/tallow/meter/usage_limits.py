@@ -2,19 +2,12 @@
 
 import time
 from dataclasses import dataclass
-from enum import StrEnum
 
 from tallow.store import journal
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Event
 from tallow.store.runs import Run, State
-
-
-class LimitEvent(StrEnum):
-    REACHED = "limit-reached"
-    LIFTED = "limit-lifted"
-    FALLBACK = "fallback"
-    WAIT = "usage-limit"
 
 
 @dataclass(frozen=True)
@@ -42,19 +35,24 @@ class Wait:
 
 def limits_reached(store: Store, run_id: str) -> dict[str, Limit]:
     """Return the run's limits, by the id of the agent that reached each."""
-    kinds = LimitEvent.REACHED, LimitEvent.LIFTED, LimitEvent.FALLBACK, "run-resume"
+    kinds = (
+        EventKind.LIMIT_REACHED,
+        EventKind.LIMIT_LIFTED,
+        EventKind.FALLBACK,
+        EventKind.RUN_RESUME,
+    )
     by_agent: dict[str, list[Event]] = {}
     last_resume_id = 0
     for event in journal.of_kinds(store, run_id, kinds):
-        if event.kind == "run-resume":
+        if event.kind == EventKind.RUN_RESUME:
             last_resume_id = event.id
-        elif event.kind == LimitEvent.LIFTED:
+        elif event.kind == EventKind.LIMIT_LIFTED:
             by_agent.pop(event.fields["agent_id"], None)
         else:
             by_agent.setdefault(event.fields["agent_id"], []).append(event)
     limits = {}
     for agent_id, events in by_agent.items():
-        if reached := [event for event in events if event.kind == LimitEvent.REACHED]:
+        if reached := [event for event in events if event.kind == EventKind.LIMIT_REACHED]:
             limits[agent_id] = Limit(
                 cause=reached[-1].fields["cause"],
                 reached_at=reached[-1].ts,
@@ -73,7 +71,7 @@ def current_wait(store: Store, run: Run) -> Wait | None:
         return None
     waits = [
         event
-        for event in journal.alerts_of_kind(store, run.id, LimitEvent.WAIT)
+        for event in journal.alerts_of_kind(store, run.id, EventKind.LIMIT_WAIT)
         if event.fields["resets_at"] > time.time() and not _is_over(store, run, event)
     ]
     if not waits:
@@ -84,5 +82,7 @@ def current_wait(store: Store, run: Run) -> Wait | None:
 
 def _is_over(store: Store, run: Run, wait: Event) -> bool:
     """A waiting story does nothing, and a resume has a new worker that does not wait yet."""
-    later = journal.of_kinds(store, run.id, ("run-resume", "session-start"), after_id=wait.id)
+    later = journal.of_kinds(
+        store, run.id, (EventKind.RUN_RESUME, EventKind.SESSION_START), after_id=wait.id
+    )
     return any(event.fields.get("story") in (None, wait.fields["story"]) for event in later)

@@ -35,7 +35,7 @@ class Watcher:
         self._indexer = Indexer(store)
         self._logs = Logs(os.environ)
         self._recent: dict[Log, Stamp] = {}
-        self._nurseries: dict[str, Stamp | None] = {}
+        self._new_log_folders: dict[str, Stamp | None] = {}
         self._swept_at = self._active_at = -float("inf")
         self._sweep_seconds = 0.0
 
@@ -43,7 +43,7 @@ class Watcher:
         now = time.monotonic()
         before, self._recent = self._recent, dict(stamped(self._recent))
         self._indexer.index(each for each in self._recent.items() if each not in before.items())
-        has_news = any(stamp_of(path) != stamp for path, stamp in self._nurseries.items())
+        has_news = any(stamp_of(path) != stamp for path, stamp in self._new_log_folders.items())
         if has_news or before != self._recent:
             self._active_at = now
         is_active = now - self._active_at < _ACTIVE_SECONDS
@@ -54,8 +54,8 @@ class Watcher:
     def _sweep(self) -> None:
         started = time.process_time()
         roots = work_trees(self._root)
-        nurseries = self._logs.nurseries(roots, time.strftime("%Y/%m/%d"))
-        self._nurseries = {path: stamp_of(path) for path in nurseries}
+        new_log_folders = self._logs.new_log_folders(roots, time.strftime("%Y/%m/%d"))
+        self._new_log_folders = {path: stamp_of(path) for path in new_log_folders}
         stamps = sorted(stamped(self._logs.find(roots)), key=lambda each: each[1])
         # Reading is left out, and finding each log's bookmark costs about as much again.
         self._sweep_seconds = 2 * (time.process_time() - started)

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 from tallow.budget.usage import Request
 from tallow.config.models import Limits
+from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import announce_night_cap, night_standing
+from tallow.meter.night import announce_night_cap, night_budget
 from tallow.meter.record import record_usage
-from tallow.meter.standing import Standing
 from tallow.store import checkpoints, journal, sessions
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import Run
 from tallow.store.sessions import Session
 
@@ -35,14 +36,14 @@ class Account:
         with self._turn:
             return settings_in_force(self._store, self._run.id).limits
 
-    def standing(self) -> Standing:
+    def budget(self) -> BudgetStatus:
         with self._turn:
-            return night_standing(self._store, self._run.id)
+            return night_budget(self._store, self._run.id)
 
     def free_tokens(self) -> int | None:
         """None with no cap."""
         with self._turn:
-            headroom = self.standing().headroom
+            headroom = self.budget().headroom
             held = checkpoints.held_tokens(self._store, self._run.id)
             return None if headroom is None else headroom - held
 
@@ -64,7 +65,7 @@ class Account:
             owners = run.project_id, run.id, None
             session = Session(session_id, *owners, step, self._backend, "{}", "", time.time())
             sessions.add(self._store, session)
-            journal.append(self._store, run.id, "night-step", f"step: {step}", step=step)
+            journal.append(self._store, run.id, EventKind.NIGHT_STEP, f"step: {step}", step=step)
 
     def end(self, step: str, outcome: str, *, incomplete: bool = False) -> None:
         with self._turn:

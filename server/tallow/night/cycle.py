@@ -35,6 +35,7 @@ from tallow.night.task_json import task_from_json
 from tallow.night.training import recall, task_sets
 from tallow.store import journal, nights
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import Run
 
 BUDGET_REACHED = "token budget for the night was reached"
@@ -84,12 +85,12 @@ class Cycle:
         return self.inputs.tasks("recalled", nearest) if self.outcome.tasks else []
 
     def _warn_of_a_small_cap(self, documents: Documents) -> None:
-        cap_tokens = self.steps.account.standing().cap
+        cap_tokens = self.steps.account.budget().cap
         if cap_tokens and not self.steps.account.has_begun(CONSOLIDATION):
             tasks, root = self.outcome.tasks, self.run.root
             steps = estimate_night(root, tasks, documents, self.settings, cap_tokens, self._mining)
             if warning := small_cap_warning(steps, cap_tokens):
-                journal.append(self.store, self.run.id, "warning", "warning", warning)
+                journal.append(self.store, self.run.id, EventKind.WARNING, "warning", warning)
 
     def _consolidate(self, work: Consolidation, *, edit_memory: bool, prefix: str = "") -> None:
         run = self.steps.run

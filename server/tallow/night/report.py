@@ -5,7 +5,7 @@ from dataclasses import asdict
 from statistics import fmean
 from typing import Any
 
-from tallow.meter.standing import Standing
+from tallow.meter.budget_status import BudgetStatus
 from tallow.night import gate
 from tallow.night.consolidation import Consolidation
 from tallow.night.edit import Edit
@@ -17,7 +17,7 @@ from tallow.system.text import listing
 Json = dict[str, Any]
 
 
-def findings(outcome: Outcome, skipped_steps: list[str], standing: Standing) -> Json:
+def findings(outcome: Outcome, skipped_steps: list[str], budget: BudgetStatus) -> Json:
     skipped = budget_skipped(skipped_steps)
     main, scored = outcome.main, [result.score for result in outcome.held_out if result.score]
     held_out = scored and {
@@ -34,7 +34,7 @@ def findings(outcome: Outcome, skipped_steps: list[str], standing: Standing) -> 
         "skill_groups": [_group(group) for group in outcome.groups],
         "budget_skipped": skipped,
         "budget_stopped": bool(skipped_steps),
-        "notes": _notes(outcome, skipped, standing),
+        "notes": _notes(outcome, skipped, budget),
     }
 
 
@@ -140,10 +140,10 @@ def _group(group: Group) -> Json:
     }
 
 
-def _notes(outcome: Outcome, skipped: list[str], standing: Standing) -> list[str]:
+def _notes(outcome: Outcome, skipped: list[str], budget: BudgetStatus) -> list[str]:
     notes = [*outcome.mining_notes]
     if skipped:
-        spend = f"{standing.weighted} of {standing.cap} weighted tokens"
+        spend = f"{budget.weighted} of {budget.cap} weighted tokens"
         notes.append(f"max_tokens_per_night reached ({spend}); skipped: {', '.join(skipped)}")
     for work in outcome.consolidations():
         of = "" if work is outcome.main else f" of {work.original.skill.name}"
@@ -156,6 +156,6 @@ def _notes(outcome: Outcome, skipped: list[str], standing: Standing) -> list[str
             notes.append(f"A regex took too long, so {listing(slow)} was left out. Simplify it.")
         if unscored := len(no_score) - len(slow):
             notes.append(f"The judge's reply was unreadable for {unscored} answers{of}, left out.")
-    if standing.estimated:
+    if budget.estimated:
         notes.append("Some replies reported no usage, so their tokens are estimated from length.")
     return notes

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from tallow.meter.budget_status import budget_status_of
 from tallow.meter.halt import Halt, pause
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import night_standing
-from tallow.meter.standing import standing_of
+from tallow.meter.night import night_budget
 from tallow.models import handoff
 from tallow.models.choose import ROLES, Role, open_model
 from tallow.models.contract import Model, ModelError
@@ -26,12 +26,11 @@ from tallow.night.task import Task
 from tallow.night.task_json import task_to_json
 from tallow.store import journal, nights, runs, sessions
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Urgency
 from tallow.store.nights import PastNight
 from tallow.store.runs import Run, State
 from tallow.system.files import write_atomically
-
-PROPOSAL_READY = "proposal-ready"
 
 
 def run_night(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
@@ -70,7 +69,7 @@ def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
         account.close()
         failure = {"gate_action": "failed", "notes": [str(error)], "no_edits_reason": str(error)}
         # A night that had finished keeps its report, which is the evidence for its proposals.
-        if not any(event.kind == "night-end" for event in journal.of_run(store, run.id)):
+        if not any(event.kind == EventKind.NIGHT_END for event in journal.of_run(store, run.id)):
             _write_reports(cycle, _report(cycle, Outcome(tasks=cycle.outcome.tasks)) | failure)
         raise Halt(State.FAILED, str(error)) from error
     finally:
@@ -81,7 +80,12 @@ def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
     with store.write():
         ending = {member: report[member] for member in ("gate_action", "budget_stopped")}
         journal.append(
-            store, run.id, "night-end", "report written", str(folder / "report.md"), **ending
+            store,
+            run.id,
+            EventKind.NIGHT_END,
+            "report written",
+            str(folder / "report.md"),
+            **ending,
         )
         if not report["dry_run"]:
             _record(cycle, report)
@@ -90,8 +94,8 @@ def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
 
 def _report(cycle: Cycle, outcome: Outcome) -> Json:
     store, run = cycle.store, cycle.run
-    standing, dry_run = night_standing(store, run.id), run.options["dry_run"]
-    shown = replace(standing, cache_read_weight=run.display_weight)
+    budget, dry_run = night_budget(store, run.id), run.options.dry_run
+    shown = replace(budget, cache_read_weight=run.display_weight)
     return {
         "run": run.id,
         "run_dir": str(runs.folder(store, run.id)),
@@ -100,15 +104,15 @@ def _report(cycle: Cycle, outcome: Outcome) -> Json:
         "dry_run": dry_run,
         "started_at": _instant(run.started_at),
         "ended_at": _instant(time.time()),
-        **findings(outcome, cycle.steps.skipped, standing),
+        **findings(outcome, cycle.steps.skipped, budget),
         "gate_no_regression": cycle.settings.night.gate_no_regression,
         "staged": [] if dry_run else [change.document.name for change in outcome.changes()],
-        "max_tokens_per_night": standing.cap,
+        "max_tokens_per_night": budget.cap,
         "tokens_used": shown.weighted,
         "usage": shown.as_json(),
-        "estimated": standing.estimated,
+        "estimated": budget.estimated,
         "steps": [
-            {"step": step.stage, **standing_of([step], run.display_weight).as_json()}
+            {"step": step.stage, **budget_status_of([step], run.display_weight).as_json()}
             for step in sessions.of_run(store, run.id)
         ],
     }
@@ -159,9 +163,11 @@ def _record(cycle: Cycle, report: Json) -> None:
         if staged := [
             each.name for each in pending(store, run.project_id) if each.run_id == run.id
         ]:
-            journal.withdraw_notifications(store, run.project_id, [PROPOSAL_READY])
+            journal.withdraw_notifications(store, run.project_id, [EventKind.PROPOSAL_READY])
             words = f"night {report['night']} has a proposal", f"edits to {', '.join(staged)}"
-            journal.append(store, run.id, PROPOSAL_READY, *words, Urgency.NOTIFY, files=staged)
+            journal.append(
+                store, run.id, EventKind.PROPOSAL_READY, *words, Urgency.NOTIFY, files=staged
+            )
 
 
 def _for_the_archive(tasks: Iterable[Task]) -> list[Json]:

@@ -54,7 +54,7 @@ class Steps:
             return self._skip(name)
         # A step that had ended is free to repeat, unless another model or setting makes it new.
         is_repeat = has_begun and self.account.has_ended(name)
-        may_pay = not ((is_repeat or self.skipped) and self.account.standing().is_reached)
+        may_pay = not ((is_repeat or self.skipped) and self.account.budget().is_reached)
         self.account.begin(name)
         outcome = "halted"
         try:
@@ -80,7 +80,7 @@ class Steps:
 
     def _skip(self, name: str) -> bool:
         self.skipped.append(name)
-        standing = self.account.standing()
-        self.evidence.log("budget", "skip", step=name, spent=standing.weighted, cap=standing.cap)
+        budget = self.account.budget()
+        self.evidence.log("budget", "skip", step=name, spent=budget.weighted, cap=budget.cap)
         self.account.announce_cap()
         return False

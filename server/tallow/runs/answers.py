@@ -5,6 +5,7 @@ from tallow.runs.liveness import observe, unfinished_story_run
 from tallow.runs.project import Project
 from tallow.store import journal, questions
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import State
 from tallow.system.errors import RefusedError
@@ -36,7 +37,7 @@ def answer(store: Store, project: Project, text: str, key: str | None = None) ->
     with store.write():
         questions.answer(store, question, text.strip())
         title = f"answered: {question.key}"
-        journal.append(store, question.run_id, "answer", title, text, story=question.key)
+        journal.append(store, question.run_id, EventKind.ANSWER, title, text, story=question.key)
     return question
 
 

@@ -8,17 +8,18 @@ from tallow.budget.caps import is_higher, roomier_cap
 from tallow.config.edit import write_setting
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
+from tallow.meter.budget_status import story_budget
 from tallow.meter.hard_caps import DAY_CAP, RUN_CAP, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_standing
+from tallow.meter.night import NIGHT_CAP, night_budget
 from tallow.meter.record import rearm_story
-from tallow.meter.standing import STORY_EXCEEDED, story_standing
 from tallow.runs.launch import refuse_at_a_hard_cap
 from tallow.runs.liveness import find_run, live_runs, observe
 from tallow.runs.project import Project
 from tallow.runs.resume import resume
 from tallow.store import journal, latches, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 
@@ -45,7 +46,7 @@ def raise_cap(
     with store.write():
         if story_key is not None:
             _raise_one_story(store, project, story_key, cap_tokens, limits)
-        for story_id in latches.subjects(store, STORY_EXCEEDED, project.id):
+        for story_id in latches.subjects(store, EventKind.STORY_BUDGET_EXCEEDED, project.id):
             rearm_story(store, stories.get(store, int(story_id)), limits)
         for run in live:
             _journal_raise(store, run, limit, cap_tokens, story_key)
@@ -60,8 +61,8 @@ def go_on_with_cap(store: Store, project: Project, name: str, limit: str, tokens
     if limit not in (RUN_CAP, DAY_CAP) and not (limit == NIGHT_CAP and run.is_night):
         raise RefusedError(f"{limit} cannot be raised for run {run.id} alone.")
     if limit == NIGHT_CAP:
-        run, standing = _once_wound_up(store, run), night_standing(store, run.id)
-        tokens = roomier_cap(standing.weighted, standing.cap) if tokens is None else tokens
+        run, budget = _once_wound_up(store, run), night_budget(store, run.id)
+        tokens = roomier_cap(budget.weighted, budget.cap) if tokens is None else tokens
     cap_tokens = checked_cap(limit, tokens)
     if run.state is State.RUNNING:
         with store.write():
@@ -85,7 +86,7 @@ def _once_wound_up(store: Store, run: Run) -> Run:
     deadline = time.monotonic() + _WINDING_UP_SECONDS
     while (
         (run := observe(store, run.id)).state is State.RUNNING
-        and night_standing(store, run.id).is_reached
+        and night_budget(store, run.id).is_reached
         and all(step.ended_at for step in sessions.of_run(store, run.id))
         and time.monotonic() < deadline
     ):
@@ -99,7 +100,7 @@ def _journal_raise(
     cap = f"a cap of {cap_tokens:,} weighted tokens" if cap_tokens else "no cap"
     words = f"{story_key or limit} now has {cap}"
     fields = {"limit": limit, "tokens": cap_tokens, "story": story_key}
-    journal.append(store, run.id, "budget-raised", "cap raised", words, **fields)
+    journal.append(store, run.id, EventKind.BUDGET_RAISED, "cap raised", words, **fields)
 
 
 def checked_cap(limit: str, tokens: object) -> int:
@@ -129,7 +130,7 @@ def _raise_one_story(
     story = stories.last_worked_on(store, project.id, key)
     if story is None:
         raise RefusedError(f"No run has worked on a story {key}.")
-    cap_now = story_standing(store, story, limits).cap
+    cap_now = story_budget(store, story, limits).cap
     if is_higher(cap_now, cap_tokens):
         raise RefusedError(f"{key} already has a higher cap than {cap_tokens:,} weighted tokens.")
     stories.raise_cap(store, story.id, cap_tokens)

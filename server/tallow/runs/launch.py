@@ -4,7 +4,6 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
 
 from tallow.config.models import Limits, Settings
 from tallow.meter.hard_caps import reached_hard_cap
@@ -14,7 +13,8 @@ from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project
 from tallow.store import journal, runs
 from tallow.store.database import Store
-from tallow.store.runs import NIGHT, Run, State
+from tallow.store.event_kinds import EventKind
+from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.system import locks
 from tallow.system.detach import start_detached
 from tallow.system.errors import RefusedError, TallowError
@@ -23,7 +23,7 @@ _CLEAN_UP_SECONDS = 15
 
 
 def new_run(
-    store: Store, project: Project, kind: str, settings: Settings, options: dict[str, Any]
+    store: Store, project: Project, kind: RunKind, settings: Settings, options: RunOptions
 ) -> Run:
     run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     refuse_at_a_hard_cap(store, run_id, settings.limits, "Raise it, or wait for tomorrow.")
@@ -47,9 +47,9 @@ def start_run(
 ) -> Run:
     with launching(store, run, project_lock):
         runs.add(store, run)
-        journal.append(store, run.id, "run-start", f"run {run.id} started", summary)
+        journal.append(store, run.id, EventKind.RUN_START, f"run {run.id} started", summary)
         for warning in warnings:
-            journal.append(store, run.id, "warning", "warning", warning)
+            journal.append(store, run.id, EventKind.WARNING, "warning", warning)
     return observe(store, run.id)
 
 
@@ -59,12 +59,12 @@ def refuse_at_a_hard_cap(store: Store, run_id: str, limits: Limits, advice: str)
 
 
 @contextmanager
-def sole_run(store: Store, project: Project, kind: str) -> Iterator[int]:
+def sole_run(store: Store, project: Project, kind: RunKind) -> Iterator[int]:
     """Hold the lock that allows a project one night, and one run that edits its work tree.
 
     Guards hold it too, so after a worker's death it stays taken until the agent is gone.
     """
-    is_night = kind == NIGHT
+    is_night = kind == RunKind.NIGHT
     path = project_lock_path(store, project.ensure_id(store), is_night=is_night)
     path.parent.mkdir(exist_ok=True)
     with ExitStack() as stack:
@@ -96,7 +96,7 @@ def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
         with store.write():
             own_lock = stack.enter_context(locks.hold(run_lock(store, run_id)))
             journal.withdraw_notifications(
-                store, run.project_id, [f"run-{state}" for state in State]
+                store, run.project_id, [EventKind.RUN_PAUSED, EventKind.RUN_FAILED]
             )
             yield
             write_note(own_lock, Note(run_id))

@@ -13,7 +13,7 @@ from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.store.runs import NIGHT, Run
+from tallow.store.runs import Run, RunKind, RunOptions
 from tallow.system.errors import InputError, Problem, RefusedError
 
 
@@ -57,8 +57,8 @@ def start_night(
 ) -> Run:
     plan = plan_night(project, tasks_path)
     refuse_unusable_models(project, plan.settings)
-    with sole_run(store, project, NIGHT) as lock:
-        run = new_run(store, project, NIGHT, plan.settings, {"dry_run": dry_run})
+    with sole_run(store, project, RunKind.NIGHT) as lock:
+        run = new_run(store, project, RunKind.NIGHT, plan.settings, RunOptions(dry_run=dry_run))
         inputs = Inputs(project.root, runs.folder(store, run.id))
         inputs.documents(lambda: plan.documents)
         subject = "this project's sessions"

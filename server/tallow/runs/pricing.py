@@ -6,12 +6,12 @@ from tallow.config.models import Settings, Stage
 from tallow.meter.dollar_caps import SET_A_PRICE, dollar_stop
 from tallow.meter.prices import rates_for
 from tallow.store.database import Store
-from tallow.store.runs import NIGHT, SWEEP
+from tallow.store.runs import RunKind
 from tallow.system.errors import RefusedError
 
 
 def refuse_past_a_dollar_cap(
-    store: Store, kind: str, run_id: str | None, settings: Settings
+    store: Store, kind: RunKind, run_id: str | None, settings: Settings
 ) -> None:
     if not (settings.limits.max_usd_per_run or settings.limits.max_usd_per_day):
         return
@@ -26,8 +26,8 @@ def refuse_past_a_dollar_cap(
         raise RefusedError(stop)
 
 
-def _paid_models(kind: str, settings: Settings) -> Iterator[tuple[str, str | None]]:
-    if kind == NIGHT:
+def _paid_models(kind: RunKind, settings: Settings) -> Iterator[tuple[str, str | None]]:
+    if kind == RunKind.NIGHT:
         from tallow.models.choose import ROLES, TABLES, model_settings
 
         for role in ROLES:
@@ -38,7 +38,7 @@ def _paid_models(kind: str, settings: Settings) -> Iterator[tuple[str, str | Non
     stages: dict[Stage, bool] = {
         "repair": True,
         "review": settings.stories.review,
-        "triage": kind == SWEEP,
+        "triage": kind == RunKind.SWEEP,
     }
     for stage, is_used in stages.items():
         if is_used:

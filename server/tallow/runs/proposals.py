@@ -11,6 +11,7 @@ from tallow.runs.liveness import live_runs
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Urgency
 from tallow.store.runs import Run
 from tallow.system.errors import RefusedError, TallowError
@@ -41,11 +42,15 @@ def adopt_confirmed(store: Store, run: Run) -> None:
     try:
         adopt(store, find_project(run.root), chosen)
     except TallowError as error:
-        journal.append(store, run.id, "warning", "not adopted", str(error), Urgency.ATTENTION)
+        journal.append(
+            store, run.id, EventKind.WARNING, "not adopted", str(error), Urgency.ATTENTION
+        )
         return
     names = [proposal.name for proposal in chosen]
     message = f"edits to {', '.join(names)}. `tallow undo` takes them back."
-    journal.append(store, run.id, "adopted", "adopted", message, Urgency.NOTIFY, files=names)
+    journal.append(
+        store, run.id, EventKind.ADOPTED, "adopted", message, Urgency.NOTIFY, files=names
+    )
 
 
 def _refuse_beside_a_story(store: Store, project: Project) -> None:

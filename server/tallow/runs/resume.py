@@ -6,16 +6,17 @@ from tallow.budget.caps import is_higher
 from tallow.config.changes import describe_changes
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
+from tallow.meter.budget_status import budget_status_of_run
 from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_caps, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_standing, was_cut_short
-from tallow.meter.standing import standing_of_run
+from tallow.meter.night import NIGHT_CAP, night_budget, was_cut_short
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Urgency
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
@@ -46,11 +47,16 @@ def resume(
         with launching(store, run, lock):
             _make_room(store, run, settings.limits, budget)
             runs.reopen(store, run.id, project.root, settings.model_dump_json())
-            journal.append(store, run.id, "run-resume", f"run {run.id} resumed")
+            journal.append(store, run.id, EventKind.RUN_RESUME, f"run {run.id} resumed")
             if changes:
                 words = "settings changed since the run last read them", "; ".join(changes)
                 journal.append(
-                    store, run.id, "settings-changed", *words, Urgency.ATTENTION, changes=changes
+                    store,
+                    run.id,
+                    EventKind.SETTINGS_CHANGED,
+                    *words,
+                    Urgency.ATTENTION,
+                    changes=changes,
                 )
     return observe(store, run.id)
 
@@ -65,7 +71,7 @@ def _choose(store: Store, project: Project, name: str | None) -> Run:
 
 def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> None:
     """Runs in the resume's transaction, so a refusal takes back the cap that it set."""
-    stopped_at = night_standing(store, run.id).cap
+    stopped_at = night_budget(store, run.id).cap
     if budget is not None:
         in_the_way = [reached.limit for reached in reached_hard_caps(store, run.id, limits)]
         if not in_the_way or run.state is State.FINISHED:
@@ -77,7 +83,7 @@ def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> No
     )
     if run.state is State.FINISHED:
         cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
-        spent = standing_of_run(store, run.id, limits.cache_read_weight).weighted
+        spent = budget_status_of_run(store, run.id, limits.cache_read_weight).weighted
         if not is_higher(cap, max(stopped_at, spent)):
             raise RefusedError(
                 f"The night stopped at {NIGHT_CAP}, having spent {spent:,} of {stopped_at:,} "

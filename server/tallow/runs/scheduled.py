@@ -8,23 +8,22 @@ from tallow.runs.nights import start_night
 from tallow.runs.project import find_project
 from tallow.store import journal
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import State
 from tallow.system import locks
 from tallow.system.errors import TallowError
-
-SCHEDULED_NIGHT = "scheduled-night"
 
 
 def run_scheduled_night(root: Path) -> int:
     project = find_project(root)
     with Store() as store:
         project_id = project.ensure_id(store)
-        journal.withdraw_notifications(store, project_id, [SCHEDULED_NIGHT])
+        journal.withdraw_notifications(store, project_id, [EventKind.SCHEDULED_NIGHT])
         try:
             run = start_night(store, project)
         except TallowError as error:
             title = "the scheduled night did not start"
-            journal.notify_project(store, project_id, SCHEDULED_NIGHT, title, str(error))
+            journal.notify_project(store, project_id, EventKind.SCHEDULED_NIGHT, title, str(error))
             raise
         with locks.hold(run_lock(store, run.id)):
             pass
@@ -32,7 +31,9 @@ def run_scheduled_night(root: Path) -> int:
         # A pause, a failure or a proposal has a notification of its own.
         if not journal.unshown(store, run.id):
             title = f"the scheduled night is {run.state}"
-            journal.notify_project(store, project_id, SCHEDULED_NIGHT, title, run.reason or "")
+            journal.notify_project(
+                store, project_id, EventKind.SCHEDULED_NIGHT, title, run.reason or ""
+            )
         return int(run.state is not State.FINISHED)
 
 

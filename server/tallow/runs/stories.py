@@ -7,32 +7,31 @@ from tallow.runs.liveness import unfinished_story_run
 from tallow.runs.project import Project
 from tallow.store import questions, runs, stories
 from tallow.store.database import Store
-from tallow.store.runs import STORIES, SWEEP, Run
+from tallow.store.runs import Run, RunKind, RunOptions, Selection
 from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
-from tallow.stories.selection import Selection, to_options
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.system.errors import RefusedError
 from tallow.system.text import listing, one_line
 
 
 def start_stories(store: Store, project: Project, selection: Selection) -> Run:
-    return _start(store, project, STORIES, selection)
+    return _start(store, project, RunKind.STORIES, selection)
 
 
 def start_sweep(store: Store, project: Project, max_bundles: int | None = None) -> Run:
-    return _start(store, project, SWEEP, Selection(max_stories=max_bundles))
+    return _start(store, project, RunKind.SWEEP, Selection(max_stories=max_bundles))
 
 
 def preview_sweep(project: Project) -> Plan:
     return plan_sweep(project.root, load_settings(project.root))
 
 
-def _start(store: Store, project: Project, kind: str, selection: Selection) -> Run:
+def _start(store: Store, project: Project, kind: RunKind, selection: Selection) -> Run:
     settings = load_settings(project.root)
     with sole_run(store, project, kind) as lock:
         # First, since a killed agent may have left files that would make the tree look dirty.
         settle_dead_sessions(store, project.ensure_id(store))
-        if kind == SWEEP:
+        if kind == RunKind.SWEEP:
             plan = plan_sweep(project.root, settings)
         else:
             plan = plan_stories(project.root, settings, selection)
@@ -40,7 +39,7 @@ def _start(store: Store, project: Project, kind: str, selection: Selection) -> R
         _refuse_to_repeat_carried_tasks(store, project, plan)
         _refuse_to_abandon_a_story(store, project, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
-        options = to_options(plan.workspace, selection)
+        options = RunOptions(plan.workspace.backlog_name, plan.workspace.stories_name, selection)
         run = new_run(store, project, kind, settings, options)
         summary = f"{len(plan.stories):,} to do in {plan.workspace.backlog_name}"
         return start_run(store, run, lock, summary, plan.warnings)
@@ -55,7 +54,7 @@ def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
     """A new run would pay to reach the same question, and would strand any parked work."""
     if not (latest := unfinished_story_run(store, project)):
         return
-    begun = stories.in_run(store, latest.id, only_in_hand=True)
+    begun = stories.in_run(store, latest.id, only_unsettled=True)
     parked = {stories.get(store, each.story_id).key for each in begun if each.is_parked}
     in_the_way = parked | {story.key for story in plan.stories}
     if asked := [each for each in questions.of_run(store, latest.id) if each.key in in_the_way]:
@@ -83,7 +82,7 @@ def _refuse_to_abandon_a_story(
 ) -> None:
     """Changes that an unfinished run left are paid for, so "stash them" would be bad advice."""
     latest = unfinished_story_run(store, project)
-    if not (latest and (unsettled := stories.in_run(store, latest.id, only_in_hand=True))):
+    if not (latest and (unsettled := stories.in_run(store, latest.id, only_unsettled=True))):
         return
     try:
         folders = (runs.folder(store, latest.id) / p.worktree for p in unsettled if p.worktree)

@@ -15,8 +15,9 @@ from tallow.meter.in_force import settings_in_force
 from tallow.runs.lock_notes import Note, write_note
 from tallow.store import journal, runs
 from tallow.store.database import Store, StoreError
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Urgency
-from tallow.store.runs import Run, State
+from tallow.store.runs import Run, RunKind, State
 from tallow.system import desktop, posix
 from tallow.system.awake import staying_awake
 from tallow.system.errors import TallowError
@@ -88,7 +89,7 @@ def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
     from tallow.stories.loop import run_stories
     from tallow.stories.sweep import run_sweep
 
-    return (run_sweep if run.kind == runs.SWEEP else run_stories)(store, run, held_locks)
+    return (run_sweep if run.kind == RunKind.SWEEP else run_stories)(store, run, held_locks)
 
 
 def _end(store: Store, run_id: str, state: State, reason: str) -> None:
@@ -96,7 +97,7 @@ def _end(store: Store, run_id: str, state: State, reason: str) -> None:
     urgency = Urgency.NOTIFY if needs_a_person else Urgency.ROUTINE
     with store.write():
         journal.append(
-            store, run_id, f"run-{state}", f"run {state}", reason, urgency, reason=reason
+            store, run_id, EventKind(f"run-{state}"), f"run {state}", reason, urgency, reason=reason
         )
         # Written before the state is visible, so that whoever sees the end finds the file whole.
         write_attention(store, run_id)

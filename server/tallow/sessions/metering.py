@@ -7,12 +7,12 @@ from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
 from tallow.budget.usage import Request
 from tallow.config.models import Limits
 from tallow.meter import unrecorded
+from tallow.meter.budget_status import session_budget, story_budget
 from tallow.meter.halt import due_halt
 from tallow.meter.hard_caps import DAY_CAP, cap_in_force
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.meter.recorder import Recorder
-from tallow.meter.standing import session_standing, story_standing
 from tallow.sessions.run import run_session
 from tallow.store import sessions, stories
 from tallow.store.database import Store
@@ -70,14 +70,14 @@ class SessionMeter:
         store, story_id = self.store, self.session.story_id
         if limits.story_budget_mode != "enforce" or story_id is None:
             return False
-        stored = story_standing(store, stories.get(store, story_id), limits)
+        stored = story_budget(store, stories.get(store, story_id), limits)
         return stored.plus(unrecorded.usage(store, lambda each: each.story_id == story_id)).is_over
 
     def _session_must_end(self, limits: Limits) -> bool:
         store, session_id = self.store, self.session.id
         if limits.session_budget_mode != "enforce":
             return False
-        stored = session_standing(sessions.get(store, session_id), limits)
+        stored = session_budget(sessions.get(store, session_id), limits)
         return stored.plus(unrecorded.usage(store, lambda each: each.id == session_id)).is_over
 
 

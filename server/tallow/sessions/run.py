@@ -141,7 +141,7 @@ def _supervise(
             return exit_code
         if order is Order.STOP:
             return STOPPED
-        if result := adapter.hopeless():
+        if result := adapter.fatal_error():
             return result
         if order is not Order.WRAP_UP:
             grace = None

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any
 
 from tallow.store.database import Row, Store
+from tallow.store.event_kinds import EventKind
 from tallow.system.text import one_line
 
 
@@ -24,6 +25,7 @@ class Event:
     run_id: str | None
     ts: float
     kind: str
+    """An EventKind, unless a later release that shares the store wrote it."""
     title: str
     message: str
     fields: dict[str, Any]
@@ -37,7 +39,7 @@ class Event:
 def append(
     store: Store,
     run_id: str,
-    kind: str,
+    kind: EventKind,
     title: str,
     message: str = "",
     urgency: Urgency = Urgency.ROUTINE,
@@ -51,7 +53,9 @@ def append(
     store.change(sql, time.time(), kind, *words, json.dumps(fields), urgency, run_id)
 
 
-def notify_project(store: Store, project_id: str, kind: str, title: str, message: str) -> None:
+def notify_project(
+    store: Store, project_id: str, kind: EventKind, title: str, message: str
+) -> None:
     """A notification that belongs to no run."""
     words = {"title": one_line(title), "message": one_line(message, 1_000), "fields": "{}"}
     about = {"project_id": project_id, "ts": time.time(), "kind": kind}
@@ -69,14 +73,14 @@ def alerts(store: Store, run_id: str) -> list[Event]:
     return [_event(row) for row in store.rows(sql, run_id)]
 
 
-def alerts_of_kind(store: Store, run_id: str, kind: str) -> list[Event]:
+def alerts_of_kind(store: Store, run_id: str, kind: EventKind) -> list[Event]:
     sql = """SELECT * FROM journal INDEXED BY alerts
              WHERE run_id = ? AND urgency > 0 AND kind = ? ORDER BY id"""
     return [_event(row) for row in store.rows(sql, run_id, kind)]
 
 
 def of_kinds(
-    store: Store, run_id: str, kinds: tuple[str, ...], *, after_id: int = 0
+    store: Store, run_id: str, kinds: tuple[EventKind, ...], *, after_id: int = 0
 ) -> list[Event]:
     sql = """SELECT * FROM journal WHERE run_id = ? AND id > ?
              AND kind IN (SELECT value FROM json_each(?)) ORDER BY id"""
@@ -88,7 +92,7 @@ def newest_id(store: Store) -> int:
 
 
 def run_events_between(
-    store: Store, project_id: str | None, kinds: tuple[str, ...], after_id: int, last_id: int
+    store: Store, project_id: str | None, kinds: tuple[EventKind, ...], after_id: int, last_id: int
 ) -> list[Row]:
     """Only each event's `kind`, `run_id` and `run_kind`, oldest first."""
     sql = """SELECT journal.kind, run_id, runs.kind AS run_kind
@@ -112,7 +116,7 @@ def unshown(store: Store, run_id: str) -> list[Event]:
     return [_event(row) for row in store.rows(sql, run_id)]
 
 
-def withdraw_notifications(store: Store, project_id: str, kinds: list[str]) -> None:
+def withdraw_notifications(store: Store, project_id: str, kinds: list[EventKind]) -> None:
     sql = """UPDATE journal SET shown_at = ? WHERE project_id = ? AND urgency = 2
              AND shown_at IS NULL AND kind IN (SELECT value FROM json_each(?))"""
     store.change(sql, time.time(), project_id, json.dumps(kinds))

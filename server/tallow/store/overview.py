@@ -6,7 +6,7 @@ from tallow.budget.money import ModelUsage
 from tallow.budget.usage import Usage
 from tallow.store import stories
 from tallow.store.database import Store
-from tallow.store.runs import NIGHT, Run
+from tallow.store.runs import Run, RunKind
 from tallow.store.stories import Progress
 
 # An agent's log may round a request's time down, or be read after the run has ended.
@@ -16,7 +16,7 @@ _SLACK_SECONDS = 60
 def recent_runs(store: Store, project_id: str | None, *, nights: bool, most: int) -> list[str]:
     """Newest first."""
     sql = "SELECT id FROM runs WHERE project_id = ? AND (kind = ?) = ? ORDER BY rowid DESC LIMIT ?"
-    return [row["id"] for row in store.rows(sql, project_id, NIGHT, nights, most)]
+    return [row["id"] for row in store.rows(sql, project_id, RunKind.NIGHT, nights, most)]
 
 
 def phase_counts(store: Store, run_id: str) -> dict[str, int]:

@@ -2,14 +2,17 @@
 
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 from tallow.store.database import Row, Store
 
-STORIES, SWEEP, NIGHT = "stories", "sweep", "night"
+
+class RunKind(StrEnum):
+    STORIES = "stories"
+    SWEEP = "sweep"
+    NIGHT = "night"
 
 
 class State(StrEnum):
@@ -23,10 +26,31 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class Selection:
+    """Which of a backlog's stories a run takes."""
+
+    story: str | None = None
+    epic: str | None = None
+    max_stories: int | None = None
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """What a run was asked to do. A night has only `dry_run`."""
+
+    backlog: str = ""
+    """What the run works through, which in a sweep is deferred work."""
+    stories: str | None = None
+    """In a sweep, the project's own backlog, if it has one."""
+    selection: Selection = Selection()
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
 class Run:
     id: str
     project_id: str
-    kind: str
+    kind: RunKind
     root: Path
     state: State
     started_at: float
@@ -34,14 +58,14 @@ class Run:
     """The cache read weight when the run began, so that its totals never shift."""
     settings_json: str
     """The settings in force: those read at the last start or resume, and caps raised since."""
-    options: dict[str, Any]
+    options: RunOptions
     reason: str | None = None
     pid: int | None = None
     ended_at: float | None = None
 
     @property
     def is_night(self) -> bool:
-        return self.kind == NIGHT
+        return self.kind is RunKind.NIGHT
 
 
 def folder(store: Store, run_id: str) -> Path:
@@ -49,6 +73,8 @@ def folder(store: Store, run_id: str) -> Path:
 
 
 def add(store: Store, run: Run) -> None:
+    options = asdict(run.options)
+    names = ("dry_run",) if run.is_night else ("backlog", "stories", "selection")
     store.insert(
         "runs",
         {
@@ -60,7 +86,7 @@ def add(store: Store, run: Run) -> None:
             "started_at": run.started_at,
             "display_weight": run.display_weight,
             "settings": run.settings_json,
-            "options": json.dumps(run.options),
+            "options": json.dumps({name: options[name] for name in names}),
         },
     )
 
@@ -126,16 +152,18 @@ def _stop_file(store: Store, run_id: str) -> Path:
 
 
 def _run(row: Row) -> Run:
+    options = json.loads(row["options"])
+    options["selection"] = Selection(**options.get("selection", {}))
     return Run(
         id=row["id"],
         project_id=row["project_id"],
-        kind=row["kind"],
+        kind=RunKind(row["kind"]),
         root=Path(row["root"]),
         state=State(row["state"]),
         started_at=row["started_at"],
         display_weight=row["display_weight"],
         settings_json=row["settings"],
-        options=json.loads(row["options"]),
+        options=RunOptions(**options),
         reason=row["reason"],
         pid=row["pid"],
         ended_at=row["ended_at"],

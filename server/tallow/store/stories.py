@@ -123,9 +123,9 @@ def save(store: Store, progress: Progress) -> None:
     store.update("progress", where, **_columns(progress))
 
 
-def in_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> list[Progress]:
+def in_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> list[Progress]:
     """In the order begun."""
-    wanted = _UNSETTLED if only_in_hand else "true"
+    wanted = _UNSETTLED if only_unsettled else "true"
     rows = store.rows(
         f"SELECT * FROM progress WHERE run_id = ? AND {wanted} ORDER BY rowid", run_id
     )
@@ -134,7 +134,7 @@ def in_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> list[Pro
 
 def carried_in_run(store: Store, run_id: str) -> dict[str, Progress]:
     """Return the run's carried stories by key, in the order begun."""
-    unsettled = in_run(store, run_id, only_in_hand=True)
+    unsettled = in_run(store, run_id, only_unsettled=True)
     return {get(store, p.story_id).key: p for p in unsettled if p.phase is Phase.CARRIED}
 
 

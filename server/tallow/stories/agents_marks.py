@@ -7,6 +7,7 @@ from pathlib import Path
 from tallow.backlog.files import read_backlog, restore_status, status_files
 from tallow.backlog.model import Status, Story
 from tallow.store import stories
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
@@ -22,14 +23,14 @@ Marks = dict[str, tuple[str, str]]
 def note_marks(job: Job, folder: Path) -> None:
     marks = {
         _name(job, path): {row.key: (row.status, row.written_status) for row in _rows(path)}
-        for path in job.workspace.paperwork
+        for path in job.workspace.control_files
     }
     write_atomically(folder / _MARKS, json.dumps(marks))
 
 
 def check_marks(job: Job, folder: Path) -> None:
     before: dict[str, Marks] = json.loads((folder / _MARKS).read_bytes())
-    for path in sorted(job.workspace.paperwork):
+    for path in sorted(job.workspace.control_files):
         was, rows = before.get(_name(job, path), {}), _rows(path)
         is_only_a_copy = job.is_isolated and path in job.workspace.backlogs
         if not is_only_a_copy or status_files(path):
@@ -59,18 +60,22 @@ def _check_ticks(job: Job, path: Path, was: Marks, rows: tuple[Story, ...]) -> N
             f"The work of {listing(taken_back)} is unfinished and set aside. If that mark was "
             "yours, make it again when the run has paused."
         )
-        job.alert("mark-taken-back", "a mark was taken back after", message, keys=taken_back)
+        job.alert(
+            EventKind.MARK_TAKEN_BACK, "a mark was taken back after", message, keys=taken_back
+        )
     if ticked:
         message = (
             f"{_name(job, path)} now has {listing(ticked)} as done, which Tallow has not "
             "verified and will not run. If that mark is the agent's, take it back."
         )
-        job.alert("others-marked-done", "other stories were marked during", message, keys=ticked)
+        job.alert(
+            EventKind.OTHERS_MARKED_DONE, "other stories were marked during", message, keys=ticked
+        )
 
 
 def _waiting_keys(job: Job) -> set[str]:
     """Return the parked and carried stories. An agent's tick would commit their half-done work."""
-    unsettled = stories.in_run(job.store, job.run_id, only_in_hand=True)
+    unsettled = stories.in_run(job.store, job.run_id, only_unsettled=True)
     waiting = (each for each in unsettled if each.is_parked or each.phase is Phase.CARRIED)
     return {stories.get(job.store, each.story_id).key for each in waiting} - {*job.progress.carries}
 
@@ -81,7 +86,7 @@ def _save_entries_that_cannot_land(job: Job, added: list[str]) -> None:
     if added and (job.is_sweep or job.workspace.git.is_ignored(name)):
         ref = save_work(job, "notes", also=[name])
         message = f"{listing(added)} cannot land from its worktree. See git show {ref}:{name}"
-        job.alert("notes-saved", "deferred work was added during", message, ref=ref)
+        job.alert(EventKind.NOTES_SAVED, "deferred work was added during", message, ref=ref)
 
 
 def _rows(path: Path) -> tuple[Story, ...]:

@@ -4,13 +4,13 @@ from typing import Any
 
 from tallow.meter.halt import pause
 from tallow.store import latches
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.saving import without_work
 from tallow.stories.verify import Failure, run_checks
 from tallow.system.places import full_disk
 
-_RED_CHECKS = "checks-red"
 _QUOTED_CHARS = 600
 
 
@@ -28,7 +28,7 @@ def fail_checks(job: Job, failure: Failure) -> None:
 
 def has_met_red_checks(job: Job) -> bool:
     """Return whether the run has paused because the checks fail without this story's work too."""
-    return latches.tripped_cap(job.store, _RED_CHECKS, _subject(job)) is not None
+    return latches.tripped_cap(job.store, EventKind.CHECKS_RED, _subject(job)) is not None
 
 
 def fail_attempt(job: Job, failure: Failure, retry_in: Phase = Phase.DEVELOPING) -> None:
@@ -38,7 +38,9 @@ def fail_attempt(job: Job, failure: Failure, retry_in: Phase = Phase.DEVELOPING)
     failed, allowed = job.progress.failed_attempts + 1, job.settings.limits.max_dev_attempts
     with job.store.write():
         title = f"attempt {failed} of {allowed} failed"
-        job.note("attempt-failed", title, failure.summary, attempt=failed, output=failure.output)
+        job.note(
+            EventKind.ATTEMPT_FAILED, title, failure.summary, attempt=failed, output=failure.output
+        )
         feedback = f"{failure.summary}\n{failure.output}".strip()
         next_phase = retry_in if failed < allowed else Phase.DEFERRING
         _move_on(job, next_phase, failure.summary, failed_attempts=failed, feedback=feedback)
@@ -48,7 +50,7 @@ def fail_review(job: Job, reason: str, retry_in: Phase) -> None:
     failed, allowed = job.progress.failed_reviews + 1, job.settings.limits.max_review_cycles
     with job.store.write():
         title = f"review {failed} of {allowed} did not approve"
-        job.note("review-failed", title, reason, cycle=failed, output=reason)
+        job.note(EventKind.REVIEW_FAILED, title, reason, cycle=failed, output=reason)
         next_phase = retry_in if failed < allowed else Phase.DEFERRING
         _move_on(job, next_phase, reason, failed_reviews=failed, feedback=reason)
 
@@ -61,8 +63,8 @@ def give_up(job: Job, reason: str) -> None:
 def _pause_at_red_checks(job: Job, red: Failure) -> None:
     """The story gets its attempts back, since what it was told to mend was not its own doing."""
     with job.store.write():
-        latches.trip(job.store, _RED_CHECKS, _subject(job), job.story.project_id, 0)
-        job.note(_RED_CHECKS, "the checks fail without", red.summary, output=red.output)
+        latches.trip(job.store, EventKind.CHECKS_RED, _subject(job), job.story.project_id, 0)
+        job.note(EventKind.CHECKS_RED, "the checks fail without", red.summary, output=red.output)
         job.save(failed_attempts=0, reason="")
     raise pause(
         f"The checks fail without the work of {job.story.key} too, and it did not mend them. "

@@ -9,11 +9,12 @@ from typing import Any
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.store import runs, stories
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
 from tallow.stories.parking import park_work
-from tallow.stories.selection import candidates, done_keys, from_options, why_waiting
+from tallow.stories.selection import candidates, done_keys, why_waiting
 
 _MAY_FAIL = (
     "These tests are written first, and should fail until later tasks are done. Tallow verifies "
@@ -34,7 +35,7 @@ def carry_on(job: Job) -> bool:
     undo_agents_tick(job)
     parked = park_work(job)
     with job.store.write():
-        job.note("story-carried", "to be verified with later tasks")
+        job.note(EventKind.STORY_CARRIED, "to be verified with later tasks")
         job.save(phase=Phase.CARRIED, **parked)
     return True
 
@@ -75,7 +76,9 @@ def settle_carried(job: Job, phase: Phase, **changes: Any) -> None:
             other = replace(job, story=stories.get(job.store, progress.story_id), progress=progress)
             other.save(phase=phase, **changes)
             fields = {"commit": other.progress.commit_id, "ref": other.progress.saved_ref}
-            other.note(f"story-{phase}", f"story {phase}", f"with {job.story.key}", **fields)
+            other.note(
+                EventKind(f"story-{phase}"), f"story {phase}", f"with {job.story.key}", **fields
+            )
 
 
 def _has_a_next(job: Job, backlog: Backlog) -> bool:
@@ -85,5 +88,5 @@ def _has_a_next(job: Job, backlog: Backlog) -> bool:
     group = (story := backlog.find(job.story.key)) and story.verified_with
     return any(
         row.verified_with == group and row.key not in begun and not why_waiting(row, done)
-        for row in candidates(backlog, from_options(run.root, run.options)[1])
+        for row in candidates(backlog, run.options.selection)
     )

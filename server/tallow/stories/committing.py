@@ -15,6 +15,7 @@ from tallow.checkouts.commits import (
     try_pre_commit,
 )
 from tallow.meter.halt import pause
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.attempts import fail_attempt, fail_checks
@@ -71,7 +72,7 @@ def _commit_and_land(job: Job) -> str | None:
     """Other stories may have landed, and a reviewer or a person may have edited the work."""
     if _has_lost_its_work(job):
         with job.store.write():
-            job.alert("work-gone", "work was taken away, and starts again", "")
+            job.alert(EventKind.WORK_GONE, "work was taken away, and starts again", "")
             job.save(phase=Phase.DEVELOPING, verified_tree=None)
         return None
     workspace = job.workspace
@@ -113,7 +114,7 @@ def _commit_through_hooks(job: Job) -> None:
     if again := attempt(blamed):
         raise _Rejected(again)
     message = f"{listing(blamed)} is left for you to commit. {rejection}"
-    job.alert("control-file-not-committed", "a hook rejected a file beside", message)
+    job.alert(EventKind.CONTROL_FILE_NOT_COMMITTED, "a hook rejected a file beside", message)
 
 
 def _blamed_control_files(job: Job, rejection: Rejection) -> list[str]:
@@ -121,7 +122,9 @@ def _blamed_control_files(job: Job, rejection: Rejection) -> list[str]:
     if rejection.hook != PRE_COMMIT or job.is_triage:
         return []
     workspace = job.workspace
-    names = workspace.names_of(*(workspace.backlogs if job.is_isolated else workspace.paperwork))
+    names = workspace.names_of(
+        *(workspace.backlogs if job.is_isolated else workspace.control_files)
+    )
     changed = workspace.to_commit(workspace.git.snapshot())
     return [name for name in changed if name in names and Path(name).name in rejection.output]
 
@@ -148,10 +151,12 @@ def _marked(job: Job) -> Iterator[None]:
     """Mark the story done for its commit, and take the marks back if no commit comes of it."""
     workspace = job.workspace
     # A mark cannot land on a backlog that the user is editing. It is then made there, uncommitted.
-    if job.is_isolated and not (job.home.paperwork_is_committed() and workspace.backlog.exists()):
+    if job.is_isolated and not (
+        job.home.control_files_are_committed() and workspace.backlog.exists()
+    ):
         yield
         return
-    before = {path: path.read_bytes() for path in workspace.paperwork if path.exists()}
+    before = {path: path.read_bytes() for path in workspace.control_files if path.exists()}
     mark_finished(job, workspace)
     marked = {path: path.read_bytes() for path in before}
     try:
@@ -189,10 +194,12 @@ def _record(job: Job, commit_id: str) -> None:
     with job.store.write():
         message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
         settle_carried(job, Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
-        job.note("story-done", "story done", message, commit=commit_id)
+        job.note(EventKind.STORY_DONE, "story done", message, commit=commit_id)
         if result and result.status == AWAITING_OPERATOR:
-            job.alert("story-awaiting-operator", "story needs an action of yours", result.detail)
+            job.alert(
+                EventKind.STORY_AWAITING_OPERATOR, "story needs an action of yours", result.detail
+            )
         elif row and row.status is Status.SKIPPED:
             message = f"{job.story.backlog} has it as {row.written_status}. Mark it done yourself."
-            job.alert("story-not-marked", "story is committed, but not marked", message)
+            job.alert(EventKind.STORY_NOT_MARKED, "story is committed, but not marked", message)
         job.save(phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)

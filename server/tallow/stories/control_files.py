@@ -7,6 +7,7 @@ from pathlib import Path
 from tallow.backlog.files import parse_backlog, read_backlog_text
 from tallow.config.changes import describe_changes
 from tallow.config.load import SETTINGS_FILE, load_settings
+from tallow.store.event_kinds import EventKind
 from tallow.stories.agents_marks import check_marks, note_marks
 from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch
@@ -22,7 +23,7 @@ _SETTINGS_COPY = "settings.before"
 def copy_control_files(job: Job, folder: Path) -> None:
     workspace = job.workspace
     shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
-    for path in {workspace.backlog, *filter(Path.exists, workspace.paperwork)}:
+    for path in {workspace.backlog, *filter(Path.exists, workspace.control_files)}:
         copy = folder / _ROW_COPIES / path.relative_to(workspace.root)
         write_atomically(copy, read_backlog_text(path))
     note_marks(job, folder)
@@ -56,13 +57,13 @@ def _restore_lost_rows(job: Job, name: str, before: str, folder: Path, after_a_c
     if makes_sense and (after_a_crash or not job.is_isolated):
         write_atomically(kept := folder / f"backlog-{time.time_ns()}.before", before)
         message = f"{name} no longer has {listing(lost)}. The earlier file is {kept}"
-        job.notify("backlog-changed", "backlog left as it is", message, lost=lost)
+        job.notify(EventKind.BACKLOG_CHANGED, "backlog left as it is", message, lost=lost)
         return
     ref = save_work(job, "backlog", also=sorted(job.workspace.names_of(path)))
     message = f"{name} lost {listing(lost)}. The version without them is in {ref}"
     write_atomically(path, before)
     tell = job.alert if job.is_isolated else job.notify
-    tell("backlog-restored", "backlog restored", message, lost=lost, ref=ref)
+    tell(EventKind.BACKLOG_RESTORED, "backlog restored", message, lost=lost, ref=ref)
 
 
 def _keys(path: Path, text: str) -> dict[str, None]:
@@ -81,7 +82,9 @@ def _report_changed_settings(job: Job, copy: Path) -> None:
             f"{'; '.join(changes)}. The run keeps its own settings until you resume it. "
             f"The earlier file is in {copy}"
         )
-        job.alert("settings-changed", f"{SETTINGS_FILE} changed during", message, changes=changes)
+        job.alert(
+            EventKind.SETTINGS_CHANGED, f"{SETTINGS_FILE} changed during", message, changes=changes
+        )
 
 
 def _settings_bytes(job: Job) -> bytes:

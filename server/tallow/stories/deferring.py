@@ -3,6 +3,7 @@
 from tallow.backlog.model import Status
 from tallow.checkouts.commits import Rejection, commit_through_hooks
 from tallow.meter.halt import pause
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.carrying import settle_carried
@@ -26,7 +27,7 @@ def defer(job: Job) -> None:
             rejection = _defer_from_worktree(job) if job.is_isolated else _defer_in_place(job)
             if rejection:
                 message = f"{job.home.deferred_work.name} is left for you to commit. {rejection}"
-                job.alert("deferral-not-committed", "a deferral was not committed", message)
+                job.alert(EventKind.DEFERRAL_NOT_COMMITTED, "a deferral was not committed", message)
         _record(job)
 
 
@@ -83,5 +84,5 @@ def _record(job: Job) -> None:
         with_it = f"Deferred with {job.story.key}, which was to make its tests pass."
         settle_carried(job, Phase.DEFERRED, reason=with_it)
         fields = {"reason": reason, "ref": ref, "rolled_back": undone[:_MOST_FILES_STORED]}
-        job.alert("story-deferred", "story deferred", message, **fields)
+        job.alert(EventKind.STORY_DEFERRED, "story deferred", message, **fields)
         job.save(phase=Phase.DEFERRED)

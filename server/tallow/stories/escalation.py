@@ -7,6 +7,7 @@ from tallow.backlog.model import Status
 from tallow.backlog.specs import unblock
 from tallow.meter.halt import Halt
 from tallow.store import questions
+from tallow.store.event_kinds import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import State
 from tallow.store.stories import Phase
@@ -39,9 +40,9 @@ def escalate(job: Job, reason: str, *, is_a_question: bool = True) -> NoReturn:
     with job.store.write():
         if is_parked:
             message = f"{one_line(reason, 600)} (its work is in {parked['saved_ref']})"
-            job.notify("story-escalated", "story parked", message, reason=reason)
+            job.notify(EventKind.STORY_ESCALATED, "story parked", message, reason=reason)
         else:
-            job.alert("story-escalated", "story escalated", reason, reason=reason)
+            job.alert(EventKind.STORY_ESCALATED, "story escalated", reason, reason=reason)
         questions.ask(job.store, job.run_id, job.story.key, reason)
         asked = {"reason": reason, "status_when_escalated": status}
         job.save(phase=Phase.ESCALATED, session_id=None, **asked, **parked)

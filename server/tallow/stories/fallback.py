@@ -6,7 +6,8 @@ import time
 from tallow.agents.contract import Outcome, SessionResult
 from tallow.config.models import Agent, Stage
 from tallow.meter.halt import halt_if_due, pause
-from tallow.meter.usage_limits import Limit, LimitEvent, limits_reached
+from tallow.meter.usage_limits import Limit, limits_reached
+from tallow.store.event_kinds import EventKind
 from tallow.stories.job import Job
 from tallow.system.text import local_time
 
@@ -51,13 +52,13 @@ def note_limit(job: Job, agent: Agent, result: SessionResult, launched_at: float
         retry_at = retry_time(resets_at, now, earlier.times if earlier else 0)
         title = f"{_name(agent)} reached its usage limit"
         times = {"resets_at": resets_at, "retry_at": retry_at}
-        job.note(LimitEvent.REACHED, title, result.cause, cause=result.cause, **about, **times)
+        job.note(EventKind.LIMIT_REACHED, title, result.cause, cause=result.cause, **about, **times)
     elif (
         earlier
         and earlier.reached_at < launched_at
         and result.outcome not in (Outcome.UNAVAILABLE, Outcome.STOPPED)
     ):
-        job.note(LimitEvent.LIFTED, f"{_name(agent)} is past its usage limit", **about)
+        job.note(EventKind.LIMIT_LIFTED, f"{_name(agent)} is past its usage limit", **about)
 
 
 def retry_time(resets_at: float | None, now: float, earlier_limits: int) -> float:
@@ -77,7 +78,7 @@ def _announce_fallback(job: Job, first: Agent, fallback: Agent, limit: Limit) ->
         else "and it is tried again each hour, since it did not say when that resets"
     )
     job.alert(
-        LimitEvent.FALLBACK,
+        EventKind.FALLBACK,
         "the fallback agent took over",
         f"{_name(fallback)}, of [agent.fallback], works while {_name(first)} is at its usage "
         f"limit, {until}.",
@@ -106,7 +107,7 @@ def _wait_for_a_reset(job: Job, limits: list[Limit]) -> None:
         )
     said = limits[0].cause.partition("\n")[0]
     message = f"The run goes on by itself at {local_time(until)}. {said}"
-    job.alert(LimitEvent.WAIT, "waiting for the usage limit", message, resets_at=until)
+    job.alert(EventKind.LIMIT_WAIT, "waiting for the usage limit", message, resets_at=until)
     job.flush_alerts()
     while time.time() < until:
         halt_if_due(job.store, job.run_id)

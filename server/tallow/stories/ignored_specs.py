@@ -10,6 +10,7 @@ from pathlib import Path
 from tallow.backlog.bmad import bmad_folders, skill_folders, uses_bmad
 from tallow.backlog.specs import story_files
 from tallow.checkouts.borrowing import borrow
+from tallow.store.event_kinds import EventKind
 from tallow.stories.job import Job
 from tallow.stories.work_environment import worktree_of
 from tallow.system.files import write_atomically
@@ -75,7 +76,7 @@ def _set_aside(job: Job, name: str, content: bytes) -> None:
     path = job.run_folder / "specs" / f"{job.name}-{time.time_ns()}.md"
     write_atomically(path, content)
     message = f"You and the agent both changed {name}. Yours stands, and the agent's is in {path}"
-    job.alert("spec-set-aside", "spec changed twice", message, path=str(path))
+    job.alert(EventKind.SPEC_SET_ASIDE, "spec changed twice", message, path=str(path))
 
 
 def _content(path: Path) -> bytes | None:

@@ -10,7 +10,9 @@ from tallow.meter.attention import write_attention
 from tallow.meter.in_force import settings_in_force
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Urgency
+from tallow.store.runs import RunKind
 from tallow.store.stories import Progress, StoredStory
 from tallow.stories.workspace import Workspace
 from tallow.system.text import safe_name
@@ -52,7 +54,7 @@ class Job:
 
     @property
     def is_sweep(self) -> bool:
-        return runs.get(self.store, self.run_id).kind == runs.SWEEP
+        return runs.get(self.store, self.run_id).kind == RunKind.SWEEP
 
     @property
     def run_id(self) -> str:
@@ -70,14 +72,14 @@ class Job:
         self.progress = replace(self.progress, **changes)
         stories.save(self.store, self.progress)
 
-    def note(self, kind: str, title: str, message: str = "", **fields: object) -> None:
+    def note(self, kind: EventKind, title: str, message: str = "", **fields: object) -> None:
         self._append(kind, title, message, Urgency.ROUTINE, fields)
 
-    def alert(self, kind: str, title: str, message: str, **fields: object) -> None:
+    def alert(self, kind: EventKind, title: str, message: str, **fields: object) -> None:
         """Tell the user something that they should not miss in the morning."""
         self._append(kind, title, message, Urgency.ATTENTION, fields)
 
-    def notify(self, kind: str, title: str, message: str, **fields: object) -> None:
+    def notify(self, kind: EventKind, title: str, message: str, **fields: object) -> None:
         """Tell the user something that they may want to act on while the run goes on."""
         self._append(kind, title, message, Urgency.NOTIFY, fields)
 
@@ -85,7 +87,7 @@ class Job:
         write_attention(self.store, self.run_id)
 
     def _append(
-        self, kind: str, title: str, message: str, urgency: Urgency, fields: dict[str, object]
+        self, kind: EventKind, title: str, message: str, urgency: Urgency, fields: dict[str, object]
     ) -> None:
         key = self.story.key
         title = f"{title}: {key}"

@@ -15,6 +15,7 @@ from tallow.meter.halt import Halt, halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.store import questions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress
 from tallow.stories import worktrees
@@ -23,9 +24,10 @@ from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
 from tallow.stories.job import Job
 from tallow.stories.owner import require_rest
 from tallow.stories.plan import dirty_tree_message
-from tallow.stories.selection import candidates, done_keys, from_options, why_waiting
+from tallow.stories.selection import candidates, done_keys, why_waiting
 from tallow.stories.sessions import settle_dead_sessions
-from tallow.stories.steps import over_its_cap, see_through
+from tallow.stories.steps import over_its_cap, run_to_end
+from tallow.stories.workspace import Workspace
 from tallow.system.text import listing, one_line
 
 _MOST_THREADS = 32
@@ -48,9 +50,9 @@ class Loop:
 
     def __init__(self, store: Store, run: Run, held_locks: tuple[int, ...]) -> None:
         self._store, self._run, self._held_locks = store, run, held_locks
-        self.home, self.selection = from_options(run.root, run.options)
+        self.home, self.selection = Workspace.of(run.root, run.options), run.options.selection
         self._begun: set[str] = set()
-        self._in_hand: dict[str, Job] = {}
+        self._under_way: dict[str, Job] = {}
         """Running, or waiting for a person with its work in place."""
         self._parked: dict[str, Job] = {}
         self._just_done: list[str] = []
@@ -70,7 +72,7 @@ class Loop:
                         job = unfinished.popleft() if unfinished else self._next(to_do, uncounted)
                         if job is None:
                             break
-                        self._in_hand[job.story.key] = job
+                        self._under_way[job.story.key] = job
                         running[pool.submit(_in_own_thread, job)] = job
                 except Exception as error:
                     halts.append(error)
@@ -102,7 +104,7 @@ class Loop:
         return settings_in_force(self._store, self._run.id)
 
     def _may_go_on(self, halts: list[Exception]) -> bool:
-        isolated = all(job.is_isolated for job in self._in_hand.values())
+        isolated = all(job.is_isolated for job in self._under_way.values())
         return isolated and all(isinstance(halt, NeedsPerson) for halt in halts)
 
     def _unfinished_jobs(self) -> list[Job]:
@@ -116,7 +118,7 @@ class Loop:
 
     def _put_down(self, job: Job) -> None:
         key, phase = job.story.key, job.progress.phase
-        del self._in_hand[key]
+        del self._under_way[key]
         if job.progress.is_parked:
             self._parked[key] = job
         elif phase is Phase.DONE:
@@ -135,7 +137,7 @@ class Loop:
         story = self._next_story(backlog, to_do(backlog), carried, uncounted)
         if story is None:
             # No task is left to carry this work on, so the last to hold it has to finish it.
-            is_stranded = carried and not (self._in_hand or self._parked)
+            is_stranded = carried and not (self._under_way or self._parked)
             return self._job([*carried.values()][-1]) if is_stranded else None
         if not self._may_start(story, backlog):
             return None
@@ -145,13 +147,13 @@ class Loop:
     def _may_start(self, story: Story, backlog: Backlog) -> bool:
         self._pause_at_a_checkpoint(backlog, story)
         self._pause_if_going_nowhere()
-        beside = [*filter(None, map(backlog.find, self._in_hand))]
+        beside = [*filter(None, map(backlog.find, self._under_way))]
         return not beside or self._may_run_beside(story, beside, backlog)
 
     def _next_story(
         self, backlog: Backlog, to_do: list[Story], carried: dict[str, Progress], uncounted: int
     ) -> Story | None:
-        most, unfinished = self.selection.max_stories, {*self._in_hand, *self._parked}
+        most, unfinished = self.selection.max_stories, {*self._under_way, *self._parked}
         has_had_enough = most is not None and len(self._begun) >= most + uncounted
         done = done_keys(backlog) - unfinished
         # Tasks that are verified together take turns, since each starts from the last one's work.
@@ -166,11 +168,11 @@ class Loop:
 
     def _pause_at_a_checkpoint(self, backlog: Backlog, upcoming: Story) -> None:
         pause_after = self._settings.stories.pause_after
-        epics_in_hand = {story.epic for story in filter(None, map(backlog.find, self._in_hand))}
+        epics_under_way = {story.epic for story in filter(None, map(backlog.find, self._under_way))}
         for story in filter(None, map(backlog.find, reversed(self._just_done))):
             if story.done_checkpoint or pause_after == "story":
                 raise pause(f"{story.key} is done. Look it over, then resume for {upcoming.key}.")
-            if pause_after == "epic" and story.epic not in (None, upcoming.epic, *epics_in_hand):
+            if pause_after == "epic" and story.epic not in (None, upcoming.epic, *epics_under_way):
                 raise pause(
                     f"Epic {story.epic} is over. Look it over, then resume for {upcoming.key}."
                 )
@@ -223,7 +225,7 @@ class Loop:
             stories.begin(store, job.progress)
             job.save(phase=phase, worktree=f"worktrees/{job.name}" if isolated else None)
             questions.drop(store, run.id, story.key)
-            job.note("story-start", "story started", "" if job.is_triage else story.title)
+            job.note(EventKind.STORY_START, "story started", "" if job.is_triage else story.title)
         self._begun.add(story.key)
         return job
 
@@ -235,7 +237,7 @@ class Loop:
 def _in_own_thread(job: Job) -> Progress:
     with job.store.another() as store:
         own = replace(job, store=store)
-        see_through(own)
+        run_to_end(own)
         return own.progress
 
 

@@ -14,7 +14,8 @@ from tallow.backlog.model import Backlog, Story
 from tallow.checkouts.other_code import why_other_code_in_any_worktree
 from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
-from tallow.stories.selection import Selection, done_keys, foresee, open_entries, why_waiting
+from tallow.store.runs import Selection
+from tallow.stories.selection import done_keys, foresee, open_entries, why_waiting
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.text import listing

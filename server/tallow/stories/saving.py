@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from tallow.meter.halt import pause
+from tallow.store.event_kinds import EventKind
 from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch, update_restore_point
 from tallow.system.text import listing, safe_name
@@ -56,7 +57,7 @@ def bring_back(job: Job) -> None:
         if edited := sorted({*in_the_way} & {*workspace.work_between(ref, tree)}):
             kept = _save(job, "replaced", tree)
             message = f"{listing(edited)} made way for its saved work. They are in {kept}"
-            job.alert("files-replaced", "files were replaced for", message, ref=kept)
+            job.alert(EventKind.FILES_REPLACED, "files were replaced for", message, ref=kept)
         workspace.git.restore(point, tree, in_the_way)
     work = workspace.git.tree_with(f"{ref}^", ref, paths)
     conflicts = workspace.git.merge_into_work_tree(f"{ref}^", point, work)
@@ -85,7 +86,9 @@ def _tell_of_commits_that_stand(job: Job, built_on: list[str]) -> None:
         message = (
             f"Later commits build on its changes to {listing(built_on)}, which are unverified."
         )
-        job.alert("commits-stand", "commits could not be undone for", message, paths=built_on)
+        job.alert(
+            EventKind.COMMITS_STAND, "commits could not be undone for", message, paths=built_on
+        )
 
 
 def _undo_after_each(job: Job) -> Iterator[tuple[str, list[str]]]:

@@ -1,30 +1,10 @@
 """Which stories a run takes."""
 
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any
 
 from tallow.backlog.model import Backlog, Status, Story
-from tallow.stories.workspace import Workspace
+from tallow.store.runs import Selection
 from tallow.system.text import listing
-
-
-@dataclass(frozen=True)
-class Selection:
-    story: str | None = None
-    epic: str | None = None
-    max_stories: int | None = None
-
-
-def to_options(workspace: Workspace, selection: Selection) -> dict[str, Any]:
-    names = {"backlog": workspace.backlog_name, "stories": workspace.stories_name}
-    return {**names, "selection": asdict(selection)}
-
-
-def from_options(root: Path, options: dict[str, Any]) -> tuple[Workspace, Selection]:
-    workspace = Workspace(root, options["backlog"], options.get("stories"))
-    return workspace, Selection(**options["selection"])
 
 
 def candidates(backlog: Backlog, selection: Selection) -> list[Story]:

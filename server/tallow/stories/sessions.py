@@ -8,13 +8,14 @@ from pathlib import Path
 
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.config.models import Agent, Stage
+from tallow.meter.budget_status import session_budget
 from tallow.meter.halt import due_halt, pause
 from tallow.meter.record import record_usage
-from tallow.meter.standing import session_standing
 from tallow.sessions.metering import SessionMeter
 from tallow.sessions.run import can_resume, recount
 from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
 from tallow.stories.fallback import available_agent, is_fallback, note_limit
@@ -90,7 +91,7 @@ def _run(
             sessions.add(job.store, session)
         job.save(session_id=session.id)
         title = f"{stage} session {'resumed' if resume else 'started'}"
-        job.note("session-start", title, session=session.id, stage=stage, agent=agent.name)
+        job.note(EventKind.SESSION_START, title, session=session.id, stage=stage, agent=agent.name)
 
     launched_at = time.time()
     result = SessionMeter(job.store, session, agent.model or "").run(spec)
@@ -163,7 +164,7 @@ def _spec(store: Store, session: Session) -> SessionSpec:
 
 
 def _end(job: Job, session: Session, result: SessionResult) -> None:
-    standing = session_standing(sessions.get(job.store, session.id), job.settings.limits)
+    budget = session_budget(sessions.get(job.store, session.id), job.settings.limits)
     outcome, incomplete = result.outcome, result.cut_off or result.outcome in _CUT_OFF
     sessions.end(
         job.store,
@@ -174,13 +175,13 @@ def _end(job: Job, session: Session, result: SessionResult) -> None:
         incomplete=incomplete,
     )
     job.note(
-        "session-end",
+        EventKind.SESSION_END,
         f"{session.stage} session {outcome.replace('_', ' ')}",
-        str(replace(standing, cap=0)),
+        str(replace(budget, cap=0)),
         session=session.id,
         stage=session.stage,
         status=outcome,
-        weighted=standing.weighted,
-        total=standing.usage.raw,
+        weighted=budget.weighted,
+        total=budget.usage.raw,
         incomplete=incomplete,
     )

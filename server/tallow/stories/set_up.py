@@ -8,6 +8,7 @@ from tallow.checkouts.commands import Runner
 from tallow.checkouts.other_code import why_other_code
 from tallow.checkouts.preparation import SetUp, prepare, refresh
 from tallow.meter.halt import pause
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.ignored_specs import lend_bmad
 from tallow.stories.job import Job
@@ -65,4 +66,4 @@ def _report(job: Job, result: SetUp | None) -> None:
     if result.updated:
         said.append(f"worktree_setup updated {listing(result.updated)}: part of the story.")
     with job.store.write():
-        job.note("worktree-set-up", "worktree set up", " ".join(said))
+        job.note(EventKind.WORKTREE_SET_UP, "worktree set up", " ".join(said))

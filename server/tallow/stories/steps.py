@@ -9,10 +9,11 @@ from tallow.agents.contract import Outcome, SessionResult
 from tallow.backlog.files import read_backlog
 from tallow.backlog.specs import spec_path, story_files
 from tallow.config.models import Limits, Stage
+from tallow.meter.budget_status import story_budget
 from tallow.meter.halt import halt_if_due
-from tallow.meter.standing import story_standing
 from tallow.store import sessions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase, StoredStory
 from tallow.stories import worktrees
 from tallow.stories.attempts import (
@@ -41,7 +42,7 @@ from tallow.stories.verify import Failure, run_checks
 from tallow.system.text import listing
 
 
-def see_through(job: Job) -> None:
+def run_to_end(job: Job) -> None:
     """Take steps until the story is over or parked, or something halts it."""
     if job.is_isolated:
         worktrees.prepare(job)
@@ -63,8 +64,8 @@ def over_its_cap(store: Store, story: StoredStory, limits: Limits) -> str | None
     """Return the reason to defer a story, if it has passed a cap that is enforced."""
     if limits.story_budget_mode != "enforce":
         return None
-    standing = story_standing(store, stories.get(store, story.id), limits)
-    return f"It passed max_tokens_per_story: {standing}." if standing.is_over else None
+    budget = story_budget(store, stories.get(store, story.id), limits)
+    return f"It passed max_tokens_per_story: {budget}." if budget.is_over else None
 
 
 def _step(job: Job) -> None:
@@ -130,7 +131,7 @@ def verify(job: Job) -> None:
     else:
         tree = workspace.git.snapshot()
         with job.store.write():
-            job.note("verify-passed", "verified")
+            job.note(EventKind.VERIFY_PASSED, "verified")
             phase = Phase.REVIEWING if job.settings.stories.review else Phase.COMMITTING
             job.save(phase=phase, verified_tree=tree, feedback="", conflicts=())
 
@@ -148,7 +149,7 @@ def review(job: Job) -> None:
         fail_review(job, f"The review asked for changes.{findings}", Phase.DEVELOPING)
     else:
         with job.store.write():
-            job.note("review-approved", "review approved")
+            job.note(EventKind.REVIEW_APPROVED, "review approved")
             job.save(phase=Phase.COMMITTING, session_id=None)
 
 

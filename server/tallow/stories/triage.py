@@ -10,6 +10,7 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Story
 from tallow.meter.halt import pause
 from tallow.store import questions
+from tallow.store.event_kinds import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.plan import dirty_tree_message
@@ -40,7 +41,7 @@ def triage(job: Job) -> None:
     roll_back(job)
     if ref := job.progress.saved_ref:
         with job.store.write():
-            job.alert("triage-edits", "edits undone", f"They are saved in {ref}", ref=ref)
+            job.alert(EventKind.TRIAGE_EDITS, "edits undone", f"They are saved in {ref}", ref=ref)
             job.save(saved_ref=None)
     if result.outcome is not Outcome.COMPLETED or rulings is None:
         job.save(session_id=None, failed_attempts=job.progress.failed_attempts + 1)
@@ -52,7 +53,9 @@ def triage(job: Job) -> None:
     with job.store.write():
         for ruling in rulings:
             message = f"{', '.join(ruling.keys)}: {ruling.note}"
-            job.note("triage", ruling.action, message, action=ruling.action, entries=ruling.keys)
+            job.note(
+                EventKind.TRIAGE, ruling.action, message, action=ruling.action, entries=ruling.keys
+            )
             if ruling.action == "decision":
                 questions.ask(job.store, job.run_id, ruling.keys[0], ruling.note)
         resolved = tuple(key for each in rulings if each.action == "resolved" for key in each.keys)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tallow.backlog.deferred import deferred_stories, deferred_work_path
 from tallow.config.load import SETTINGS_FILE
+from tallow.store.runs import RunOptions
 from tallow.system.errors import RefusedError
 from tallow.system.files import DRAFTS
 from tallow.system.git import Git
@@ -20,6 +21,10 @@ class Workspace:
     """What the run works through, which in a sweep is deferred work."""
     stories_name: str | None = None
     """In a sweep, the project's own backlog, if it has one."""
+
+    @classmethod
+    def of(cls, root: Path, options: RunOptions) -> "Workspace":
+        return cls(root, options.backlog, options.stories)
 
     @cached_property
     def git(self) -> Git:
@@ -38,7 +43,7 @@ class Workspace:
         return [self.root / name for name in (self.backlog_name, self.stories_name) if name]
 
     @property
-    def paperwork(self) -> set[Path]:
+    def control_files(self) -> set[Path]:
         return {*self.backlogs, self.deferred_work}
 
     def keys_behind(self, entries: Sequence[str]) -> set[str]:
@@ -79,10 +84,10 @@ class Workspace:
         for name in self.git.untracked_named(DRAFTS):
             (self.root / name).unlink(missing_ok=True)
 
-    def paperwork_is_committed(self) -> bool:
+    def control_files_are_committed(self) -> bool:
         """A sweep's worktree has no untracked backlog of stories, so that is never in its way."""
         own = self.names_of(self.backlog, self.deferred_work)
-        tracked = filter(self.git.is_tracked, self.names_of(*self.paperwork) - own)
+        tracked = filter(self.git.is_tracked, self.names_of(*self.control_files) - own)
         return self.git.is_clean(sorted([*own, *tracked]))
 
     def to_commit(self, tree: str) -> list[str]:
@@ -94,7 +99,7 @@ class Workspace:
         return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]
 
     def without_control_files(self, paths: list[str]) -> list[str]:
-        control = self.names_of(self.root / SETTINGS_FILE, *self.paperwork)
+        control = self.names_of(self.root / SETTINGS_FILE, *self.control_files)
         return [path for path in paths if path not in control]
 
     def _refuse_nested_work(self) -> None:

@@ -42,7 +42,7 @@ class Logs:
                 yield Log(gemini.SOURCE, path, parent if is_subagent else "")
         yield Log(opencode.SOURCE, str(self._opencode))
 
-    def nurseries(self, roots: Sequence[Path], today: str) -> list[str]:
+    def new_log_folders(self, roots: Sequence[Path], today: str) -> list[str]:
         """Paths that change when a session starts. `today` is written as 2026/01/31."""
         gemini_projects = [str(Path(chats).parent) for chats in self._gemini_folders(roots)]
         fixed = (self._claude, self._codex / today, self._gemini, self._opencode)

@@ -4,20 +4,13 @@ from dataclasses import dataclass, replace
 
 from tallow.budget.caps import is_higher
 from tallow.config.models import Limits
+from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.hard_caps import cap_in_force, reached_hard_cap
-from tallow.meter.night import (
-    NIGHT_CAP,
-    NIGHT_REACHED,
-    night_standing,
-    night_warning,
-    was_cut_short,
-)
-from tallow.meter.standing import Standing
+from tallow.meter.night import NIGHT_CAP, night_budget, night_warning, was_cut_short
 from tallow.store import latches
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.runs import Run, State
-
-RUN_PAUSED = "run-paused"
 
 
 @dataclass(frozen=True)
@@ -26,7 +19,7 @@ class CapStop:
     kind: str
     """That of the journal's event."""
     limit: str
-    standing: Standing
+    budget: BudgetStatus
     message: str
 
 
@@ -36,18 +29,20 @@ def cap_stops(store: Store, run: Run, limits: Limits) -> list[CapStop]:
 
 
 def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
-    warned_at = latches.tripped_cap(store, NIGHT_REACHED, run.id)
+    warned_at = latches.tripped_cap(store, EventKind.NIGHT_BUDGET_REACHED, run.id)
     if warned_at is None or (run.state is State.FINISHED and not was_cut_short(store, run)):
         return None
     cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
-    standing = replace(night_standing(store, run.id), cap=cap)
-    if is_higher(cap, warned_at) and not standing.is_reached:
+    budget = replace(night_budget(store, run.id), cap=cap)
+    if is_higher(cap, warned_at) and not budget.is_reached:
         return None
-    message = f"night token budget reached: {night_warning(standing)}"
-    return CapStop(run, NIGHT_REACHED, NIGHT_CAP, standing, message)
+    message = f"night token budget reached: {night_warning(budget)}"
+    return CapStop(run, EventKind.NIGHT_BUDGET_REACHED, NIGHT_CAP, budget, message)
 
 
 def _hard_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
     if run.state is State.PAUSED and (reached := reached_hard_cap(store, run.id, limits)):
-        return CapStop(run, RUN_PAUSED, reached.limit, reached.standing, f"run paused: {reached}")
+        return CapStop(
+            run, EventKind.RUN_PAUSED, reached.limit, reached.budget, f"run paused: {reached}"
+        )
     return None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tallow.budget.usage import Usage
-from tallow.meter.standing import Standing
+from tallow.meter.budget_status import BudgetStatus
 from tallow.store.journal import Event
 from tallow.views.night_report import NightReport
 from tallow.views.run import NightView, RunView, StoryView
@@ -52,7 +52,7 @@ def night_document(view: RunView, night: NightReport) -> Document:
     unreported = {
         "run": run.id,
         "run_dir": str(view.folder),
-        "dry_run": run.options["dry_run"],
+        "dry_run": run.options.dry_run,
         "usage": view.spend.as_json(),
         "tokens_used": view.spend.weighted,
         "estimated": view.spend.estimated,
@@ -75,8 +75,8 @@ def estimate_document(
     steps: Sequence[StepEstimate], limits: Limits, warnings: Sequence[str]
 ) -> Document:
     def cost_members(cost: Cost) -> Document:
-        standing = Standing(cost.usage, limits.cache_read_weight, 0, True)
-        return {"usage": standing.as_json(), "fits": cost.fits}
+        budget = BudgetStatus(cost.usage, limits.cache_read_weight, 0, True)
+        return {"usage": budget.as_json(), "fits": cost.fits}
 
     return {
         "max_tokens_per_night": limits.max_tokens_per_night,
@@ -122,8 +122,8 @@ def budget_document(view: BudgetView) -> Document:
                 "limit": each.limit,
                 "of": each.subject,
                 "budget": each.cap,
-                "usage": each.standing.as_json() if each.standing else None,
-                "headroom": each.standing.headroom if each.standing else None,
+                "usage": each.budget.as_json() if each.budget else None,
+                "headroom": each.budget.headroom if each.budget else None,
             }
             for each in view.caps
         ],
@@ -132,7 +132,7 @@ def budget_document(view: BudgetView) -> Document:
 
 def dry_run_document(plan: Plan, limits: Limits) -> Document:
     """The shape of a status, for a run that was not started."""
-    nothing = Standing(Usage(), limits.cache_read_weight, limits.max_tokens_per_story, False)
+    nothing = BudgetStatus(Usage(), limits.cache_read_weight, limits.max_tokens_per_story, False)
     return {
         "run": None,
         "kind": "stories",
@@ -173,7 +173,7 @@ def backlog_document(backlog: Backlog) -> Document:
 
 
 def _night_members(night: NightView) -> Document:
-    return {"step": night.step, "budget": night.standing.cap, "headroom": night.standing.headroom}
+    return {"step": night.step, "budget": night.budget.cap, "headroom": night.budget.headroom}
 
 
 def _story_document(story: StoryView) -> Document:
@@ -182,7 +182,7 @@ def _story_document(story: StoryView) -> Document:
         "key": story.key,
         "title": progress.title,
         "phase": progress.phase,
-        **_budget_members(story.standing, warned=story.warned),
+        **_budget_members(story.budget, warned=story.warned),
         "failed_attempts": progress.failed_attempts,
         "reason": progress.reason or None,
         "commit": progress.commit_id,
@@ -190,11 +190,11 @@ def _story_document(story: StoryView) -> Document:
     }
 
 
-def _budget_members(standing: Standing, *, warned: bool) -> Document:
+def _budget_members(budget: BudgetStatus, *, warned: bool) -> Document:
     return {
-        "usage": standing.as_json(),
-        "estimated": standing.estimated,
-        "budget": standing.cap,
-        "headroom": standing.headroom,
+        "usage": budget.as_json(),
+        "estimated": budget.estimated,
+        "budget": budget.cap,
+        "headroom": budget.headroom,
         "token_budget_warned": warned,
     }

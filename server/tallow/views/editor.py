@@ -5,18 +5,13 @@ from dataclasses import dataclass
 
 from tallow.backlog.model import Status
 from tallow.config.models import Limits
+from tallow.meter.budget_status import BudgetStatus, session_budget, story_budget
 from tallow.meter.record import story_warning
-from tallow.meter.standing import (
-    SESSION_EXCEEDED,
-    STORY_EXCEEDED,
-    Standing,
-    session_standing,
-    story_standing,
-)
 from tallow.runs.project import Project
 from tallow.store import proposals, sessions, stories
 from tallow.store.database import Store
-from tallow.store.runs import STORIES, Run, State
+from tallow.store.event_kinds import EventKind
+from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem
 from tallow.views.cap_stops import CapStop, cap_stops
@@ -48,7 +43,7 @@ class EditorView:
 class _Overrun:
     story: StoredStory
     kind: str
-    standing: Standing
+    budget: BudgetStatus
     message: str
 
 
@@ -67,7 +62,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
         findings.append(Finding(problem, stop.kind, cap_stop_fixes(stop)))
     shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
     rows = proposals.pending(store, history.project_id) if history.project_id else []
-    views = [view_run(store, run.id, only_in_hand=True) for run in shown]
+    views = [view_run(store, run.id, only_unsettled=True) for run in shown]
     status = status_bar(
         views,
         outlook=[line for view in views for line in _outlook(store, view, files)],
@@ -85,20 +80,20 @@ def offers_to_raise(store: Store, project: Project) -> list[Notice]:
     stops = _cap_stops(store, latest, files)
     offers = [Notice(stop.message, "info", [go_on_action(stop)]) for stop in stops]
     for overrun, _ in _open_overruns(store, history, latest, files):
-        key, standing = overrun.story.key, overrun.standing
-        if overrun.kind == STORY_EXCEEDED:
-            action = raise_action(overrun.kind, key, standing.weighted, standing.cap)
-            offers.append(Notice(f"{key} has spent {standing}.", "info", [action]))
+        key, budget = overrun.story.key, overrun.budget
+        if overrun.kind == EventKind.STORY_BUDGET_EXCEEDED:
+            action = raise_action(overrun.kind, key, budget.weighted, budget.cap)
+            offers.append(Notice(f"{key} has spent {budget}.", "info", [action]))
     return offers or [Notice("No story is over its cap, and no run is held by one.", "info", [])]
 
 
 def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
     run = view.run
-    if run.kind != STORIES:
+    if run.kind != RunKind.STORIES:
         return []
-    live = view.in_hand if run.state is State.RUNNING and not view.wait else []
+    live = view.under_way if run.state is State.RUNNING and not view.wait else []
     lines = [line for story in live if (line := burn_line(store, story))]
-    backlog = files.backlog(files.root / run.options["backlog"])
+    backlog = files.backlog(files.root / run.options.backlog)
     if to_do := sum(story.status is Status.TODO for story in backlog.stories):
         limits = files.limits_for(store, run)
         lines += forecast_backlog(store, run.project_id, to_do, limits).lines()
@@ -114,35 +109,35 @@ def _open_overruns(
 ) -> Iterator[tuple[_Overrun, Finding]]:
     if (run := next((run for run in latest if not run.is_night), None)) is None:
         return
-    in_hand = stories.unsettled_phases(store, run.id)
+    under_way = stories.unsettled_phases(store, run.id)
     for overrun in _overruns(store, history, files.limits_for(store, run)):
         path, key = files.root / overrun.story.backlog, overrun.story.key
         row = files.backlog(path).find(key)
-        if row and not _is_done(store, overrun.story, row.status, key in in_hand):
+        if row and not _is_done(store, overrun.story, row.status, key in under_way):
             problem = Problem(path, row.line, overrun.message, "warning")
-            at_work = run if key in in_hand else None
-            fixes = overrun_fixes(overrun.kind, key, overrun.standing, at_work)
+            at_work = run if key in under_way else None
+            fixes = overrun_fixes(overrun.kind, key, overrun.budget, at_work)
             yield overrun, Finding(problem, overrun.kind, fixes)
 
 
 def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overrun]:
     for story_id in history.warned_stories:
         story = stories.get(store, story_id)
-        if (standing := story_standing(store, story, limits)).is_over:
-            warning = story_warning(standing, limits.story_budget_mode)
+        if (budget := story_budget(store, story, limits)).is_over:
+            warning = story_warning(budget, limits.story_budget_mode)
             message = f"story token budget exceeded: {story.key}: {warning}"
-            yield _Overrun(story, STORY_EXCEEDED, standing, message)
+            yield _Overrun(story, EventKind.STORY_BUDGET_EXCEEDED, budget, message)
     for session_id in history.warned_sessions:
         session = sessions.get(store, session_id)
-        if session.story_id and (standing := session_standing(session, limits)).is_over:
+        if session.story_id and (budget := session_budget(session, limits)).is_over:
             story = stories.get(store, session.story_id)
-            spend = f"{standing} in one {session.stage} session"
+            spend = f"{budget} in one {session.stage} session"
             message = f"session token budget exceeded: {story.key}: {spend}"
-            yield _Overrun(story, SESSION_EXCEEDED, standing, message)
+            yield _Overrun(story, EventKind.SESSION_BUDGET_EXCEEDED, budget, message)
 
 
-def _is_done(store: Store, story: StoredStory, status: Status, is_in_hand: bool) -> bool:
+def _is_done(store: Store, story: StoredStory, status: Status, is_under_way: bool) -> bool:
     """While a story is in hand its row proves nothing, since the agent may have ticked it."""
     phase = stories.last_phase(store, story.id)
-    is_left_to_a_person = phase is Phase.ESCALATED or not is_in_hand
+    is_left_to_a_person = phase is Phase.ESCALATED or not is_under_way
     return phase is Phase.DONE or (status is Status.DONE and is_left_to_a_person)

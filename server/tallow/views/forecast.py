@@ -61,14 +61,14 @@ def forecast_backlog(
 
 def burn_line(store: Store, story: StoryView) -> str | None:
     """For a live story, over its last five minutes."""
-    now, standing = time.time(), story.standing
+    now, budget = time.time(), story.budget
     recent = spending.recent_requests(store, story.progress.story_id, now - _BURN_SECONDS)
-    weighted = [(ts, usage.weighted(standing.cache_read_weight)) for ts, usage in recent]
+    weighted = [(ts, usage.weighted(budget.cache_read_weight)) for ts, usage in recent]
     if not (rate := forecast.tokens_a_minute(weighted, now)):
         return None
     line = f"{story.key} is spending {short_count(round(rate))} weighted tokens a minute"
-    if standing.headroom is None or standing.headroom <= 0:
+    if budget.headroom is None or budget.headroom <= 0:
         return f"{line}."
-    minutes = standing.headroom / rate
+    minutes = budget.headroom / rate
     span = "under a minute" if minutes < 1 else f"about {minutes:,.0f} min"
     return f"{line}: {span} to its cap."

@@ -1,14 +1,18 @@
 """The little of a project's history that an editor still shows."""
 
-from tallow.meter.standing import SESSION_EXCEEDED, STORY_EXCEEDED
 from tallow.runs.liveness import observe
 from tallow.store import journal, latches, sessions, stories
 from tallow.store.database import Store
-from tallow.store.runs import NIGHT, Run
+from tallow.store.event_kinds import EventKind
+from tallow.store.runs import Run, RunKind
 from tallow.store.stories import Phase
 
-_LAUNCHES = ("run-start", "run-resume")
-_OPENINGS = ("story-start", STORY_EXCEEDED, SESSION_EXCEEDED)
+_LAUNCHES = (EventKind.RUN_START, EventKind.RUN_RESUME)
+_OPENINGS = (
+    EventKind.STORY_START,
+    EventKind.STORY_BUDGET_EXCEEDED,
+    EventKind.SESSION_BUDGET_EXCEEDED,
+)
 
 
 class History:
@@ -27,7 +31,7 @@ class History:
         events = journal.run_events_between(store, self.project_id, kinds, self._seen_event, newest)
         for event in events:
             if event["kind"] in _LAUNCHES:
-                is_night = event["run_kind"] == NIGHT
+                is_night = event["run_kind"] == RunKind.NIGHT
                 self._latest.pop(is_night, None)
                 self._latest[is_night] = event["run_id"]
         if any(event["kind"] in _OPENINGS for event in events):
@@ -46,10 +50,14 @@ class History:
         def is_open(story_id: int | None) -> bool:
             return story_id is not None and stories.last_phase(store, story_id) is not Phase.DONE
 
-        story_ids = map(int, latches.subjects(store, STORY_EXCEEDED, self.project_id))
+        story_ids = map(
+            int, latches.subjects(store, EventKind.STORY_BUDGET_EXCEEDED, self.project_id)
+        )
         self.warned_stories = [*filter(is_open, story_ids)]
         self.warned_sessions = [
             session_id
-            for session_id in latches.subjects(store, SESSION_EXCEEDED, self.project_id)
+            for session_id in latches.subjects(
+                store, EventKind.SESSION_BUDGET_EXCEEDED, self.project_id
+            )
             if is_open(sessions.get(store, session_id).story_id)
         ]

@@ -61,8 +61,8 @@ def _subject(action: Action, row: Row) -> str:
 
 
 def _has_the_work_tree(store: Store, run: Run) -> bool:
-    in_hand = any(not each.is_settled for each in overview.recent_progress(store, run.id, 1))
-    return in_hand or run.state is State.RUNNING
+    under_way = any(not each.is_settled for each in overview.recent_progress(store, run.id, 1))
+    return under_way or run.state is State.RUNNING
 
 
 def _about(store: Store, run: Run) -> Iterator[Choice]:

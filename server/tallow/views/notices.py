@@ -4,23 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.budget.caps import roomier_cap
+from tallow.meter.budget_status import BudgetStatus, session_budget, story_budget
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.standing import (
-    SESSION_EXCEEDED,
-    STORY_EXCEEDED,
-    Standing,
-    session_standing,
-    story_standing,
-)
 from tallow.runs.caps import STORY_CAP
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import journal, proposals, questions, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.journal import Event
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
-from tallow.views.cap_stops import RUN_PAUSED, CapStop, cap_stops
+from tallow.views.cap_stops import CapStop, cap_stops
 from tallow.views.numbers import short_count
 from tallow.views.project_files import ProjectFiles
 from tallow.views.status_bar import Severity
@@ -56,11 +51,11 @@ def opening_notices(store: Store, run_id: str) -> list[Notice]:
     """For whoever started or resumed the run: what it was warned of as it did so."""
     notices: list[Notice] = []
     for event in journal.of_run(store, run_id):
-        if event.kind == "run-resume":
+        if event.kind == EventKind.RUN_RESUME:
             notices.clear()
-        elif event.kind == "warning":
+        elif event.kind == EventKind.WARNING:
             notices.append(Notice(event.message, "warning", []))
-        elif event.kind == "settings-changed":
+        elif event.kind == EventKind.SETTINGS_CHANGED:
             notices.append(Notice(event.text, "info", []))
     return notices
 
@@ -82,7 +77,7 @@ def raise_action(kind: str, story_key: str, spent_tokens: int, cap_tokens: int) 
     tokens = roomier_cap(spent_tokens, cap_tokens)
     argument: dict[str, object] = (
         {"limit": STORY_CAP, "tokens": tokens, "story": story_key}
-        if kind == STORY_EXCEEDED
+        if kind == EventKind.STORY_BUDGET_EXCEEDED
         else {"limit": "max_tokens_per_session", "tokens": tokens}
     )
     return Action(f"Raise cap to {short_count(tokens)}", "tallow.raiseBudget", argument)
@@ -101,7 +96,7 @@ def go_on_action(stop: CapStop) -> Action:
     if stop.run.state is State.RUNNING:
         # The step in hand is still spending, so the figure is chosen at the click.
         return Action("Raise cap and go on", "tallow.raiseBudget", argument)
-    argument["tokens"] = tokens = roomier_cap(stop.standing.weighted, stop.standing.cap)
+    argument["tokens"] = tokens = roomier_cap(stop.budget.weighted, stop.budget.cap)
     return Action(f"Resume with a cap of {short_count(tokens)}", "tallow.raiseBudget", argument)
 
 
@@ -109,9 +104,9 @@ def _notice(store: Store, event: Event) -> Notice | None:
     if event.run_id is None:
         return Notice(event.text, "info", [])
     run = observe(store, event.run_id)
-    if event.kind == "proposal-ready":
+    if event.kind == EventKind.PROPOSAL_READY:
         return _proposal_notice(store, run, event)
-    if event.kind == "adopted":
+    if event.kind == EventKind.ADOPTED:
         return Notice(event.text, "info", [UNDO])
     for stop in cap_stops(store, run, settings_in_force(store, run.id).limits):
         if stop.kind == event.kind:
@@ -119,23 +114,27 @@ def _notice(store: Store, event: Event) -> Notice | None:
     state, actions = run.state, []
     if state is State.RUNNING:
         actions.append(Action("Stop run", "tallow.stop", {"run": event.run_id}))
-    if event.kind in (STORY_EXCEEDED, SESSION_EXCEEDED):
-        if (now := _standing_now(store, run, event)).is_over:
+    if event.kind in (EventKind.STORY_BUDGET_EXCEEDED, EventKind.SESSION_BUDGET_EXCEEDED):
+        if (now := _budget_now(store, run, event)).is_over:
             actions.append(raise_action(event.kind, event.fields["story"], now.weighted, now.cap))
     elif state in (State.PAUSED, State.FAILED):
         actions += map(answer_action, unanswered(store, run.id)[:1])
         actions.append(Action("Resume", "tallow.resume", {"run": event.run_id}))
-    opens = waiting_prompts(store, run) if event.kind == RUN_PAUSED and run.is_night else None
-    return Notice(event.text, "error" if event.kind == "run-failed" else "warning", actions, opens)
+    opens = (
+        waiting_prompts(store, run) if event.kind == EventKind.RUN_PAUSED and run.is_night else None
+    )
+    return Notice(
+        event.text, "error" if event.kind == EventKind.RUN_FAILED else "warning", actions, opens
+    )
 
 
-def _standing_now(store: Store, run: Run, event: Event) -> Standing:
+def _budget_now(store: Store, run: Run, event: Event) -> BudgetStatus:
     """A warning may wait all night for an editor, while its spend and its cap move on."""
     limits = ProjectFiles(run.root).limits_for(store, run)
     session = sessions.get(store, event.fields["session"])
-    if event.kind == STORY_EXCEEDED and session.story_id:
-        return story_standing(store, stories.get(store, session.story_id), limits)
-    return session_standing(session, limits)
+    if event.kind == EventKind.STORY_BUDGET_EXCEEDED and session.story_id:
+        return story_budget(store, stories.get(store, session.story_id), limits)
+    return session_budget(session, limits)
 
 
 def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:

@@ -1,15 +1,15 @@
 """Figures for tight places."""
 
-from tallow.meter.standing import Standing
+from tallow.meter.budget_status import BudgetStatus
 
 
-def short_standing(standing: Standing) -> str:
-    return f"{brief(standing)} weighted"
+def short_budget(budget: BudgetStatus) -> str:
+    return f"{brief(budget)} weighted"
 
 
-def brief(standing: Standing) -> str:
-    cap = f" / {short_count(standing.cap)}" if standing.cap else ""
-    return f"{'~' * standing.estimated}{short_count(standing.weighted)}{cap}"
+def brief(budget: BudgetStatus) -> str:
+    cap = f" / {short_count(budget.cap)}" if budget.cap else ""
+    return f"{'~' * budget.estimated}{short_count(budget.weighted)}{cap}"
 
 
 def short_count(tokens: int) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tallow.meter.standing import (
+from tallow.meter.budget_status import (
     StoryLimits,
-    standing_of,
-    standing_of_run,
+    budget_status_of,
+    budget_status_of_run,
+    story_budget,
     story_limits,
-    story_standing,
 )
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
@@ -16,7 +16,7 @@ from tallow.runs.project import Project
 from tallow.store import nights, overview, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.nights import PastNight
-from tallow.store.runs import SWEEP, Run, State
+from tallow.store.runs import Run, RunKind, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import triage_key
@@ -95,14 +95,14 @@ def _bounded(rows: Sequence[Row]) -> list[Row]:
 
 
 def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
-    spend = standing_of_run(store, run.id, run.display_weight)
+    spend = budget_status_of_run(store, run.id, run.display_weight)
     wait = current_wait(store, run)
     state = [] if run.state is State.FINISHED else [short_wait(wait) if wait else run.state.value]
     reason = describe_wait(wait) if wait else run.reason
     tooltip = [f"Run {run.id} is {run.state}.", reason, str(spend)]
     return Row(
         run.id,
-        f"Sweep, {start_time(run)}" if run.kind == SWEEP else start_time(run),
+        f"Sweep, {start_time(run)}" if run.kind == RunKind.SWEEP else start_time(run),
         " · ".join([*state, brief(spend), *facts]),
         "\n".join(filter(None, tooltip)),
         WAIT_MARK if wait else run.state,
@@ -134,7 +134,7 @@ def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> R
 
 
 def _step(run: Run, step: Session) -> Row:
-    spend = standing_of([step], run.display_weight)
+    spend = budget_status_of([step], run.display_weight)
     return Row(step.id, step.stage.capitalize(), brief(spend), str(spend))
 
 
@@ -142,7 +142,7 @@ def _story(
     store: Store, run: Run, progress: Progress, limits: StoryLimits, wait: Wait | None
 ) -> Row:
     story = stories.get(store, progress.story_id)
-    standing, key = story_standing(store, story, limits), story.key
+    budget, key = story_budget(store, story, limits), story.key
     own = [session for session in sessions.of_story(store, story.id) if session.run_id == run.id]
     actions = [log_action(run, key)]
     children = [_session(run, key, session) for session in own[-MOST_SESSIONS:]]
@@ -163,8 +163,8 @@ def _story(
     return Row(
         f"{run.id} {story.id}",
         name,
-        brief(replace(standing, cap=0) if progress.is_settled else standing) + phase,
-        "\n".join(filter(None, [name, f"{progress.phase}: {standing}", reason])),
+        brief(replace(budget, cap=0) if progress.is_settled else budget) + phase,
+        "\n".join(filter(None, [name, f"{progress.phase}: {budget}", reason])),
         mark,
         actions,
         click=actions[-1] if progress.is_settled else actions[0],
@@ -173,7 +173,7 @@ def _story(
 
 
 def _session(run: Run, key: str, session: Session) -> Row:
-    spend = standing_of([session], run.display_weight)
+    spend = budget_status_of([session], run.display_weight)
     outcome = (session.outcome or run.state).replace("_", " ")
     return Row(
         session.id,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from tallow.store.runs import NIGHT, STORIES, SWEEP, Run
+from tallow.store.runs import Run, RunKind
 from tallow.system.text import one_line
 from tallow.views.notices import Action
 
-KINDS = {STORIES: "Run", SWEEP: "Sweep", NIGHT: "Night"}
+KINDS = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night"}
 
 
 @dataclass(frozen=True)

@@ -4,19 +4,19 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.meter.standing import (
-    STORY_EXCEEDED,
-    Standing,
+from tallow.meter.budget_status import (
+    BudgetStatus,
     StoryLimits,
-    standing_of,
-    standing_of_run,
+    budget_status_of,
+    budget_status_of_run,
+    story_budget,
     story_limits,
-    story_standing,
 )
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.store import latches, questions, raised_caps, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.event_kinds import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
@@ -26,7 +26,7 @@ from tallow.store.stories import Phase, Progress
 class StoryView:
     key: str
     progress: Progress
-    standing: Standing
+    budget: BudgetStatus
     """Over all of the story's runs, since that is what its cap counts."""
     warned: bool
 
@@ -35,7 +35,7 @@ class StoryView:
 class NightView:
     step: str | None
     """The current or last step. None until the first begins."""
-    standing: Standing
+    budget: BudgetStatus
     """Against the night's cap, at the weight in force."""
 
 
@@ -43,7 +43,7 @@ class NightView:
 class RunView:
     run: Run
     folder: Path
-    spend: Standing
+    spend: BudgetStatus
     """This run's sessions alone, at the weight that it began with."""
     stories: list[StoryView]
     questions: list[Question]
@@ -53,10 +53,10 @@ class RunView:
     @property
     def current(self) -> StoryView | None:
         """Of several in hand, one that is being worked on, and first one over its cap."""
-        return min(self.in_hand, key=_rank, default=None)
+        return min(self.under_way, key=_rank, default=None)
 
     @property
-    def in_hand(self) -> list[StoryView]:
+    def under_way(self) -> list[StoryView]:
         return [story for story in self.stories if not story.progress.is_settled]
 
     @property
@@ -66,14 +66,14 @@ class RunView:
         return {State.RUNNING: 0, State.PAUSED: 3}.get(self.run.state, 1)
 
 
-def view_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> RunView:
-    """`only_in_hand` leaves out settled stories, of which a long run has many."""
+def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunView:
+    """`only_unsettled` leaves out settled stories, of which a long run has many."""
     run, limits = observe(store, run_id), story_limits(store, run_id)
-    begun = stories.in_run(store, run_id, only_in_hand=only_in_hand)
+    begun = stories.in_run(store, run_id, only_unsettled=only_unsettled)
     return RunView(
         run=run,
         folder=runs.folder(store, run_id),
-        spend=standing_of_run(store, run_id, run.display_weight),
+        spend=budget_status_of_run(store, run_id, run.display_weight),
         stories=[_view_story(store, p, limits) for p in begun],
         questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
@@ -82,7 +82,7 @@ def view_run(store: Store, run_id: str, *, only_in_hand: bool = False) -> RunVie
 
 
 def _rank(story: StoryView) -> tuple[bool, bool]:
-    return story.progress.phase in (Phase.ESCALATED, Phase.CARRIED), not story.standing.is_over
+    return story.progress.phase in (Phase.ESCALATED, Phase.CARRIED), not story.budget.is_over
 
 
 def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightView:
@@ -91,11 +91,11 @@ def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightV
     cap = raised_caps.cap_for(store, run.id, name, limits[name])
     # A resumed night passes through its earlier steps again.
     current = [step for step in steps if step.ended_at is None] or steps
-    standing = standing_of(steps, limits["cache_read_weight"], cap)
-    return NightView(current[-1].stage if current else None, standing)
+    budget = budget_status_of(steps, limits["cache_read_weight"], cap)
+    return NightView(current[-1].stage if current else None, budget)
 
 
 def _view_story(store: Store, progress: Progress, limits: StoryLimits) -> StoryView:
     story = stories.get(store, progress.story_id)
-    warned = latches.tripped_cap(store, STORY_EXCEEDED, story.id) is not None
-    return StoryView(story.key, progress, story_standing(store, story, limits), warned)
+    warned = latches.tripped_cap(store, EventKind.STORY_BUDGET_EXCEEDED, story.id) is not None
+    return StoryView(story.key, progress, story_budget(store, story, limits), warned)

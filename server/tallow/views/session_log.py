@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tallow.agents.narration.entries import Entry
 from tallow.agents.narration.read import narrate
-from tallow.meter.standing import standing_of
+from tallow.meter.budget_status import budget_status_of
 from tallow.store.runs import Run, State
 from tallow.store.sessions import Session
 from tallow.system.text import file_tail, one_line
@@ -76,4 +76,4 @@ def _ending(run: Run, session: Session) -> str:
     unended = "working" if run.state is State.RUNNING else "interrupted"
     outcome = (session.outcome or unended).replace("_", " ")
     cause = f". {one_line(session.cause)}" if session.cause else ""
-    return f"── {outcome} · {standing_of([session], run.display_weight)}{cause}"
+    return f"── {outcome} · {budget_status_of([session], run.display_weight)}{cause}"

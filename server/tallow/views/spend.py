@@ -10,9 +10,9 @@ from tallow.budget.money import ModelUsage
 from tallow.budget.usage import Usage
 from tallow.config.models import Settings
 from tallow.config.prices import Price
-from tallow.meter.hard_caps import RUN_CAP, run_standing
+from tallow.meter.hard_caps import RUN_CAP, run_budget
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_standing
+from tallow.meter.night import NIGHT_CAP, night_budget
 from tallow.meter.prices import dollars
 from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
@@ -73,39 +73,39 @@ class _Scale:
 
 def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
     if run.is_night:
-        limit, standing = NIGHT_CAP, night_standing(store, run.id)
+        limit, budget = NIGHT_CAP, night_budget(store, run.id)
     else:
         limit = RUN_CAP
-        standing = run_standing(store, run.id, settings_in_force(store, run.id).limits)
+        budget = run_budget(store, run.id, settings_in_force(store, run.id).limits)
     scale, spent = (
-        _Scale(standing.cache_read_weight, prices),
+        _Scale(budget.cache_read_weight, prices),
         overview.spend_by_stage(store, run.id),
     )
     spans = overview.spend_over_time(store, run, MOST_POINTS)
     totals = accumulate(usage for _, usage in spans)
     points = [
-        [max(ts, run.started_at), total.weighted(standing.cache_read_weight)]
+        [max(ts, run.started_at), total.weighted(budget.cache_read_weight)]
         for (ts, _), total in zip(spans, totals, strict=True)
     ]
-    share = f"{standing.weighted / standing.cap:.0%}" if standing.cap else "No cap"
+    share = f"{budget.weighted / budget.cap:.0%}" if budget.cap else "No cap"
     cost = dollars((spend for _, _, spend in spent), prices)
     price = [str(cost), "estimated at list prices"]
     if cost.usd is None:
         price = ["Unpriced", "no list price is known"]
-    estimated = ", partly estimated" * standing.estimated
+    estimated = ", partly estimated" * budget.estimated
     return {
         "id": run.id,
         "isNight": run.is_night,
         "figures": [
-            [short_count(standing.weighted), f"weighted tokens{estimated}"],
+            [short_count(budget.weighted), f"weighted tokens{estimated}"],
             [
                 share,
-                f"of its cap of {short_count(standing.cap)}" if standing.cap else f"{limit} is 0",
+                f"of its cap of {short_count(budget.cap)}" if budget.cap else f"{limit} is 0",
             ],
             price,
-            [short_count(standing.usage.raw), "raw tokens"],
+            [short_count(budget.usage.raw), "raw tokens"],
         ],
-        "cap": standing.cap,
+        "cap": budget.cap,
         "limit": limit,
         "points": [[run.started_at, 0], *points] if points else [],
         "stories": _stories(store, run, spent, scale),

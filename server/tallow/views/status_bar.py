@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from tallow.store.runs import State
 from tallow.system.text import one_line
 from tallow.views.limit_wait import describe_wait, short_wait
-from tallow.views.numbers import short_standing
+from tallow.views.numbers import short_budget
 from tallow.views.run import RunView
 
 Severity = Literal["info", "warning", "error"]
@@ -54,12 +54,12 @@ def status_bar(
 def _part(view: RunView) -> str:
     if night := view.night:
         step = night.step if view.run.state is not State.FINISHED else None
-        return f"night{f' ({one_line(step, 32)})' if step else ''} {short_standing(night.standing)}"
+        return f"night{f' ({one_line(step, 32)})' if step else ''} {short_budget(night.budget)}"
     if story := view.current:
-        others = f" (+{len(view.in_hand) - 1})" if len(view.in_hand) > 1 else ""
+        others = f" (+{len(view.under_way) - 1})" if len(view.under_way) > 1 else ""
         wait = f" · {short_wait(view.wait)}" if view.wait else ""
-        return f"{one_line(story.key, 32)} {short_standing(story.standing)}{others}{wait}"
-    return short_standing(view.spend)
+        return f"{one_line(story.key, 32)} {short_budget(story.budget)}{others}{wait}"
+    return short_budget(view.spend)
 
 
 def _tooltip(view: RunView) -> str:
@@ -67,14 +67,14 @@ def _tooltip(view: RunView) -> str:
     lines = [f"Run {run.id} is {run.state}.", *([one_line(run.reason)] if run.reason else [])]
     if view.wait:
         lines.append(describe_wait(view.wait))
-    for story in view.in_hand:
-        lines.append(f"{story.key} ({story.progress.phase}): {story.standing}")
-    lines.append(f"This night: {view.night.standing}" if view.night else f"This run: {view.spend}")
+    for story in view.under_way:
+        lines.append(f"{story.key} ({story.progress.phase}): {story.budget}")
+    lines.append(f"This night: {view.night.budget}" if view.night else f"This run: {view.spend}")
     return "\n".join(lines)
 
 
 def _severity(view: RunView, is_stopped_by_cap: bool) -> Severity:
     if view.run.state is State.FAILED:
         return "error"
-    over_cap = is_stopped_by_cap or (view.current is not None and view.current.standing.is_over)
+    over_cap = is_stopped_by_cap or (view.current is not None and view.current.budget.is_over)
     return "warning" if over_cap or view.run.state in (State.PAUSED, State.INTERRUPTED) else "info"

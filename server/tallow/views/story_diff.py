@@ -37,7 +37,7 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
 
 def _recovery(home: Workspace, before: str, ref: str) -> str:
     """The ref also holds the user's control files, on which a cherry-pick would stumble."""
-    control = sorted(home.names_of(home.root / SETTINGS_FILE, *home.paperwork))
+    control = sorted(home.names_of(home.root / SETTINGS_FILE, *home.control_files))
     diff = ["git", "diff", "--binary", before[:12], ref, "--", *(f":!{name}" for name in control)]
     return f"{shlex.join(diff)} | git apply --3way"
 

@@ -4,8 +4,8 @@ import re
 
 from tallow.budget.usage import Usage
 from tallow.config.models import Limits
+from tallow.meter.budget_status import BudgetStatus, story_budget
 from tallow.meter.prices import dollars
-from tallow.meter.standing import Standing, story_standing
 from tallow.store import sessions, spending, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
@@ -19,7 +19,7 @@ _HEADINGS = ("Session", "Input", "Output", "Cache read", "Cache write", "Weighte
 
 def story_hover(store: Store, history: History, files: ProjectFiles, story_id: int) -> str:
     story, run, settings = stories.get(store, story_id), history.story_run(store), files.settings()
-    standing = story_standing(store, story, files.limits_for(store, run) if run else Limits())
+    budget = story_budget(store, story, files.limits_for(store, run) if run else Limits())
     prices = settings.prices if settings else ()
     spenders = sessions.of_story(store, story_id)
     by_model = {session.id: spending.of_session(store, session.id) for session in spenders}
@@ -27,7 +27,7 @@ def story_hover(store: Store, history: History, files: ProjectFiles, story_id: i
     def row(name: str, group: list[Session]) -> list[str]:
         usage = sessions.total_usage(group)
         cost = dollars((each for session in group for each in by_model[session.id]), prices)
-        return [name, *_figures(usage, standing.cache_read_weight), str(cost)]
+        return [name, *_figures(usage, budget.cache_read_weight), str(cost)]
 
     earlier, latest = spenders[:-_MOST_SESSIONS], spenders[-_MOST_SESSIONS:]
     rows = [row(f"{len(earlier):,} earlier", earlier)] if earlier else []
@@ -35,8 +35,8 @@ def story_hover(store: Store, history: History, files: ProjectFiles, story_id: i
     if len(spenders) > 1:
         rows.append(row("All", spenders))
     key = _as_text(story.key)
-    note = f"A cache read weighs {standing.cache_read_weight:g}. Dollars are list-price estimates."
-    return f"**{key}** has spent {standing}{_headroom(standing)}.\n\n{_table(rows)}\n\n{note}"
+    note = f"A cache read weighs {budget.cache_read_weight:g}. Dollars are list-price estimates."
+    return f"**{key}** has spent {budget}{_headroom(budget)}.\n\n{_table(rows)}\n\n{note}"
 
 
 def _name(session: Session) -> str:
@@ -49,8 +49,8 @@ def _figures(usage: Usage, cache_read_weight: float) -> list[str]:
     return [f"{tokens:,}" for tokens in (*counters, usage.weighted(cache_read_weight))]
 
 
-def _headroom(standing: Standing) -> str:
-    if (tokens := standing.headroom) is None:
+def _headroom(budget: BudgetStatus) -> str:
+    if (tokens := budget.headroom) is None:
         return ", and has no cap"
     return f": {-tokens:,} over" if tokens < 0 else f": {tokens:,} left"
 

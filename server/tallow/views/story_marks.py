@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tallow.backlog.kinds import kind_of
 from tallow.backlog.model import Backlog, Status
-from tallow.meter.standing import Standing, StoryLimits, story_cap
+from tallow.meter.budget_status import BudgetStatus, StoryLimits, story_cap
 from tallow.meter.usage_limits import current_wait
 from tallow.store import questions, stories, story_totals
 from tallow.store.database import Store
@@ -19,7 +19,7 @@ from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.views.history import History
 from tallow.views.limit_wait import short_wait
 from tallow.views.notices import Action
-from tallow.views.numbers import short_standing
+from tallow.views.numbers import short_budget
 from tallow.views.project_files import ProjectFiles
 
 
@@ -37,7 +37,7 @@ class Lenses:
     is_current: bool
     run_id: str | None
     is_live: bool
-    in_hand: Set[str]
+    under_way: Set[str]
     asked: Set[str]
     worked_on: Set[str]
 
@@ -49,7 +49,7 @@ class Lenses:
             key, line = story.key, story.line
             if key in self.asked:
                 yield line, Action("Answer", "tallow.answer", {"story": key})
-            if key in self.in_hand or key in self.asked:
+            if key in self.under_way or key in self.asked:
                 yield line, Action(title, command, {"run": self.run_id})
             elif key in starts:
                 yield line, starts[key]
@@ -80,7 +80,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
     run, name, backlog = history.story_run(store), files.name_of(path), files.backlog(path)
     totals = story_totals.by_key(store, history.project_id, name)
     phases, asked, hints = dict[str, Phase](), set[str](), []
-    if run and run.state is not State.FINISHED and run.options["backlog"] == name:
+    if run and run.state is not State.FINISHED and run.options.backlog == name:
         phases = stories.unsettled_phases(store, run.id)
         asked = {each.key for each in questions.of_run(store, run.id) if each.answer is None}
     if run:
@@ -99,7 +99,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
         is_current=path == files.backlog_path(),
         run_id=run.id if run else None,
         is_live=run is not None and run.state is State.RUNNING,
-        in_hand=set(phases),
+        under_way=set(phases),
         asked=asked,
         worked_on=set(totals),
     )
@@ -109,7 +109,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
 @lru_cache(maxsize=4096)  # Between two requests, few stories have spent anything.
 def _spend(total: StoryTotal, cap_tokens: int, cache_read_weight: float) -> str:
     cap = story_cap(total.raised_cap, StoryLimits(cap_tokens, cache_read_weight))
-    return short_standing(Standing(total.usage, cache_read_weight, cap, bool(total.estimated)))
+    return short_budget(BudgetStatus(total.usage, cache_read_weight, cap, bool(total.estimated)))
 
 
 def _activity(run: Run, phase: Phase) -> str:

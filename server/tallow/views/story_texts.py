@@ -8,7 +8,7 @@ from tallow.runs.project import Project
 from tallow.store import overview, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.stories import Progress
-from tallow.stories.selection import from_options
+from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
 from tallow.system.text import one_line
@@ -37,7 +37,7 @@ def find_text(
 
 def read_text(store: Store, project: Project, text: Text) -> str:
     run, progress, folder = text.run, text.progress, runs.folder(store, text.run.id)
-    home, _ = from_options(run.root if run.root.exists() else project.root, run.options)
+    home = Workspace.of(run.root if run.root.exists() else project.root, run.options)
     workdir = (folder / progress.worktree).resolve() if progress.worktree else home.root
     if text.kind == "log":
         own = [each for each in sessions.of_story(store, text.story.id) if each.run_id == run.id]

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 from tallow.budget.money import Dollars, ModelUsage
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Usage
+from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.index import Indexer, stamped
 from tallow.meter.prices import dollars
-from tallow.meter.standing import Standing
 from tallow.runs.project import Project, find_project
 from tallow.store import indexed
 from tallow.store.database import Store
@@ -41,7 +41,7 @@ class Grouping:
 @dataclass(frozen=True)
 class Spend:
     labels: tuple[str, ...]
-    standing: Standing
+    budget: BudgetStatus
     requests: int
     dollars: Dollars
 
@@ -86,9 +86,9 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
 
     def spend(labels: tuple[str, ...], group: list[Tally]) -> Spend:
         usage = sum((each.usage for each in group), Usage())
-        standing = Standing(usage, weight, 0, any(each.estimated for each in group))
+        budget = BudgetStatus(usage, weight, 0, any(each.estimated for each in group))
         cost = dollars((ModelUsage(t.model, t.usage, t.requests) for t in group), prices)
-        return Spend(labels, standing, sum(each.requests for each in group), cost)
+        return Spend(labels, budget, sum(each.requests for each in group), cost)
 
     def grouped(grouping: Grouping) -> list[Spend]:
         groups = defaultdict(list)
@@ -98,7 +98,7 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
 
     rows = days = grouped(GROUPINGS["day"])
     if by != "day":
-        rows = sorted(grouped(GROUPINGS[by]), key=lambda row: -row.standing.weighted)
+        rows = sorted(grouped(GROUPINGS[by]), key=lambda row: -row.budget.weighted)
     return UsageReport(GROUPINGS[by], rows, days, spend((), found), skipped, indexer.unreadable)
 
 

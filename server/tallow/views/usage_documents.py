@@ -27,19 +27,19 @@ def usage_csv(report: UsageReport) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     figures = ("requests", "list_price_usd", "unpriced_tokens", "estimated")
-    writer.writerow([*report.grouping.columns, *report.total.standing.as_json(), *figures])
+    writer.writerow([*report.grouping.columns, *report.total.budget.as_json(), *figures])
     for row in report.rows:
-        counters, cost = row.standing.as_json().values(), row.dollars
+        counters, cost = row.budget.as_json().values(), row.dollars
         usd = "" if cost.usd is None else f"{cost.usd:.6f}"
-        rest = row.requests, usd, cost.unpriced_tokens, int(row.standing.estimated)
+        rest = row.requests, usd, cost.unpriced_tokens, int(row.budget.estimated)
         writer.writerow([*map(_as_text, row.labels), *counters, *rest])
     return text.getvalue()
 
 
 def _spend(spend: Spend) -> dict[str, object]:
     return {
-        "usage": spend.standing.as_json(),
-        "estimated": spend.standing.estimated,
+        "usage": spend.budget.as_json(),
+        "estimated": spend.budget.estimated,
         "requests": spend.requests,
         "dollars": spend.dollars.as_json(),
     }

@@ -12,7 +12,7 @@ from tallow.store.tallies import Scope
 from tallow.system.repositories import main_root
 from tallow.system.text import one_line
 from tallow.views.notices import Notice
-from tallow.views.numbers import short_standing
+from tallow.views.numbers import short_budget
 from tallow.views.status_bar import StatusBar
 
 _MOST_LISTED = 5
@@ -39,9 +39,9 @@ def with_own_sessions(status: StatusBar, live: list[LiveSession]) -> StatusBar:
     if not live:
         return status
     latest, others = live[0], f" (+{len(live) - 1})" if live[1:] else ""
-    part = f"your {latest.session.agent} {short_standing(latest.standing)}{others}"
-    lines = [f"Your {one_line(each.name, 80)}: {each.standing}" for each in live[:_MOST_LISTED]]
-    is_over = any(each.standing.is_over for each in live)
+    part = f"your {latest.session.agent} {short_budget(latest.budget)}{others}"
+    lines = [f"Your {one_line(each.name, 80)}: {each.budget}" for each in live[:_MOST_LISTED]]
+    is_over = any(each.budget.is_over for each in live)
     return replace(
         status,
         text=f"{status.text} · {part}" if status.state else f"Tallow: {part}",

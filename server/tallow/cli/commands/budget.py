@@ -24,7 +24,7 @@ def budget(
     as_json: AsJson = False,
 ) -> None:
     """Show each cap and its spend, or raise one, in tallow.toml and in a live run."""
-    from tallow.cli.report import standing_cells
+    from tallow.cli.report import budget_cells
     from tallow.runs.caps import raise_cap
     from tallow.runs.project import find_project
     from tallow.store.database import Store
@@ -46,8 +46,8 @@ def budget(
     if view.run:
         say(f"Run {view.run.id} ({view.run.state})\n")
     rows: list[list[Cell]] = [
-        [each.limit, each.subject or "", *standing_cells(each.standing)]
-        if each.standing
+        [each.limit, each.subject or "", *budget_cells(each.budget)]
+        if each.budget
         else [each.limit, "", "", f"{each.cap:,}" if each.cap else "none", "", ""]
         for each in view.caps
     ]

@@ -61,9 +61,8 @@ def demo(
     from tallow.runs.project import find_project
     from tallow.runs.stories import start_stories
     from tallow.store.database import Store
-    from tallow.store.runs import Run
+    from tallow.store.runs import Run, Selection
     from tallow.store.stories import Phase
-    from tallow.stories.selection import Selection
     from tallow.views.documents import night_document, status_document
     from tallow.views.night_report import night_report
     from tallow.views.run import RunView

@@ -27,7 +27,7 @@ def run(
     from tallow.runs.project import find_project
     from tallow.runs.stories import preview_stories, start_stories
     from tallow.store.database import Store
-    from tallow.stories.selection import Selection
+    from tallow.store.runs import Selection
 
     if story is not None and epic is not None:
         raise typer.BadParameter("give --story or --epic, not both.")

@@ -16,12 +16,9 @@ from tallow.store.stories import StoredStory
 if TYPE_CHECKING:
     from tallow.config.models import Limits
 
-STORY_EXCEEDED = "token-budget-exceeded"
-SESSION_EXCEEDED = "session-budget-exceeded"
-
 
 @dataclass(frozen=True)
-class Standing:
+class BudgetStatus:
     usage: Usage
     cache_read_weight: float
     cap: int
@@ -44,7 +41,7 @@ class Standing:
     def headroom(self) -> int | None:
         return caps.headroom(self.weighted, self.cap)
 
-    def plus(self, usage: Usage) -> Standing:
+    def plus(self, usage: Usage) -> BudgetStatus:
         return replace(self, usage=self.usage + usage)
 
     def as_json(self) -> dict[str, int]:
@@ -76,20 +73,24 @@ def story_limits(store: Store, run_id: str) -> StoryLimits:
     return StoryLimits(limits["max_tokens_per_story"], limits["cache_read_weight"])
 
 
-def standing_of(spenders: list[Session], cache_read_weight: float, cap: int = 0) -> Standing:
+def budget_status_of(
+    spenders: list[Session], cache_read_weight: float, cap: int = 0
+) -> BudgetStatus:
     estimated = any(session.estimated for session in spenders)
-    return Standing(sessions.total_usage(spenders), cache_read_weight, cap, estimated)
+    return BudgetStatus(sessions.total_usage(spenders), cache_read_weight, cap, estimated)
 
 
-def standing_of_run(store: Store, run_id: str, cache_read_weight: float, cap: int = 0) -> Standing:
+def budget_status_of_run(
+    store: Store, run_id: str, cache_read_weight: float, cap: int = 0
+) -> BudgetStatus:
     usage, estimated = sessions.spent_in_run(store, run_id)
-    return Standing(usage, cache_read_weight, cap, estimated)
+    return BudgetStatus(usage, cache_read_weight, cap, estimated)
 
 
-def story_standing(store: Store, story: StoredStory, limits: Limits | StoryLimits) -> Standing:
+def story_budget(store: Store, story: StoredStory, limits: Limits | StoryLimits) -> BudgetStatus:
     """Over all of the story's sessions, in every run."""
     cap = story_cap(story.raised_cap, limits)
-    return standing_of(sessions.of_story(store, story.id), limits.cache_read_weight, cap)
+    return budget_status_of(sessions.of_story(store, story.id), limits.cache_read_weight, cap)
 
 
 def story_cap(raised_cap: int | None, limits: Limits | StoryLimits) -> int:
@@ -97,5 +98,5 @@ def story_cap(raised_cap: int | None, limits: Limits | StoryLimits) -> int:
     return raised_cap if raised_cap is not None and caps.is_higher(raised_cap, cap) else cap
 
 
-def session_standing(session: Session, limits: Limits) -> Standing:
-    return standing_of([session], limits.cache_read_weight, limits.session_cap)
+def session_budget(session: Session, limits: Limits) -> BudgetStatus:
+    return budget_status_of([session], limits.cache_read_weight, limits.session_cap)
