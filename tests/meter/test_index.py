@@ -12,7 +12,7 @@ from tallow.meter.index import Indexer, stamped
 from tallow.meter.own_sessions import live_sessions
 from tallow.meter.record import record_usage
 from tallow.meter.watcher import Watcher
-from tallow.store import indexed, journal, runs, sessions
+from tallow.store import journal, ledger, runs, sessions
 from tallow.store.database import Store
 from tallow.store.tallies import Scope, tallies
 from tallow.transcripts import scan
@@ -35,7 +35,7 @@ def spent(store):
 def index(store):
     """Raw tokens and skipped lines."""
     Indexer(store).index(stamped(Logs(os.environ).find()))
-    return spent(store), sum(indexed.skipped_lines(store).values())
+    return spent(store), sum(ledger.skipped_lines(store).values())
 
 
 def test_a_fork_counts_once_and_history_outlives_the_logs(store):

@@ -1,8 +1,7 @@
 import genai_prices
 import pytest
 
-from tallow.budget.money import ModelUsage
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import ModelUsage, Request, Usage
 from tallow.config.load import check_settings
 from tallow.config.models import Settings
 from tallow.config.prices import Price

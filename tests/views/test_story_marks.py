@@ -7,7 +7,7 @@ from tallow.budget.usage import Request, Usage
 from tallow.meter.budget_status import BudgetStatus
 from tallow.store import journal, ledger, questions, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.stories import Phase, Progress
 from tallow.views.cap_stops import CapStop

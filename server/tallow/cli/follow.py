@@ -16,7 +16,7 @@ from tallow.runs.project import Project
 from tallow.runs.stop import stop
 from tallow.store import journal
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, State
 from tallow.system.errors import TallowError
 from tallow.system.text import one_line

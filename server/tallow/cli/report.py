@@ -7,8 +7,7 @@ from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_document, print_table, say, say_labelled, say_line, styled
 from tallow.meter.budget_status import BudgetStatus
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Event, Urgency
+from tallow.store.journal import Event, EventKind, Urgency
 from tallow.store.runs import State
 from tallow.store.stories import Phase
 from tallow.system.text import one_line

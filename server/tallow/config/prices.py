@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from tallow.budget.money import Rates
+from tallow.budget.usage import Rates
 from tallow.config.values import Amount, Table, Text
 
 

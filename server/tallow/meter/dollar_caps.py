@@ -1,6 +1,6 @@
 """Hard stops in dollars, at list prices."""
 
-from tallow.budget.money import Dollars, format_usd
+from tallow.budget.usage import Dollars, format_usd
 from tallow.config.models import Settings
 from tallow.meter import unrecorded
 from tallow.meter.prices import dollars

@@ -8,9 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.store import indexed
+from tallow.store import ledger
 from tallow.store.database import Store
-from tallow.store.indexed import Batch, Bookmark
+from tallow.store.ledger import Batch, Bookmark
 from tallow.system.repositories import main_root
 from tallow.system.text import valid_unicode
 from tallow.transcripts import opencode
@@ -48,7 +48,7 @@ class Indexer:
         changed = [
             _Unread(stamp, log, _where_to_go_on(log, stamp, mark))
             for log, stamp in logs
-            if (mark := indexed.bookmark(self._store, log.path)).stamp != str(stamp)
+            if (mark := ledger.bookmark(self._store, log.path)).stamp != str(stamp)
         ]
         # A fork copies its parent's requests, and they stay with the first log that shows them.
         changed.sort(key=lambda each: each.stamp)
@@ -62,7 +62,7 @@ class Indexer:
             for batch in batches:
                 if writing:
                     writing.result()
-                writing = writer.submit(indexed.write, self._store, batch)
+                writing = writer.submit(ledger.write_batch, self._store, batch)
             if writing:
                 writing.result()
 

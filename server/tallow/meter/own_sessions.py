@@ -9,7 +9,7 @@ from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.record import rearm_latch
 from tallow.store import journal, latches, runs, sessions, tallies
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.tallies import OwnSession, Scope
 
 LIVE_SECONDS = 15 * 60

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tallow.budget.money import Dollars, ModelUsage, Rates
+from tallow.budget.usage import Dollars, ModelUsage, Rates
 from tallow.system.files import write_atomically
 from tallow.system.places import data_dir
 

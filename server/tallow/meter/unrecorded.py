@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from operator import sub
 
-from tallow.budget.money import ModelUsage
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import ModelUsage, Request, Usage
 from tallow.store import ledger
 from tallow.store.database import Store
 from tallow.store.sessions import Session

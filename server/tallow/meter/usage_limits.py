@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from tallow.store import journal
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Event
+from tallow.store.journal import Event, EventKind
 from tallow.store.runs import Run, State
 
 

@@ -10,11 +10,10 @@ from tallow.config.models import Limits
 from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import announce_night_cap, night_budget
-from tallow.meter.record import record_usage
-from tallow.store import checkpoints, journal, sessions
+from tallow.meter.record import announce_night_cap, night_budget, record_usage
+from tallow.store import journal, nights, sessions
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run
 from tallow.store.sessions import Session
 
@@ -44,7 +43,7 @@ class Account:
         """None with no cap."""
         with self._turn:
             headroom = self.budget().headroom
-            held = checkpoints.held_tokens(self._store, self._run.id)
+            held = nights.held_tokens(self._store, self._run.id)
             return None if headroom is None else headroom - held
 
     def has_begun(self, step: str) -> bool:
@@ -84,7 +83,7 @@ class Account:
 
     def reply(self, call_key: str) -> str | None:
         with self._turn:
-            return checkpoints.reply(self._store, self._run.id, call_key)
+            return nights.reply(self._store, self._run.id, call_key)
 
     def reserve(self, tokens: int) -> str:
         """Waits for other holds to settle, since each is far more than its call will cost."""
@@ -94,7 +93,7 @@ class Account:
                     raise DoesNotFit
                 self._turn.wait()
             hold_id = uuid.uuid4().hex
-            checkpoints.hold(self._store, self._run.id, hold_id, tokens)
+            nights.hold(self._store, self._run.id, hold_id, tokens)
             self._live_holds.add(hold_id)
             return hold_id
 
@@ -103,7 +102,7 @@ class Account:
         with self._turn, self._store.write():
             record_usage(self._store, self._session_id(step), requests)
             if hold_id:
-                checkpoints.release(self._store, hold_id)
+                nights.release(self._store, hold_id)
 
     def keep(
         self,
@@ -119,7 +118,7 @@ class Account:
         """The reply and its usage commit together, so neither is ever had without the other."""
         with self._turn, self._store.write():
             where = self._store, self._run.id, call_key
-            checkpoints.save_reply(*where, step=step, task_id=task_id, sample=sample, text=text)
+            nights.save_reply(*where, step=step, task_id=task_id, sample=sample, text=text)
             self.settle(step, requests, hold_id)
 
     def landed(self, hold_id: str | None) -> None:

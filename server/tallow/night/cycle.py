@@ -35,7 +35,7 @@ from tallow.night.task_json import task_from_json
 from tallow.night.training import recall, task_sets
 from tallow.store import journal, nights
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run
 
 BUDGET_REACHED = "token budget for the night was reached"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tallow.config.night import Night
 from tallow.night.digest import STORY, Digest, Exchange, condensed, reads_as_a_correction
-from tallow.store import nights, runs, story_traces
+from tallow.store import nights, runs
 from tallow.store.database import Store
-from tallow.store.story_traces import StoryFailure
+from tallow.store.nights import StoryFailure
 from tallow.system.git import Git
 from tallow.system.redact import redact
 from tallow.system.text import listing
@@ -48,7 +48,7 @@ def harvest(
     typed = [each for each in conversations if not _tallow_ran(store, project_id, each)]
     digests = [
         *_session_digests(typed, since, until),
-        *_story_digests(story_traces.failures(store, project_id, since, until)),
+        *_story_digests(nights.story_failures(store, project_id, since, until)),
     ]
     digests.sort(key=lambda digest: (bool(digest.corrections), digest.ended_at), reverse=True)
     notes = [f"These logs could not be read: {listing(unreadable, 3)}."] if unreadable else []
@@ -72,7 +72,7 @@ def _work_trees(root: Path) -> tuple[Path, ...]:
 def _tallow_ran(store: Store, project_id: str | None, conversation: Conversation) -> bool:
     """Codex and OpenCode choose their own ids, so their sessions are known by the prompt."""
     opening = conversation.turns[0]
-    for session in story_traces.sessions_live_at(store, project_id, opening.at):
+    for session in nights.sessions_live_at(store, project_id, opening.at):
         prompts = (runs.folder(store, session.run_id) / session.folder).glob("prompt-*.md")
         texts = (prompt.read_text(encoding="utf-8", errors="replace") for prompt in prompts)
         if session.id == conversation.id or _gist(opening.request) in map(_gist, texts):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tallow.meter.budget_status import budget_status_of
 from tallow.meter.halt import Halt, pause
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import night_budget
+from tallow.meter.record import night_budget
 from tallow.models import handoff
 from tallow.models.choose import ROLES, Role, open_model
 from tallow.models.contract import Model, ModelError
@@ -26,8 +26,7 @@ from tallow.night.task import Task
 from tallow.night.task_json import task_to_json
 from tallow.store import journal, nights, runs, sessions
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Urgency
+from tallow.store.journal import EventKind, Urgency
 from tallow.store.nights import PastNight
 from tallow.store.runs import Run, State
 from tallow.system.files import write_atomically

@@ -5,7 +5,7 @@ from tallow.runs.liveness import observe, unfinished_story_run
 from tallow.runs.project import Project
 from tallow.store import journal, questions
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import State
 from tallow.system.errors import RefusedError

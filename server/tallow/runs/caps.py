@@ -11,15 +11,14 @@ from tallow.config.models import Limits
 from tallow.meter.budget_status import story_budget
 from tallow.meter.hard_caps import DAY_CAP, RUN_CAP, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_budget
-from tallow.meter.record import rearm_story
+from tallow.meter.record import NIGHT_CAP, night_budget, rearm_story
 from tallow.runs.launch import refuse_at_a_hard_cap
 from tallow.runs.liveness import find_run, live_runs, observe
 from tallow.runs.project import Project
 from tallow.runs.resume import resume
 from tallow.store import journal, latches, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 

@@ -13,7 +13,7 @@ from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project
 from tallow.store import journal, runs
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.system import locks
 from tallow.system.detach import start_detached

@@ -11,8 +11,7 @@ from tallow.runs.liveness import live_runs
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Urgency
+from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run
 from tallow.system.errors import RefusedError, TallowError
 

@@ -8,10 +8,10 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_deferred_work
 from tallow.backlog.model import Status
 from tallow.config.load import load_settings
-from tallow.meter.night import was_cut_short
+from tallow.meter.record import was_cut_short
 from tallow.runs.liveness import latest_runs, project_runs
 from tallow.runs.project import Project
-from tallow.store import checkpoints, proposals, runs, sessions, stories
+from tallow.store import nights, proposals, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.system.git import Git
@@ -52,7 +52,7 @@ def remove_leftovers(store: Store, project: Project, leftovers: Leftovers) -> No
         stories.forget_saved_ref(store, ref)
     for run_id in leftovers.runs:
         shutil.rmtree(runs.folder(store, run_id))
-        checkpoints.forget_replies(store, run_id)
+        nights.forget_replies(store, run_id)
 
 
 def _is_spent(store: Store, run: Run, cutoff: float) -> bool:

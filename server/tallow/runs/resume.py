@@ -9,15 +9,14 @@ from tallow.config.models import Limits
 from tallow.meter.budget_status import budget_status_of_run
 from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_caps, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_budget, was_cut_short
+from tallow.meter.record import NIGHT_CAP, night_budget, was_cut_short
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Urgency
+from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 

@@ -8,7 +8,7 @@ from tallow.runs.nights import start_night
 from tallow.runs.project import find_project
 from tallow.store import journal
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import State
 from tallow.system import locks
 from tallow.system.errors import TallowError

@@ -9,14 +9,13 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
-from tallow.meter.attention import write_attention
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.record import write_attention
 from tallow.runs.lock_notes import Note, write_note
 from tallow.store import journal, runs
 from tallow.store.database import Store, StoreError
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Urgency
+from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run, RunKind, State
 from tallow.system import desktop, posix
 from tallow.system.awake import staying_awake

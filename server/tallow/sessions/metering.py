@@ -11,8 +11,7 @@ from tallow.meter.budget_status import session_budget, story_budget
 from tallow.meter.halt import due_halt
 from tallow.meter.hard_caps import DAY_CAP, cap_in_force
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.record import record_usage
-from tallow.meter.recorder import Recorder
+from tallow.meter.record import Recorder, record_usage
 from tallow.sessions.run import run_session
 from tallow.store import sessions, stories
 from tallow.store.database import Store

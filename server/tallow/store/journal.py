@@ -3,12 +3,70 @@
 import json
 import time
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from typing import Any
 
 from tallow.store.database import Row, Store
-from tallow.store.event_kinds import EventKind
 from tallow.system.text import one_line
+
+
+class EventKind(StrEnum):
+    """The kinds of event. Programs rely on each value, so none is ever changed."""
+
+    RUN_START = "run-start"
+    RUN_RESUME = "run-resume"
+    RUN_PAUSED = "run-paused"
+    RUN_STOPPED = "run-stopped"
+    RUN_FINISHED = "run-finished"
+    RUN_FAILED = "run-failed"
+    WARNING = "warning"
+    SETTINGS_CHANGED = "settings-changed"
+    ANSWER = "answer"
+
+    STORY_START = "story-start"
+    STORY_DONE = "story-done"
+    STORY_DEFERRED = "story-deferred"
+    STORY_ESCALATED = "story-escalated"
+    STORY_CARRIED = "story-carried"
+    STORY_AWAITING_OPERATOR = "story-awaiting-operator"
+    STORY_NOT_MARKED = "story-not-marked"
+    SESSION_START = "session-start"
+    SESSION_END = "session-end"
+    WORKTREE_SET_UP = "worktree-set-up"
+    VERIFY_PASSED = "verify-passed"
+    ATTEMPT_FAILED = "attempt-failed"
+    CHECKS_RED = "checks-red"
+    REVIEW_APPROVED = "review-approved"
+    REVIEW_FAILED = "review-failed"
+    TRIAGE = "triage"
+    TRIAGE_EDITS = "triage-edits"
+
+    BACKLOG_CHANGED = "backlog-changed"
+    BACKLOG_RESTORED = "backlog-restored"
+    OTHERS_MARKED_DONE = "others-marked-done"
+    MARK_TAKEN_BACK = "mark-taken-back"
+    NOTES_SAVED = "notes-saved"
+    SPEC_SET_ASIDE = "spec-set-aside"
+    FILES_REPLACED = "files-replaced"
+    WORK_GONE = "work-gone"
+    COMMITS_STAND = "commits-stand"
+    DEFERRAL_NOT_COMMITTED = "deferral-not-committed"
+    CONTROL_FILE_NOT_COMMITTED = "control-file-not-committed"
+
+    STORY_BUDGET_EXCEEDED = "token-budget-exceeded"
+    SESSION_BUDGET_EXCEEDED = "session-budget-exceeded"
+    NIGHT_BUDGET_REACHED = "night-budget-reached"
+    BUDGET_RAISED = "budget-raised"
+    LIMIT_REACHED = "limit-reached"
+    LIMIT_LIFTED = "limit-lifted"
+    FALLBACK = "fallback"
+    LIMIT_WAIT = "usage-limit"
+
+    NIGHT_STEP = "night-step"
+    NIGHT_END = "night-end"
+    PROPOSAL_READY = "proposal-ready"
+    ADOPTED = "adopted"
+    SCHEDULED_NIGHT = "scheduled-night"
 
 
 class Urgency(IntEnum):

@@ -1,7 +1,10 @@
 """One row a model request."""
 
+import os
 import time
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from tallow.budget.usage import Request, Usage
 from tallow.store import totals
@@ -65,3 +68,82 @@ def recorded(store: Store, request: Request) -> Usage:
     sql = """SELECT input, output, cache_read, cache_write FROM ledger
              WHERE request_id = ? AND source = ? AND NOT own"""
     return Usage(*store.row(sql, request.id, request.source) or ())
+
+
+_SESSIONS = """
+INSERT INTO sessions (id, agent, folder, started_at, ended_at, stage, agent_settings) VALUES {}
+ON CONFLICT DO UPDATE SET
+    folder = iif(folder = '', excluded.folder, folder),
+    started_at = min(started_at, excluded.started_at),
+    ended_at = max(ended_at, excluded.ended_at)
+"""
+# A request that a run has counted is the run's, and is left exactly as it is.
+_REQUESTS = """
+INSERT INTO ledger (
+    source, request_id, session_id, ts, model, input, output, cache_read, cache_write,
+    estimated, own
+) SELECT *, FALSE, TRUE FROM (VALUES {}) WHERE TRUE
+ON CONFLICT DO UPDATE SET
+    input = max(input, excluded.input),
+    output = max(output, excluded.output),
+    cache_read = max(cache_read, excluded.cache_read),
+    cache_write = max(cache_write, excluded.cache_write)
+WHERE own AND (
+    output < excluded.output OR input < excluded.input
+    OR cache_read < excluded.cache_read OR cache_write < excluded.cache_write
+)
+"""
+
+
+class Bookmark(NamedTuple):
+    stamp: str = ""
+    """Of the file when it was read to its end. While that stays, it is not opened."""
+    position: int = 0
+    checksum: int = 0
+    skipped: int = 0
+    torn: bool = False
+    session_id: str = ""
+    folder: str = ""
+
+
+@dataclass
+class Batch:
+    """What one short transaction writes."""
+
+    sessions: list[Sequence[object]] = field(default_factory=list)
+    requests: list[Sequence[object]] = field(default_factory=list)
+    bookmarks: dict[str, Bookmark] = field(default_factory=dict)
+
+    def add(self, session_id: str, folder: str, requests: list[Request], written_at: float) -> None:
+        """`written_at` dates a request that has no time of its own, or an impossible one."""
+        agent, times = requests[0].source, []
+        key = f"{agent}:{session_id}"
+        for each in requests:
+            ts, used = each.timestamp, each.usage
+            times.append(ts := ts if ts and 0 < ts < written_at + 86_400 else written_at)
+            counters = used.input, used.output, used.cache_read, used.cache_write
+            self.requests.append((agent, each.id, key, ts, each.model, *counters))
+        self.sessions.append((key, agent, folder, min(times), max(times), "own", "{}"))
+
+    @property
+    def size(self) -> int:
+        return len(self.requests) + len(self.bookmarks)
+
+
+def write_batch(store: Store, batch: Batch) -> None:
+    marks = [(os.fsencode(path), *mark) for path, mark in batch.bookmarks.items()]
+    with store.write():
+        store.insert_many(_SESSIONS, batch.sessions)
+        store.insert_many(_REQUESTS, batch.requests)
+        store.insert_many("INSERT OR REPLACE INTO bookmarks VALUES {}", marks)
+
+
+def bookmark(store: Store, path: str) -> Bookmark:
+    row = store.row("SELECT * FROM bookmarks WHERE path = ?", os.fsencode(path))
+    return Bookmark(*row[1:]) if row else Bookmark()
+
+
+def skipped_lines(store: Store) -> dict[str, int]:
+    """By log, the worst first."""
+    sql = "SELECT path, skipped + torn AS lines FROM bookmarks WHERE lines ORDER BY lines DESC"
+    return {os.fsdecode(path): lines for path, lines in store.rows(sql)}

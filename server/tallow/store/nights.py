@@ -61,3 +61,73 @@ def advance_harvest(store: Store, project_id: str, until: float) -> None:
     sql = """INSERT INTO harvests VALUES (?, ?)
              ON CONFLICT DO UPDATE SET until = max(until, excluded.until)"""
     store.change(sql, project_id, until)
+
+
+def reply(store: Store, run_id: str, call_key: str) -> str | None:
+    sql = "SELECT text FROM replies WHERE run_id = ? AND call_key = ?"
+    text: str | None = store.value(sql, run_id, call_key)
+    return text
+
+
+def save_reply(
+    store: Store, run_id: str, call_key: str, *, step: str, task_id: str, sample: int, text: str
+) -> None:
+    sql = "INSERT OR IGNORE INTO replies VALUES (?, ?, ?, ?, ?, ?)"
+    store.change(sql, run_id, call_key, step, task_id, sample, text)
+
+
+def forget_replies(store: Store, run_id: str) -> None:
+    store.change("DELETE FROM replies WHERE run_id = ?", run_id)
+
+
+def hold(store: Store, run_id: str, hold_id: str, tokens: int) -> None:
+    store.insert("holds", {"id": hold_id, "run_id": run_id, "tokens": tokens})
+
+
+def release(store: Store, hold_id: str) -> None:
+    store.change("DELETE FROM holds WHERE id = ?", hold_id)
+
+
+def held_tokens(store: Store, run_id: str) -> int:
+    """A hold that was never released stands for a call that may have been billed unseen."""
+    return int(store.value("SELECT coalesce(sum(tokens), 0) FROM holds WHERE run_id = ?", run_id))
+
+
+@dataclass(frozen=True)
+class StoryFailure:
+    story_id: int
+    key: str
+    text: str
+    ts: float
+    message: str
+    output: str
+
+
+@dataclass(frozen=True)
+class StorySession:
+    id: str
+    run_id: str
+    folder: str
+
+
+def story_failures(
+    store: Store, project_id: str | None, since: float, until: float
+) -> list[StoryFailure]:
+    """Of attempts and reviews, oldest first."""
+    sql = """SELECT story_id, key, text, ts, message,
+                    coalesce(json_extract(fields, '$.output'), '') AS output
+             FROM journal
+             JOIN progress ON progress.run_id = journal.run_id
+             JOIN stories ON stories.id = story_id AND key = json_extract(fields, '$.story')
+             WHERE journal.project_id = ? AND kind IN ('attempt-failed', 'review-failed')
+               AND ts > ? AND ts <= ?
+             ORDER BY journal.id"""
+    return [StoryFailure(**row) for row in store.rows(sql, project_id, since, until)]
+
+
+def sessions_live_at(store: Store, project_id: str | None, instant: float) -> list[StorySession]:
+    """With a second to spare, since agents round their times."""
+    sql = """SELECT id, run_id, folder FROM sessions
+             WHERE project_id = ?1 AND story_id NOT NULL
+               AND started_at <= ?2 + 1 AND coalesce(ended_at, ?2) >= ?2 - 1"""
+    return [StorySession(**row) for row in store.rows(sql, project_id, instant)]

@@ -2,8 +2,7 @@
 
 import time
 
-from tallow.budget.money import ModelUsage
-from tallow.budget.usage import Usage
+from tallow.budget.usage import ModelUsage, Usage
 from tallow.store import stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind

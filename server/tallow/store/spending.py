@@ -1,7 +1,6 @@
 """Questions about when, and on which models, Tallow's own runs spent."""
 
-from tallow.budget.money import ModelUsage
-from tallow.budget.usage import Usage
+from tallow.budget.usage import ModelUsage, Usage
 from tallow.store.database import Store
 
 _SINCE = """FROM ledger AS l CROSS JOIN sessions AS s ON s.id = l.session_id

@@ -2,8 +2,7 @@
 
 from datetime import date, datetime, timedelta
 
-from tallow.budget.money import ModelUsage
-from tallow.budget.usage import DEMO_MODEL, Usage
+from tallow.budget.usage import DEMO_MODEL, ModelUsage, Usage
 from tallow.store.database import Store
 
 _COUNTERS = "input, output, cache_read, cache_write"

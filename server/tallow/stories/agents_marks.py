@@ -7,7 +7,7 @@ from pathlib import Path
 from tallow.backlog.files import read_backlog, restore_status, status_files
 from tallow.backlog.model import Status, Story
 from tallow.store import stories
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work

@@ -4,7 +4,7 @@ from typing import Any
 
 from tallow.meter.halt import pause
 from tallow.store import latches
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.saving import without_work

@@ -9,7 +9,7 @@ from typing import Any
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.store import runs, stories
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick

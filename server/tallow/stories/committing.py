@@ -15,7 +15,7 @@ from tallow.checkouts.commits import (
     try_pre_commit,
 )
 from tallow.meter.halt import pause
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.attempts import fail_attempt, fail_checks

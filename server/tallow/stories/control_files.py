@@ -7,7 +7,7 @@ from pathlib import Path
 from tallow.backlog.files import parse_backlog, read_backlog_text
 from tallow.config.changes import describe_changes
 from tallow.config.load import SETTINGS_FILE, load_settings
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.stories.agents_marks import check_marks, note_marks
 from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch

@@ -3,7 +3,7 @@
 from tallow.backlog.model import Status
 from tallow.checkouts.commits import Rejection, commit_through_hooks
 from tallow.meter.halt import pause
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.carrying import settle_carried

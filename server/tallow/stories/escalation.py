@@ -7,7 +7,7 @@ from tallow.backlog.model import Status
 from tallow.backlog.specs import unblock
 from tallow.meter.halt import Halt
 from tallow.store import questions
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import State
 from tallow.store.stories import Phase

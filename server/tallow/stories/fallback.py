@@ -7,7 +7,7 @@ from tallow.agents.contract import Outcome, SessionResult
 from tallow.config.models import Agent, Stage
 from tallow.meter.halt import halt_if_due, pause
 from tallow.meter.usage_limits import Limit, limits_reached
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.system.text import local_time
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from tallow.backlog.bmad import bmad_folders, skill_folders, uses_bmad
 from tallow.backlog.specs import story_files
 from tallow.checkouts.borrowing import borrow
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.stories.work_environment import worktree_of
 from tallow.system.files import write_atomically

@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from tallow.config.models import Settings
-from tallow.meter.attention import write_attention
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.record import write_attention
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Urgency
+from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import RunKind
 from tallow.store.stories import Progress, StoredStory
 from tallow.stories.workspace import Workspace

@@ -15,7 +15,7 @@ from tallow.meter.halt import Halt, halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.store import questions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress
 from tallow.stories import worktrees

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from tallow.meter.halt import pause
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch, update_restore_point
 from tallow.system.text import listing, safe_name

@@ -15,7 +15,7 @@ from tallow.sessions.metering import SessionMeter
 from tallow.sessions.run import can_resume, recount
 from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
 from tallow.stories.fallback import available_agent, is_fallback, note_limit

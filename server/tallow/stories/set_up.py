@@ -8,7 +8,7 @@ from tallow.checkouts.commands import Runner
 from tallow.checkouts.other_code import why_other_code
 from tallow.checkouts.preparation import SetUp, prepare, refresh
 from tallow.meter.halt import pause
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.ignored_specs import lend_bmad
 from tallow.stories.job import Job

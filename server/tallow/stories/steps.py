@@ -13,7 +13,7 @@ from tallow.meter.budget_status import story_budget
 from tallow.meter.halt import halt_if_due
 from tallow.store import sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase, StoredStory
 from tallow.stories import worktrees
 from tallow.stories.attempts import (

@@ -10,7 +10,7 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Story
 from tallow.meter.halt import pause
 from tallow.store import questions
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.plan import dirty_tree_message

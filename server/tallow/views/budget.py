@@ -7,7 +7,7 @@ from tallow.config.models import Limits
 from tallow.meter.budget_status import BudgetStatus, budget_status_of, session_budget, story_budget
 from tallow.meter.hard_caps import DAY_CAP, RUN_CAP, cap_in_force, day_budget, run_budget
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP
+from tallow.meter.record import NIGHT_CAP
 from tallow.runs.caps import STORY_CAP, TOKEN_CAPS
 from tallow.runs.liveness import find_run, project_runs
 from tallow.runs.project import Project

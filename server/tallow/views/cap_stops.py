@@ -6,10 +6,10 @@ from tallow.budget.caps import is_higher
 from tallow.config.models import Limits
 from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.hard_caps import cap_in_force, reached_hard_cap
-from tallow.meter.night import NIGHT_CAP, night_budget, night_warning, was_cut_short
+from tallow.meter.record import NIGHT_CAP, night_budget, night_warning, was_cut_short
 from tallow.store import latches
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, State
 
 

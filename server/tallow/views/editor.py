@@ -10,7 +10,7 @@ from tallow.meter.record import story_warning
 from tallow.runs.project import Project
 from tallow.store import proposals, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem

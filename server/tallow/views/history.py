@@ -3,7 +3,7 @@
 from tallow.runs.liveness import observe
 from tallow.store import journal, latches, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind
 from tallow.store.stories import Phase
 

@@ -11,8 +11,7 @@ from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import journal, proposals, questions, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
-from tallow.store.journal import Event
+from tallow.store.journal import Event, EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.views.cap_stops import CapStop, cap_stops

@@ -6,7 +6,7 @@ from tallow.budget.caps import roomier_cap
 from tallow.config.load import SETTINGS_FILE
 from tallow.meter.budget_status import BudgetStatus
 from tallow.runs.caps import STORY_CAP
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, State
 from tallow.views.cap_stops import CapStop
 from tallow.views.notices import Action, go_on_action

@@ -16,7 +16,7 @@ from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.store import latches, questions, raised_caps, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.event_kinds import EventKind
+from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from tallow.budget.money import ModelUsage
-from tallow.budget.usage import Usage
+from tallow.budget.usage import ModelUsage, Usage
 from tallow.config.models import Settings
 from tallow.config.prices import Price
 from tallow.meter.hard_caps import RUN_CAP, run_budget
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.night import NIGHT_CAP, night_budget
 from tallow.meter.prices import dollars
+from tallow.meter.record import NIGHT_CAP, night_budget
 from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
 from tallow.store import overview

@@ -12,13 +12,12 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tallow.budget.money import Dollars, ModelUsage
-from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Usage
+from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, ModelUsage, Usage
 from tallow.meter.budget_status import BudgetStatus
 from tallow.meter.index import Indexer, stamped
 from tallow.meter.prices import dollars
 from tallow.runs.project import Project, find_project
-from tallow.store import indexed
+from tallow.store import ledger
 from tallow.store.database import Store
 from tallow.store.tallies import Scope, Tally, tallies
 from tallow.system.errors import RefusedError
@@ -82,7 +81,7 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
         indexer = Indexer(store)
         indexer.index(stamped(Logs(os.environ).find()))
         found = tallies(store, scope, since.isoformat() if since else "")
-        skipped = indexed.skipped_lines(store)
+        skipped = ledger.skipped_lines(store)
 
     def spend(labels: tuple[str, ...], group: list[Tally]) -> Spend:
         usage = sum((each.usage for each in group), Usage())

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from tallow.meter.night import NIGHT_CAP
+from tallow.meter.record import NIGHT_CAP
 from tallow.runs.project import Project
 from tallow.store import overview, proposals, runs
 from tallow.store.database import Store
