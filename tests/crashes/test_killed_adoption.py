@@ -1,7 +1,7 @@
 import itertools
 
-from tallow.night import adoption
-from tallow.night.staging import pending
+from tallow.night.edits import adoption
+from tallow.night.edits.staging import pending
 from tallow.store.database import Store
 from tests.support.forked_workers import in_a_fork
 from tests.support.night_world import RULES

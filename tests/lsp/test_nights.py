@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 import pytest
 
-from tallow.night.staging import pending
+from tallow.night.edits.staging import pending
 from tallow.runs.nights import start_night
 from tallow.runs.project import find_project
 from tallow.runs.proposals import adopt

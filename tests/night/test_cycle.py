@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from tallow.models.contract import ModelError
-from tallow.night.gate import Comparison, Pair
-from tallow.night.task import Check
+from tallow.night.edits.gate import Comparison, Pair
+from tallow.night.tasks.task import Check
 from tallow.store import nights
 from tallow.store.runs import State
 from tests.support.night_world import RULES
@@ -207,7 +207,7 @@ def test_a_regex_that_looks_like_a_secret_does_not_break_later_nights(tmp_path):
 
 
 def test_a_slow_regex_is_left_out_and_named(tmp_path, monkeypatch):
-    monkeypatch.setattr("tallow.night.checks.REGEX_TIMEOUT_SECONDS", 0.01)
+    monkeypatch.setattr("tallow.night.tasks.judges.REGEX_TIMEOUT_SECONDS", 0.01)
     model = FlatRateModel(
         before_reply=lambda _, prompt: (
             "ticket t0 " in prompt.user and prompt.purpose == "attempt" and "a" * 60

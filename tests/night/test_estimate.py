@@ -1,8 +1,8 @@
 import pytest
 
 from tallow.config.models import Settings
+from tallow.night.edits.documents import read_documents
 from tallow.night.estimate import estimate_night, small_cap_warning
-from tallow.night.inputs import read_documents
 from tests.support.night_world import write_project
 from tests.support.nights import world_tasks
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tallow.meter.in_force import settings_in_force
-from tallow.night.staging import pending
+from tallow.night.edits.staging import pending
 from tallow.store import journal, nights, runs, totals
 from tallow.store.database import Store
 from tallow.store.migrations import MIGRATIONS

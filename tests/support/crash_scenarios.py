@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tallow.night.staging import pending
+from tallow.night.edits.staging import pending
 from tallow.runs.project import find_project
 from tallow.store.database import Store
 from tests.support.forked_workers import DEATH_POINT

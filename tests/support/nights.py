@@ -11,11 +11,11 @@ from tallow.budget.usage import Request, Usage
 from tallow.config.models import Settings
 from tallow.meter.halt import Halt
 from tallow.models.contract import Completion
-from tallow.night.adoption import adopt
+from tallow.night.edits.adoption import adopt
+from tallow.night.edits.staging import pending
 from tallow.night.inputs import Inputs
 from tallow.night.run import run_night_with
-from tallow.night.staging import pending
-from tallow.night.task import Check, Task
+from tallow.night.tasks.task import Check, Task
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, RunOptions, State

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tallow.cli.output import Cell, print_table, say, say_labelled, styled
-from tallow.night.report_page import score
+from tallow.night.report import score
 from tallow.store.runs import State
 from tallow.system.text import one_line
 from tallow.views.night_report import NightReport
 from tallow.views.run import RunView
 
 if TYPE_CHECKING:
+    from tallow.night.edits.staging import Proposal
     from tallow.night.estimate import Cost, StepEstimate
-    from tallow.night.staging import Proposal
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -66,7 +66,7 @@ def _show_findings(report: dict[str, Any]) -> None:
 
 
 def show_estimate(steps: Sequence[StepEstimate], cap_tokens: int, mode: str) -> None:
-    from tallow.night.gate import MAX_ROUNDS
+    from tallow.night.edits.gate import MAX_ROUNDS
 
     cap = f'a cap of {cap_tokens:,} in "{mode}" mode' if cap_tokens else "no cap"
     say(f"Likely weighted tokens, with {cap}. Nothing was spent.\n")
@@ -88,7 +88,7 @@ def _cost_cells(cost: Cost) -> list[Cell]:
 
 def diff_of(root: Path, proposal: Proposal) -> list[str]:
     """Today's file against what adopting would make of it."""
-    from tallow.night.staging import preview
+    from tallow.night.edits.staging import preview
 
     before, after = preview(root, proposal)
     name = str(proposal.path)

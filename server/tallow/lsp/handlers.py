@@ -43,7 +43,7 @@ from tallow.views.notices import (
 )
 
 if TYPE_CHECKING:
-    from tallow.night.staging import Proposal
+    from tallow.night.edits.staging import Proposal
     from tallow.views.review import Review
     from tallow.views.text import Text
 
@@ -165,7 +165,7 @@ def _undo(store: Store, project: Project, arguments: Sequence[object]) -> list[N
 
 
 def _discard(store: Store, project: Project, arguments: Sequence[object]) -> list[Notice]:
-    from tallow.night.adoption import discard
+    from tallow.night.edits.adoption import discard
 
     proposals = _chosen(store, project, arguments)
     discard(store, proposals)
@@ -181,7 +181,7 @@ def _chosen(store: Store, project: Project, arguments: Sequence[object]) -> list
 
 
 def _changed(project: Project, files: list[Path]) -> str:
-    from tallow.night.staging import portable_path
+    from tallow.night.edits.documents import portable_path
 
     names = ", ".join(str(portable_path(project.root, path)) for path in files)
     return f"Changed {names}." if files else "No file had to change."

@@ -1,21 +1,29 @@
 """One pass over a set of tasks: measure, edit the skill, edit the memory, confirm."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 
 from tallow.config.night import Night
 from tallow.models.contract import Prompt
-from tallow.night import gate
-from tallow.night.edit import Change, Edit
-from tallow.night.gate import Comparison, compare, mean_score
-from tallow.night.learned import apply_edits
-from tallow.night.prompts import Documents, reflect_prompt
-from tallow.night.reflect import ENOUGH_FAILURES, contrast_lessons, failure_lessons, propose
-from tallow.night.replay import Attempt, Result, attempts_at, likely_prompts, replay
-from tallow.night.steps import Step
-from tallow.night.training import TaskSets
+from tallow.night.edits import gate
+from tallow.night.edits.documents import Documents
+from tallow.night.edits.gate import Comparison, compare, mean_score
+from tallow.night.edits.learned import Edit, apply_edits
+from tallow.night.edits.reflect import (
+    ENOUGH_FAILURES,
+    contrast_lessons,
+    failure_lessons,
+    parse_edits,
+    reflect_prompt,
+)
+from tallow.night.edits.staging import Change
+from tallow.night.replay import Attempt, attempts_at, likely_prompts, replay
+from tallow.night.steps import Call, Step
+from tallow.night.tasks.task import Result, TaskSets
 
 # Fixed, so that the tasks replayed do not depend on concurrency or on timing.
 _WAVE = ENOUGH_FAILURES
+_REFLECT_TRIES = 2
 _TYPICAL_LESSON = "word " * 140
 
 
@@ -210,3 +218,19 @@ def _until_enough_failures(step: Step, attempts: list[Attempt], had: list[Result
             break
         results += replay(step, attempts[start : start + _WAVE])
     return results
+
+
+def propose(
+    step: Step, kind: str, documents: Documents, lessons: Sequence[str]
+) -> list[Edit] | None:
+    """None when no reply could be read."""
+    prompt = reflect_prompt(kind, documents, lessons, step.settings)
+    for sample in range(_REFLECT_TRIES):
+        [reply] = step.ask([Call(f"reflect:{kind}", prompt, sample=sample)])
+        exchange = {"attempt": sample, "prompt": prompt.user, "raw_reply": reply}
+        step.evidence.log("reflect", "exchange", target=kind, **exchange)
+        if (edits := parse_edits(reply)) is not None:
+            edits = edits[: step.settings.edit_budget]
+            step.evidence.log("reflect", "edits_returned", target=kind, edits=[*map(asdict, edits)])
+            return edits
+    return None

@@ -4,40 +4,52 @@ Given the same inputs and replies it makes the same calls, so a resume just runs
 reply that was paid for comes from the store.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+
+import msgspec
 
 from tallow.config.models import Settings
 from tallow.models.choose import model_settings
 from tallow.models.contract import Prompt
 from tallow.night.consolidation import Consolidation
-from tallow.night.edit import Document
+from tallow.night.edits.documents import Document, Documents, read_documents
 from tallow.night.estimate import estimate_night, small_cap_warning
-from tallow.night.harvest import harvest
-from tallow.night.inputs import Inputs, read_documents, with_splits
-from tallow.night.mining import log_ready, mine, mining_prompts
+from tallow.night.evidence import Evidence
+from tallow.night.inputs import Inputs
 from tallow.night.outcome import Group, Outcome
-from tallow.night.prompts import Documents
 from tallow.night.replay import attempts_at, likely_prompts, replay
-from tallow.night.splits import fill_empty_splits
 from tallow.night.steps import (
     CONSOLIDATION,
     FINAL_VALIDATION,
     GROUP_PREFIX,
     HELD_OUT_TEST,
     MEMORY_EDITS,
+    MINING,
     SKILL_EDITS,
+    Call,
     Step,
     Steps,
 )
-from tallow.night.task import Task
-from tallow.night.task_json import task_from_json
-from tallow.night.training import recall, task_sets
+from tallow.night.tasks.candidates import Finds
+from tallow.night.tasks.files import task_from_json, task_to_json
+from tallow.night.tasks.harvest import Harvest, harvest
+from tallow.night.tasks.mining import (
+    Mined,
+    best_tasks,
+    guess_tasks,
+    mining_prompt,
+    mining_prompts,
+    read_reply,
+)
+from tallow.night.tasks.task import Task, fill_empty_splits, recall, task_sets, with_splits
 from tallow.store import journal, nights
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
 from tallow.store.runs import Run
 
+_REPLIES = "miner-replies"
 BUDGET_REACHED = "token budget for the night was reached"
 
 
@@ -144,3 +156,51 @@ class Cycle:
         skipped = [s.removeprefix(prefix) for s in self.steps.skipped if s.startswith(prefix)]
         reason = f"{BUDGET_REACHED}; skipped: {', '.join(skipped)}" if skipped else ""
         return Group(name, len(tasks), work, reason)
+
+
+def mine(found: Harvest, steps: Steps, inputs: Inputs, settings: Settings) -> Mined:
+    """Nothing, if the budget skipped the step."""
+    digests, finds = found.digests, Finds()
+    for digest in digests:
+        new = sum(exchange.is_new for exchange in digest.exchanges)
+        facts = {"n_user_prompts": new, "feedback_signals": digest.corrections}
+        steps.evidence.log(
+            "harvest", "session", session_id=digest.id, source=digest.source, **facts
+        )
+    prompts = mining_prompts(digests, settings)
+
+    def ask(step: Step) -> None:
+        calls = [Call("mine", p, digest.id) for p, digest in zip(prompts, digests, strict=True)]
+        replies = step.ask(calls)
+        inputs.frozen(_REPLIES, lambda: replies)
+
+    if prompts and not inputs.has(_REPLIES) and not steps.run(MINING, ask, lambda: prompts):
+        return Mined()
+    # Frozen, so that a resume with another miner still has the tasks that it paid to replay.
+    if replies := inputs.frozen(_REPLIES, list):
+        for digest, reply in zip(digests, replies, strict=True):
+            parse_ok = read_reply(digest, reply, finds)
+            exchange = {
+                "prompt": mining_prompt(digest).user,
+                "raw_reply": reply,
+                "parse_ok": parse_ok,
+            }
+            steps.evidence.log("mine", "miner_exchange", session_id=digest.id, **exchange)
+    else:
+        guess_tasks(digests, finds, one_offs=False)
+    _log_finds(steps.evidence, finds)
+    return best_tasks(finds, len(digests), settings)
+
+
+def log_ready(evidence: Evidence, tasks: Sequence[Task]) -> None:
+    for task in tasks:
+        grading = {"reference_kind": task.grading, "checks": msgspec.to_builtins(task.checks)}
+        about = {"task_id": task.id, "split": task.split, "origin": task.origin}
+        evidence.log("mine", "task_ready", **about, **grading, rubric=task.reference)
+
+
+def _log_finds(evidence: Evidence, finds: Finds) -> None:
+    for task in finds.tasks:
+        evidence.log("mine", "task_mined", task_id=task.id, task=task_to_json(task))
+    for session_id, reason in finds.dropped:
+        evidence.log("mine", "dropped", session_id=session_id, reason=reason)

@@ -9,13 +9,10 @@ from tallow.budget.usage import Usage
 from tallow.config.models import Limits, Settings
 from tallow.models.choose import model_settings
 from tallow.models.contract import Prompt
-from tallow.night.caller import role_for
+from tallow.night.account import Forecaster, upper_bound_tokens
 from tallow.night.consolidation import Consolidation
-from tallow.night.documents import find_skill
-from tallow.night.forecast import Forecaster, upper_bound_tokens
-from tallow.night.prompts import Documents
+from tallow.night.edits.documents import Documents, find_skill
 from tallow.night.replay import likely_prompts
-from tallow.night.splits import fill_empty_splits
 from tallow.night.steps import (
     CONSOLIDATION,
     FINAL_VALIDATION,
@@ -24,9 +21,9 @@ from tallow.night.steps import (
     MEMORY_EDITS,
     MINING,
     SKILL_EDITS,
+    role_for,
 )
-from tallow.night.task import Task
-from tallow.night.training import task_sets
+from tallow.night.tasks.task import Task, fill_empty_splits, task_sets
 from tallow.system.errors import RefusedError
 
 Planned = tuple[str, list[Prompt]]

@@ -9,26 +9,17 @@ from typing import Any
 import msgspec
 
 from tallow.config.models import Settings
-from tallow.night.documents import find_skill, main_skill, memory_document
-from tallow.night.edit import Document
-from tallow.night.harvest import Harvest
-from tallow.night.prompts import Documents
-from tallow.night.splits import assign_splits
-from tallow.night.staging import portable_path
-from tallow.night.task import Task
-from tallow.night.task_json import task_from_json, task_to_json
+from tallow.night.edits.documents import (
+    Document,
+    Documents,
+    find_skill,
+    portable_path,
+)
+from tallow.night.tasks.files import task_from_json, task_to_json
+from tallow.night.tasks.harvest import Harvest
+from tallow.night.tasks.task import Task
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
-
-
-def read_documents(root: Path, settings: Settings, target_skill_path: str = "") -> Documents:
-    return Documents(memory_document(root, settings), main_skill(root, settings, target_skill_path))
-
-
-def with_splits(tasks: list[Task], settings: Settings) -> list[Task]:
-    night = settings.night
-    shares = {"val_fraction": night.val_fraction, "test_fraction": night.test_fraction}
-    return assign_splits(tasks, seed=night.seed, **shares)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tallow.models.contract import Prompt
-from tallow.night.caller import Call
-from tallow.night.forecast import TYPICAL_REPLY_TOKENS
-from tallow.night.judges import grade, parse_rubric_reply
-from tallow.night.prompts import Documents, attempt_prompt, judge_prompt
-from tallow.night.steps import Step
-from tallow.night.task import Score, Task
+from tallow.night.account import TYPICAL_REPLY_TOKENS
+from tallow.night.edits.documents import Documents
+from tallow.night.edits.reflect import attempt_prompt
+from tallow.night.steps import Call, Step
+from tallow.night.tasks.judges import grade, judge_prompt, parse_rubric_reply
+from tallow.night.tasks.task import Result, Task
 
 _JUDGE_TRIES = 2
 
@@ -20,18 +20,6 @@ class Attempt:
     task: Task
     documents: Documents
     sample: int = 0
-
-
-@dataclass(frozen=True)
-class Result:
-    task: Task
-    answer: str
-    score: Score | None
-    """None when no verdict could be had. That is no wrong answer, so it is left out."""
-
-    @property
-    def failed(self) -> bool:
-        return self.score is not None and self.score.hard < 1
 
 
 def attempts_at(phase: str, tasks: Sequence[Task], documents: Documents) -> list[Attempt]:

@@ -1,161 +1,143 @@
-"""report.json. Its members are SkillOpt-Sleep's and more; none is ever renamed or removed."""
+"""report.md, written from report.json for a person."""
+
+from __future__ import annotations
 
 import re
-from dataclasses import asdict
-from statistics import fmean
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from tallow.meter.budget_status import BudgetStatus
-from tallow.night import gate
-from tallow.night.consolidation import Consolidation
-from tallow.night.edit import Edit
-from tallow.night.gate import Comparison
-from tallow.night.outcome import Group, Outcome
-from tallow.night.steps import FINAL_VALIDATION, GROUP_PREFIX, MINING
-from tallow.system.text import listing
+from tallow.system.text import one_line
 
-Json = dict[str, Any]
+if TYPE_CHECKING:
+    from tallow.night.outcome import Json
 
-
-def findings(outcome: Outcome, skipped_steps: list[str], budget: BudgetStatus) -> Json:
-    skipped = budget_skipped(skipped_steps)
-    main, scored = outcome.main, [result.score for result in outcome.held_out if result.score]
-    held_out = scored and {
-        "n_test": len(scored),
-        "hard": fmean(score.hard for score in scored),
-        "soft": fmean(score.soft for score in scored),
-    }
-    return {
-        "n_sessions": outcome.session_count,
-        "n_tasks": len(outcome.tasks),
-        "n_replayed": len({r.task.id for r in main.baseline + main.training}) if main else 0,
-        **(_consolidation(main) if main else _nothing_to_consolidate(skipped)),
-        "held_out_test": held_out or None,
-        "skill_groups": [_group(group) for group in outcome.groups],
-        "budget_skipped": skipped,
-        "budget_stopped": bool(skipped_steps),
-        "notes": _notes(outcome, skipped, budget),
-    }
+_HEADLINES = {
+    "accept_new_best": "The edits improved the validation tasks",
+    "greedy_applied": "The gate is off, so the edits stand unchecked",
+    "greedy_noop": "There were no edits",
+    "reject": "No edit improved the validation tasks",
+    "reject_unverified": "The edits are unverified, and were not staged",
+    "undecided": "The evidence did not decide, so nothing was staged",
+    "budget_exhausted": "The budget ran out before anything was scored",
+    "no_tasks": "There were no tasks to learn from",
+    "failed": "The night failed",
+}
 
 
-def budget_skipped(steps: list[str]) -> list[str]:
-    """A group is listed once, and the final validation never: its trial's result stands."""
-    listed = (step for step in steps if not re.search(rf"{FINAL_VALIDATION}, round \d+$", step))
-    names = (step.rpartition(": ")[0] if step.startswith(GROUP_PREFIX) else step for step in listed)
-    return list(dict.fromkeys(names))
+def headline(report: Json) -> str:
+    text = _HEADLINES[report["gate_action"]]
+    if report["gate_action"] == "reject" and not report["gate_trials"]:
+        text = "No edit was tried"
+    if report["accepted"]:
+        scores = f"{score(report['baseline_score'])} to {score(report['candidate_score'])}"
+        text += f" ({scores}, {'confirmed' if report['confirmed'] else 'not confirmed'})"
+    return text
 
 
-def _nothing_to_consolidate(skipped: list[str]) -> Json:
-    return {
-        "baseline_score": None,
-        "candidate_score": None,
-        "accepted": False,
-        "confirmed": False,
-        "gate_action": "budget_exhausted" if MINING in skipped else "no_tasks",
-        "holdout_leaked": False,
-        "no_edits_reason": "There were no tasks to learn from.",
-        **{member: [] for member in ("edits", "rejected_edits", "unmatched_edits", "gate_trials")},
-        "confirmation": None,
-    }
+def score(value: float | None) -> str:
+    return "not scored" if value is None else f"{value:.3f}"
 
 
-def _consolidation(work: Consolidation) -> Json:
-    tried = [(t.kept and work.accepted, _edit(t.kind, e)) for t in work.trials for e in t.edits]
-    too_long = "It would grow the learned block past max_learned_chars."
-    trials = [_trial(t.kind, t.comparison, t.kept, t.blocked_by_regression) for t in work.trials]
-    anything_kept = any(trial.kept for trial in work.trials)
-    if anything_kept:
-        trials.append(_trial("final", work.overall, work.accepted, False))
-    return {
-        "baseline_score": work.baseline_score,
-        "candidate_score": work.candidate_score,
-        "accepted": work.accepted,
-        "confirmed": work.confirmed,
-        "gate_action": work.gate_action,
-        "holdout_leaked": work.tasks.leaks,
-        "no_edits_reason": "" if work.trials else work.why_no_edits,
-        "edits": [edit for stands, edit in tried if stands],
-        "rejected_edits": [edit for stands, edit in tried if not stands]
-        + [_edit(*pair) | {"reason": too_long} for pair in work.oversize],
-        "unmatched_edits": [_edit(*pair) for pair in work.unmatched],
-        "gate_trials": trials,
-        "confirmation": _confirmation(work) if anything_kept else None,
-    }
+def report_page(report: Json) -> str:
+    title = "Dry run" if report["dry_run"] else f"Night {report['night']}"
+    usage, cap = report["usage"], report["max_tokens_per_night"]
+    spend = f"{usage['weighted']:,}{f' of {cap:,}' if cap else ''} weighted tokens"
+    summary = [
+        f"Validation score: {score(report['baseline_score'])} before, "
+        f"{score(report['candidate_score'])} after",
+        f"Spent {spend} ({usage['raw']:,} raw) on {report['n_tasks']:,} tasks",
+    ]
+    if test := report["held_out_test"]:
+        summary.append(f"Held-out test: {test['hard']:.3f} of {test['n_test']} tasks passed")
+    if report["no_edits_reason"] and report["gate_action"] in ("reject", "greedy_noop"):
+        summary.append(report["no_edits_reason"])
+    if report["staged"]:
+        summary.append("Nothing changes until you run `tallow adopt`")
+    blocks = [
+        f"# {title}: {headline(report)}",
+        "\n".join(f"- {line}" for line in [*summary, *map(_text, report["notes"])]),
+        _edits("What changed, and why", report["edits"]),
+        _edits("Edits that were turned down", report["rejected_edits"]),
+        _edits("Edits that matched no rule", report["unmatched_edits"]),
+        _evidence(report["confirmation"]),
+        *map(_trial, report["gate_trials"]),
+        _groups(report["skill_groups"]),
+        _table(
+            "Tokens by step",
+            ["Step", "Weighted", "Raw"],
+            ([s["step"], f"{s['weighted']:,}", f"{s['raw']:,}"] for s in report["steps"]),
+        ),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _confirmation(work: Consolidation) -> Json:
-    trial, fresh = work.overall, work.fresh
-    return {
-        "verdict": "accept" if work.confirmed else fresh.verdict,
-        "trial": {"wins": trial.wins, "losses": trial.losses, "p_value": trial.p_value},
-        "rounds": work.rounds,
-        "wins": fresh.wins,
-        "losses": fresh.losses,
-        "log_likelihood_ratio": fresh.log_ratio,
-        "deciding_ratio": gate.DECIDING_LOG_RATIO,
-        "baseline_score": fresh.before,
-        "candidate_score": fresh.after,
-    }
-
-
-def _trial(target: str, comparison: Comparison, accepted: bool, blocked: bool) -> Json:
-    return {
-        "target": target,
-        "baseline_score": comparison.before,
-        "candidate_score": comparison.after,
-        "accepted": accepted,
-        "blocked_by_regression": blocked,
-        "task_deltas": [
-            {
-                "task_id": pair.task.id,
-                "tags": pair.task.tags,
-                "baseline_score": pair.before,
-                "candidate_score": pair.after,
-                "scores_are_finite": True,
-                "status": pair.status,
-            }
-            for pair in comparison.pairs
-        ],
-    }
-
-
-def _edit(target: str, edit: Edit) -> Json:
-    return {"target": target, **asdict(edit)}
-
-
-def _group(group: Group) -> Json:
-    work = group.consolidation
-    found: Json = (
-        _consolidation(work) if work else _nothing_to_consolidate([]) | {"gate_action": None}
+def _edits(title: str, edits: list[Json]) -> str:
+    rows = (
+        [e["target"], e["op"], e["content"], e["anchor"], e.get("reason") or e["rationale"]]
+        for e in edits
     )
-    shared = "accepted", "confirmed", "gate_action", "baseline_score", "candidate_score", "edits"
-    return {
-        "skill_name": group.skill_name,
-        "status": "consolidated" if work else "skipped",
-        **{member: found[member] for member in shared},
-        "n_tasks": group.task_count,
-        "n_applied_edits": len(found["edits"]),
-        "n_rejected_edits": len(found["rejected_edits"]),
-        "reason": group.reason,
-    }
+    return _table(title, ["File", "Edit", "Rule", "In place of", "Why"], rows)
 
 
-def _notes(outcome: Outcome, skipped: list[str], budget: BudgetStatus) -> list[str]:
-    notes = [*outcome.mining_notes]
-    if skipped:
-        spend = f"{budget.weighted} of {budget.cap} weighted tokens"
-        notes.append(f"max_tokens_per_night reached ({spend}); skipped: {', '.join(skipped)}")
-    for work in outcome.consolidations():
-        of = "" if work is outcome.main else f" of {work.original.skill.name}"
-        if work.why_unconfirmed:
-            notes.append(f"The edit{of} was not confirmed again: {work.why_unconfirmed}.")
-        if work.baseline and work.tasks.leaks:
-            notes.append(f"Training and validation{of} share a task, so any gain is unverified.")
-        no_score = [r.task for r in work.baseline + work.training if r.score is None]
-        if slow := [task.id for task in no_score if task.grading != "rubric"]:
-            notes.append(f"A regex took too long, so {listing(slow)} was left out. Simplify it.")
-        if unscored := len(no_score) - len(slow):
-            notes.append(f"The judge's reply was unreadable for {unscored} answers{of}, left out.")
-    if budget.estimated:
-        notes.append("Some replies reported no usage, so their tokens are estimated from length.")
-    return notes
+def _evidence(confirmation: Json | None) -> str:
+    if not confirmation:
+        return ""
+    trial = confirmation["trial"]
+    lines = [
+        f"## Evidence: {confirmation['verdict']}\n",
+        f"- Trial: {trial['wins']} tasks better and {trial['losses']} worse "
+        f"(sign test, p = {trial['p_value']:.2g})",
+    ]
+    if confirmation["rounds"]:
+        lines.append(
+            f"- {confirmation['rounds']} fresh rounds: {confirmation['wins']} pairs better and "
+            f"{confirmation['losses']} worse (log likelihood ratio "
+            f"{confirmation['log_likelihood_ratio']:.2f}; "
+            f"±{confirmation['deciding_ratio']:.2f} decides)"
+        )
+    return "\n".join(lines)
+
+
+def _trial(trial: Json) -> str:
+    if trial["target"] == "final":
+        return ""
+    ending = "kept" if trial["accepted"] else "not kept"
+    ending += ", since a task got worse" if trial["blocked_by_regression"] else ""
+    scores = f"{score(trial['baseline_score'])} to {score(trial['candidate_score'])}"
+    rows = (
+        [
+            delta["task_id"],
+            score(delta["baseline_score"]),
+            score(delta["candidate_score"]),
+            delta["status"],
+        ]
+        for delta in trial["task_deltas"]
+    )
+    title = f"Trial of the {trial['target']} edits: {scores}, {ending}"
+    return _table(title, ["Task", "Before", "After", "Change"], rows)
+
+
+def _groups(groups: list[Json]) -> str:
+    rows = (
+        [
+            group["skill_name"],
+            group["gate_action"] or group["status"],
+            score(group["baseline_score"]),
+            score(group["candidate_score"]),
+            "; ".join(edit["content"] or f"delete {edit['anchor']}" for edit in group["edits"]),
+            group["reason"],
+        ]
+        for group in groups
+    )
+    return _table("Skills", ["Skill", "Result", "Before", "After", "Rules", "Note"], rows)
+
+
+def _table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    body = [f"| {' | '.join(map(_text, row))} |" for row in rows]
+    head = [f"## {title}\n", f"| {' | '.join(columns)} |", "|---" * len(columns) + "|"]
+    return "\n".join(head + body) if body else ""
+
+
+def _text(text: str) -> str:
+    """An underscore inside a word is never emphasis, so names stay searchable."""
+    return re.sub(r"[\\`*\[\]<>|&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text, 2_000))

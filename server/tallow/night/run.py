@@ -13,17 +13,15 @@ from tallow.models import handoff
 from tallow.models.choose import ROLES, Role, open_model
 from tallow.models.contract import Model, ModelError
 from tallow.night.account import Account
-from tallow.night.caller import AnswersWanted, Caller
 from tallow.night.cycle import Cycle
+from tallow.night.edits.staging import pending, stage
 from tallow.night.evidence import Evidence, redacted
 from tallow.night.inputs import Inputs
-from tallow.night.outcome import Outcome
-from tallow.night.report import Json, findings
-from tallow.night.report_page import headline, report_page
-from tallow.night.staging import pending, stage
-from tallow.night.steps import Steps
-from tallow.night.task import Task
-from tallow.night.task_json import task_to_json
+from tallow.night.outcome import Json, Outcome, findings
+from tallow.night.report import headline, report_page
+from tallow.night.steps import AnswersWanted, Caller, Steps
+from tallow.night.tasks.files import task_to_json
+from tallow.night.tasks.task import Task
 from tallow.store import journal, nights, runs, sessions
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency

@@ -6,9 +6,17 @@ from pathlib import Path
 from tallow.config.load import SETTINGS_FILE, load_settings, setting_line
 from tallow.config.models import Settings
 from tallow.models.choose import ROLES, bounds_output, model_settings, why_unusable
-from tallow.night.inputs import Inputs, read_documents
-from tallow.night.prompts import Documents
-from tallow.night.tasks_file import DEFAULT_NAME, TasksFile, read_tasks, why_not_for_nights
+from tallow.night.edits.documents import Documents, read_documents
+from tallow.night.inputs import Inputs
+from tallow.night.tasks.files import (
+    DEFAULT_NAME,
+    TasksFile,
+    read_tasks,
+    tasks_file_text,
+    why_not_for_nights,
+)
+from tallow.night.tasks.harvest import Harvest, harvest
+from tallow.night.tasks.mining import Mined, mine_for_review
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.project import Project
 from tallow.store import runs
@@ -79,3 +87,27 @@ def refuse_unusable_models(project: Project, settings: Settings) -> None:
             raise InputError([Problem(project.root / SETTINGS_FILE, line, message)])
         if cause := why_unusable(settings, role, project.root):
             raise RefusedError(cause)
+
+
+def harvest_to_file(
+    project: Project, path: Path, lookback_hours: float | None
+) -> tuple[Harvest, Mined]:
+    """With no task it writes nothing."""
+    if lookback_hours is not None and not lookback_hours >= 0:
+        raise RefusedError("--lookback-hours takes a number of hours, or 0 for all.")
+    if path.exists() or path.is_symlink():
+        raise RefusedError(f"{path} exists, and is left alone. Name a new file with --output.")
+    found, mined = free_harvest(project, load_settings(project.root), lookback_hours)
+    if mined.tasks:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("x", encoding="utf-8") as file:
+            file.write(tasks_file_text(mined.tasks, project=project.root.name, reviewed=False))
+    return found, mined
+
+
+def free_harvest(
+    project: Project, settings: Settings, lookback_hours: float | None = None
+) -> tuple[Harvest, Mined]:
+    with Store() as store:
+        found = harvest(store, project.id, project.root, settings.night, lookback_hours)
+    return found, mine_for_review(found, settings)

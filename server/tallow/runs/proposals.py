@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from tallow.meter.in_force import settings_in_force
-from tallow.night import adoption
-from tallow.night.adoption import Adoption
-from tallow.night.inputs import Inputs, read_documents
-from tallow.night.staging import Proposal, pending
+from tallow.night.edits import adoption
+from tallow.night.edits.adoption import Adoption
+from tallow.night.edits.documents import read_documents
+from tallow.night.edits.staging import Proposal, pending
+from tallow.night.inputs import Inputs
 from tallow.runs.liveness import live_runs
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs

@@ -15,8 +15,8 @@ from tallow.views.run import NightView, RunView, StoryView
 if TYPE_CHECKING:
     from tallow.backlog.model import Backlog
     from tallow.config.models import Limits
+    from tallow.night.edits.staging import Proposal
     from tallow.night.estimate import Cost, StepEstimate
-    from tallow.night.staging import Proposal
     from tallow.stories.plan import Plan
     from tallow.views.budget import BudgetView
 

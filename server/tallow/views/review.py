@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.night.staging import Proposal, pending, preview
+from tallow.night.edits.staging import Proposal, pending, preview
 from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
 from tallow.store import runs

@@ -26,8 +26,8 @@ def adopt(
 ) -> None:
     """Write a night's proposed edits into the skill and memory files."""
     from tallow.cli.nights import diff_of, show_diff
-    from tallow.night import adoption
-    from tallow.night.staging import pending
+    from tallow.night.edits import adoption
+    from tallow.night.edits.staging import pending
     from tallow.runs import proposals
     from tallow.runs.project import find_project
     from tallow.store.database import Store

@@ -55,7 +55,7 @@ def demo(
     from tallow.cli.follow import follow
     from tallow.cli.nights import diff_of, show_diff
     from tallow.cli.report import describe_run
-    from tallow.night.staging import pending
+    from tallow.night.edits.staging import pending
     from tallow.onboarding.demo import create_demo
     from tallow.runs.nights import start_night
     from tallow.runs.project import find_project

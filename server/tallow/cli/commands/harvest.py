@@ -20,9 +20,8 @@ def harvest(
     as_json: AsJson = False,
 ) -> None:
     """Write a tasks file to review, from this project's agent sessions. Spends nothing."""
-    from tallow.night.task_json import task_to_json
-    from tallow.night.tasks_file import DEFAULT_NAME
-    from tallow.runs.harvests import harvest_to_file
+    from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
+    from tallow.runs.nights import harvest_to_file
     from tallow.runs.project import find_project
     from tallow.system.text import one_line
 

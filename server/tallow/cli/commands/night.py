@@ -45,10 +45,9 @@ def night(
 def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     from tallow.cli.nights import show_estimate
     from tallow.night.estimate import estimate_night, small_cap_warning
-    from tallow.night.inputs import with_splits
-    from tallow.night.mining import mining_prompts
-    from tallow.runs.harvests import free_harvest
-    from tallow.runs.nights import plan_night
+    from tallow.night.tasks.mining import mining_prompts
+    from tallow.night.tasks.task import with_splits
+    from tallow.runs.nights import free_harvest, plan_night
     from tallow.runs.project import find_project
     from tallow.views.documents import estimate_document
 

@@ -10,8 +10,8 @@ import pytest
 from tallow.config.models import Settings
 from tallow.meter.halt import Halt
 from tallow.models.contract import ModelError
-from tallow.night.harvest import harvest
-from tallow.night.mining import mine_for_review
+from tallow.night.tasks.harvest import harvest
+from tallow.night.tasks.mining import mine_for_review
 from tallow.runs.nights import plan_night
 from tallow.runs.project import find_project
 from tallow.store import nights, sessions

@@ -1,8 +1,8 @@
 import pytest
 
-from tallow.night import checks
-from tallow.night.judges import grade, parse_rubric_reply
-from tallow.night.task import Check, Score, Task
+from tallow.night.tasks import judges
+from tallow.night.tasks.judges import grade, parse_rubric_reply
+from tallow.night.tasks.task import Check, Score, Task
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_rule_names_each_failed_check():
 
 
 def test_a_runaway_regex_gives_no_score(monkeypatch):
-    monkeypatch.setattr(checks, "REGEX_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(judges, "REGEX_TIMEOUT_SECONDS", 0.05)
     task = Task("slow", "?", "rule", checks=(Check("regex", "^(a|aa)+$"),))
     assert grade(task, "a" * 200 + "!") is None
 

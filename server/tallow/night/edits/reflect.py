@@ -1,13 +1,12 @@
 """Turn failures into proposed edits."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from tallow.night.caller import Call
-from tallow.night.edit import Edit
-from tallow.night.prompts import Documents, reflect_prompt
-from tallow.night.replay import Result
-from tallow.night.steps import Step
+from tallow.config.night import Night
+from tallow.models.contract import Prompt
+from tallow.night.edits.documents import Documents
+from tallow.night.edits.learned import Edit, rules_of, split_at_block
+from tallow.night.tasks.task import Result, Task
 from tallow.system.redact import redact
 from tallow.system.replies import last_json_object
 from tallow.system.text import shortened, valid_unicode
@@ -15,23 +14,6 @@ from tallow.system.text import shortened, valid_unicode
 ENOUGH_FAILURES = 8
 _CONTRASTS = 6
 _QUOTED_CHARS = 300
-_TRIES = 2
-
-
-def propose(
-    step: Step, kind: str, documents: Documents, lessons: Sequence[str]
-) -> list[Edit] | None:
-    """None when no reply could be read."""
-    prompt = reflect_prompt(kind, documents, lessons, step.settings)
-    for sample in range(_TRIES):
-        [reply] = step.ask([Call(f"reflect:{kind}", prompt, sample=sample)])
-        exchange = {"attempt": sample, "prompt": prompt.user, "raw_reply": reply}
-        step.evidence.log("reflect", "exchange", target=kind, **exchange)
-        if (edits := _parse(reply)) is not None:
-            edits = edits[: step.settings.edit_budget]
-            step.evidence.log("reflect", "edits_returned", target=kind, edits=[*map(asdict, edits)])
-            return edits
-    return None
 
 
 def failure_lessons(results: Sequence[Result]) -> list[str]:
@@ -71,7 +53,7 @@ def _quote(text: str) -> str:
     return shortened(redact(text), _QUOTED_CHARS)
 
 
-def _parse(reply: str) -> list[Edit] | None:
+def parse_edits(reply: str) -> list[Edit] | None:
     listed = (last_json_object(reply, "edits") or {}).get("edits")
     if not isinstance(listed, list):
         return None
@@ -90,3 +72,48 @@ def _parse(reply: str) -> list[Edit] | None:
         for item in listed
         if isinstance(item, dict)
     ]
+
+
+_FRAMING = "Do the user's task, following the notes above. Reply with the finished result alone."
+_SKILL_PLACE = "{skill_section}"
+
+
+def attempt_prompt(task: Task, documents: Documents) -> Prompt:
+    framing, skill = task.system or _FRAMING, _skill_section(documents)
+    rest = framing.replace(_SKILL_PLACE, skill) if _SKILL_PLACE in framing else skill + framing
+    request = f"{task.intent}\n\n{task.context}" if task.context else task.intent
+    return Prompt("attempt", _memory_then(documents, f"{rest}\n\n"), request)
+
+
+def reflect_prompt(
+    kind: str, documents: Documents, lessons: Sequence[str], settings: Night
+) -> Prompt:
+    rules = "\n".join(f"- {rule}" for rule in rules_of(documents.of_kind(kind).text)) or "(none)"
+    preferences = f"House rules: {settings.preferences}\n\n" if settings.preferences else ""
+    cases = "\n\n".join(lessons)
+    request = f"""\
+An agent that had the notes above fell short in these cases.
+
+{cases}
+
+Improve the {kind}, so that it does better on new tasks of the same kinds. You can change only its \
+learned rules, which are now:
+{rules}
+
+{preferences}Propose at most {settings.edit_budget} edits. A rule is one short, general \
+instruction, and never the answer to one task. "replace" and "delete" act on each rule that \
+contains "anchor". Reply with JSON alone:
+{{"edits": [{{"op": "add" | "replace" | "delete", "content": "...", "anchor": "...", \
+"rationale": "..."}}]}}
+"""
+    return Prompt("reflect", _memory_then(documents, _skill_section(documents)), request)
+
+
+def _memory_then(documents: Documents, rest: str) -> tuple[str, str]:
+    """Cut before the learned block, so that editing it leaves the first part cached."""
+    stable, learned = split_at_block(documents.memory.text)
+    return f"<memory>\n{stable}", f"{learned}\n</memory>\n\n{rest}"
+
+
+def _skill_section(documents: Documents) -> str:
+    return f"<skill>\n{documents.skill.text}\n</skill>\n\n"

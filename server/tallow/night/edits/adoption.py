@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tallow.night.documents import SKILL_FILE, blank_text, read_document
-from tallow.night.learned import revert
-from tallow.night.staging import Proposal, pending, portable_path, with_proposal
+from tallow.night.edits.documents import SKILL_FILE, blank_text, portable_path, read_document
+from tallow.night.edits.learned import revert
+from tallow.night.edits.staging import Proposal, pending, with_proposal
 from tallow.store import proposals as stored
 from tallow.store.database import Store
 from tallow.store.proposals import AdoptedFile, AdoptionRecord

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from tallow.night.checks import check_from_json, doubts, passes
-from tallow.night.task import Check
+from tallow.night.tasks.judges import check_from_json, doubts, passes
+from tallow.night.tasks.task import Check
 
 CASES = json.loads((Path(__file__).parent / "samples/judge-cases.json").read_text())
 

@@ -1,5 +1,4 @@
-from tallow.night.splits import assign_splits, fill_empty_splits
-from tallow.night.task import Task
+from tallow.night.tasks.task import Task, assign_splits, fill_empty_splits
 
 
 def tasks(*splits, origin="real"):

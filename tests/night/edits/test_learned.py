@@ -2,9 +2,17 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from tallow.night.block import END, START, BrokenBlockError, find_block
-from tallow.night.edit import Edit
-from tallow.night.learned import apply_edits, revert, rules_of, split_at_block
+from tallow.night.edits.learned import (
+    END,
+    START,
+    BrokenBlockError,
+    Edit,
+    apply_edits,
+    find_block,
+    revert,
+    rules_of,
+    split_at_block,
+)
 
 
 def block(body):

@@ -3,12 +3,12 @@
 import json
 import os
 import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from tallow.config.models import Settings
-from tallow.night.block import BrokenBlockError, find_block
-from tallow.night.edit import Document
+from tallow.night.edits.learned import BrokenBlockError, find_block
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.files import read_text
 from tallow.system.text import listing, one_line
@@ -18,6 +18,29 @@ MAX_BYTES = 1_000_000
 SKILL_FILE = "SKILL.md"
 
 _PROJECT_SKILL_ROOTS = (".agents/skills", ".claude/skills", ".cursor/skills", ".devin/skills")
+
+
+@dataclass(frozen=True)
+class Document:
+    """A memory or skill file, which may not exist yet."""
+
+    kind: Literal["memory", "skill"]
+    name: str
+    """The skill's name, or the memory file's."""
+    path: Path
+    text: str
+
+
+@dataclass(frozen=True)
+class Documents:
+    memory: Document
+    skill: Document
+
+    def of_kind(self, kind: str) -> Document:
+        return self.memory if kind == "memory" else self.skill
+
+    def with_text(self, kind: str, text: str) -> "Documents":
+        return replace(self, **{kind: replace(self.of_kind(kind), text=text)})
 
 
 def memory_document(root: Path, settings: Settings) -> Document:
@@ -131,3 +154,12 @@ def _segment(name: str) -> str:
 
 def _is_inside(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder.resolve())
+
+
+def read_documents(root: Path, settings: Settings, target_skill_path: str = "") -> Documents:
+    return Documents(memory_document(root, settings), main_skill(root, settings, target_skill_path))
+
+
+def portable_path(root: Path, path: Path) -> Path:
+    """A path that still leads to the file after the project has moved."""
+    return path.relative_to(root) if path.is_relative_to(root) else path

@@ -7,8 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from tallow.config.night import Night
-from tallow.night.replay import Result
-from tallow.night.task import Score, Task
+from tallow.night.tasks.task import Result, Score, Task
 
 Verdict = Literal["accept", "reject", "undecided"]
 

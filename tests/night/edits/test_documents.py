@@ -1,8 +1,8 @@
 import pytest
 
 from tallow.config.models import Settings
-from tallow.night.block import START
-from tallow.night.documents import MAX_BYTES, find_skill, main_skill, memory_document
+from tallow.night.edits.documents import MAX_BYTES, find_skill, main_skill, memory_document
+from tallow.night.edits.learned import START
 from tallow.system.errors import InputError, RefusedError
 from tallow.system.files import write_atomically
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tallow.night.tasks_file import MAX_BYTES, read_tasks, tasks_file_text
+from tallow.night.tasks.files import MAX_BYTES, read_tasks, tasks_file_text
 from tallow.system.errors import InputError
 
 SAMPLE = Path(__file__).parent / "samples/tasks-v1.json"

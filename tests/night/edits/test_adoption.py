@@ -6,13 +6,11 @@ from dataclasses import replace
 import pytest
 
 from tallow.config.models import Settings
-from tallow.night import adoption
-from tallow.night.adoption import adopt, discard, undo
-from tallow.night.block import END, START
-from tallow.night.documents import main_skill, memory_document
-from tallow.night.edit import Change, Edit
-from tallow.night.learned import rules_of
-from tallow.night.staging import pending, preview, stage
+from tallow.night.edits import adoption
+from tallow.night.edits.adoption import adopt, discard, undo
+from tallow.night.edits.documents import main_skill, memory_document
+from tallow.night.edits.learned import END, START, Edit, rules_of
+from tallow.night.edits.staging import Change, pending, preview, stage
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.system.errors import RefusedError, TallowError

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
-from tallow.night.checks import check_from_json
-from tallow.night.digest import STORY, Digest
-from tallow.night.task import Check, Task
+from tallow.night.tasks.harvest import STORY, Digest
+from tallow.night.tasks.judges import check_from_json
+from tallow.night.tasks.task import Check, Task
 from tallow.system.redact import MARK, redact
 from tallow.system.text import valid_unicode
 

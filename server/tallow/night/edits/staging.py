@@ -6,14 +6,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from tallow.night.documents import blank_text, read_document
-from tallow.night.edit import Change, Edit
-from tallow.night.learned import apply_edits, has_rule, rules_of
+from tallow.night.edits.documents import Document, blank_text, portable_path, read_document
+from tallow.night.edits.learned import Edit, apply_edits, has_rule, rules_of
 from tallow.store import proposals, runs
 from tallow.store.database import Row, Store
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
 from tallow.system.text import one_line, safe_name
+
+
+@dataclass(frozen=True)
+class Change:
+    """Edits that passed the gate together."""
+
+    document: Document
+    """As the night found it."""
+    edits: tuple[Edit, ...]
+    confirmed: bool
 
 
 @dataclass(frozen=True)
@@ -75,11 +84,6 @@ def with_proposal(text: str, proposal: Proposal) -> str:
             )
         text = result.text
     return text
-
-
-def portable_path(root: Path, path: Path) -> Path:
-    """A path that still leads to the file after the project has moved."""
-    return path.relative_to(root) if path.is_relative_to(root) else path
 
 
 def _pinned(change: Change) -> Iterator[Edit]:

@@ -1,0 +1,142 @@
+"""A task to replay, and how an answer to it scores."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from tallow.config.models import Settings
+
+Split = Literal["train", "val", "test"]
+
+
+@dataclass(frozen=True)
+class Check:
+    op: str
+    arg: str | int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    intent: str
+    grading: Literal["exact", "rubric", "rule"]
+    reference: str = ""
+    """The right answer for "exact", and the rubric for "rubric"."""
+    checks: tuple[Check, ...] = ()
+    context: str = ""
+    system: str = ""
+    split: Split = "train"
+    origin: Literal["real", "dream"] = "real"
+    derived_from: str = ""
+    skill_hint: str = ""
+    tags: tuple[str, ...] = ()
+    source_sessions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Score:
+    hard: float
+    soft: float
+    why: str = ""
+    """What was wrong, for the model that writes edits."""
+
+
+@dataclass(frozen=True)
+class Result:
+    task: Task
+    answer: str
+    score: Score | None
+    """None when no verdict could be had. That is no wrong answer, so it is left out."""
+
+    @property
+    def failed(self) -> bool:
+        return self.score is not None and self.score.hard < 1
+
+
+def with_splits(tasks: list[Task], settings: Settings) -> list[Task]:
+    night = settings.night
+    shares = {"val_fraction": night.val_fraction, "test_fraction": night.test_fraction}
+    return assign_splits(tasks, seed=night.seed, **shares)
+
+
+def assign_splits(
+    tasks: Sequence[Task], *, seed: int, val_fraction: float, test_fraction: float
+) -> list[Task]:
+    """Split two or more tasks, unless their author already held some out."""
+    if len(tasks) < 2 or any(task.split != "train" for task in tasks):
+        return list(tasks)
+    val_end = round(100 * val_fraction)
+    test_end = val_end + round(100 * test_fraction)
+
+    def split_of(task: Task) -> Split:
+        bucket = _hash(task, seed) % 100
+        if task.origin == "dream" or bucket >= test_end:
+            return "train"
+        return "val" if bucket < val_end else "test"
+
+    return fill_empty_splits([replace(task, split=split_of(task)) for task in tasks], seed)
+
+
+def fill_empty_splits(tasks: Sequence[Task], seed: int) -> list[Task]:
+    """Give an empty `val` or `train` a real task that the other can spare. `test` is left alone."""
+    filled = list(tasks)
+    moves: tuple[tuple[Split, Split], ...] = (("train", "val"), ("val", "train"))
+    for donor, needy in moves:
+        real = [task for task in filled if task.origin == "real"]
+        offered = [task for task in real if task.split == donor]
+        if len(offered) >= 2 and not any(task.split == needy for task in real):
+            moved = min(offered, key=lambda task: _hash(task, seed))
+            filled[filled.index(moved)] = replace(moved, split=needy)
+    return filled
+
+
+def _hash(task: Task, seed: int) -> int:
+    return int(hashlib.sha256(f"{seed}{task.id}".encode()).hexdigest(), 16)
+
+
+@dataclass(frozen=True)
+class TaskSets:
+    train: list[Task]
+    val: list[Task]
+    test: list[Task]
+
+    @property
+    def leaks(self) -> bool:
+        """Whether a validation task also teaches, so that a gain on it proves nothing."""
+        ids, requests = {task.id for task in self.val}, set(map(_request, self.val))
+        return any(task.derived_from in ids or _request(task) in requests for task in self.train)
+
+
+def task_sets(tasks: Sequence[Task]) -> TaskSets:
+    """Where training or validation has no task, the other's stand in."""
+    train, val, test = ([t for t in tasks if t.split == name] for name in ("train", "val", "test"))
+    return TaskSets(train or val, val or train, test)
+
+
+def recall(tonight: Sequence[Task], archive: Sequence[Task], count: int) -> list[Task]:
+    """The archived training tasks whose words overlap most with any of tonight's."""
+    ids, requests = {task.id for task in tonight}, set(map(_request, tonight))
+    vocabularies = [_words(task) for task in tonight]
+
+    def nearness(task: Task) -> float:
+        words = _words(task)
+        return max((len(words & v) / len(words | v) for v in vocabularies if words & v), default=0)
+
+    ranked = sorted(
+        (-nearness(task), task.id, task)
+        for task in (archive if count else ())
+        if task.split == "train" and _request(task) not in requests and task.derived_from not in ids
+    )
+    return [
+        replace(task, id=f"recall:{task.id}") for distance, _, task in ranked[:count] if distance
+    ]
+
+
+def _request(task: Task) -> str:
+    return " ".join(f"{task.intent} {task.context} {task.system}".casefold().split())
+
+
+def _words(task: Task) -> set[str]:
+    return set(re.findall(r"[^\W_]{3,}", task.intent.casefold()))
