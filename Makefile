@@ -1,8 +1,11 @@
 # Every target does its own set-up. Paths stay relative, so the clone's path may hold a space.
 PYTHON ?= python3
 PYTEST_ARGS ?=
+WORKERS ?= auto
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+# Workers take one test at a time, so that the slow ones, which come first, are shared out.
+PARALLEL_PYTEST := $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 
 # Real agents and a VS Code without a login run where they can reach, and be reached by, nothing.
 UNSHARE := unshare $(if $(filter 0,$(shell id -u)),-n,-rn)
@@ -22,13 +25,13 @@ AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 GIT_HOOKS := tests/e2e/hooks/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
-.PHONY: demo test lint vsix pins e2e installs bench soak
+.PHONY: demo test lint vsix pins e2e installs bench soak dev-tools e2e-tools
 
 demo: $(TALLOW)
 	$(BIN)/tallow demo
 
 test: $(DEV_TOOLS)
-	$(BIN)/pytest -n auto $(PYTEST_ARGS)
+	$(PARALLEL_PYTEST) $(PYTEST_ARGS)
 
 lint: $(DEV_TOOLS) $(EXTENSION_TOOLS)
 	$(BIN)/ruff check
@@ -49,18 +52,22 @@ pins: $(DEV_TOOLS)
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes \
 		--no-header --no-annotate --output-file $(REQUIREMENTS) pyproject.toml
 
-e2e: $(DEV_TOOLS) $(AGENT_CLIS) $(GIT_HOOKS) $(WHEELHOUSE) vsix
-	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/e2e $(PYTEST_ARGS)
+e2e: $(DEV_TOOLS) e2e-tools $(WHEELHOUSE) vsix
+	$(LOOPBACK_ONLY) $(PARALLEL_PYTEST) -o testpaths=tests/e2e $(PYTEST_ARGS)
 
 # PYTHONS lists the interpreters to try. By default it is this one.
 installs: $(DEV_TOOLS)
-	$(BIN)/pytest -n auto -o testpaths=tests/installs $(PYTEST_ARGS)
+	$(BIN)/pytest -o testpaths=tests/installs $(PYTEST_ARGS)
 
 bench: $(DEV_TOOLS) $(CCUSAGE) $(AGENT_CLIS)
 	$(LOOPBACK_ONLY) $(BIN)/pytest -o testpaths=tests/benchmarks --capture=no $(PYTEST_ARGS)
 
 soak: $(DEV_TOOLS)
 	TALLOW_SOAK=1 $(BIN)/pytest -n auto -rP tests/crashes $(PYTEST_ARGS)
+
+# .ci/run makes these two first, since targets that run side by side would each make them.
+dev-tools: $(DEV_TOOLS)
+e2e-tools: $(AGENT_CLIS) $(GIT_HOOKS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
