@@ -13,7 +13,7 @@ from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase
-from tallow.views import overview, session_log, spend
+from tallow.views.editor import overview, session_log
 from tests.support.past import Past, claude_says
 from tests.support.project import TWO_STORIES, wait_for
 
@@ -141,7 +141,7 @@ def test_a_long_history_is_bounded_and_the_charts_still_add_up(project, past):
 
     charts = ask(project, "spend", run=run)
     points, bars = charts["run"]["points"], charts["run"]["stories"]
-    assert len(points) <= spend.MOST_POINTS + 1
+    assert len(points) <= charts.MOST_POINTS + 1
     assert (points[-1][1], charts["run"]["cap"]) == (total, 1_000_000)
     assert (bars["labels"][0], bars["labels"][-1]) == ("T69", "60 more")
     assert sum(sum(series["tokens"]) for series in bars["series"]) == total

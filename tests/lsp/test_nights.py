@@ -12,10 +12,10 @@ from tallow.runs.nights import start_night
 from tallow.runs.project import find_project
 from tallow.runs.proposals import adopt
 from tallow.store.database import Store
-from tallow.views.editor import view_project
-from tallow.views.history import History
-from tallow.views.notices import claim_notices
-from tallow.views.project_files import ProjectFiles
+from tallow.views.editor.history import History
+from tallow.views.editor.notices import claim_notices
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_view import view_project
 from tests.support.lsp_client import lsp_session
 from tests.support.night_world import RULES, NightWorld, write_project
 

@@ -13,12 +13,12 @@ from tallow.runs.project import find_project
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.stories.fallback import retry_time
-from tallow.views.history import History
-from tallow.views.overview import overview_rows, story_rows
-from tallow.views.project_files import ProjectFiles
+from tallow.views.editor.history import History
+from tallow.views.editor.overview import overview_rows, story_rows
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.status_bar import status_bar
+from tallow.views.editor.story_marks import story_marks
 from tallow.views.run import view_run
-from tallow.views.status_bar import status_bar
-from tallow.views.story_marks import story_marks
 from tests.support.project import COUNTERS, TWO_STORIES, SampleProject, wait_for
 
 WORK = [{"spend": 100, "shell": 'echo work >> "work-$TALLOW_STORY.txt"'}]

@@ -4,9 +4,9 @@ from tallow.budget.usage import Request, Usage
 from tallow.runs.project import find_project
 from tallow.store import journal, ledger, sessions
 from tallow.store.database import Store
-from tallow.views.editor import view_project
-from tallow.views.history import History
-from tallow.views.project_files import ProjectFiles
+from tallow.views.editor.history import History
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_view import view_project
 
 
 def test_the_dry_run_and_the_tooltip_forecast_from_the_projects_history(project):

@@ -20,8 +20,7 @@ from tallow.store.journal import EventKind
 from tallow.store.runs import Run, State
 from tallow.system.errors import TallowError
 from tallow.system.text import one_line
-from tallow.views.limit_wait import describe_wait
-from tallow.views.run import RunView, view_run
+from tallow.views.run import RunView, describe_wait, view_run
 
 _POLL_SECONDS = 0.1
 _BAR_COLUMNS = 24

@@ -12,9 +12,8 @@ from tallow.store.runs import State
 from tallow.store.stories import Phase
 from tallow.system.text import one_line
 from tallow.views.documents import night_document, status_document
-from tallow.views.limit_wait import describe_wait
 from tallow.views.night_report import night_report
-from tallow.views.run import RunView, StoryView
+from tallow.views.run import RunView, StoryView, describe_wait
 
 _STYLES = {
     "running": "cyan",

@@ -8,8 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from tallow.system.errors import RefusedError, TallowError
-from tallow.views.usage import GROUPINGS, usage_report
-from tallow.views.usage_documents import usage_csv, usage_document
+from tallow.views.usage import GROUPINGS, usage_csv, usage_document, usage_report
 
 
 def show_usage(

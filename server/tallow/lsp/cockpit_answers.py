@@ -9,10 +9,10 @@ from tallow.runs.project import Project, find_project
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.system.errors import RefusedError, TallowError
-from tallow.views.menu import menu
-from tallow.views.overview import overview_rows, story_rows
-from tallow.views.spend import Json, spend_document
-from tallow.views.story_texts import find_text, read_text
+from tallow.views.editor.charts import Json, spend_document
+from tallow.views.editor.menu import menu
+from tallow.views.editor.overview import overview_rows, story_rows
+from tallow.views.editor.story_texts import find_text, read_text
 
 
 def answer(method: str, folder: Path | None, params: object) -> Json:

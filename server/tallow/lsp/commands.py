@@ -17,8 +17,8 @@ from tallow.runs.project import Project, find_project
 from tallow.store.database import Store
 from tallow.store.questions import Question
 from tallow.system.errors import RefusedError, TallowError
-from tallow.views.notices import Notice
-from tallow.views.text import Text
+from tallow.views.editor.notices import Notice
+from tallow.views.editor.story_texts import Text
 
 if TYPE_CHECKING:
     from tallow.lsp.handlers import Result
@@ -38,7 +38,9 @@ class Commands:
         """Show a notice, whose buttons are commands."""
         if notice.opens:
             show_file(self._server, notice.opens)
-        show_notice(self._server, notice, lambda each: self._begin(each.command, [each.argument]))
+        show_notice(
+            self._server, notice, lambda each: self._begin(each.command, [each.arguments()])
+        )
 
     def _register(self, name: str) -> None:
         @self._server.command(name)
@@ -90,6 +92,6 @@ def _execute(
 
 
 def _as_file(store: Store, project: Project, text: Text) -> Path:
-    from tallow.views.story_texts import write_text
+    from tallow.views.editor.story_texts import write_text
 
     return write_text(store, project, text)

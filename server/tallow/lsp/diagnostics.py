@@ -6,7 +6,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from tallow.views.editor import Finding
+from tallow.views.editor.project_view import Finding
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 # The protocol reads a column past the end of a line as its end, in every position encoding.

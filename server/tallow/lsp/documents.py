@@ -14,8 +14,8 @@ from tallow.system.text import one_line
 
 if TYPE_CHECKING:
     from tallow.store.questions import Question
+    from tallow.views.editor.story_texts import Text
     from tallow.views.review import Review
-    from tallow.views.text import Text
 
 
 def draws_cockpit(server: LanguageServer) -> bool:

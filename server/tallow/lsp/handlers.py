@@ -32,20 +32,19 @@ from tallow.store.questions import Question
 from tallow.store.runs import Run, Selection, State
 from tallow.system.errors import RefusedError
 from tallow.system.text import one_line
-from tallow.views.editor import offers_to_raise
-from tallow.views.notices import (
+from tallow.views.editor.notices import (
     UNDO,
     Notice,
-    answer_action,
+    answer_button,
     opening_notices,
     unanswered,
     waiting_prompts,
 )
+from tallow.views.editor.project_view import offers_to_raise
 
 if TYPE_CHECKING:
     from tallow.night.edits.staging import Proposal
     from tallow.views.review import Review
-    from tallow.views.text import Text
 
     Result = Notice | Review | Question | Text | Path
 
@@ -77,19 +76,19 @@ def _answer(store: Store, project: Project, arguments: Sequence[object]) -> Sequ
     kept = "Your answer is kept for the story's next session."
     for question in unanswered(store, run_id):
         text = f"{kept} {question.key} also asks: {one_line(question.text)}"
-        return [Notice(text, "info", [answer_action(question)])]
+        return [Notice(text, "info", [answer_button(question)])]
     return [Notice(kept, "info", [])]
 
 
 def _show_session(store: Store, project: Project, arguments: Sequence[object]) -> list[Text]:
-    from tallow.views.story_texts import find_text
+    from tallow.views.editor.story_texts import find_text
 
     wanted = parse_argument(SessionArgument, arguments)
     return [find_text(store, project, "log", wanted.story, wanted.run, wanted.session)]
 
 
 def _show_diff(store: Store, project: Project, arguments: Sequence[object]) -> list[Text]:
-    from tallow.views.story_texts import find_text
+    from tallow.views.editor.story_texts import find_text
 
     wanted = parse_argument(StoryArgument, arguments)
     return [find_text(store, project, "diff", wanted.story, wanted.run)]

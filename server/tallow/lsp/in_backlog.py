@@ -7,16 +7,16 @@ from lsprotocol import types
 from tallow.lsp.plain_json import PlainJson
 from tallow.lsp.positions import Positions
 from tallow.lsp.reader import Reader
-from tallow.views.notices import Action
-from tallow.views.story_hover import story_hover
+from tallow.views.buttons import Button
+from tallow.views.editor.story_marks import story_hover
 
 
 def lenses(
     reader: Reader, path: Path, positions: Positions, params: types.CodeLensParams
 ) -> list[types.CodeLens]:
     return [
-        types.CodeLens(range=positions.whole(line - 1), command=as_command(action))
-        for line, action in reader.marks(path).lenses
+        types.CodeLens(range=positions.whole(line - 1), command=as_command(button))
+        for line, button in reader.marks(path).lenses
     ]
 
 
@@ -46,8 +46,10 @@ def hover(
     return None
 
 
-def as_command(action: Action) -> types.Command:
-    return types.Command(title=action.title, command=action.command, arguments=[action.argument])
+def as_command(button: Button) -> types.Command:
+    return types.Command(
+        button.title, command=button.action.command, arguments=[button.action.arguments()]
+    )
 
 
 def as_markdown(text: str) -> types.MarkupContent:

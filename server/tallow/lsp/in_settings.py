@@ -4,7 +4,7 @@ from lsprotocol import types
 
 from tallow.lsp.in_backlog import as_markdown
 from tallow.lsp.positions import Positions
-from tallow.views.settings_help import Suggestion, setting_hover, suggestions
+from tallow.views.editor.settings_help import Suggestion, setting_hover, suggestions
 
 _KINDS = {
     "table": types.CompletionItemKind.Module,

@@ -6,7 +6,8 @@ from concurrent.futures import Future
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from tallow.views.notices import Action, Notice
+from tallow.views.buttons import Action
+from tallow.views.editor.notices import Notice
 
 _TYPES = {
     "info": types.MessageType.Info,
@@ -19,7 +20,7 @@ def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Acti
     """Returns at once: a question may never be answered."""
     kind, text = _TYPES[notice.severity], without_links(notice.text)
     plain = types.ShowMessageParams(type=kind, message=text)
-    if not notice.actions:
+    if not notice.buttons:
         server.window_show_message(plain)
         return
 
@@ -28,12 +29,12 @@ def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Acti
             return
         if answer.exception():  # Helix has no buttons, and refuses the whole message.
             server.window_show_message(plain)
-        elif button := answer.result():
-            for action in notice.actions:
-                if action.title == button.title:
-                    on_click(action)
+        elif (clicked := answer.result()) and clicked.title in actions:
+            on_click(actions[clicked.title])
 
-    buttons = [types.MessageActionItem(title=action.title) for action in notice.actions]
+    # The protocol names the clicked button by its title.
+    actions = {button.title: button.action for button in notice.buttons}
+    buttons = [types.MessageActionItem(title=title) for title in actions]
     question = types.ShowMessageRequestParams(type=kind, message=text, actions=buttons)
     server.window_show_message_request(question).add_done_callback(act)
 

@@ -13,7 +13,7 @@ from tallow.lsp.reader import Reader
 from tallow.lsp.watch import Watch
 from tallow.system.errors import InputError
 from tallow.system.files import BOM
-from tallow.views.editor import Finding
+from tallow.views.editor.project_view import Finding
 from tallow.views.quick_fixes import QuickFix
 
 
@@ -26,7 +26,7 @@ def register_quick_fixes(server: LanguageServer, watch: Watch) -> None:
         def actions(reader: Reader) -> list[types.CodeAction]:
             settings_uri = uris.get(reader.files.settings_path.resolve())
             found = {
-                fix.action.title: _action(server, reader, finding, fix, settings_uri)
+                fix.button.title: _action(server, reader, finding, fix, settings_uri)
                 for finding in watch.findings
                 if span.start.line <= finding.problem.line - 1 <= span.end.line
                 and finding.problem.path.resolve() == path
@@ -45,10 +45,10 @@ def _action(
     settings_uri: str | None,
 ) -> types.CodeAction:
     action = types.CodeAction(
-        title=fix.action.title,
+        title=fix.button.title,
         kind=types.CodeActionKind.QuickFix,
         diagnostics=[as_diagnostic(finding)],
-        command=as_command(fix.action),
+        command=as_command(fix.button),
     )
     text = reader.files.buffers.get(reader.files.settings_path.resolve())
     if fix.setting is None or settings_uri is None or text is None:

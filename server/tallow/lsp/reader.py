@@ -9,12 +9,12 @@ from tallow.meter.own_sessions import LiveSession
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import State
-from tallow.views.editor import EditorView, view_project
-from tallow.views.history import History
-from tallow.views.notices import Notice, claim_notices, resume_offers
-from tallow.views.project_files import ProjectFiles
-from tallow.views.story_marks import Marks, story_marks
-from tallow.views.usage_live import OwnSessions, with_own_sessions
+from tallow.views.editor.history import History
+from tallow.views.editor.notices import Notice, claim_notices, resume_offers
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_view import EditorView, view_project
+from tallow.views.editor.status_bar import OwnSessions, with_own_sessions
+from tallow.views.editor.story_marks import Marks, story_marks
 
 # A saved file, a dead worker and a new day change nothing in the store, so each has a timer.
 _CHECK_SECONDS = 1

@@ -16,9 +16,9 @@ from tallow.lsp.reader import Reader
 from tallow.runs.project import find_project
 from tallow.store.runs import State
 from tallow.system.errors import RefusedError
-from tallow.views.editor import Finding
-from tallow.views.notices import Notice
-from tallow.views.status_bar import HIDDEN, StatusBar
+from tallow.views.editor.notices import Notice
+from tallow.views.editor.project_view import Finding
+from tallow.views.editor.status_bar import HIDDEN, StatusBar
 
 Answer = TypeVar("Answer")
 

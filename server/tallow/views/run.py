@@ -1,6 +1,7 @@
 """A run and its stories or its steps, with their spend."""
 
 import json
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,9 @@ from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
+from tallow.system.text import listing, local_time, one_line
+
+_DAY_SECONDS = 86_400
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,19 @@ def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunV
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
         wait=current_wait(store, run),
     )
+
+
+def describe_wait(wait: Wait) -> str:
+    verb = "waits" if len(wait.stories) == 1 else "wait"
+    return (
+        f"{one_line(listing(wait.stories, 3))} {verb} for a usage limit to reset. "
+        f"The run goes on by itself at {local_time(wait.until)}."
+    )
+
+
+def short_wait(wait: Wait) -> str:
+    is_near = wait.until - time.time() < _DAY_SECONDS
+    return f"waiting until {local_time(wait.until, '%H:%M' if is_near else '%b %d, %H:%M')}"
 
 
 def _rank(story: StoryView) -> tuple[bool, bool]:

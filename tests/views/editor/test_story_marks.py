@@ -11,11 +11,10 @@ from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.stories import Phase, Progress
 from tallow.views.cap_stops import CapStop
-from tallow.views.history import History
-from tallow.views.project_files import ProjectFiles
+from tallow.views.editor.history import History
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.story_marks import story_hover, story_marks
 from tallow.views.quick_fixes import cap_stop_fixes, overrun_fixes
-from tallow.views.story_hover import story_hover
-from tallow.views.story_marks import story_marks
 from tests.support.stored import PROJECT_ID, add_session, settings_json
 
 BACKLOG = "- [x] T1 Done\n- [ ] T2 Begun\n- [ ] T3 Free\n- [ ] T4 Waits (depends on T3)\n"
@@ -172,8 +171,12 @@ def test_the_fixes_name_the_cap_that_was_passed(world):
     [fix] = overrun_fixes(EventKind.SESSION_BUDGET_EXCEEDED, "T2", budget, run)
     assert fix.setting == ("limits.max_tokens_per_session", 120)
     go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", budget, ""))
-    assert go_on.action.argument == {"limit": "max_tokens_per_run", "run": "r", "tokens": 120}
-    assert for_good.action.argument == {"limit": "max_tokens_per_run", "tokens": 120}
+    assert go_on.button.action.arguments() == {
+        "limit": "max_tokens_per_run",
+        "run": "r",
+        "tokens": 120,
+    }
+    assert for_good.button.action.arguments() == {"limit": "max_tokens_per_run", "tokens": 120}
 
 
 @pytest.mark.parametrize(

@@ -22,12 +22,11 @@ from tallow.store.tallies import Scope, tallies
 from tallow.stories.job import triage_key
 from tallow.system.repositories import main_root
 from tallow.system.text import listing, one_line
+from tallow.views.editor.overview import recent, run_name
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.story_texts import story_name
 from tallow.views.night_scores import night_scores
 from tallow.views.numbers import short_count
-from tallow.views.overview import recent
-from tallow.views.project_files import ProjectFiles
-from tallow.views.rows import run_name
-from tallow.views.story_texts import story_name
 
 MOST_POINTS = 200
 MOST_BARS = 10

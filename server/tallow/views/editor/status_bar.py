@@ -1,16 +1,24 @@
 """The status bar. Its text and tooltip are plain text."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import get_args
 
+from tallow.config.models import Settings
+from tallow.meter.own_sessions import LiveSession, inbox, live_sessions, warn_of_overruns
+from tallow.runs.project import Project
+from tallow.store import journal
+from tallow.store.database import Store
 from tallow.store.runs import State
+from tallow.store.tallies import Scope
+from tallow.system.repositories import main_root
 from tallow.system.text import one_line
-from tallow.views.limit_wait import describe_wait, short_wait
+from tallow.views.editor.notices import Notice, Severity
 from tallow.views.numbers import short_budget
-from tallow.views.run import RunView
+from tallow.views.run import RunView, describe_wait, short_wait
 
-Severity = Literal["info", "warning", "error"]
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -51,6 +59,21 @@ def status_bar(
     return StatusBar(text, "\n\n".join(tooltips), severity, run.state, tuple(proposed))
 
 
+def with_own_sessions(status: StatusBar, live: list[LiveSession]) -> StatusBar:
+    if not live:
+        return status
+    latest, others = live[0], f" (+{len(live) - 1})" if live[1:] else ""
+    part = f"your {latest.session.agent} {short_budget(latest.budget)}{others}"
+    lines = [f"Your {one_line(each.name, 80)}: {each.budget}" for each in live[:_MOST_LISTED]]
+    is_over = any(each.budget.is_over for each in live)
+    return replace(
+        status,
+        text=f"{status.text} · {part}" if status.state else f"Tallow: {part}",
+        tooltip="\n\n".join(filter(None, [status.tooltip, "\n".join(lines)])),
+        severity="warning" if is_over and status.severity == "info" else status.severity,
+    )
+
+
 def _part(view: RunView) -> str:
     if night := view.night:
         step = night.step if view.run.state is not State.FINISHED else None
@@ -78,3 +101,20 @@ def _severity(view: RunView, is_stopped_by_cap: bool) -> Severity:
         return "error"
     over_cap = is_stopped_by_cap or (view.current is not None and view.current.budget.is_over)
     return "warning" if over_cap or view.run.state in (State.PAUSED, State.INTERRUPTED) else "info"
+
+
+class OwnSessions:
+    """One a window, since only what is spent after it opened can warn."""
+
+    def __init__(self, project: Project) -> None:
+        self.root = main_root(project.root)
+        self._opened_at = time.time()
+
+    def check(self, store: Store, project_id: str | None, settings: Settings) -> list[LiveSession]:
+        live = live_sessions(store, Scope(project_id, self.root), settings.limits)
+        warn_of_overruns(store, self.root, live, self._opened_at)
+        return live
+
+    def claim_notices(self, store: Store) -> list[Notice]:
+        events = journal.claim_notifications(store, inbox(self.root))
+        return [Notice(event.text, "warning") for event in events]

@@ -15,13 +15,19 @@ from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem
 from tallow.views.cap_stops import CapStop, cap_stops
+from tallow.views.editor.history import History
+from tallow.views.editor.notices import Notice
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.status_bar import HIDDEN, StatusBar, status_bar
 from tallow.views.forecast import burn_line, forecast_backlog
-from tallow.views.history import History
-from tallow.views.notices import Notice, go_on_action, raise_action
-from tallow.views.project_files import ProjectFiles
-from tallow.views.quick_fixes import QuickFix, cap_stop_fixes, overrun_fixes
+from tallow.views.quick_fixes import (
+    QuickFix,
+    cap_stop_fixes,
+    go_on_button,
+    overrun_fixes,
+    raise_button,
+)
 from tallow.views.run import RunView, view_run
-from tallow.views.status_bar import HIDDEN, StatusBar, status_bar
 
 
 @dataclass(frozen=True)
@@ -78,13 +84,13 @@ def offers_to_raise(store: Store, project: Project) -> list[Notice]:
     history.catch_up(store)
     latest = history.latest_runs(store)
     stops = _cap_stops(store, latest, files)
-    offers = [Notice(stop.message, "info", [go_on_action(stop)]) for stop in stops]
+    offers = [Notice(stop.message, "info", [go_on_button(stop)]) for stop in stops]
     for overrun, _ in _open_overruns(store, history, latest, files):
         key, budget = overrun.story.key, overrun.budget
         if overrun.kind == EventKind.STORY_BUDGET_EXCEEDED:
-            action = raise_action(overrun.kind, key, budget.weighted, budget.cap)
-            offers.append(Notice(f"{key} has spent {budget}.", "info", [action]))
-    return offers or [Notice("No story is over its cap, and no run is held by one.", "info", [])]
+            button = raise_button(overrun.kind, key, budget.weighted, budget.cap)
+            offers.append(Notice(f"{key} has spent {budget}.", "info", [button]))
+    return offers or [Notice("No story is over its cap, and no run is held by one.")]
 
 
 def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:

@@ -1,5 +1,6 @@
 """What an editor draws on a backlog's rows. No word of the file is repeated, so none can act."""
 
+import re
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,19 +9,27 @@ from typing import NamedTuple
 
 from tallow.backlog.kinds import kind_of
 from tallow.backlog.model import Backlog, Status
-from tallow.meter.budget_status import BudgetStatus, StoryLimits, story_cap
+from tallow.budget.usage import Usage
+from tallow.config.models import Limits
+from tallow.meter.budget_status import BudgetStatus, StoryLimits, story_budget, story_cap
+from tallow.meter.prices import dollars
 from tallow.meter.usage_limits import current_wait
-from tallow.store import questions, stories, story_totals
+from tallow.store import questions, sessions, spending, stories, story_totals
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
+from tallow.store.sessions import Session
 from tallow.store.stories import Phase
 from tallow.store.story_totals import StoryTotal
 from tallow.stories.selection import done_keys, open_entries, why_waiting
-from tallow.views.history import History
-from tallow.views.limit_wait import short_wait
-from tallow.views.notices import Action
+from tallow.system.text import one_line
+from tallow.views.buttons import Answer, Button, Resume, RunStories, ShowSession, Stop, Sweep
+from tallow.views.editor.history import History
+from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.numbers import short_budget
-from tallow.views.project_files import ProjectFiles
+from tallow.views.run import short_wait
+
+_MOST_SESSIONS = 12
+_HEADINGS = ("Session", "Input", "Output", "Cache read", "Cache write", "Weighted", "Dollars")
 
 
 class Hint(NamedTuple):
@@ -41,28 +50,29 @@ class Lenses:
     asked: Set[str]
     worked_on: Set[str]
 
-    def __iter__(self) -> Iterator[tuple[int, Action]]:
+    def __iter__(self) -> Iterator[tuple[int, Button]]:
         """Each with its line."""
         starts = {} if self.is_live else self._starts()
-        title, command = ("Stop", "tallow.stop") if self.is_live else ("Resume", "tallow.resume")
+        run = self.run_id
+        control = Button("Stop", Stop(run)) if self.is_live else Button("Resume", Resume(run))
         for story in self.backlog.stories:
             key, line = story.key, story.line
             if key in self.asked:
-                yield line, Action("Answer", "tallow.answer", {"story": key})
+                yield line, Button("Answer", Answer(story=key))
             if key in self.under_way or key in self.asked:
-                yield line, Action(title, command, {"run": self.run_id})
+                yield line, control
             elif key in starts:
                 yield line, starts[key]
             if key in self.worked_on:
-                yield line, Action("Show session", "tallow.showSession", {"story": key})
+                yield line, Button("Show session", ShowSession(story=key))
 
-    def _starts(self) -> dict[str, Action]:
+    def _starts(self) -> dict[str, Button]:
         if not self.is_current:
             entries = open_entries(self.backlog) if kind_of(self.backlog.path) == "ledger" else []
-            return {each.key: Action("Sweep all open work", "tallow.sweep", {}) for each in entries}
+            return {each.key: Button("Sweep all open work", Sweep()) for each in entries}
         done = done_keys(self.backlog)
         return {
-            story.key: Action("Run", "tallow.run", {"story": story.key})
+            story.key: Button("Run", RunStories(story=story.key))
             for story in self.backlog.stories
             if story.startable
             and story.status not in (Status.DONE, Status.SKIPPED)
@@ -106,6 +116,28 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
     return Marks(hints, lenses)
 
 
+def story_hover(store: Store, history: History, files: ProjectFiles, story_id: int) -> str:
+    story, run, settings = stories.get(store, story_id), history.story_run(store), files.settings()
+    budget = story_budget(store, story, files.limits_for(store, run) if run else Limits())
+    prices = settings.prices if settings else ()
+    spenders = sessions.of_story(store, story_id)
+    by_model = {session.id: spending.of_session(store, session.id) for session in spenders}
+
+    def row(name: str, group: list[Session]) -> list[str]:
+        usage = sessions.total_usage(group)
+        cost = dollars((each for session in group for each in by_model[session.id]), prices)
+        return [name, *_figures(usage, budget.cache_read_weight), str(cost)]
+
+    earlier, latest = spenders[:-_MOST_SESSIONS], spenders[-_MOST_SESSIONS:]
+    rows = [row(f"{len(earlier):,} earlier", earlier)] if earlier else []
+    rows += [row(_name(session), [session]) for session in latest]
+    if len(spenders) > 1:
+        rows.append(row("All", spenders))
+    key = _as_text(story.key)
+    note = f"A cache read weighs {budget.cache_read_weight:g}. Dollars are list-price estimates."
+    return f"**{key}** has spent {budget}{_headroom(budget)}.\n\n{_table(rows)}\n\n{note}"
+
+
 @lru_cache(maxsize=4096)  # Between two requests, few stories have spent anything.
 def _spend(total: StoryTotal, cap_tokens: int, cache_read_weight: float) -> str:
     cap = story_cap(total.raised_cap, StoryLimits(cap_tokens, cache_read_weight))
@@ -114,3 +146,34 @@ def _spend(total: StoryTotal, cap_tokens: int, cache_read_weight: float) -> str:
 
 def _activity(run: Run, phase: Phase) -> str:
     return phase if run.state is State.RUNNING or phase is Phase.ESCALATED else run.state
+
+
+def _name(session: Session) -> str:
+    outcome = (session.outcome or "unfinished").replace("_", " ")
+    return f"{session.stage}, {outcome}{', estimated' * session.estimated}"
+
+
+def _figures(usage: Usage, cache_read_weight: float) -> list[str]:
+    counters = usage.input, usage.output, usage.cache_read, usage.cache_write
+    return [f"{tokens:,}" for tokens in (*counters, usage.weighted(cache_read_weight))]
+
+
+def _headroom(budget: BudgetStatus) -> str:
+    if (tokens := budget.headroom) is None:
+        return ", and has no cap"
+    return f": {-tokens:,} over" if tokens < 0 else f": {tokens:,} left"
+
+
+def _table(rows: list[list[str]]) -> str:
+    """Padded, for editors that show Markdown as it is written."""
+    first, *others = (max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True))
+    rule = ["-" * first, *(":".rjust(width, "-") for width in others)]
+    return "\n".join(
+        f"| {name.ljust(first)} | {' | '.join(map(str.rjust, cells, others))} |"
+        for name, *cells in (_HEADINGS, rule, *rows)
+    )
+
+
+def _as_text(text: str) -> str:
+    """Markdown lets any ASCII punctuation be escaped. A hyphen inside a line means nothing."""
+    return re.sub(r"[!-,./:-@\[-`{-~]", r"\\\g<0>", one_line(text, 80))

@@ -5,7 +5,7 @@ import pytest
 from tallow.config.load import check_settings
 from tallow.config.schema import known_fields, table_of
 from tallow.config.source import MAX_BYTES
-from tallow.views.settings_help import setting_hover, suggestions
+from tallow.views.editor.settings_help import setting_hover, suggestions
 
 
 def labels(text):

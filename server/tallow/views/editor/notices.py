@@ -1,12 +1,12 @@
 """Notifications: events that one editor shows, once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from tallow.budget.caps import roomier_cap
 from tallow.meter.budget_status import BudgetStatus, session_budget, story_budget
 from tallow.meter.in_force import settings_in_force
-from tallow.runs.caps import STORY_CAP
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import journal, proposals, questions, runs, sessions, stories
@@ -14,30 +14,31 @@ from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
-from tallow.views.cap_stops import CapStop, cap_stops
-from tallow.views.numbers import short_count
-from tallow.views.project_files import ProjectFiles
-from tallow.views.status_bar import Severity
+from tallow.views.buttons import (
+    Adopt,
+    Answer,
+    Button,
+    Resume,
+    Review,
+    Stop,
+    Undo,
+)
+from tallow.views.cap_stops import cap_stops
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.quick_fixes import go_on_button, raise_button
 
-
-@dataclass(frozen=True)
-class Action:
-    """A button: a command of the language server, and its argument."""
-
-    title: str
-    command: str
-    argument: dict[str, object]
+Severity = Literal["info", "warning", "error"]
 
 
 @dataclass(frozen=True)
 class Notice:
     text: str
-    severity: Severity
-    actions: list[Action]
+    severity: Severity = "info"
+    buttons: Sequence[Button] = ()
     opens: Path | None = None
 
 
-UNDO = Action("Undo", "tallow.undo", {})
+UNDO = Button("Undo", Undo())
 
 
 def claim_notices(store: Store, project: Project) -> list[Notice]:
@@ -53,9 +54,9 @@ def opening_notices(store: Store, run_id: str) -> list[Notice]:
         if event.kind == EventKind.RUN_RESUME:
             notices.clear()
         elif event.kind == EventKind.WARNING:
-            notices.append(Notice(event.message, "warning", []))
+            notices.append(Notice(event.message, "warning"))
         elif event.kind == EventKind.SETTINGS_CHANGED:
-            notices.append(Notice(event.text, "info", []))
+            notices.append(Notice(event.text))
     return notices
 
 
@@ -65,43 +66,24 @@ def resume_offers(latest: list[Run]) -> list[Notice]:
         Notice(
             f"Tallow's last {'night' if run.is_night else 'run'} was interrupted. {run.reason}",
             "warning",
-            [Action("Resume", "tallow.resume", {"run": run.id})],
+            [Button("Resume", Resume(run.id))],
         )
         for run in latest
         if run.state is State.INTERRUPTED
     ]
 
 
-def raise_action(kind: str, story_key: str, spent_tokens: int, cap_tokens: int) -> Action:
-    tokens = roomier_cap(spent_tokens, cap_tokens)
-    argument: dict[str, object] = (
-        {"limit": STORY_CAP, "tokens": tokens, "story": story_key}
-        if kind == EventKind.STORY_BUDGET_EXCEEDED
-        else {"limit": "max_tokens_per_session", "tokens": tokens}
-    )
-    return Action(f"Raise cap to {short_count(tokens)}", "tallow.raiseBudget", argument)
-
-
-def answer_action(question: Question) -> Action:
-    return Action("Answer", "tallow.answer", {"story": question.key})
+def answer_button(question: Question) -> Button:
+    return Button("Answer", Answer(story=question.key))
 
 
 def unanswered(store: Store, run_id: str) -> list[Question]:
     return [question for question in questions.of_run(store, run_id) if question.answer is None]
 
 
-def go_on_action(stop: CapStop) -> Action:
-    argument: dict[str, object] = {"limit": stop.limit, "run": stop.run.id}
-    if stop.run.state is State.RUNNING:
-        # The step in hand is still spending, so the figure is chosen at the click.
-        return Action("Raise cap and go on", "tallow.raiseBudget", argument)
-    argument["tokens"] = tokens = roomier_cap(stop.budget.weighted, stop.budget.cap)
-    return Action(f"Resume with a cap of {short_count(tokens)}", "tallow.raiseBudget", argument)
-
-
 def _notice(store: Store, event: Event) -> Notice | None:
     if event.run_id is None:
-        return Notice(event.text, "info", [])
+        return Notice(event.text)
     run = observe(store, event.run_id)
     if event.kind == EventKind.PROPOSAL_READY:
         return _proposal_notice(store, run, event)
@@ -109,21 +91,21 @@ def _notice(store: Store, event: Event) -> Notice | None:
         return Notice(event.text, "info", [UNDO])
     for stop in cap_stops(store, run, settings_in_force(store, run.id).limits):
         if stop.kind == event.kind:
-            return Notice(stop.message, "warning", [go_on_action(stop)])
-    state, actions = run.state, []
+            return Notice(stop.message, "warning", [go_on_button(stop)])
+    state, buttons = run.state, []
     if state is State.RUNNING:
-        actions.append(Action("Stop run", "tallow.stop", {"run": event.run_id}))
+        buttons.append(Button("Stop run", Stop(event.run_id)))
     if event.kind in (EventKind.STORY_BUDGET_EXCEEDED, EventKind.SESSION_BUDGET_EXCEEDED):
         if (now := _budget_now(store, run, event)).is_over:
-            actions.append(raise_action(event.kind, event.fields["story"], now.weighted, now.cap))
+            buttons.append(raise_button(event.kind, event.fields["story"], now.weighted, now.cap))
     elif state in (State.PAUSED, State.FAILED):
-        actions += map(answer_action, unanswered(store, run.id)[:1])
-        actions.append(Action("Resume", "tallow.resume", {"run": event.run_id}))
+        buttons += map(answer_button, unanswered(store, run.id)[:1])
+        buttons.append(Button("Resume", Resume(event.run_id)))
     opens = (
         waiting_prompts(store, run) if event.kind == EventKind.RUN_PAUSED and run.is_night else None
     )
     return Notice(
-        event.text, "error" if event.kind == EventKind.RUN_FAILED else "warning", actions, opens
+        event.text, "error" if event.kind == EventKind.RUN_FAILED else "warning", buttons, opens
     )
 
 
@@ -139,8 +121,8 @@ def _budget_now(store: Store, run: Run, event: Event) -> BudgetStatus:
 def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:
     if not any(row["run_id"] == run.id for row in proposals.pending(store, run.project_id)):
         return None
-    review = Action("Review", "tallow.reviewProposal", {"run": run.id})
-    return Notice(event.text, "info", [review, Action("Adopt", "tallow.adopt", {"run": run.id})])
+    review = Button("Review", Review(run.id))
+    return Notice(event.text, "info", [review, Button("Adopt", Adopt(run.id))])
 
 
 def waiting_prompts(store: Store, run: Run) -> Path | None:

@@ -1,0 +1,150 @@
+"""What a person can ask Tallow to do, as typed values that each client draws in its own way.
+
+The language server reads this module before it answers `initialize`, so it imports no other.
+"""
+
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any, ClassVar
+
+
+class Command(StrEnum):
+    """The commands, as the language server names them. See docs/lsp.md."""
+
+    RUN = "tallow.run"
+    RUN_NIGHT = "tallow.runNight"
+    SWEEP = "tallow.sweep"
+    RESUME = "tallow.resume"
+    STOP = "tallow.stop"
+    ANSWER = "tallow.answer"
+    SHOW_SESSION = "tallow.showSession"
+    SHOW_DIFF = "tallow.showDiff"
+    SHOW_REPORT = "tallow.showReport"
+    RAISE_BUDGET = "tallow.raiseBudget"
+    REVIEW = "tallow.reviewProposal"
+    ADOPT = "tallow.adopt"
+    UNDO = "tallow.undo"
+    DISCARD = "tallow.discard"
+
+
+@dataclass(frozen=True)
+class Action:
+    """A command with its arguments. A field's metadata limits what an editor may send for it."""
+
+    command: ClassVar[Command]
+
+    def arguments(self) -> dict[str, object]:
+        """Return the arguments that differ from their defaults, as an editor sends them back."""
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {each.name: value for each, value in values if value != each.default}
+
+
+@dataclass(frozen=True)
+class Button:
+    title: str
+    action: Action
+
+    def as_json(self) -> dict[str, object]:
+        action = self.action
+        return {"title": self.title, "command": action.command, "argument": action.arguments()}
+
+
+@dataclass(frozen=True)
+class RunStories(Action):
+    command = Command.RUN
+    story: str | None = None
+    epic: str | None = None
+    max_stories: int | None = field(default=None, metadata={"gt": 0})
+
+
+@dataclass(frozen=True)
+class RunNight(Action):
+    command = Command.RUN_NIGHT
+    tasks: str | None = None
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Sweep(Action):
+    command = Command.SWEEP
+    max_bundles: int | None = field(default=None, metadata={"gt": 0})
+
+
+@dataclass(frozen=True)
+class Answer(Action):
+    command = Command.ANSWER
+    story: str | None = None
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class RaiseBudget(Action):
+    """Raises a cap in tallow.toml, or else for one run or one story alone."""
+
+    command = Command.RAISE_BUDGET
+    limit: str
+    run: str | None = None
+    tokens: Any = None
+    """The rules of the setting that `limit` names check this."""
+    story: str | None = None
+
+
+class Undo(Action):
+    command = Command.UNDO
+
+
+@dataclass(frozen=True)
+class RunAction(Action):
+    """An action on one run, which by default is the latest."""
+
+    run: str | None = None
+
+
+class Stop(RunAction):
+    command = Command.STOP
+
+
+class ShowReport(RunAction):
+    command = Command.SHOW_REPORT
+
+
+@dataclass(frozen=True)
+class Resume(RunAction):
+    command = Command.RESUME
+    budget: int | None = field(default=None, metadata={"ge": 0, "strict": True})
+
+
+@dataclass(frozen=True)
+class ShowDiff(RunAction):
+    command = Command.SHOW_DIFF
+    story: str | None = None
+
+
+@dataclass(frozen=True)
+class ShowSession(RunAction):
+    command = Command.SHOW_SESSION
+    story: str | None = None
+    session: str | None = None
+
+    def arguments(self) -> dict[str, object]:
+        # Editors are sent the session beside the run even when it is null.
+        return super().arguments() | ({"session": self.session} if self.run else {})
+
+
+@dataclass(frozen=True)
+class ProposalAction(RunAction):
+    """An action on a night's pending proposals: all of them, or those that `skills` names."""
+
+    skills: list[str] | None = field(default=None, metadata={"min_length": 1})
+
+
+class Review(ProposalAction):
+    command = Command.REVIEW
+
+
+class Adopt(ProposalAction):
+    command = Command.ADOPT
+
+
+class Discard(ProposalAction):
+    command = Command.DISCARD

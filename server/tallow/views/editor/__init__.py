@@ -1,0 +1,1 @@
+"""What only an editor shows: diagnostics, notices, the status bar, the Tallow view and charts."""

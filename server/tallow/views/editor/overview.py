@@ -1,0 +1,315 @@
+"""The Tallow view: what waits for a person, then runs, then nights."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from tallow.meter.budget_status import (
+    StoryLimits,
+    budget_status_of,
+    budget_status_of_run,
+    story_budget,
+    story_limits,
+)
+from tallow.meter.record import NIGHT_CAP
+from tallow.meter.usage_limits import Wait, current_wait
+from tallow.runs.liveness import observe
+from tallow.runs.project import Project
+from tallow.store import nights, overview, proposals, runs, sessions, stories
+from tallow.store.database import Store
+from tallow.store.nights import PastNight
+from tallow.store.runs import Run, RunKind, State
+from tallow.store.sessions import Session
+from tallow.store.stories import Phase, Progress
+from tallow.stories.job import triage_key
+from tallow.system.text import listing, one_line
+from tallow.views.buttons import (
+    Adopt,
+    Button,
+    Discard,
+    RaiseBudget,
+    Resume,
+    Review,
+    ShowDiff,
+    ShowReport,
+    ShowSession,
+    Stop,
+)
+from tallow.views.editor.notices import answer_button, unanswered, waiting_prompts
+from tallow.views.editor.project_view import offers_to_raise
+from tallow.views.editor.story_texts import story_name
+from tallow.views.numbers import brief
+from tallow.views.run import describe_wait, short_wait
+
+KINDS = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night"}
+MOST_OF_A_KIND = 10
+_HELD = (State.PAUSED, State.INTERRUPTED, State.FAILED)
+MOST_RUNS = 10
+MOST_STORIES = 50
+MOST_SESSIONS = 12
+WAIT_MARK = "usage-limit"
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    label: str
+    description: str = ""
+    tooltip: str = ""
+    mark: str = ""
+    """What sort of thing this is, or its state. The editor chooses an icon for it."""
+    buttons: Sequence[Button] = ()
+    click: Button | None = None
+    children: Sequence["Row"] = ()
+    expanded: bool = False
+    run: str | None = None
+    has_stories: bool = False
+    """Its children are asked for when it is opened."""
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "id": self.id,
+            "label": one_line(self.label, 200),
+            "description": one_line(self.description, 200),
+            "tooltip": "\n".join(one_line(line, 1_000) for line in self.tooltip.split("\n")[:20]),
+            "mark": self.mark,
+            "actions": [button.as_json() for button in self.buttons],
+            "click": self.click.as_json() if self.click else None,
+            "children": [child.as_json() for child in self.children],
+            "expanded": self.expanded,
+            "run": self.run,
+            "hasStories": self.has_stories,
+        }
+
+
+def overview_rows(store: Store, project: Project) -> list[Row]:
+    """Empty for a project that has never run."""
+    day_runs, night_runs = (recent(store, project, nights=each) for each in (False, True))
+    waiting = waiting_rows(store, project, day_runs[:1] + night_runs[:1])
+    scored = {night.run_id: night for night in nights.history(store, project.id)}
+    run_rows = [_run(store, run, run is day_runs[0]) for run in day_runs]
+    night_rows = [
+        _night(store, run, run is night_runs[0], scored.get(run.id)) for run in night_runs
+    ]
+    sections = [
+        Row("waiting", "Waiting for you", mark="waiting", children=[*map(_with_buttons, waiting)]),
+        Row("runs", "Runs", "in weighted tokens", children=_bounded(run_rows)),
+        Row("nights", "Nights", children=_bounded(night_rows)),
+    ]
+    return [replace(section, expanded=True) for section in sections if section.children]
+
+
+def story_rows(store: Store, run: Run) -> list[Row]:
+    limits, found = (
+        story_limits(store, run.id),
+        overview.recent_progress(store, run.id, MOST_STORIES),
+    )
+    wait = current_wait(store, run)
+    rows = [_story(store, run, progress, limits, wait) for progress in found]
+    if earlier := sum(overview.phase_counts(store, run.id).values()) - len(rows):
+        rows.append(Row(f"{run.id} more", "", f"{earlier:,} earlier: tallow status {run.id}"))
+    return rows
+
+
+def recent(store: Store, project: Project, *, nights: bool) -> list[Run]:
+    """Newest first, and one more than is shown."""
+    ids = overview.recent_runs(store, project.id, nights=nights, most=MOST_RUNS + 1)
+    return [observe(store, run_id) for run_id in ids]
+
+
+def run_controls(run: Run) -> list[Button]:
+    """For the newest of its kind, since later work bars a resume."""
+    if run.state is State.FINISHED:
+        return []
+    return (
+        [Button("Stop", Stop(run.id))]
+        if run.state is State.RUNNING
+        else [Button("Resume", Resume(run.id))]
+    )
+
+
+def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[Row]:
+    """`latest` is the newest night and the newest other run."""
+    caps = [*_caps(store, project)][:MOST_OF_A_KIND]
+    raises = [button.action for row in caps for button in row.buttons]
+    at_a_cap = {each.run for each in raises if isinstance(each, RaiseBudget)}
+    rows = []
+    for run in latest:
+        asked = [*_questions(store, run)] if run.state is not State.FINISHED else []
+        rows += asked
+        if run.state in _HELD and not asked and run.id not in at_a_cap:
+            rows.append(_held(store, run))
+    return [*rows, *caps, *_proposals(store, project)]
+
+
+def run_name(run: Run) -> str:
+    return f"{KINDS[run.kind]} of {start_time(run)}"
+
+
+def start_time(run: Run) -> str:
+    began = datetime.fromtimestamp(run.started_at).astimezone()
+    return f"{began:%b} {began.day}, {began:%H:%M}"
+
+
+def log_button(run: Run, key: str, session_id: str | None = None) -> Button:
+    return Button("Show session", ShowSession(run.id, key, session_id))
+
+
+def diff_button(run: Run, key: str, title: str = "Show changes") -> Button:
+    return Button(title, ShowDiff(run.id, story=key))
+
+
+def _with_buttons(row: Row) -> Row:
+    """Discarding cannot be undone, so it is not left one stray click away."""
+    safe = [each for each in row.buttons if not isinstance(each.action, Discard)]
+    children = [
+        Row(f"{row.id} {each.action.command}", each.title, mark="action", click=each)
+        for each in safe
+    ]
+    return replace(row, children=children, expanded=True)
+
+
+def _bounded(rows: Sequence[Row]) -> list[Row]:
+    more = [Row(f"{row.id} more", "", "Earlier ones: tallow runs") for row in rows[MOST_RUNS:]]
+    return [*rows[:MOST_RUNS], *more]
+
+
+def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
+    spend = budget_status_of_run(store, run.id, run.display_weight)
+    wait = current_wait(store, run)
+    state = [] if run.state is State.FINISHED else [short_wait(wait) if wait else run.state.value]
+    reason = describe_wait(wait) if wait else run.reason
+    tooltip = [f"Run {run.id} is {run.state}.", reason, str(spend)]
+    return Row(
+        run.id,
+        f"Sweep, {start_time(run)}" if run.kind == RunKind.SWEEP else start_time(run),
+        " · ".join([*state, brief(spend), *facts]),
+        "\n".join(filter(None, tooltip)),
+        WAIT_MARK if wait else run.state,
+        run_controls(run) if is_newest else [],
+        run=run.id,
+    )
+
+
+def _run(store: Store, run: Run, is_newest: bool) -> Row:
+    counts = overview.phase_counts(store, run.id)
+    facts = [f"{counts[end]:,} {end}" for end in (Phase.DONE, Phase.DEFERRED) if end in counts]
+    row = _any_run(store, run, is_newest, facts)
+    return replace(row, has_stories=bool(counts), expanded=is_newest)
+
+
+def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> Row:
+    scores = (past.baseline_score, past.candidate_score) if past else ()
+    score = " → ".join(f"{each:.0%}" for each in scores if each is not None)
+    row = _any_run(store, run, is_newest, [score] if score else [])
+    steps = [_step(run, step) for step in sessions.of_run(store, run.id)[-MOST_SESSIONS:]]
+    row = replace(row, children=steps)
+    if past and score:
+        gate = past.gate_action.replace("_", " ")
+        row = replace(row, tooltip=f"{row.tooltip}\nValidation score: {score}. Gate: {gate}.")
+    if not (runs.folder(store, run.id) / "report.md").exists():
+        return row
+    report = Button("Show report", ShowReport(run.id))
+    return replace(row, click=report, buttons=[*row.buttons, report])
+
+
+def _step(run: Run, step: Session) -> Row:
+    spend = budget_status_of([step], run.display_weight)
+    return Row(step.id, step.stage.capitalize(), brief(spend), str(spend))
+
+
+def _story(
+    store: Store, run: Run, progress: Progress, limits: StoryLimits, wait: Wait | None
+) -> Row:
+    story = stories.get(store, progress.story_id)
+    budget, key = story_budget(store, story, limits), story.key
+    own = [session for session in sessions.of_story(store, story.id) if session.run_id == run.id]
+    buttons = [log_button(run, key)]
+    children = [_session(run, key, session) for session in own[-MOST_SESSIONS:]]
+    if progress.phase is not Phase.DEFERRED:
+        buttons.append(diff_button(run, key))
+    elif progress.saved_ref:
+        buttons.append(diff_button(run, key, "Show saved work"))
+        children.append(Row(progress.saved_ref, "Show saved work", mark="action", click=buttons[1]))
+    if progress.is_settled or progress.phase is Phase.ESCALATED:
+        mark = progress.phase.value
+    else:
+        mark = run.state.value
+    name = "Triage" if key == triage_key(run.id) else story_name(key, progress)
+    phase = "" if progress.phase is Phase.DONE else f" · {progress.phase}"
+    reason = progress.reason
+    if wait and key in wait.stories:
+        mark, phase, reason = WAIT_MARK, f" · {short_wait(wait)}", describe_wait(wait)
+    return Row(
+        f"{run.id} {story.id}",
+        name,
+        brief(replace(budget, cap=0) if progress.is_settled else budget) + phase,
+        "\n".join(filter(None, [name, f"{progress.phase}: {budget}", reason])),
+        mark,
+        buttons,
+        click=buttons[-1] if progress.is_settled else buttons[0],
+        children=children,
+    )
+
+
+def _session(run: Run, key: str, session: Session) -> Row:
+    spend = budget_status_of([session], run.display_weight)
+    outcome = (session.outcome or run.state).replace("_", " ")
+    return Row(
+        session.id,
+        session.stage.capitalize(),
+        f"{brief(spend)} · {outcome} · {session.agent}",
+        "\n".join(filter(None, [str(spend), session.cause])),
+        "session",
+        click=log_button(run, key, session.id),
+    )
+
+
+def _questions(store: Store, run: Run) -> Iterator[Row]:
+    for question in unanswered(store, run.id)[:MOST_OF_A_KIND]:
+        key, buttons = question.key, [answer_button(question)]
+        if overview.last_progress(store, run.project_id, run.id, key):
+            buttons += [log_button(run, key), diff_button(run, key)]
+        asks = f"{key} asks"
+        yield Row(
+            f"ask {key}", asks, question.text, f"{asks}: {question.text}", "question", buttons
+        )
+
+
+def _held(store: Store, run: Run) -> Row:
+    label, buttons, reason = (
+        f"{KINDS[run.kind]} {run.state}",
+        [Button("Resume", Resume(run.id))],
+        run.reason or "",
+    )
+    if run.state is State.PAUSED and waiting_prompts(store, run):
+        buttons.insert(0, Button("Open prompts", ShowReport(run.id)))
+        return Row(f"held {run.id}", "Night needs your answers", "", reason, "question", buttons)
+    return Row(f"held {run.id}", label, reason, reason, run.state, buttons)
+
+
+def _caps(store: Store, project: Project) -> Iterator[Row]:
+    for number, offer in enumerate(offers_to_raise(store, project)):
+        for button in offer.buttons:
+            match button.action:
+                case RaiseBudget(story=str(story)):
+                    label, limit = f"{story} is over its cap", ""
+                case RaiseBudget(limit=limit):
+                    label = f"{'Night' if limit == NIGHT_CAP else 'Run'} reached its cap"
+            yield Row(f"cap {number}", label, limit, offer.text, "over", [button])
+
+
+def _proposals(store: Store, project: Project) -> Iterator[Row]:
+    names = defaultdict(list)
+    for row in proposals.pending(store, project.id) if project.id else ():
+        names[row["run_id"]].append(row["name"])
+    for run_id in [*names][:MOST_OF_A_KIND]:
+        buttons = [
+            Button("Review", Review(run_id)),
+            Button("Adopt", Adopt(run_id)),
+            Button("Discard", Discard(run_id)),
+        ]
+        files, night = listing(names[run_id], 3), run_name(runs.get(store, run_id))
+        tooltip = f"{night} proposes edits to {files}."
+        yield Row(f"proposal {run_id}", "Proposed edits", files, tooltip, "proposal", buttons)
