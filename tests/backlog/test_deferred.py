@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from tallow.backlog.deferred import append_deferred, deferred_work_path
+from tallow.backlog.deferrals import append_deferred, deferred_work_path
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tallow.backlog.deferred import append_deferred, entries_about
+from tallow.backlog.deferrals import append_deferred, entries_about
 from tallow.backlog.files import mark_done, read_backlog, restore_status
 from tallow.backlog.model import Status
 

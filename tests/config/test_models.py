@@ -4,10 +4,9 @@ import sys
 
 import pytest
 
-from tallow.config.changes import describe_changes
 from tallow.config.load import check_settings, load_settings
 from tallow.config.models import Agents, Limits, Settings, Stories
-from tallow.config.schema import known_fields
+from tallow.config.schema import describe_changes, known_fields
 
 CAPS = [name for name in Limits.model_fields if name.startswith("max_tokens_")]
 UNUSUAL = Settings(

@@ -3,8 +3,7 @@ import pytest
 
 from tallow.budget.usage import ModelUsage, Request, Usage
 from tallow.config.load import check_settings
-from tallow.config.models import Settings
-from tallow.config.prices import Price
+from tallow.config.models import Price, Settings
 from tallow.meter.dollar_caps import run_dollars
 from tallow.meter.prices import dollars
 from tallow.store import ledger

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import wakepy
 
-from tallow.system.awake import staying_awake
+from tallow.system.desktop import staying_awake
 from tests.support.project import wait_for
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tallow.stories.replies import Review, blocked_reason, parse_review
+from tallow.stories.prompts import Review, blocked_reason, parse_review
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from tallow.agents.tool_calls.claude import ClaudeCalls
 from tallow.agents.troubles import is_safety_refusal, is_usage_limit, safety_refusal
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
-from tallow.system.inbox import Inbox
+from tallow.system.guarded import Inbox
 from tallow.transcripts import claude as transcripts
 
 PROGRAM = Program("Claude Code", "claude", "@anthropic-ai/claude-code")

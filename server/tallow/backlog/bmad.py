@@ -1,4 +1,4 @@
-"""Where BMAD keeps a project's files, by its own configuration."""
+"""Find BMAD's folders and skills in a project, by BMAD's own configuration."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from tallow.backlog.rows import lines_of
+from tallow.backlog.formats import lines_of
 from tallow.system.errors import InputError, Problem
 from tallow.system.files import read_text
 
@@ -39,7 +39,7 @@ class Folders:
 
 
 def bmad_folders(root: Path) -> Folders:
-    """BMAD's defaults stand in for a folder that is not set, or is outside the project."""
+    """Return the folders, with defaults for any that is unset or outside the project."""
     values: dict[str, str] = {}
     for layer in _LAYERS_WEAKEST_FIRST if uses_bmad(root) else ():
         if (path := root / "_bmad" / layer).is_file():
@@ -95,7 +95,7 @@ def _toml_values(path: Path, text: str) -> dict[str, str]:
 
 
 def dev_skill(root: Path) -> str | None:
-    """The skill's name, if it is installed for any agent. It was renamed, so there are two."""
+    """Return the name of the unattended dev skill, if it is installed for any agent."""
     for name in DEV_SKILLS:
         if any(
             (root / folder / "skills" / name / "SKILL.md").is_file() for folder in _SKILL_FOLDERS

@@ -1,4 +1,4 @@
-"""BMAD's sprint-status.yaml."""
+"""Read BMAD's sprint-status.yaml."""
 
 import re
 import textwrap
@@ -9,11 +9,9 @@ from pathlib import Path
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from tallow.backlog.dependencies import Names
-from tallow.backlog.lenient_yaml import compose
-from tallow.backlog.model import Status, Story
-from tallow.backlog.rows import Format, Row
-from tallow.backlog.statuses import status_of
-from tallow.backlog.yaml_nodes import items, member, name_of, pairs, text_of, texts_of
+from tallow.backlog.formats import Format, Row
+from tallow.backlog.lenient_yaml import compose, items, member, name_of, pairs, text_of, texts_of
+from tallow.backlog.model import Status, Story, status_of
 from tallow.system.errors import Problem
 
 _NOT_A_STORY = re.compile(r"epic-.*|.*-retrospective|sprint-\d+|deferred-work", re.IGNORECASE)
@@ -103,7 +101,7 @@ def _stated_dependencies(section: Node) -> Iterator[tuple[str, tuple[str, ...]]]
 
 
 def _cut_comment(match: re.Match[str]) -> str:
-    """To YAML, "done#why" is one word; on a board it is a status and a comment."""
+    """Cut a comment off a status. YAML itself takes "done#why" for one word."""
     return match[1] if status_of(match[2]) else match[0]
 
 
@@ -126,7 +124,7 @@ def _listed(epics: Node) -> Iterator[_Entry]:
 
 
 def _epic(key: str, epic_above: str | None) -> str | None:
-    """A story's own number outranks the epic row above it."""
+    """Return the story's epic. Its own number counts for more than the epic row above it."""
     match = _EPIC_IN_KEY.match(key)
     if epic_above and re.match(rf"{re.escape(epic_above)}-\d", key):
         match = None
@@ -162,7 +160,7 @@ def _row(entry: _Entry, lines: list[str]) -> Row:
 
 
 def _source(entry: _Entry, lines: list[str]) -> str:
-    """The row as written, with whatever is indented under it, comments included."""
+    """Return the row as written, with whatever is indented under it, comments included."""
     first = lines[entry.first_line]
     margin = first[: len(first) - len(first.lstrip())]
     if first.lstrip().startswith(("development_status", "epics")):
@@ -188,7 +186,7 @@ def _status_problems(path: Path, row: Row) -> Iterator[Problem]:
 
 
 def _syntax_problems(path: Path, lines: list[str], rejected: dict[int, str]) -> Iterator[Problem]:
-    """A bad line is an error where it may have been a story, and a warning elsewhere."""
+    """Report a bad line as an error where it may have been a story, and else as a warning."""
     among_stories = False
     for index, line in enumerate(lines):
         if line[:1].isalpha():

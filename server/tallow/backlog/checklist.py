@@ -1,4 +1,4 @@
-"""Markdown checklists, spec-kit's tasks.md among them."""
+"""Read Markdown checklists, spec-kit's tasks.md among them."""
 
 import re
 import textwrap
@@ -10,9 +10,9 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from tallow.backlog.formats import Format, Row
 from tallow.backlog.keys import keys_for, split_id
 from tallow.backlog.model import Status, Story
-from tallow.backlog.rows import Format, Row
 from tallow.system.errors import Problem
 
 # Only blocks matter. Without "code", a list that is indented as a whole is still a list.
@@ -101,7 +101,7 @@ def _down_to_tests(item: _Item) -> tuple[str, ...]:
 
 
 def _without_front_matter(lines: list[str]) -> list[str]:
-    """A file may also open with a rule, and then no YAML key follows."""
+    """Leave out any front matter. An opening rule with no YAML key below it is not that."""
     filled = (line for line in lines[1:] if line.strip() and not line.startswith("#"))
     if lines[0].rstrip() == "---" and _YAML_KEY.match(next(filled, "")):
         for index, line in enumerate(lines[1:], start=1):
@@ -131,7 +131,7 @@ def _items(tokens: list[Token], lines: list[str]) -> list[_Item]:
 
 
 def _is_step_of(item: _Item, start: int, lines: list[str]) -> bool:
-    """Markdown wants three spaces under "1.", where people often type two."""
+    """Return whether an item is nested in another, even by fewer spaces than Markdown wants."""
     return start == item.end and _indent(lines[start]) >= _indent(lines[item.start]) + 2
 
 
@@ -163,7 +163,7 @@ def _row(named: _NamedItem, lines: tuple[str, ...]) -> Row:
 
 
 def _dependencies(body: str) -> Iterator[str]:
-    """Only ids count: "(depends on the weather)" is a remark. A step may wait for another step."""
+    """Return the ids that an item depends on. "(depends on the weather)" is only a remark."""
     for clause in _DEPENDS_ON.findall(_STEP.split(body, maxsplit=1)[0]):
         for word in re.split(r"[\s,;&+/]+", _RANGE_SIGN.sub("-", clause)):
             if id_ := split_id(word)[0]:
@@ -182,7 +182,7 @@ def _epic(key: str, headings: tuple[str, ...]) -> str | None:
 def _near_misses(
     path: Path, tokens: list[Token], lines: list[str], items: list[_Item]
 ) -> Iterator[Problem]:
-    """Rows that were meant as items, but that Markdown reads as something else."""
+    """Report rows that were meant as items, but that Markdown reads as something else."""
     accounted_for = {index for item in items for index in range(item.start, item.end)}
     for token in tokens:
         if token.map and _hides_items(token, lines[token.map[1] - 1]):
@@ -199,7 +199,7 @@ def _near_misses(
 
 
 def _hides_items(token: Token, last_line: str) -> bool:
-    """A fence or a comment that is never closed hides the rest of the file by accident."""
+    """Return whether this is an unclosed fence or comment, which hides the rest of the file."""
     if token.type == "fence":
         return token.markup in last_line
     return token.type == "html_block" and "<!--" in token.content and "-->" in token.content

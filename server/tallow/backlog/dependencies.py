@@ -1,4 +1,4 @@
-"""From the ways people name a story, such as "1.2" or "T010-T012", to whole keys."""
+"""Resolve the ways in which people name a story, such as "1.2" or "T010-T012", to whole keys."""
 
 import re
 from collections import defaultdict
@@ -20,7 +20,7 @@ _MOST_CIRCLES_NAMED = 20
 
 
 def link(path: Path, stories: Sequence[Story]) -> tuple[list[Story], list[Problem]]:
-    """The stories with whole keys as dependencies. One whose order is unclear cannot start."""
+    """Return the stories with whole keys as dependencies. One in an unclear order cannot start."""
     if not any(story.depends_on for story in stories):
         return list(stories), []
     names = Names(stories)
@@ -43,7 +43,7 @@ def link(path: Path, stories: Sequence[Story]) -> tuple[list[Story], list[Proble
 
 
 class Names:
-    """Finds stories by key, by the numbers their key begins with, by epic, or by a range."""
+    """An index of stories by key, by the numbers that a key begins with, by epic and by range."""
 
     def __init__(self, stories: Sequence[Story]) -> None:
         self._keys = [story.key for story in stories]

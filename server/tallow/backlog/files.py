@@ -8,11 +8,10 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
-from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.dependencies import link
-from tallow.backlog.kinds import kind_of
+from tallow.backlog.formats import Format, Row, kind_of, lines_of, with_word
 from tallow.backlog.model import Backlog, Status, Story
-from tallow.backlog.rows import Format, Row, lines_of, with_word
 from tallow.system.errors import InputError, Problem, TallowError
 from tallow.system.files import read_text, write_atomically
 
@@ -22,22 +21,22 @@ _ANY_GATE = re.compile(r"gate\W{0,4}:", re.IGNORECASE)
 
 
 def read_backlog(path: Path, text: str | None = None) -> Backlog:
-    """Raises InputError if the file cannot be read. Mistakes in it are the result's problems.
+    """Return the backlog, with any mistakes as its problems. Raises InputError if unreadable.
 
     `text` stands in for the file, as yet unsaved.
     """
-    is_ledger = kind_of(path) == "ledger"
+    is_deferred_work = kind_of(path) == "deferred_work"
     if text is None:
-        text = "" if is_ledger and not path.exists() else read_backlog_text(path)
+        text = "" if is_deferred_work and not path.exists() else read_backlog_text(path)
     backlog = parse_backlog(path, text)
-    if is_ledger:
+    if is_deferred_work:
         return backlog
     return _with_gates(_with_state(backlog)) if backlog.stories else backlog
 
 
 @lru_cache(maxsize=8)  # A run and an editor both read an unchanged backlog again and again.
 def parse_backlog(path: Path, text: str) -> Backlog:
-    """What this text alone says: without gates, and without the statuses of a stories.yaml."""
+    """Return what this text alone says: without gates, or the statuses of a stories.yaml."""
     rows, problems = _read_rows(path, text)
     stories, bad_links = link(path, [row.story for row in rows])
     repeats = dict(_repeated_keys(path, stories))
@@ -51,7 +50,7 @@ def parse_backlog(path: Path, text: str) -> Backlog:
 
 
 def status_files(path: Path) -> list[Path]:
-    """Where else the statuses of this backlog are, and the folder in which more may appear."""
+    """Return the other files that hold this backlog's statuses, and the folder that has them."""
     if kind_of(path) != "story_list":
         return []
     from tallow.backlog.story_list import all_specs, specs_folder
@@ -60,14 +59,14 @@ def status_files(path: Path) -> list[Path]:
 
 
 def mark_done(path: Path, key: str, note: str = "") -> None:
-    """A story that is done already, or skipped, is left as it is. Deferred work keeps the note."""
+    """Mark a story done, unless it is done or skipped. Only deferred work keeps the note."""
     text, row = _find_row(path, key)
     if row.story.status not in (Status.DONE, Status.SKIPPED):
         _write_status(path, text, row, _format_of(path).done, note)
 
 
 def mark_awaiting_operator(path: Path, key: str) -> None:
-    """Committed, but a person owes an action. Only a board can say so; others say done."""
+    """Mark a story as committed and awaiting a person, or as done in a format that cannot."""
     word = _format_of(path).awaiting_operator
     if word is None:
         mark_done(path, key)
@@ -104,7 +103,7 @@ def _read_rows(path: Path, text: str) -> tuple[list[Row], list[Problem]]:
 
 
 def _format_of(path: Path) -> Format:
-    """Each format's parser is slow to load, so only the one in use is."""
+    """Return the file's format. Each parser is slow to load, so only the one in use is loaded."""
     file_format: Format = import_module(f"tallow.backlog.{kind_of(path)}").FORMAT
     return file_format
 
@@ -117,8 +116,8 @@ def _with_state(backlog: Backlog) -> Backlog:
 def _with_gates(backlog: Backlog) -> Backlog:
     roots = (up for up in backlog.path.parents if any((up / m).exists() for m in _ROOT_MARKS))
     try:
-        ledger = deferred_work_path(next(roots, backlog.path.parent), backlog.path)
-        text = read_backlog_text(ledger) if ledger.exists() else ""
+        deferred = deferred_work_path(next(roots, backlog.path.parent), backlog.path)
+        text = read_backlog_text(deferred) if deferred.exists() else ""
     except InputError as error:
         unread = (
             replace(
@@ -129,7 +128,7 @@ def _with_gates(backlog: Backlog) -> Backlog:
         return replace(backlog, problems=(*backlog.problems, *unread))
     if not _ANY_GATE.search(text):
         return backlog
-    from tallow.backlog.ledger import hold_gated
+    from tallow.backlog.deferred_work import hold_gated
 
     return hold_gated(backlog, text)
 

@@ -1,9 +1,9 @@
-"""The front matter of a spec file."""
+"""Read and edit the front matter of a spec file."""
 
 import re
 from dataclasses import dataclass
 
-from tallow.backlog.rows import lines_of, with_lines, with_word
+from tallow.backlog.formats import lines_of, with_lines, with_word
 
 MAX_SPEC_BYTES = 2_000_000
 _STATUS = re.compile(r"""( ?status\s*+:\s*+["']?\s*+)([^#"']*+)""", re.IGNORECASE)
@@ -27,7 +27,7 @@ def front_matter(text: str) -> FrontMatter:
 
 
 def with_status(text: str, status: str) -> str:
-    """Only the status word changes. A file that has none is given one."""
+    """Return the text with only its status word changed, or with one added."""
     found, lines = front_matter(text), lines_of(text)
     if found.status_at and found.status:
         return with_word(text, found.status_at, found.status, status)

@@ -1,4 +1,4 @@
-"""Keys for items that need not have an id."""
+"""Make keys for items that need not have an id."""
 
 import hashlib
 import re
@@ -16,7 +16,7 @@ _ID = re.compile(
 
 
 def split_id(text: str) -> tuple[str | None, str]:
-    """The id that the text begins with, if any, and the rest."""
+    """Return the id that the text begins with, if any, and the rest."""
     first_word, *rest = text.split(maxsplit=1) or [""]
     word = first_word.strip("*_`[]:.")
     if len(word) > _MAX_SLUG_LENGTH or not _ID.fullmatch(word):
@@ -28,14 +28,14 @@ def split_id(text: str) -> tuple[str | None, str]:
 
 
 def keys_for(texts: Sequence[str]) -> list[str]:
-    """Each text's id, or else a slug that no other item has. The first of equal slugs keeps it."""
+    """Return each text's id, or else a slug that no other item has."""
     ids = [split_id(text)[0] for text in texts]
     wanted = [id_ or slug(text) for id_, text in zip(ids, texts, strict=True)]
     return [id_ or key for id_, key in zip(ids, numbered(wanted), strict=True)]
 
 
 def numbered(names: Sequence[str]) -> list[str]:
-    """The first of equal names keeps it, and the others get a number."""
+    """Make the names unique: the first of equal names keeps it, and the others get a number."""
     taken = set(names)
     last_number: Counter[str] = Counter()
     keys = []
@@ -51,7 +51,7 @@ def numbered(names: Sequence[str]) -> list[str]:
 
 
 def leading_numbers(key: str) -> list[str]:
-    """Of "3-04a-waitlist", they are "3" and "4a"."""
+    """Return the numbers that a key begins with: "3" and "4a" for "3-04a-waitlist"."""
     parts = map(_NUMBER.fullmatch, re.split(r"[._-]", key.lower(), maxsplit=8))
     return [part[1] for part in takewhile(bool, parts) if part]
 

@@ -1,4 +1,7 @@
-"""Read as much of a YAML file as is valid, so that one bad line does not hide the others."""
+"""Read as much of a YAML file as is valid, so that one bad line does not hide the others.
+
+Values stay as they are written: 010 is not 8.
+"""
 
 import re
 import warnings
@@ -8,7 +11,7 @@ from itertools import pairwise
 from ruamel.yaml import YAML
 from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
-from ruamel.yaml.nodes import Node
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 # YAML refuses these, or takes them for line ends. A space keeps every column where it was.
 _AS_SPACE = re.compile("[\x00-\x1f\x7f-\xa0\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -21,7 +24,7 @@ _FAILURES = (YAMLError, ValueError, OverflowError, AssertionError)
 
 
 def compose(lines: list[str]) -> tuple[list[Node], dict[int, str]]:
-    """The documents, with true positions, and why each line left out (from 0) was left out."""
+    """Return the documents, with true positions, and why each line (from 0) was left out."""
     lines = [_AS_SPACE.sub(" ", line) for line in lines]
     try:
         return _documents(lines), {}
@@ -86,7 +89,7 @@ def _bad_lines_of_entry(
 
 
 def _fault(lines: list[str], indexes: list[int]) -> str | None:
-    """Why these lines cannot stand among other entries, if they cannot."""
+    """Return why these lines cannot stand among other entries, if they cannot."""
     if len(indexes) == 1 and _PLAIN_ROW.fullmatch(lines[indexes[0]]):
         return None  # Starting a parser for each of a long board's rows takes seconds.
     try:
@@ -110,3 +113,29 @@ def _indent(line: str) -> int:
 
 def _is_list_item(line: str) -> bool:
     return line.lstrip(" ")[:2] in ("-", "- ")
+
+
+def pairs(node: Node | None) -> list[tuple[Node, Node]]:
+    return list(node.value) if isinstance(node, MappingNode) else []
+
+
+def items(node: Node | None) -> list[Node]:
+    return list(node.value) if isinstance(node, SequenceNode) else []
+
+
+def member(node: Node | None, *names: str) -> Node | None:
+    return next((value for key, value in pairs(node) if name_of(key) in names), None)
+
+
+def text_of(node: Node | None) -> str:
+    return str(node.value).strip() if isinstance(node, ScalarNode) else ""
+
+
+def name_of(node: Node | None) -> str:
+    return text_of(node).lower()
+
+
+def texts_of(node: Node | None) -> tuple[str, ...]:
+    """Return the items of a list, or of one value with commas in it."""
+    texts = map(text_of, items(node)) if items(node) else text_of(node).split(",")
+    return tuple(text.strip() for text in texts if text.strip())

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
-from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status, Story
 from tallow.system.errors import InputError, RefusedError
@@ -35,7 +35,7 @@ _HOW_TO_SET = 'set backlog = "path/to/tasks.md" under [stories] in tallow.toml'
 
 
 def find_backlog(root: Path, configured: str | None) -> Path:
-    """The configured file, or else the first in the usual places that has work left."""
+    """Return the configured file, or else the first in the usual places that has work left."""
     if configured:
         return _configured(root, configured)
     if has_ticket_tree(root):
@@ -63,7 +63,7 @@ def backlog_if_any(root: Path, configured: str | None) -> Path | None:
 
 
 def find_deferred_work(root: Path, configured_backlog: str | None) -> Path:
-    """The file need not exist, and nor need a backlog."""
+    """Return the path of deferred-work.md. Neither it nor a backlog needs to exist."""
     return deferred_work_path(root, backlog_if_any(root, configured_backlog))
 
 

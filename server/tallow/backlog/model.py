@@ -1,5 +1,6 @@
-"""A backlog, whatever its format."""
+"""A backlog and its stories, whatever the format, and the words that statuses are written in."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -56,3 +57,22 @@ class Backlog:
 
     def find(self, key: str) -> Story | None:
         return next((story for story in self.stories if story.key == key), None)
+
+
+_SPELLINGS = {
+    Status.TODO: "backlog ready-for-dev drafted draft todo to-do pending",
+    Status.IN_PROGRESS: "in-progress",
+    Status.REVIEW: "review in-review ready-for-review",
+    Status.DONE: "done completed complete",
+    Status.SKIPPED: "blocked deferred awaiting-operator skipped deprecated optional merged "
+    "included",
+}
+_STATUSES = {word: status for status, words in _SPELLINGS.items() for word in words.split()}
+
+
+def status_of(word: str) -> Status | None:
+    return _STATUSES.get(spelled_plainly(word))
+
+
+def spelled_plainly(word: str) -> str:
+    return re.sub(r"[\s_]+", "-", word.strip().lower())

@@ -1,4 +1,4 @@
-"""Ralph's prd.json."""
+"""Read Ralph's prd.json."""
 
 import json
 import re
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tallow.backlog.formats import Format, Row
 from tallow.backlog.model import Status, Story
-from tallow.backlog.rows import Format, Row
 from tallow.system.errors import Problem, json_problem
 from tallow.system.text import one_line, valid_unicode
 
@@ -48,14 +48,14 @@ FORMAT = Format(
 
 
 def _tidy(token: re.Match[str]) -> str:
-    """People type True, and paste no-break spaces."""
+    """Mend what people type but JSON refuses: True, False and no-break spaces."""
     if token[0].isspace():
         return " "
     return token[0].lower() if token[0].lower() in ("true", "false") else token[0]
 
 
 def _values(lines: list[str]) -> Iterator[tuple[Place, Token]]:
-    """Where each value of a valid document starts, down to a story's own members."""
+    """Yield where each value of a valid document starts, down to a story's own members."""
     place: list[str | int] = []
     at_name = False
     for index, line in enumerate(lines):

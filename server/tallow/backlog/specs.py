@@ -6,15 +6,12 @@ from pathlib import Path
 
 from tallow.backlog.bmad import DEV_SKILLS, bmad_folders, is_inside, uses_bmad
 from tallow.backlog.files import read_backlog
+from tallow.backlog.formats import kind_of, lines_of
 from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter, with_status
 from tallow.backlog.keys import leading_numbers
-from tallow.backlog.kinds import kind_of
-from tallow.backlog.lenient_yaml import compose
-from tallow.backlog.model import Story
-from tallow.backlog.rows import lines_of
-from tallow.backlog.statuses import spelled_plainly
+from tallow.backlog.lenient_yaml import compose, items, member, text_of, texts_of
+from tallow.backlog.model import Story, spelled_plainly
 from tallow.backlog.story_list import new_spec_file, spec_files
-from tallow.backlog.yaml_nodes import items, member, text_of, texts_of
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import one_line, safe_name
 
@@ -33,7 +30,7 @@ class SkillResult:
 
 
 def story_files(root: Path, backlog_path: Path, key: str) -> list[Path]:
-    """The story file and then the spec, if they exist. The backlog is the one under this root."""
+    """Return the story file and then the spec, if they exist under this root."""
     backlog_path = root / backlog_path
     if kind_of(backlog_path) == "story_list":
         found = [backlog_path.with_name("SPEC.md"), *spec_files(backlog_path, key)]
@@ -47,7 +44,7 @@ def story_files(root: Path, backlog_path: Path, key: str) -> list[Path]:
 
 
 def spec_path(root: Path, backlog_path: Path, story: Story) -> Path:
-    """Where the story's plan is, or else where it belongs."""
+    """Return where the story's plan is, or else where it belongs."""
     backlog_path = root / backlog_path
     if kind_of(backlog_path) == "story_list":
         return (spec_files(backlog_path, story.key) or [new_spec_file(backlog_path, story)])[0]
@@ -57,7 +54,7 @@ def spec_path(root: Path, backlog_path: Path, story: Story) -> Path:
 
 
 def skill_result(root: Path, backlog_path: Path, key: str, *, since: float) -> SkillResult | None:
-    """What the newest file written since then says. The story's own files come first."""
+    """Return the result in the newest file written since then, preferring the story's own."""
     own = [path for path in story_files(root, backlog_path, key) if path.name != "SPEC.md"]
     halts = [
         path
@@ -75,7 +72,7 @@ def skill_result(root: Path, backlog_path: Path, key: str, *, since: float) -> S
 
 
 def unblock(root: Path, backlog_path: Path, key: str) -> None:
-    """Once a person has answered. The skill halts on a blocked spec, and so does a story list."""
+    """Put a blocked spec back in progress, since the skill and a story list both halt on one."""
     for path in story_files(root, backlog_path, key):
         text = read_text(path, max_bytes=MAX_SPEC_BYTES)
         if path.name != "SPEC.md" and spelled_plainly(front_matter(text).status) == "blocked":
@@ -83,7 +80,7 @@ def unblock(root: Path, backlog_path: Path, key: str) -> None:
 
 
 def _folders(root: Path, backlog_path: Path) -> list[Path]:
-    """Where new specs go comes first."""
+    """Return the folders that may hold story files. The first is where new specs go."""
     is_board = kind_of(backlog_path) == "board"
     homes = [bmad_folders(root).implementation] if uses_bmad(root) else []
     homes.insert(0 if is_board else len(homes), backlog_path.parent)
@@ -96,7 +93,7 @@ def _folders(root: Path, backlog_path: Path) -> list[Path]:
 
 
 def _named(files: list[Path], prefix: str, key: str, backlog_path: Path) -> list[Path]:
-    """The file with the key as its name, or else the only one with the key's numbers."""
+    """Return the file named after the key, or else the only one with the key's numbers."""
     names = {
         file: file.stem.lower().removeprefix(prefix)
         for file in files

@@ -8,13 +8,11 @@ from pathlib import Path
 
 from ruamel.yaml.nodes import Node
 
+from tallow.backlog.formats import Format, Row
 from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter, with_status
 from tallow.backlog.keys import slug
-from tallow.backlog.lenient_yaml import compose
-from tallow.backlog.model import Backlog, Status, Story
-from tallow.backlog.rows import Format, Row
-from tallow.backlog.statuses import status_of
-from tallow.backlog.yaml_nodes import items, member, name_of, pairs, text_of, texts_of
+from tallow.backlog.lenient_yaml import compose, items, member, name_of, pairs, text_of, texts_of
+from tallow.backlog.model import Backlog, Status, Story, status_of
 from tallow.system.errors import InputError, Problem, TallowError
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import listing, one_line
@@ -64,7 +62,7 @@ def with_state(backlog: Backlog) -> Backlog:
 
 
 def write(path: Path, story: Story, status: str, _note: str) -> None:
-    """With no status to go back to, a file that holds only a status goes, and a spec is a draft."""
+    """Write a status in the story's spec. An empty one removes a bare spec, or makes a draft."""
     spec, *others = spec_files(path, story.key) or [new_spec_file(path, story)]
     if others:
         raise TallowError(f"{path}:{story.line}: {story.held}")

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from tallow.system import posix
-from tallow.system.bounded_log import BoundedLog
 from tallow.system.deadline import Deadline
-from tallow.system.guarded import Guarded
+from tallow.system.guarded import BoundedLog, Guarded
 from tallow.system.text import file_tail
 
 _QUOTED_BYTES = 8_000

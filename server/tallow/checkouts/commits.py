@@ -1,7 +1,8 @@
-"""Commit through a project's own git hooks, which may reformat the work or reject it."""
+"""Commit through a project's own git hooks, which may reformat the work or reject its subject."""
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,12 +11,16 @@ from pathlib import Path
 from tallow.checkouts.commands import Ran, Runner
 from tallow.system.git import Git, GitError
 from tallow.system.redact import redact
+from tallow.system.text import one_line
 
 PRE_COMMIT, COMMIT_MSG = "pre-commit", "commit-msg"
 _MOST_REFORMATS = 3
 _QUOTED_CHARS = 700
 # The guard would end the housekeeping that git starts in the background, half done.
 _GIT = ("git", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+PLAIN_TEMPLATE = "{key}: {title}"
+_MAX_CHARS = 72
+_CONVENTIONAL_TYPE = re.compile(r"[a-z]+(?:\([^()]*\))?!?: ")
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,7 @@ class Rejection:
 
     @property
     def output(self) -> str:
-        """A hook that looks for secrets prints the ones that it finds."""
+        """Return the output, redacted, since a hook that looks for secrets prints what it finds."""
         return redact(self.ran.output)
 
     def __str__(self) -> str:
@@ -126,7 +131,7 @@ def _run_commit(
 
 
 def _failed_hook(trace: Path) -> str | None:
-    """git's exit code never says which hook failed, but its trace does."""
+    """Return the hook that failed. git's exit code never says which, but its trace does."""
     unfinished: dict[int, str] = {}
     own_session = None
     with trace.open("rb") as lines:
@@ -143,3 +148,37 @@ def _failed_hook(trace: Path) -> str | None:
             elif event["event"] == "child_exit" and event["code"] == 0:
                 unfinished.pop(event["child_id"], None)
     return next(reversed(unfinished.values()), None)
+
+
+def story_subjects(template: str, key: str, title: str) -> list[str]:
+    """Return the subject as `template` has it, then the forms to try if a hook rejects that."""
+    if template == PLAIN_TEMPLATE and title in ("", key):
+        return [one_line(key, _MAX_CHARS)]
+    subject = _filled(template, key, title or key)
+    return [*dict.fromkeys([subject, *_fitted_to_commitlint(subject)])]
+
+
+def chore_subjects(template: str, key: str, title: str) -> list[str]:
+    """Return the subjects to try for a commit of Tallow's own, such as a deferral's."""
+    chore = _filled("chore: {title}", key, title[:1].lower() + title[1:])
+    if template == PLAIN_TEMPLATE:
+        return [one_line(title, _MAX_CHARS), chore]
+    like_a_story = story_subjects(template, key, title)
+    # A release tool would take a `feat` for a feature, so every form of `chore` is tried first.
+    chores = [*dict.fromkeys([chore, chore.lower()])]
+    is_conventional = _CONVENTIONAL_TYPE.match(like_a_story[0])
+    return [*chores, *like_a_story] if is_conventional else [*like_a_story, chore]
+
+
+def _filled(template: str, key: str, title: str) -> str:
+    values = {"{key}": key, "{title}": title}
+    return one_line(re.sub(r"\{key}|\{title}", lambda name: values[name[0]], template), _MAX_CHARS)
+
+
+def _fitted_to_commitlint(subject: str) -> list[str]:
+    """Return forms of the subject that commitlint's rules on capitals and full stops allow."""
+    if not (prefix := _CONVENTIONAL_TYPE.match(subject)):
+        return []
+    first, space, rest = subject[prefix.end() :].rstrip(". ").partition(" ")
+    fitted = prefix[0] + first.lower() + space + rest
+    return [fitted, fitted.lower()]

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tallow.checkouts.borrowing import borrow
-from tallow.checkouts.trees import Worktree
+from tallow.checkouts.trees import Worktree, borrow
 from tallow.system.files import copy_over, write_atomically
 from tallow.system.git import Git
 
@@ -41,7 +40,7 @@ def hook_variables(worktree: Worktree, variables: Mapping[str, str]) -> dict[str
 
 
 def why_hooks_are_skipped(worktree: Worktree) -> str | None:
-    """Husky 4 lets a commit through when it is not installed in the work tree."""
+    """Return a message if Husky 4 would skip its hooks, being absent from the worktree."""
     program = "node_modules/.bin/husky-run"
     is_used = (_hooks_folder(worktree.git) / "husky.local.sh").exists()
     is_missing = (

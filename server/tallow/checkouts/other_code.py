@@ -134,7 +134,7 @@ def _copies(
     variables: Mapping[str, str],
     worktree: Worktree | None = None,
 ) -> Iterator[str]:
-    """A copy does no harm if the checks install again, or put the source ahead of it."""
+    """Look for an installed copy of the project that the checks neither reinstall nor shadow."""
     commands = "\n".join(verify)
     if _FINDS_ITS_OWN_SOURCE.search(commands) or variables.get("PYTHONPATH"):
         return
@@ -148,7 +148,7 @@ def _copies(
 
 
 def _links(worktree: Worktree, folder: Path, followed: set[Path]) -> Iterator[str]:
-    """A link to an untracked folder of the user's, such as node_modules, may lead on to code."""
+    """Look for links that lead to the user's code, even through a folder such as node_modules."""
     for link in links_in(folder):
         target = real_path(link)
         if worktree.owns(target):
@@ -164,7 +164,7 @@ def _links(worktree: Worktree, folder: Path, followed: set[Path]) -> Iterator[st
 def _runs_default_python(
     checkout: Checkout, verify: Sequence[str], variables: Mapping[str, str]
 ) -> bool:
-    """Any command of a Python project may, unless each names an environment of its own."""
+    """Return whether a command may run the Python on PATH, rather than one that it names."""
     return checkout.has_python and not all(
         any("/bin/" in word and not word.startswith("/usr/") for word in _words(command, variables))
         for command in verify

@@ -129,7 +129,7 @@ def _corrected(worktree: Worktree, runner: Runner) -> Runner:
 
 
 def _harm_done(worktree: Worktree, commands: Sequence[str], runner: Runner) -> str:
-    """A command that names an environment outright goes past the stand-in."""
+    """Report a set-up that changed the user's environment by naming it outright."""
     for environment in named_environments(commands, {**runner.environment, "PWD": "."}):
         if any(map(worktree.owns, environment.editable_sources())):
             return (

@@ -1,10 +1,14 @@
-"""The user's checkout, a worktree of it, and how a path in one answers to a path in the other."""
+"""The user's checkout and a worktree of it: their matching paths, and files lent between them."""
 
 import os
+import re
+import shutil
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from tallow.system.files import write_atomically
 from tallow.system.git import Git
 
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -41,7 +45,7 @@ class Checkout:
 
     @cached_property
     def tracked(self) -> set[str]:
-        """The names of the tracked files, and of the folders that hold them."""
+        """Return the names of the tracked files, and of the folders that hold them."""
         names = {"."}
         for name in Git(self.root).run("ls-files", "-z").split("\0"):
             while name and name not in names:
@@ -67,7 +71,7 @@ class Worktree:
 
     @property
     def annex(self) -> Path:
-        """The folder for what Tallow makes for this worktree. Remove it with the worktree."""
+        """Return the folder for what Tallow makes for this worktree, to be removed with it."""
         return self.root.with_name(f"{self.root.name}.annex")
 
     def owns(self, path: Path) -> bool:
@@ -93,3 +97,38 @@ class Worktree:
 def real_path(path: Path) -> Path:
     """Return the path without symlinks. Unlike `Path.resolve`, this accepts a loop of links."""
     return Path(os.path.realpath(path))
+
+
+def borrow(worktree: Worktree, source: Path, but: Collection[Path] = ()) -> None:
+    """Copy a file or folder of the checkout, less what git tracks and what is under `but`.
+
+    Nothing in the worktree is replaced, and the copies keep their times.
+    """
+    checkout = worktree.checkout
+    names = [
+        file.relative_to(checkout.root)
+        for file in (source, *source.rglob("*"))
+        if file.is_file() and ".git" not in file.relative_to(checkout.root).parts
+        if not any(map(file.is_relative_to, but))
+    ]
+    names = [name for name in names if str(name) not in checkout.tracked]
+    names = [name for name in names if worktree.owns(worktree.root / name)]
+    if names and source.is_dir():
+        _ignore(worktree, source.relative_to(checkout.root), names)
+    for name in names:
+        if not os.path.lexists(copy := worktree.root / name):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            # A file that a kill left half copied would pass for a whole one.
+            Path(shutil.copy2(checkout.root / name, worktree.annex / "copy")).replace(copy)
+
+
+def _ignore(worktree: Worktree, folder: Path, names: list[Path]) -> None:
+    """Hide the copies from git, so that an agent's own `git add --all` passes them over too."""
+    rules = folder / ".gitignore"
+    if str(rules) in worktree.checkout.tracked:
+        return
+    users = worktree.checkout.root / rules
+    hidden = (str(name.relative_to(folder)) for name in (rules, *names))
+    lines = "".join("\n/" + re.sub(r"([\\*?\[ ])", r"\\\1", name) for name in hidden)
+    start = users.read_bytes() if users.is_file() else b""
+    write_atomically(worktree.root / rules, start + os.fsencode(f"{lines}\n"))

@@ -41,7 +41,7 @@ def _redirected(worktree: Worktree, entry: str) -> str:
 def _with_stand_in(
     worktree: Worktree, variables: Mapping[str, str], redirected: Mapping[str, str]
 ) -> dict[str, str]:
-    """An environment that the set-up has made in the worktree comes before the stand-in."""
+    """Put the stand-in Python on PATH, after any environment that the set-up has made."""
     if not (replaced := stand_in.replaced_folders(worktree)):
         return {}
     prefix = stand_in.folder(worktree)
@@ -57,7 +57,7 @@ def _with_stand_in(
 
 
 def _own_cargo_folders(worktree: Worktree, variables: Mapping[str, str]) -> dict[str, str]:
-    """Cargo goes by files' times, so it takes another tree's newer build for this tree's."""
+    """Give Cargo folders of its own, since it takes another tree's newer build for this one's."""
     configured: dict[str, object] = {}
     cargo_home = Path(variables.get("CARGO_HOME") or Path.home() / ".cargo")
     for folder in (cargo_home, worktree.root / ".cargo"):

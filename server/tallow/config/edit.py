@@ -1,4 +1,4 @@
-"""Changing one setting in the project's file. Comments and layout stay, as tomlkit keeps them."""
+"""Change one setting in the project's file, keeping its comments and layout."""
 
 import re
 from pathlib import Path
@@ -14,13 +14,13 @@ from tallow.system.files import BOM, write_atomically
 
 
 def write_setting(root: Path, dotted_name: str, value: object) -> None:
-    """Raises InputError, and writes nothing, if the file is not TOML or the edit is a mistake."""
+    """Write one setting. Raises InputError, and writes nothing, if the result is invalid."""
     path = root / SETTINGS_FILE
     write_atomically(path, with_setting(root, read_source_text(path), dotted_name, value))
 
 
 def with_setting(root: Path, text: str, dotted_name: str, value: object) -> str:
-    """The same edit, of a text that stands in for the file."""
+    """Return the text of a settings file with one setting changed."""
     parse_source(root / SETTINGS_FILE, text)
 
     document = tomlkit.parse(text.removeprefix(BOM))
@@ -37,7 +37,7 @@ def with_setting(root: Path, text: str, dotted_name: str, value: object) -> str:
 
 
 def _set(table: Any, names: list[str], value: object) -> bool:
-    """False if something other than a table is in the way."""
+    """Set a nested key. Returns False if something other than a table is in the way."""
     name, *inner_names = names
     if not inner_names:
         is_count = type(value) is int and value >= 10_000

@@ -1,14 +1,16 @@
-"""Reading the settings: the defaults, then the user's file, then the project's."""
+"""Read the settings: the defaults, then the user's file, then the project's. Explain mistakes."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
-from tallow.config.messages import explain_error
 from tallow.config.models import Agent, Settings
-from tallow.config.source import Source, parse_source, read_source_text
+from tallow.config.schema import format_value, known_fields, table_of
+from tallow.config.source import Key, Source, parse_source, read_source_text
 from tallow.system.errors import InputError, Problem
 from tallow.system.places import config_dir
 
@@ -19,15 +21,26 @@ _CHOSEN_ALONG_WITH = {
     "name": ("command", "model", "args"),
     "backend": ("name", "base_url", "api_key_env"),
 }
+_MAX_SHOWN_CHARACTERS = 80
+_REQUIREMENTS = {
+    "bool_type": "must be true or false, without quotes",
+    "string_type": "must be text in quotes",
+    "tuple_type": 'must be a list, such as ["one", "two"]',
+    "model_type": "must be a table",
+    "literal_error": "must be {expected}",
+    "greater_than_equal": "must be {ge:g} or more",
+    "less_than_equal": "must be at most {le:g}",
+    "value_error": "{error}",
+}
 
 
 def load_settings(root: Path) -> Settings:
-    """The settings in force for a project. Raises InputError with every mistake found."""
+    """Return a project's settings. Raises InputError with every mistake found."""
     return _load(root, None)
 
 
 def check_settings(root: Path, text: str | None = None) -> list[Problem]:
-    """Every mistake in the settings. `text` stands in for the project's file, as yet unsaved."""
+    """Return every mistake in the settings. `text` stands in for the project's unsaved file."""
     try:
         _load(root, text)
     except InputError as error:
@@ -36,7 +49,7 @@ def check_settings(root: Path, text: str | None = None) -> list[Problem]:
 
 
 def setting_line(root: Path, dotted_name: str, text: str | None = None) -> int:
-    """The line of the project's file that sets this, or 1 if none does."""
+    """Return the line of the project's file that sets this, or 1 if none does."""
     path = root / SETTINGS_FILE
     try:
         source = parse_source(path, read_source_text(path) if text is None else text)
@@ -81,7 +94,7 @@ def _merged(earlier: dict[str, Any], later: dict[str, Any], table: str = "") -> 
 
 
 def _without(values: dict[str, Any], details: Sequence[str]) -> dict[str, Any]:
-    """A stage's table that names no agent was written for the one above it."""
+    """Drop these keys, also from each stage's table that names no agent of its own."""
     return {
         key: _without(value, details) if isinstance(value, dict) and "name" not in value else value
         for key, value in values.items()
@@ -102,3 +115,60 @@ def _locate(error: ValidationError, sources: Sequence[Source]) -> list[Problem]:
         )
         problems.append(Problem(*next(places), message))
     return sorted(problems, key=lambda problem: (problem.path, problem.line))
+
+
+def explain_error(details: ErrorDetails) -> tuple[Key, str]:
+    """Return the key at fault in one of pydantic's errors, and what is wrong, in plain words."""
+    key, kind, value = details["loc"], details["type"], details["input"]
+    name = ".".join(part for part in key if isinstance(part, str))
+    if kind == "extra_forbidden":
+        return key, _unknown_key(key, is_table=isinstance(value, dict))
+
+    if kind == "missing":
+        return key, f"{name} is missing."
+    field = known_fields().get(name)
+    if kind == "value_error" and field and table_of(field):
+        return key, f"In [{name}], {details['ctx']['error']}."
+    if kind == "tuple_type" and field and table_of(field):
+        return key, f"Write each as [[{name}]], with double brackets."
+    if kind not in _REQUIREMENTS:
+        return key, f"{name}: {details['msg']}."
+    requirement = _REQUIREMENTS[kind].format_map(details.get("ctx", {})).replace("'", '"')
+    subject = f"Each item of {name}" if isinstance(key[-1], int) else name
+    return key, f"{subject} {requirement}, not {_shortened(_shown(value))}."
+
+
+def _unknown_key(key: Key, *, is_table: bool) -> str:
+    *parents, written = (part for part in key if isinstance(part, str))
+    table = ".".join(parents)
+    name = _shortened(format_value(".".join([*parents, written]))[1:-1])
+    opening = f"Unknown table [{name}]." if is_table else f"Unknown setting {name}."
+
+    fields = known_fields()
+    places = [dotted.rpartition(".") for dotted in fields]
+    siblings = [leaf for parent, _, leaf in places if parent == table]
+    homes = {leaf: parent for parent, _, leaf in reversed(places)} | dict.fromkeys(siblings, table)
+    wanted = written.lower().replace("-", "_")
+    nearest = get_close_matches(wanted, homes, n=1)
+    if not nearest:
+        where = f"[{table}] takes" if table else "The tables are"
+        return f"{opening} {where}: {', '.join(siblings)}."
+
+    leaf, home = nearest[0], homes[nearest[0]]
+    dotted = f"{home}.{leaf}" if home else leaf
+    if table_of(fields[dotted]):
+        return f"{opening} Did you mean the table [{dotted}]?"
+    if home == table:
+        return f"{opening} Did you mean {leaf}?"
+    return f"{opening} Did you mean {leaf}, under [{home}]?"
+
+
+def _shown(value: object) -> str:
+    try:
+        return format_value(value)
+    except ValueError:  # Python refuses to print an integer of thousands of digits.
+        return "a number this long"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _MAX_SHOWN_CHARACTERS else text[:_MAX_SHOWN_CHARACTERS] + "..."

@@ -2,15 +2,10 @@
 
 from typing import Literal, Self, get_args
 
-from pydantic import (
-    Field,
-    StrictBool,
-    model_validator,
-)
+from pydantic import Field, StrictBool, model_validator
 
-from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
+from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Rates
 from tallow.config.night import Night
-from tallow.config.prices import Price
 from tallow.config.values import (
     AgentName,
     Amount,
@@ -335,6 +330,24 @@ class OwnUsage(Table):
         description="While an editor is open, show the agent sessions that you start yourself in "
         "this project, and warn once when one passes max_tokens_per_session. None is ever stopped.",
     )
+
+
+class Price(Table):
+    model: Text = Field(
+        title="Model", description="Its name, as `tallow usage --by model` shows it."
+    )
+    input: Amount = Field(title="Input", description="Dollars a million fresh input tokens.")
+    output: Amount = Field(title="Output", description="Dollars a million output tokens.")
+    cache_read: Amount | None = Field(
+        default=None, title="Cache read", description="The same, if not the price of input."
+    )
+    cache_write: Amount | None = Field(
+        default=None, title="Cache write", description="The same, if not the price of input."
+    )
+
+    def rates(self) -> Rates:
+        read, write = (self.input if p is None else p for p in (self.cache_read, self.cache_write))
+        return Rates(self.input, self.output, read, write)
 
 
 class Settings(Table):

@@ -48,7 +48,7 @@ class Model(Table):
 
     @model_serializer(mode="wrap")
     def _only_what_was_set(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A default, once stored, would read as a choice and stop the optimizer inheriting."""
+        """Leave defaults out, which once stored would stop the optimizer from inheriting."""
         return {name: value for name, value in dump(self).items() if name in self.model_fields_set}
 
 

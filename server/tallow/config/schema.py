@@ -1,4 +1,4 @@
-"""The settings as a flat list, read off the models."""
+"""List, format and compare settings by their dotted names."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from tallow.config.values import Table
 
 
 def known_fields(table: type[Table] = Settings, prefix: str = "") -> dict[str, FieldInfo]:
-    """Every table and setting by its dotted name, each table before what it holds."""
+    """Return every table and setting by its dotted name, each table before what it holds."""
     fields = {}
     for name, field in table.model_fields.items():
         fields[prefix + name] = field
@@ -22,7 +22,7 @@ def known_fields(table: type[Table] = Settings, prefix: str = "") -> dict[str, F
 
 
 def table_of(field: FieldInfo) -> type[Table] | None:
-    """The model of a field that is a table, optional or not."""
+    """Return the model of a field that is a table, optional or not."""
     for option in (field.annotation, *get_args(field.annotation)):
         if isinstance(option, type) and issubclass(option, Table):
             return option
@@ -38,12 +38,12 @@ def setting_values(table: Table, prefix: str = "") -> Iterator[tuple[str, object
 
 
 def format_toml(value: object) -> str:
-    """A value as a person would type it."""
+    """Return a value as a person would type it."""
     return re.sub(r"(?<=\d),(?=\d)", "_", format_value(value))
 
 
 def format_value(value: object) -> str:
-    """A value much as TOML spells it, on one line, with its thousands marked."""
+    """Return a value much as TOML spells it, on one line, with its thousands marked."""
     match value:
         case None:
             return "not set"
@@ -56,3 +56,13 @@ def format_value(value: object) -> str:
         case dict():
             return "a table"
     return str(value)
+
+
+def describe_changes(old: Settings, new: Settings) -> list[str]:
+    """Return a line for each changed setting, such as `limits.max_dev_attempts: 2 -> 3`."""
+    before, after = dict(setting_values(old)), dict(setting_values(new))
+    return [
+        f"{name}: {format_value(before.get(name))} -> {format_value(after.get(name))}"
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]

@@ -1,4 +1,4 @@
-"""One settings file: its values, and the line of each."""
+"""Parse one settings file into its values, and the line of each."""
 
 import os
 import re
@@ -36,7 +36,7 @@ class Source:
 
 
 def parse_source(path: Path, text: str) -> Source:
-    """Raises InputError unless the text is TOML."""
+    """Return the file's values and their lines. Raises InputError unless the text is TOML."""
     if (size := len(text.encode(errors="replace"))) > MAX_BYTES:
         message = f"The file has {size:,} bytes; the limit is {MAX_BYTES:,}."
         raise InputError([Problem(path, 1, message)])
@@ -54,7 +54,7 @@ def parse_source(path: Path, text: str) -> Source:
 
 
 def read_source_text(path: Path) -> str:
-    """A missing file is an empty one, but a broken link to one is a mistake."""
+    """Return the file's text. A missing file is empty, but a broken link is a mistake."""
     return read_text(path, max_bytes=MAX_BYTES) if os.path.lexists(path) else ""
 
 
@@ -77,7 +77,7 @@ def _syntax_problem(path: Path, text: str, error: str) -> Problem:
 
 
 def keys_with_lines(text: str) -> Iterator[tuple[Key, int]]:
-    """Each key and array item with its line, which neither tomllib nor tomlkit reports."""
+    """Yield each key and array item with its line, which neither tomllib nor tomlkit reports."""
     table: Key = ()
     key: Key = ()
     # For each open bracket: the key at which its entry starts, and whether it opens an array.
@@ -133,5 +133,5 @@ def _unquoted(name: str) -> str:
 
 
 def _float(text: str) -> float | str:
-    """500.000 stays as written, since a count must not take it for 500."""
+    """Parse a float, but leave 500.000 as written, since a count must not take it for 500."""
     return text if MAYBE_THOUSANDS.fullmatch(text) else float(text)

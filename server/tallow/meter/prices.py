@@ -17,7 +17,7 @@ from tallow.system.files import write_atomically
 from tallow.system.places import data_dir
 
 if TYPE_CHECKING:
-    from tallow.config.prices import Price
+    from tallow.config.models import Price
 
 
 def dollars(spends: Iterable[ModelUsage], prices: Sequence[Price]) -> Dollars:

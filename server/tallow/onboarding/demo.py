@@ -84,7 +84,7 @@ def _night_tasks() -> str:
 
 
 def _settings(unhurried: bool) -> str:
-    """Whatever the outcome depends on is spelled out, to outrank the user's own config.toml."""
+    """Return settings that spell out all that matters, to outrank the user's config.toml."""
     scripted = Model(backend="command")
     night = Night(tasks=_TASKS_FILE, evolve_skill=False, model=scripted, optimizer=scripted)
     command = [sys.executable, "-I", "-m", demo_agent.__name__]

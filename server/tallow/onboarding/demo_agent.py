@@ -101,13 +101,13 @@ def label(minutes: int) -> str:
 
 
 def _request_seconds(scene: Scene, number: int) -> float:
-    """Once the story is over its cap, a person needs time to read the warning and act on it."""
+    """Return a request's delay, longer past the cap so that a person can read the warning."""
     is_over = scene.requests_under_cap is not None and number > scene.requests_under_cap
     return 20 if is_over else 0.4
 
 
 def _night_scene(stage: str, prompt: str) -> Scene | None:
-    """It labels a timer rightly only once the rule is in its prompt."""
+    """Play a night's model, which labels a timer rightly only once the rule is in its prompt."""
     if stage == "reflect":
         edit = {"op": "add", "content": RULE, "rationale": "The labels were in minutes alone."}
         return Scene(1, {}, json.dumps({"edits": [edit]}))
@@ -117,7 +117,7 @@ def _night_scene(stage: str, prompt: str) -> Scene | None:
 
 
 def _usage(number: int) -> dict[str, int]:
-    """As in a real session, each request reads back all that the earlier ones cached."""
+    """Return a request's usage. As in a real session, it reads back all that was cached."""
     return {"input": 310, "output": 2_470, "cache_read": 13_900 * number, "cache_write": 13_900}
 
 

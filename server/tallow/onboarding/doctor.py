@@ -196,7 +196,7 @@ def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
 
 
 def _night_models(root: Path, settings: Settings) -> Iterator[Check]:
-    """Only a warning, since stories run without them."""
+    """Check the night's models. A fault is only a warning, since stories run without them."""
     for role, name in _NIGHT_CHECKS.items():
         model = model_settings(settings, role)
         if role == "optimizer" and dict(model) == dict(model_settings(settings, "target")):
@@ -210,7 +210,7 @@ def _night_models(root: Path, settings: Settings) -> Iterator[Check]:
 
 
 def _protections(root: Path, settings: Settings) -> Iterator[Check]:
-    """One that a settings file turns off was chosen so, and is not suggested again."""
+    """Suggest the protections that no settings file mentions."""
     lines = []
     for each in (*PROTECTIONS, WORKTREES):
         table, key = each.setting.split(".")

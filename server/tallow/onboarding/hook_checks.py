@@ -9,7 +9,7 @@ from pathlib import Path
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
 from tallow.checkouts.commands import Ran, Runner
-from tallow.checkouts.subjects import chore_subjects, story_subjects
+from tallow.checkouts.commits import chore_subjects, story_subjects
 from tallow.config.models import Stories
 from tallow.onboarding.check import Check, with_output
 from tallow.onboarding.project_files import has_any

@@ -8,9 +8,7 @@ from pathlib import Path
 from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
-from tallow.onboarding.choices import Choices, as_toml
-from tallow.onboarding.from_bmad_loop import import_policy
-from tallow.onboarding.from_skillopt import import_sleep_config
+from tallow.onboarding.choices import Choices, as_toml, import_policy, import_sleep_config
 from tallow.onboarding.likely_agent import AGENTS, likely_agent
 from tallow.onboarding.protections import (
     CONVENTIONAL_SUBJECT,
@@ -59,7 +57,7 @@ class InitResult:
 
 
 def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
-    """An existing tallow.toml is never overwritten."""
+    """Write tallow.toml, unless the project has one already."""
     path = root / SETTINGS_FILE
     if os.path.lexists(path):
         return InitResult(path, created=False, notes=["`tallow doctor` checks the settings."])
@@ -81,7 +79,7 @@ def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
 
 
 def _propose(choices: Choices, inherited: Settings, name: str, value: object) -> bool:
-    """Choose the value, unless an import or the user's own settings give one. Say if it was."""
+    """Choose the value unless an import or the user's settings give one, and say if it did."""
     is_free = name not in choices.values and not is_set(inherited, name)
     return is_free and choices.add(name, value) is None
 
@@ -134,7 +132,7 @@ def _agent(root: Path, choices: Choices, inherited: Settings) -> str:
 
 
 def _text(choices: Choices, inherited: Settings) -> str:
-    """What is in force anyway is left out, or shown as a comment."""
+    """Return the file's text. What is in force anyway is left out, or shown as a comment."""
     tables = defaultdict(list)
     for name in dict.fromkeys([*_ALWAYS_SHOWN, *choices.values]):
         table, _, key = name.rpartition(".")

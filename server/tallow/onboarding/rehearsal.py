@@ -1,7 +1,10 @@
 """Try a project's set-up, checks and hooks as a run would, in a scratch worktree."""
 
+import hashlib
 import os
+import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,15 +18,19 @@ from tallow.checkouts.variables import corrections
 from tallow.config.models import Stories
 from tallow.onboarding.check import Check, Level, with_output
 from tallow.onboarding.hook_checks import has_hooks, try_hooks
-from tallow.onboarding.scratch_worktree import scratch_worktree
+from tallow.system import locks
 from tallow.system.deadline import Deadline
 from tallow.system.errors import RefusedError, TallowError
 from tallow.system.files import copy_over
+from tallow.system.git import Git
+from tallow.system.places import data_dir
 from tallow.system.text import listing
 
 SETUP_SECONDS = 300
 COMMAND_SECONDS = 60
 _DEPENDENCIES = ("node_modules", "vendor", "deps", ".env")
+# The guard of a doctor that was killed takes up to a second to end its command.
+_LOCK_SECONDS = 3
 
 
 class _OutOfPatienceError(Exception):
@@ -123,7 +130,7 @@ def _ignored_but_needed(worktree: Worktree, stories: Stories) -> tuple[str, ...]
 
 
 def _why_other_code(worktree: Worktree, stories: Stories) -> str | None:
-    """A run asks both: the first before it starts, the second of each worktree."""
+    """Return why the checks would test other code, asking both of the questions that a run does."""
     installs = bool(stories.worktree_setup or stories.worktree_seed) or stories.isolation == "none"
     return why_other_code_in_any_worktree(
         worktree.checkout.root, stories.verify, os.environ, installs=installs
@@ -144,3 +151,32 @@ def _verify(command: str, runner: Runner, is_isolated: bool) -> Check:
         return Check("verify", "error", with_output(cause, ran.output))
     cause = f"`{command}` {ran.ending} in {where}. No story lands until it passes."
     return Check("verify", "warning", with_output(cause, ran.output))
+
+
+@contextmanager
+def scratch_worktree(root: Path) -> Iterator[tuple[Worktree, int]]:
+    """Yield a worktree of HEAD, and the lock that its programs should hold.
+
+    A project always gets the same folder, so what a killed doctor leaves goes at the next one.
+    """
+    folder = data_dir() / "doctor" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    worktree = Worktree.of(root, folder / root.name)
+    try:
+        with locks.hold(folder.with_suffix(".lock"), timeout_seconds=_LOCK_SECONDS) as lock:
+            _remove(worktree)
+            try:
+                Git(root).run("worktree", "add", "--force", "--detach", str(worktree.root), "HEAD")
+                yield worktree, lock
+            finally:
+                _remove(worktree)
+    except locks.LockBusyError as error:
+        raise RefusedError("Another `tallow doctor` is trying this project's commands.") from error
+
+
+def _remove(worktree: Worktree) -> None:
+    shutil.rmtree(worktree.root.parent, ignore_errors=True)
+    # git refuses a half-made worktree while its folder is there, but forgets one that is gone.
+    Git(worktree.checkout.root).succeeds(
+        "worktree", "remove", "--force", "--force", str(worktree.root)
+    )

@@ -1,4 +1,4 @@
-"""A person's answers to what a run asked."""
+"""Store a person's answers to what a run asked."""
 
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.liveness import observe, unfinished_story_run
@@ -15,13 +15,13 @@ MAX_ANSWER_CHARS = 20_000
 
 
 def open_questions(store: Store, project: Project) -> list[Question]:
-    """Of the latest story run or sweep, answered or not, until a session takes the answer up."""
+    """Return the latest story run's or sweep's questions that no session has taken up yet."""
     run = unfinished_story_run(store, project)
     return questions.of_run(store, run.id) if run else []
 
 
 def answer(store: Store, project: Project, text: str, key: str | None = None) -> Question:
-    """Stores the answer. It reaches the story's next session when the run is resumed."""
+    """Store the answer. It reaches the story's next session when the run is resumed."""
     if not 0 < len(text.strip()) <= MAX_ANSWER_CHARS:
         raise RefusedError(f"An answer has from 1 to {MAX_ANSWER_CHARS:,} characters.")
     asked = open_questions(store, project)
@@ -42,7 +42,7 @@ def answer(store: Store, project: Project, text: str, key: str | None = None) ->
 
 
 def is_ready_to_resume(store: Store, run_id: str) -> bool:
-    """Other questions hold a resume back, unless they are parked and so cost nothing."""
+    """Return whether the run is idle, and its questions are all answered or parked."""
     all_answered = all(question.answer for question in questions.of_run(store, run_id))
     are_parked = settings_in_force(store, run_id).stories.on_question == "park"
     return (all_answered or are_parked) and observe(store, run_id).state is not State.RUNNING

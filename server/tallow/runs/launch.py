@@ -7,8 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tallow.config.models import Limits, Settings
 from tallow.meter.hard_caps import reached_hard_cap
-from tallow.runs.liveness import live_runs, observe, project_lock_path, run_lock
-from tallow.runs.lock_notes import Note, write_note
+from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, run_lock, write_note
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project
 from tallow.store import journal, runs
@@ -16,8 +15,8 @@ from tallow.store.database import Store
 from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.system import locks
-from tallow.system.detach import start_detached
 from tallow.system.errors import RefusedError, TallowError
+from tallow.system.posix import start_detached
 
 _CLEAN_UP_SECONDS = 15
 
@@ -85,7 +84,7 @@ def sole_run(store: Store, project: Project, kind: RunKind) -> Iterator[int]:
 
 @contextmanager
 def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
-    """The body marks the run as running; then its worker starts, inheriting both locks.
+    """Let the body mark the run as running, then start its worker, which inherits both locks.
 
     Since the run's lock is taken first, nobody sees a running run that has no holder.
     """

@@ -1,10 +1,15 @@
-"""Which runs are alive. A worker's death changes nothing in the store, but frees its lock."""
+"""Tell which runs are alive. A worker's death changes nothing in the store, but frees its lock.
 
-from dataclasses import replace
+A worker also leaves a note in its lock files, for when the database cannot be written.
+"""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from tallow.meter.halt import STOP_REASON
-from tallow.runs.lock_notes import read_note
 from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store
@@ -12,6 +17,10 @@ from tallow.store.runs import Run, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError
 from tallow.system.places import full_disk
+
+# Every note has this size, so a later one needs no more room on a disk that has filled.
+_NOTE_BYTES = 4_096
+_REASON_CHARS = 300
 
 
 def run_lock(store: Store, run_id: str) -> Path:
@@ -23,7 +32,7 @@ def project_lock_path(store: Store, project_id: str, *, is_night: bool) -> Path:
 
 
 def observe(store: Store, run_id: str) -> Run:
-    """The run with its true state."""
+    """Return the run with its true state."""
     run = runs.get(store, run_id)
     if run.state is not State.RUNNING or locks.is_held(run_lock(store, run_id)):
         return run
@@ -41,13 +50,13 @@ def observe(store: Store, run_id: str) -> Run:
 
 
 def project_runs(store: Store, project: Project) -> list[Run]:
-    """Newest first, with their true states."""
+    """Return the project's runs, newest first, with their true states."""
     stored = runs.of_project(store, project.id)
     return [observe(store, run.id) if run.state is State.RUNNING else run for run in stored]
 
 
 def latest_runs(store: Store, project: Project) -> list[Run]:
-    """The newest night and the newest other run, newest first."""
+    """Return the newest night and the newest other run, newest first."""
     latest: dict[bool, Run] = {}
     for run in project_runs(store, project):
         latest.setdefault(run.is_night, run)
@@ -55,7 +64,7 @@ def latest_runs(store: Store, project: Project) -> list[Run]:
 
 
 def unfinished_story_run(store: Store, project: Project) -> Run | None:
-    """The latest story run or sweep, unless it has finished."""
+    """Return the latest story run or sweep, unless it has finished."""
     latest = next((run for run in latest_runs(store, project) if not run.is_night), None)
     return latest if latest and latest.state is not State.FINISHED else None
 
@@ -83,7 +92,7 @@ def lost_message(store: Store, run_id: str) -> str:
 
 
 def find_run(store: Store, project: Project, name: str | None = None) -> Run:
-    """The run with this id, or with this start of an id. By default a live run, else the latest."""
+    """Return the run whose id starts with `name`. By default a live run, or else the latest."""
     candidates = [run for run in project_runs(store, project) if run.id.startswith(name or "")]
     if not candidates and (lost := lost_runs(store, project, name)):
         raise RefusedError(lost_message(store, lost[0]))
@@ -94,3 +103,25 @@ def find_run(store: Store, project: Project, name: str | None = None) -> Run:
     if name and len(candidates) > 1:
         raise RefusedError(f"{len(candidates)} runs start with {name}. `tallow runs` lists them.")
     return next((run for run in candidates if run.state is State.RUNNING), candidates[0])
+
+
+@dataclass(frozen=True)
+class Note:
+    run_id: str = ""
+    pid: int | None = None
+    state: str = State.RUNNING
+    reason: str = ""
+
+
+def write_note(lock: int, note: Note) -> None:
+    members = asdict(note) | {"reason": note.reason[:_REASON_CHARS]}
+    with suppress(OSError):
+        os.pwrite(lock, json.dumps(members).encode().ljust(_NOTE_BYTES), 0)
+
+
+def read_note(path: Path) -> Note:
+    """Return the note in this lock file, or an empty one."""
+    try:
+        return Note(**json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return Note()

@@ -1,4 +1,4 @@
-"""The project that a folder belongs to."""
+"""Find the project that a folder belongs to, and its id."""
 
 import shutil
 import uuid
@@ -24,7 +24,7 @@ class Project:
 
     @property
     def id(self) -> str | None:
-        """None until the first run. A copy of a project has had none, whatever its file says."""
+        """Return the id, or None before the first run. A fresh copy of a project has had none."""
         if not (written := _read_id(self.id_file)):
             return None
         if written not in self._originals:
@@ -73,7 +73,7 @@ def _read_id(path: Path) -> str | None:
 
 
 def find_project(folder: Path) -> Project:
-    """Reads only: it writes nothing, and executes nothing from the folder."""
+    """Return the folder's project. This writes nothing, and executes nothing from the folder."""
     try:
         found = Git(folder).run("rev-parse", "--show-toplevel", "--git-common-dir")
     except GitError as error:

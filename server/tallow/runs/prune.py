@@ -26,7 +26,7 @@ class Leftovers:
 
 
 def find_leftovers(store: Store, project: Project, older_than_days: int) -> Leftovers:
-    """Never a run that could still be resumed or adopted, nor a ref that open work names."""
+    """Return what may go: no run that can be resumed or adopted, nor a ref of open work."""
     known, latest = project_runs(store, project), latest_runs(store, project)
     needed = {
         run.id for run in latest if run.state is not State.FINISHED or was_cut_short(store, run)
@@ -56,7 +56,7 @@ def remove_leftovers(store: Store, project: Project, leftovers: Leftovers) -> No
 
 
 def _is_spent(store: Store, run: Run, cutoff: float) -> bool:
-    """A worktree holds unsaved work, and a session that never ended has logs still to count."""
+    """Return whether the run is old, and has neither a worktree nor logs still to count."""
     if run.state is State.RUNNING or (run.ended_at or run.started_at) > cutoff:
         return False
     has_worktree = any(runs.folder(store, run.id).glob("worktrees/*/"))

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from tallow.budget.caps import is_higher
-from tallow.config.changes import describe_changes
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
+from tallow.config.schema import describe_changes
 from tallow.meter.budget_status import budget_status_of_run
 from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_caps, set_cap_for_now
 from tallow.meter.in_force import settings_in_force
@@ -24,7 +24,7 @@ from tallow.system.errors import RefusedError
 def resume(
     store: Store, project: Project, name: str | None = None, *, budget: int | None = None
 ) -> Run:
-    """`budget` replaces the cap that stopped the run, for this run or this day only."""
+    """Resume a run. `budget` replaces the cap that stopped it, for this run or day only."""
     run = _choose(store, project, name)
     project = _where_it_ran(run, project)
     settings = load_settings(project.root)
@@ -61,7 +61,7 @@ def resume(
 
 
 def _choose(store: Store, project: Project, name: str | None) -> Run:
-    """A night may have come and gone beside the story run that is waiting, or the reverse."""
+    """Return the run to resume: by default one that is waiting, even if another is newer."""
     latest = latest_runs(store, project) if name is None else []
     waiting = [run for run in latest if run.state not in (State.RUNNING, State.FINISHED)]
     waiting += [run for run in latest if was_cut_short(store, run)]
@@ -69,7 +69,7 @@ def _choose(store: Store, project: Project, name: str | None) -> Run:
 
 
 def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> None:
-    """Runs in the resume's transaction, so a refusal takes back the cap that it set."""
+    """Set the new cap, or refuse. The resume's transaction takes the cap back on a refusal."""
     stopped_at = night_budget(store, run.id).cap
     if budget is not None:
         in_the_way = [reached.limit for reached in reached_hard_caps(store, run.id, limits)]
@@ -91,7 +91,7 @@ def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> No
 
 
 def _where_it_ran(run: Run, project: Project) -> Project:
-    """The run's own worktree, unless the project has moved."""
+    """Return the project at the run's own work tree, unless the project has moved."""
     with suppress(RefusedError):
         if (original := find_project(run.root)).id_file == project.id_file:
             return original
@@ -99,7 +99,7 @@ def _where_it_ran(run: Run, project: Project) -> Project:
 
 
 def _refuse_to_resume_over_later_work(store: Store, project: Project, run: Run) -> None:
-    """The work tree now belongs to the later run, and its changes are not this run's."""
+    """Refuse if a later run has begun a story, since the work tree's changes are then its own."""
     for later in project_runs(store, project):
         if later.id == run.id:
             return

@@ -1,4 +1,4 @@
-"""A project's nightly job."""
+"""Install, find and remove a project's nightly job."""
 
 import os
 import re
@@ -32,7 +32,7 @@ class Schedule:
 
 
 def install_schedule(store: Store, project: Project, at: str) -> Schedule:
-    """The job reads the settings when it runs, so later changes to them need no new job."""
+    """Install the job. It reads the settings when it runs, so changing them needs no new job."""
     time = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", at.strip())
     if not time:
         raise RefusedError(f"{at} is not a time on the 24-hour clock, such as 03:17.")

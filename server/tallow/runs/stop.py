@@ -2,8 +2,15 @@
 
 import time
 
-from tallow.runs.liveness import find_run, live_runs, lost_message, lost_runs, observe, run_lock
-from tallow.runs.lock_notes import read_note
+from tallow.runs.liveness import (
+    find_run,
+    live_runs,
+    lost_message,
+    lost_runs,
+    observe,
+    read_note,
+    run_lock,
+)
 from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store

@@ -46,12 +46,12 @@ def _start(store: Store, project: Project, kind: RunKind, selection: Selection) 
 
 
 def preview_stories(project: Project, selection: Selection) -> Plan:
-    """A dry run."""
+    """Return what a run would do, without starting it."""
     return plan_stories(project.root, load_settings(project.root), selection)
 
 
 def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
-    """A new run would pay to reach the same question, and would strand any parked work."""
+    """Refuse a run that would pay to reach an open question, or would strand parked work."""
     if not (latest := unfinished_story_run(store, project)):
         return
     begun = stories.in_run(store, latest.id, only_unsettled=True)
@@ -80,7 +80,7 @@ def _refuse_to_repeat_carried_tasks(store: Store, project: Project, plan: Plan) 
 def _refuse_to_abandon_a_story(
     store: Store, project: Project, plan: Plan, settings: Settings
 ) -> None:
-    """Changes that an unfinished run left are paid for, so "stash them" would be bad advice."""
+    """Offer a resume where the changes in the way are an unfinished run's paid work."""
     latest = unfinished_story_run(store, project)
     if not (latest and (unsettled := stories.in_run(store, latest.id, only_unsettled=True))):
         return

@@ -12,13 +12,13 @@ from pathlib import Path
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import write_attention
-from tallow.runs.lock_notes import Note, write_note
+from tallow.runs.liveness import Note, write_note
 from tallow.store import journal, runs
 from tallow.store.database import Store, StoreError
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run, RunKind, State
 from tallow.system import desktop, posix
-from tallow.system.awake import staying_awake
+from tallow.system.desktop import staying_awake
 from tallow.system.errors import TallowError
 from tallow.system.places import full_disk
 
@@ -76,7 +76,7 @@ def _run_to_its_end(store: Store, run: Run, held_locks: tuple[int, ...]) -> tupl
 
 
 def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
-    """Each engine is imported alone, since a worker's start-up is time that the user waits."""
+    """Run the engine for this kind of run. Only that one is imported, for a quick start."""
     if run.is_night:
         from tallow.night.run import run_night
         from tallow.runs.proposals import adopt_confirmed
@@ -104,7 +104,7 @@ def _end(store: Store, run_id: str, state: State, reason: str) -> None:
 
 
 def _call_for_a_person(store: Store, run_id: str) -> None:
-    """An open editor claims notifications at once. What none claims goes to the desktop."""
+    """Send to the desktop any notification that no open editor has claimed."""
     if desktop.can_notify() and journal.unshown(store, run_id):
         time.sleep(_EDITOR_SECONDS)
         if events := journal.unshown(store, run_id):

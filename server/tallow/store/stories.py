@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import TypedDict
 
 from tallow.store.database import Row, Store
 
@@ -82,13 +83,38 @@ class Progress:
 
     @property
     def is_over(self) -> bool:
-        """Whether the story needs no more sessions of its own, and no work tree."""
+        """Return whether the story needs no more sessions of its own, and no work tree."""
         return self.is_settled or self.phase is Phase.CARRIED
 
     @property
     def is_parked(self) -> bool:
-        """Whether it waits for an answer with its work set aside, so that others can go on."""
+        """Return whether it waits for an answer with its work set aside, so others can go on."""
         return self.phase is Phase.ESCALATED and self.saved_ref is not None
+
+
+class Changes(TypedDict, total=False):
+    """The fields of a Progress that a story's steps may change."""
+
+    text: str
+    written_status: str
+    baseline: str
+    restore_point: str
+    phase: Phase
+    failed_attempts: int
+    failed_reviews: int
+    feedback: str
+    reason: str
+    session_id: str | None
+    verified_tree: str | None
+    commit_id: str | None
+    saved_ref: str | None
+    closes: tuple[str, ...]
+    status_when_escalated: str | None
+    worktree: str | None
+    catch_up_ref: str | None
+    conflicts: tuple[str, ...]
+    aside_ref: str | None
+    unmarked_commits: str
 
 
 def identify(store: Store, project_id: str, backlog: str, key: str) -> StoredStory:
@@ -103,7 +129,7 @@ def get(store: Store, story_id: int) -> StoredStory:
 
 
 def last_worked_on(store: Store, project_id: str | None, key: str) -> StoredStory | None:
-    """Of the stories with this key, which several backlogs may have, the one run last."""
+    """Return the story with this key that was run last. Several backlogs may have the key."""
     sql = """SELECT stories.* FROM stories JOIN progress ON story_id = id
              WHERE project_id = ? AND key = ? ORDER BY progress.rowid DESC LIMIT 1"""
     row = store.row(sql, project_id, key)
@@ -124,7 +150,7 @@ def save(store: Store, progress: Progress) -> None:
 
 
 def in_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> list[Progress]:
-    """In the order begun."""
+    """Return the progress of the run's stories, in the order begun."""
     wanted = _UNSETTLED if only_unsettled else "true"
     rows = store.rows(
         f"SELECT * FROM progress WHERE run_id = ? AND {wanted} ORDER BY rowid", run_id
@@ -139,7 +165,7 @@ def carried_in_run(store: Store, run_id: str) -> dict[str, Progress]:
 
 
 def unsettled_phases(store: Store, run_id: str) -> dict[str, Phase]:
-    """By key."""
+    """Return the phase of each story that is neither done nor deferred, by key."""
     sql = f"""SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id
               WHERE run_id = ? AND {_UNSETTLED}"""
     return {key: Phase(phase) for key, phase in store.rows(sql, run_id)}

@@ -1,7 +1,5 @@
 """What follows a failure: a repair, a deferral, or a pause when it is not the story's fault."""
 
-from typing import Any
-
 from tallow.meter.halt import pause
 from tallow.store import latches
 from tallow.store.journal import EventKind
@@ -43,7 +41,8 @@ def fail_attempt(job: Job, failure: Failure, retry_in: Phase = Phase.DEVELOPING)
         )
         feedback = f"{failure.summary}\n{failure.output}".strip()
         next_phase = retry_in if failed < allowed else Phase.DEFERRING
-        _move_on(job, next_phase, failure.summary, failed_attempts=failed, feedback=feedback)
+        job.save(failed_attempts=failed, feedback=feedback)
+        job.save(phase=next_phase, reason=failure.summary, session_id=None)
 
 
 def fail_review(job: Job, reason: str, retry_in: Phase) -> None:
@@ -52,16 +51,17 @@ def fail_review(job: Job, reason: str, retry_in: Phase) -> None:
         title = f"review {failed} of {allowed} did not approve"
         job.note(EventKind.REVIEW_FAILED, title, reason, cycle=failed, output=reason)
         next_phase = retry_in if failed < allowed else Phase.DEFERRING
-        _move_on(job, next_phase, reason, failed_reviews=failed, feedback=reason)
+        job.save(failed_reviews=failed, feedback=reason)
+        job.save(phase=next_phase, reason=reason, session_id=None)
 
 
 def give_up(job: Job, reason: str) -> None:
     """Defer the story now, since another session would end the same way."""
-    _move_on(job, Phase.DEFERRING, reason)
+    job.save(phase=Phase.DEFERRING, reason=reason, session_id=None)
 
 
 def _pause_at_red_checks(job: Job, red: Failure) -> None:
-    """The story gets its attempts back, since what it was told to mend was not its own doing."""
+    """Pause the run, and give the story back the attempts that it spent on another's fault."""
     with job.store.write():
         latches.trip(job.store, EventKind.CHECKS_RED, _subject(job), job.story.project_id, 0)
         job.note(EventKind.CHECKS_RED, "the checks fail without", red.summary, output=red.output)
@@ -71,10 +71,6 @@ def _pause_at_red_checks(job: Job, red: Failure) -> None:
         "Mend them and resume, or set max_deferrals_in_a_row = 0 to go on regardless. "
         f"{red.summary}\n{red.output[-_QUOTED_CHARS:]}".strip()
     )
-
-
-def _move_on(job: Job, phase: Phase, reason: str, **changes: Any) -> None:
-    job.save(phase=phase, reason=reason, session_id=None, **changes)
 
 
 def _subject(job: Job) -> str:

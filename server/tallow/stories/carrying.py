@@ -4,16 +4,16 @@ Each task still has a session of its own. The first whose checks pass commits th
 """
 
 from dataclasses import replace
-from typing import Any
+from typing import Unpack
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Backlog, Story
 from tallow.store import runs, stories
 from tallow.store.journal import EventKind
-from tallow.store.stories import Phase, Progress
+from tallow.store.stories import Changes, Phase, Progress
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
-from tallow.stories.parking import park_work
+from tallow.stories.saving import park_work
 from tallow.stories.selection import candidates, done_keys, why_waiting
 
 _MAY_FAIL = (
@@ -27,7 +27,7 @@ _CARRIED = (
 
 
 def carry_on(job: Job) -> bool:
-    """After failed checks, leave the work to the next task, if one is due to make them pass."""
+    """Hand failing work to the next task of its group, and return whether there is one."""
     backlog = read_backlog(job.home.backlog)
     story = backlog.find(job.story.key)
     if not (story and (story.tests_first or job.progress.carries) and _has_a_next(job, backlog)):
@@ -36,7 +36,8 @@ def carry_on(job: Job) -> bool:
     parked = park_work(job)
     with job.store.write():
         job.note(EventKind.STORY_CARRIED, "to be verified with later tasks")
-        job.save(phase=Phase.CARRIED, **parked)
+        job.save(**parked)
+        job.save(phase=Phase.CARRIED)
     return True
 
 
@@ -69,12 +70,13 @@ def with_carried_work(
     return replace(progress, text=text, carries=keys, aside_ref=carried[keys[-1]].saved_ref)
 
 
-def settle_carried(job: Job, phase: Phase, **changes: Any) -> None:
-    """The stories whose work this one holds end as it does."""
+def settle_carried(job: Job, **changes: Unpack[Changes]) -> None:
+    """Give the stories whose work this one holds the same ending as it has."""
     for key, progress in stories.carried_in_run(job.store, job.run_id).items():
         if key in job.progress.carries:
             other = replace(job, story=stories.get(job.store, progress.story_id), progress=progress)
-            other.save(phase=phase, **changes)
+            other.save(**changes)
+            phase = other.progress.phase
             fields = {"commit": other.progress.commit_id, "ref": other.progress.saved_ref}
             other.note(
                 EventKind(f"story-{phase}"), f"story {phase}", f"with {job.story.key}", **fields

@@ -57,7 +57,7 @@ def commit(job: Job) -> None:
 
 
 def _tidy_after_a_dead_worker(job: Job) -> None:
-    """It may have died just after a commit, in which a hook had changed files."""
+    """Take back a dead worker's commit if a hook changed it and it was not verified again."""
     workspace, verified = job.workspace, job.progress.verified_tree
     if not verified or find_commit(job, workspace, Ending.DONE) != workspace.git.head():
         return
@@ -69,7 +69,7 @@ def _tidy_after_a_dead_worker(job: Job) -> None:
 
 
 def _commit_and_land(job: Job) -> str | None:
-    """Other stories may have landed, and a reviewer or a person may have edited the work."""
+    """Commit the work on the user's latest commit, verifying it again if anything has changed."""
     if _has_lost_its_work(job):
         with job.store.write():
             job.alert(EventKind.WORK_GONE, "work was taken away, and starts again", "")
@@ -97,7 +97,7 @@ def _commit_and_land(job: Job) -> str | None:
 
 
 def _commit_through_hooks(job: Job) -> None:
-    """A control file that a hook rejects is left out, or it would fail every story in turn."""
+    """Commit the work, less any control file that a hook rejects, which would fail every story."""
 
     def attempt(left_out: Collection[str] = ()) -> Rejection | None:
         return commit_through_hooks(
@@ -130,7 +130,7 @@ def _blamed_control_files(job: Job, rejection: Rejection) -> list[str]:
 
 
 def _has_lost_its_work(job: Job) -> bool:
-    """During a pause a person may stash the work, or remove its worktree."""
+    """Return whether the verified work is gone, as when a person stashed it during a pause."""
     progress = job.progress
     if not progress.verified_tree or progress.catch_up_ref or progress.conflicts:
         return False
@@ -171,7 +171,7 @@ def _marked(job: Job) -> Iterator[None]:
 
 
 def _act_on(job: Job, rejection: Rejection) -> None:
-    """Only a hook that objects to the work itself is something that a repair could satisfy."""
+    """Send a hook's rejection of the work to a repair. Pause at any other failure."""
     if rejection.hook == COMMIT_MSG:
         advice = "Set commit_subject under [stories] to a form that it takes, then resume."
         raise pause(f"{advice} {rejection}")
@@ -193,7 +193,7 @@ def _record(job: Job, commit_id: str) -> None:
     row = read_backlog(job.home.backlog).find(job.story.key)
     with job.store.write():
         message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
-        settle_carried(job, Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
+        settle_carried(job, phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
         job.note(EventKind.STORY_DONE, "story done", message, commit=commit_id)
         if result and result.status == AWAITING_OPERATOR:
             job.alert(

@@ -11,8 +11,7 @@ from tallow.stories.job import Job
 from tallow.stories.marking import record_deferral, undo_agents_tick
 from tallow.stories.messages import Ending, commit_messages, find_commit
 from tallow.stories.owner import require_its_branch
-from tallow.stories.parking import commit_in_place
-from tallow.stories.saving import roll_back, save_work
+from tallow.stories.saving import commit_in_place, roll_back, save_work
 from tallow.stories.work_environment import runner
 from tallow.system.text import listing, one_line
 
@@ -42,7 +41,7 @@ def _defer_in_place(job: Job) -> Rejection | None:
 
 
 def _defer_from_worktree(job: Job) -> Rejection | None:
-    """The entry is committed in the worktree, so that no hook meets the user's unfinished work."""
+    """Commit the entry in the worktree, so that no hook meets the user's unfinished work."""
     home, workspace, rejection = job.home, job.workspace, None
     _save_what_the_worktree_holds(job)
     names = home.names_of(home.deferred_work)
@@ -64,7 +63,7 @@ def _defer_from_worktree(job: Job) -> Rejection | None:
 
 
 def _save_what_the_worktree_holds(job: Job) -> None:
-    """That includes notes in deferred work, which would otherwise go with the worktree."""
+    """Save the worktree's changes to a ref, with the agent's notes in deferred work."""
     workspace = job.workspace
     # A worker that died here may have moved the worktree on to a newer commit already.
     start = workspace.git.run("merge-base", "HEAD", job.home.git.head())
@@ -82,7 +81,7 @@ def _record(job: Job) -> None:
         message += f" (rolled back, with any edit of yours during the story: {names})"
     with job.store.write():
         with_it = f"Deferred with {job.story.key}, which was to make its tests pass."
-        settle_carried(job, Phase.DEFERRED, reason=with_it)
+        settle_carried(job, phase=Phase.DEFERRED, reason=with_it)
         fields = {"reason": reason, "ref": ref, "rolled_back": undone[:_MOST_FILES_STORED]}
         job.alert(EventKind.STORY_DEFERRED, "story deferred", message, **fields)
         job.save(phase=Phase.DEFERRED)

@@ -1,4 +1,4 @@
-"""Handing a story to a person, and taking it back."""
+"""Hand a story to a person, and take it up again when they have answered."""
 
 from typing import NoReturn
 
@@ -10,17 +10,16 @@ from tallow.store import questions
 from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import State
-from tallow.store.stories import Phase
+from tallow.store.stories import Changes, Phase
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
-from tallow.stories.parking import park_work, unparked
-from tallow.stories.saving import bring_back
+from tallow.stories.saving import bring_back, park_work, unparked
 from tallow.stories.worktrees import unresolved_conflicts
 from tallow.system.text import listing, one_line
 
 
 class NeedsPerson(Halt):
-    """Halts one story. Where stories are isolated, the others go on first."""
+    """A halt of one story. Where stories have worktrees, the others go on first."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(State.PAUSED, reason)
@@ -34,7 +33,7 @@ def escalate(job: Job, reason: str, *, is_a_question: bool = True) -> NoReturn:
     """Ask a person. The work is parked, or stays in the tree for them and for the next session."""
     undo_agents_tick(job)
     is_parked = is_a_question and job.settings.stories.on_question == "park"
-    parked = park_work(job) if is_parked else {}
+    parked = park_work(job) if is_parked else Changes()
     story = read_backlog(job.home.backlog).find(job.story.key)
     status = story.written_status if story else None
     with job.store.write():
@@ -44,8 +43,10 @@ def escalate(job: Job, reason: str, *, is_a_question: bool = True) -> NoReturn:
         else:
             job.alert(EventKind.STORY_ESCALATED, "story escalated", reason, reason=reason)
         questions.ask(job.store, job.run_id, job.story.key, reason)
-        asked = {"reason": reason, "status_when_escalated": status}
-        job.save(phase=Phase.ESCALATED, session_id=None, **asked, **parked)
+        job.save(**parked)
+        job.save(
+            phase=Phase.ESCALATED, session_id=None, reason=reason, status_when_escalated=status
+        )
     raise needs_person(job)
 
 
@@ -57,7 +58,7 @@ def stays_parked(job: Job) -> bool:
 
 
 def take_up_escalated(job: Job) -> None:
-    """A person has resumed the run. Their answer, or their mark in the backlog, says what next."""
+    """Go on with the story as the person's answer, or their mark in the backlog, says."""
     story, answered = read_backlog(job.home.backlog).find(job.story.key), _answered(job)
     is_marked = story and story.written_status != job.progress.status_when_escalated
     marked = story.status if story and is_marked else None
@@ -70,8 +71,8 @@ def take_up_escalated(job: Job) -> None:
         if story is None or marked is Status.SKIPPED:
             job.save(phase=Phase.DEFERRING, reason=f"Set aside after: {progress.reason}")
         elif marked is Status.DONE and not conflicts:
-            settled = {"conflicts": (), "verified_tree": None}
-            job.save(phase=Phase.COMMITTING, written_status=story.written_status, **settled)
+            job.save(phase=Phase.COMMITTING, written_status=story.written_status)
+            job.save(conflicts=(), verified_tree=None)
         elif progress.conflicts and not conflicts and not answered:
             job.save(phase=Phase.VERIFYING, reason="")
         else:
@@ -97,7 +98,7 @@ def take_up_escalated(job: Job) -> None:
 
 
 def with_answer(story_text: str, question: Question) -> str:
-    """It becomes part of the story, so that every later session sees it, the review included."""
+    """Return the story's text with the answer added, so that every later session sees it."""
     return f"{story_text}\n\nA person was asked: {question.text}\nTheir answer: {question.answer}"
 
 

@@ -90,7 +90,7 @@ def _announce_fallback(job: Job, first: Agent, fallback: Agent, limit: Limit) ->
 
 
 def _wait_for_a_reset(job: Job, limits: list[Limit]) -> None:
-    """`limits` has the stage's agent's limit, and then the fallback's if there is one."""
+    """Wait for the first limit to reset, or pause. The stage's own agent's limit comes first."""
     settings = job.settings.limits
     cause = "\nThe agent of [agent.fallback] is at a limit too: ".join(
         limit.cause for limit in limits
@@ -115,7 +115,7 @@ def _wait_for_a_reset(job: Job, limits: list[Limit]) -> None:
 
 
 def _id(agent: Agent) -> str:
-    """Two agents may differ only in a model or a command, and a command may hold a secret."""
+    """Return a hash of the agent's settings, whose command may hold a secret."""
     return hashlib.sha256(agent.model_dump_json().encode()).hexdigest()[:12]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, skill_folders, uses_bmad
 from tallow.backlog.specs import story_files
-from tallow.checkouts.borrowing import borrow
+from tallow.checkouts.trees import borrow
 from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.stories.work_environment import worktree_of
@@ -17,7 +17,7 @@ from tallow.system.files import write_atomically
 
 
 def share_specs(job: Job, *, landing: bool) -> None:
-    """The user's changes always go in. The agent's come out only when the story lands."""
+    """Copy the user's changes to ignored specs in, and when landing copy the agent's out."""
     home, worktree = job.home.root, job.workspace.root
     shared = job.run_folder / "specs" / job.name
     for name in _ignored_specs(job):
@@ -51,7 +51,7 @@ def lend_bmad(job: Job) -> None:
 
 
 def _bring_back_new_artifacts(job: Job) -> None:
-    """Later stories read these, such as an epic's context, and git would not carry them."""
+    """Copy out new ignored files that later stories read, such as an epic's context."""
     workspace = job.workspace
     folder = bmad_folders(workspace.root).implementation
     for file in sorted({*folder.glob("*")} - {*workspace.backlogs, workspace.deferred_work}):

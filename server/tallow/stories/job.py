@@ -1,9 +1,9 @@
-"""One story in one run: what every step needs."""
+"""A job is one story in one run, with all that its steps need."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from tallow.config.models import Settings
 from tallow.meter.in_force import settings_in_force
@@ -12,7 +12,7 @@ from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import RunKind
-from tallow.store.stories import Progress, StoredStory
+from tallow.store.stories import Changes, Progress, StoredStory
 from tallow.stories.workspace import Workspace
 from tallow.system.text import safe_name
 
@@ -32,14 +32,14 @@ class Job:
 
     @cached_property
     def workspace(self) -> Workspace:
-        """Where the agent works."""
+        """Return the work tree in which the agent works."""
         if self.progress.worktree is None:
             return self.home
         return replace(self.home, root=(self.run_folder / self.progress.worktree).resolve())
 
     @property
     def name(self) -> str:
-        """For a folder or a branch. The id tells apart keys that differ only in punctuation."""
+        """Return a name for the story's folder or branch. The id keeps similar keys apart."""
         return f"{safe_name(self.story.key)}-{self.story.id}"
 
     @property
@@ -48,7 +48,7 @@ class Job:
 
     @property
     def is_triage(self) -> bool:
-        """A sweep's triage is run as a story, for its budget and resume, but has no row."""
+        """Return whether this is a sweep's triage, which runs as a story but has no row."""
         return self.story.key == triage_key(self.run_id)
 
     @property
@@ -67,7 +67,7 @@ class Job:
     def settings(self) -> Settings:
         return settings_in_force(self.store, self.run_id)
 
-    def save(self, **changes: Any) -> None:
+    def save(self, **changes: Unpack[Changes]) -> None:
         self.progress = replace(self.progress, **changes)
         stories.save(self.store, self.progress)
 

@@ -1,4 +1,4 @@
-"""Work through a backlog: start each story when it may start, and see it to its end."""
+"""Work through a backlog: start each story when it may start, and run it to its end."""
 
 import time
 from collections import Counter, deque
@@ -34,7 +34,7 @@ _MOST_THREADS = 32
 
 
 def run_stories(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
-    """Returns a summary when no story is left, and raises Halt to end sooner."""
+    """Run the stories, and return a summary when none is left. Raises Halt to end sooner."""
     loop = Loop(store, run, held_locks)
     loop.work_through(partial(candidates, selection=loop.selection))
     phases = Counter(progress.phase for progress in stories.in_run(store, run.id))
@@ -46,7 +46,7 @@ def run_stories(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
 
 
 class Loop:
-    """Decides in the worker's main thread. Each story runs in a thread, with a Store of its own."""
+    """The scheduler of a run's stories. Each runs in a thread, with a Store of its own."""
 
     def __init__(self, store: Store, run: Run, held_locks: tuple[int, ...]) -> None:
         self._store, self._run, self._held_locks = store, run, held_locks
@@ -59,7 +59,7 @@ class Loop:
         self._deferred_in_a_row: list[Job] = []
 
     def work_through(self, to_do: Callable[[Backlog], list[Story]], uncounted: int = 0) -> None:
-        """After a halt nothing new starts, and the stories under way end by themselves."""
+        """Run stories until none can start. After a halt, those under way end by themselves."""
         settle_dead_sessions(self._store, self._run.project_id)
         self.home.remove_drafts()
         unfinished = deque(self._unfinished_jobs())
@@ -81,11 +81,11 @@ class Loop:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     job = running.pop(future)
                     try:
-                        self._put_down(replace(job, progress=future.result()))
+                        self._note_ending(replace(job, progress=future.result()))
                     except Exception as error:
                         halts.append(error)
         if halts := [*halts, *map(needs_person, self._parked.values())]:
-            raise _most_telling(halts)
+            raise _halt_to_report(halts)
 
     def why_not(self, story: Story, done: set[str]) -> str:
         """Return why the story may not start, or nothing if it may."""
@@ -116,7 +116,7 @@ class Loop:
                 worktrees.remove(job)
         return [job for job in jobs if not (job.progress.is_over or job.progress.is_parked)]
 
-    def _put_down(self, job: Job) -> None:
+    def _note_ending(self, job: Job) -> None:
         key, phase = job.story.key, job.progress.phase
         del self._under_way[key]
         if job.progress.is_parked:
@@ -188,7 +188,10 @@ class Loop:
             )
 
     def _may_run_beside(self, story: Story, others: list[Story], backlog: Backlog) -> bool:
-        """A backlog that marks its parallel stories means its phases to run in order."""
+        """Return whether the stories may run together.
+
+        `[P]` marks keep a backlog's phases apart.
+        """
         if story.exclusive or any(other.exclusive or other.done_checkpoint for other in others):
             return False
         by_epic = self._settings.stories.pause_after == "epic"
@@ -241,8 +244,8 @@ def _in_own_thread(job: Job) -> Progress:
         return own.progress
 
 
-def _most_telling(halts: list[Exception]) -> Exception:
-    """A fault, else a halt of the whole run, else all that waits for a person."""
+def _halt_to_report(halts: list[Exception]) -> Exception:
+    """Return the halt to report: a fault, else a halt of the run, else all the questions."""
     for halt in sorted(halts, key=lambda halt: isinstance(halt, Halt)):
         if not isinstance(halt, NeedsPerson):
             return halt

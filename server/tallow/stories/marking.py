@@ -1,8 +1,8 @@
-"""What a story's end writes in the backlog and in deferred work."""
+"""Write a story's ending in the backlog and in deferred work."""
 
 from collections.abc import Sequence
 
-from tallow.backlog.deferred import append_deferred, entries_about
+from tallow.backlog.deferrals import append_deferred, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
 from tallow.backlog.model import Status, Story
 from tallow.backlog.specs import SkillResult, skill_result, spec_path
@@ -18,7 +18,7 @@ def left_in_spec(job: Job, since: float) -> SkillResult | None:
 
 
 def mark_finished(job: Job, tree: Workspace) -> None:
-    """Doing this again changes nothing."""
+    """Mark the story done, and close its deferred entries. Doing so again changes nothing."""
     key, result = job.story.key, left_in_spec(job, job.progress.started_at)
     closes = [*job.progress.closes, *(result.closes_deferred if result else ())]
     note = f"Found resolved by sweep {job.run_id}." if job.is_triage else f"Done with {key}."
@@ -44,7 +44,7 @@ def stories_behind(tree: Workspace, entries: Sequence[str]) -> list[Story]:
 
 
 def _mark_stories_behind(tree: Workspace, entries: Sequence[str]) -> list[str]:
-    """Returns the other entries that this closes. A story that may not run yet is left to a run."""
+    """Mark done the stories that these entries deferred, and return what else that closes."""
     path, closes = tree.backlogs[-1], []
     for story in stories_behind(tree, entries):
         needs_plan = story.spec_checkpoint and not spec_path(tree.root, path, story).exists()
@@ -56,7 +56,7 @@ def _mark_stories_behind(tree: Workspace, entries: Sequence[str]) -> list[str]:
 
 
 def record_deferral(job: Job, tree: Workspace) -> None:
-    """A sweep's bundle is in deferred work already, and stays open."""
+    """Add the story to deferred work. A sweep's bundle is there already, and stays open."""
     if job.is_sweep:
         return
     story = read_backlog(job.home.backlog).find(job.story.key)

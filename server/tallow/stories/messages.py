@@ -3,7 +3,7 @@
 import hashlib
 from enum import StrEnum
 
-from tallow.checkouts.subjects import chore_subjects, story_subjects
+from tallow.checkouts.commits import chore_subjects, story_subjects
 from tallow.stories.job import Job
 from tallow.stories.workspace import Workspace
 from tallow.system.text import one_line

@@ -1,4 +1,4 @@
-"""What the project's owner does with git while a story is under way, which Tallow must not undo."""
+"""Respect what the project's owner does with git while a story is under way."""
 
 import re
 
@@ -18,7 +18,7 @@ def require_its_branch(job: Job) -> None:
 
 
 def require_rest(home: Workspace) -> None:
-    """A commit made during a merge, rebase or the like would become part of it."""
+    """Pause during the user's merge, rebase or the like, which a commit would become part of."""
     if operation := home.git.unfinished_operation():
         raise pause(
             f"A git {operation} is under way in {home.root}, and was left alone. "

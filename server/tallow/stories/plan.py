@@ -1,4 +1,4 @@
-"""What a run would do, and whether it may start. Nothing here spends."""
+"""Work out what a run would do, and whether it may start. Nothing here spends."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from tallow.backlog.bmad import dev_skill_needs_uv
-from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.locate import backlog_if_any, find_backlog
 from tallow.backlog.model import Backlog, Story
@@ -85,7 +85,7 @@ def dirty_tree_message(workspace: Workspace) -> str | None:
 
 
 def refuse_a_mistaken_seed(workspace: Workspace, settings: Settings) -> None:
-    """A file that git does not ignore would be committed as the story's work."""
+    """Refuse a seed that git does not ignore, since it would be committed as a story's work."""
     for name in settings.stories.worktree_seed:
         is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts
         if not is_inside or (

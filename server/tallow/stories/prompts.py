@@ -1,11 +1,15 @@
-"""What agents are asked."""
+"""Write the prompts of a story's sessions, and read the replies that they ask for."""
 
+import json
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.backlog.bmad import dev_skill
 from tallow.backlog.specs import story_files
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
+from tallow.system.text import last_json_object, shortened
 
 # The skill halts unless the tree is clean and .git is writable. Claude Code's sandbox adds files
 # to the tree, Codex's makes .git read-only, and a repair begins with uncommitted work.
@@ -14,6 +18,18 @@ _LEAVE_GIT_TO_TALLOW = (
     "version control checks and its commit, and do not halt over uncommitted files, the branch's "
     "name or a read-only .git. Make the skill's temporary files with mktemp."
 )
+_BLOCKED = re.compile(r"^[^\w\n]{0,12}_{0,2}BLOCKED[*_`]*:(.*)", re.MULTILINE)
+_QUOTED_BLOCK = re.compile(r"^ *```.*\n(?>(?:(?! *```).*\n)*) *``` *\n(?=\s*\S)", re.MULTILINE)
+_LIST_ITEM = re.compile(r"\s*[-*+•]\s")
+_ASKS = re.compile(r"[?\uff1f]")
+_TAKES_IT_BACK = re.compile(
+    r"\W*(?:update\W+)?(?:(?:then I|I then) (?:found|fixed|solved|worked)|unblocked|resolved)\b",
+    re.IGNORECASE,
+)
+_HEDGES = re.compile(
+    r"\b(?:no|not|none|nothing|cannot|but|still|only)\b|n['\u2019]t\b", re.IGNORECASE
+)
+_MAX_QUESTION_CHARS = 4_000
 
 
 def develop_prompt(job: Job) -> str:
@@ -78,7 +94,45 @@ def _story(job: Job) -> str:
 
 
 def _files(job: Job, key: str) -> list[Path]:
-    """Those that only the user's own tree has are named there."""
+    """Return the story's files in its work tree, or else in the user's checkout."""
     name = job.story.backlog if key == job.story.key else job.home.stories_name or ""
     found = (story_files(tree.root, tree.root / name, key) for tree in (job.workspace, job.home))
     return next(filter(None, found), [])
+
+
+@dataclass(frozen=True)
+class Review:
+    verdict: str
+    findings: list[str]
+
+
+def blocked_reason(reply: str) -> str | None:
+    """Return what the agent asks: its last BLOCKED line, with the options or remarks below it.
+
+    Taking a question for finished work would commit half a story, so any doubt makes it a question.
+    """
+    text = _QUOTED_BLOCK.sub("", "\n".join(reply.splitlines()))
+    if not (matches := [*_BLOCKED.finditer(text)]):
+        return None
+    first_line, rest = matches[-1][1].strip("* `"), text[matches[-1].end() :].strip("`\n ")
+    question = f"{first_line}\n{rest}".strip()
+    is_taken_back = _TAKES_IT_BACK.match(rest) and not (_HEDGES.search(rest) or _ASKS.search(rest))
+    is_in_a_summary = rest and _LIST_ITEM.match(matches[-1][0]) and not _ASKS.search(question)
+    if is_taken_back or is_in_a_summary:
+        return None
+    return shortened(question, _MAX_QUESTION_CHARS) or "The agent gave no reason."
+
+
+def parse_review(reply: str) -> Review | None:
+    document = last_json_object(reply, "verdict") or {}
+    verdict = str(document.get("verdict")).strip().lower()
+    if verdict not in ("approve", "changes", "escalate"):
+        return None
+    findings = document.get("findings") or []
+    return Review(
+        verdict,
+        [
+            finding if isinstance(finding, str) else json.dumps(finding, ensure_ascii=False)
+            for finding in (findings if isinstance(findings, list) else [findings])
+        ],
+    )

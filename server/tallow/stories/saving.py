@@ -5,10 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from tallow.checkouts.commits import Rejection, commit_through_hooks
 from tallow.meter.halt import pause
 from tallow.store.journal import EventKind
+from tallow.store.stories import Changes
 from tallow.stories.job import Job
-from tallow.stories.owner import require_its_branch, update_restore_point
+from tallow.stories.messages import Ending, commit_messages
+from tallow.stories.owner import own_git_variables, require_its_branch, update_restore_point
+from tallow.stories.plan import dirty_tree_message
+from tallow.stories.work_environment import runner
 from tallow.system.text import listing, safe_name
 
 # Undoing a change to .gitignore can bring more files to light.
@@ -66,7 +71,7 @@ def bring_back(job: Job) -> None:
 
 @contextmanager
 def without_work(job: Job) -> Iterator[None]:
-    """Within this the work tree lacks the story's work, which shows whose fault a failure is."""
+    """Set the story's work aside for the body, which shows whose fault a failure is."""
     _wait_for_a_new_second()
     set_aside(job, "aside")
     try:
@@ -77,7 +82,7 @@ def without_work(job: Job) -> Iterator[None]:
 
 
 def _wait_for_a_new_second() -> None:
-    """Python's bytecode cache takes a file of the same size and second for unchanged."""
+    """Wait, since Python's bytecode cache misses a change that keeps the size and the second."""
     time.sleep(1.02 - time.time() % 1)
 
 
@@ -107,8 +112,38 @@ def _undo_after_each(job: Job) -> Iterator[tuple[str, list[str]]]:
 
 
 def _save(job: Job, purpose: str, tree: str) -> str:
-    """The ref is named after its content, so saving again can never replace other work."""
+    """Save the tree in a ref named after its content, so that it never replaces other work."""
     ref = f"refs/tallow/{purpose}/{job.run_id}/{safe_name(job.story.key)}-{tree[:8]}"
     message = f"Work saved during {job.story.key}"
     job.workspace.git.save(tree, job.progress.restore_point, ref, message)
     return ref
+
+
+def park_work(job: Job) -> Changes:
+    """Save the work, and return the changes to the story's progress that record it as parked."""
+    if job.is_isolated:
+        ref = save_work(job, "parked")
+    else:
+        ref = set_aside(job, "parked")
+        if job.home.uncommitted_work() and (rejection := commit_in_place(job, Ending.SET_ASIDE)):
+            bring_back(job)
+            raise pause(f"The commits of {job.story.key} could not be set aside. {rejection}")
+    return {"saved_ref": ref, "aside_ref": None, "unmarked_commits": ""}
+
+
+def unparked(job: Job) -> Changes:
+    """Return the changes to the story's progress that make its parked work due to come back."""
+    ref, baseline = job.progress.saved_ref, job.progress.baseline
+    if not ref or (job.is_isolated and job.workspace.work_since(baseline)):
+        return {"saved_ref": None}
+    if not job.is_isolated:
+        if message := dirty_tree_message(job.home):
+            raise pause(message)
+        baseline = job.home.git.head()
+    return {"saved_ref": None, "aside_ref": ref, "baseline": baseline, "verified_tree": None}
+
+
+def commit_in_place(job: Job, ending: Ending) -> Rejection | None:
+    """Commit the user's work tree after a rollback, which also undoes the agent's own commits."""
+    hooks = runner(job, "hooks").with_variables(own_git_variables(job))
+    return commit_through_hooks(hooks, job.home.to_commit, commit_messages(job, ending))

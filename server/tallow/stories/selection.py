@@ -1,4 +1,4 @@
-"""Which stories a run takes."""
+"""Choose which of a backlog's stories a run takes."""
 
 from collections.abc import Collection
 
@@ -8,7 +8,7 @@ from tallow.system.text import listing
 
 
 def candidates(backlog: Backlog, selection: Selection) -> list[Story]:
-    """In the order of work. One that is named may already be under way in the backlog."""
+    """Return the selected stories in the order of work. One that is named may be in progress."""
 
     def wanted(story: Story) -> bool:
         if selection.story is not None:
@@ -29,13 +29,13 @@ def done_keys(backlog: Backlog) -> set[str]:
 
 
 def why_waiting(story: Story, done: Collection[str]) -> str:
-    """Empty when the story may start."""
+    """Return why the story may not start yet, or nothing if it may."""
     missing = [key for key in story.depends_on if key not in done]
     return story.held.rstrip(".") or (f"it depends on {listing(missing, 3)}" if missing else "")
 
 
 def foresee(backlog: Backlog, selection: Selection) -> tuple[list[Story], list[str]]:
-    """The stories that a run would do if each went well, and why it could not start the rest."""
+    """Return the stories that a run would do if each went well, and why the rest would wait."""
     left, done, order = candidates(backlog, selection), done_keys(backlog), list[Story]()
     while story := next((story for story in left if not why_waiting(story, done)), None):
         left.remove(story)

@@ -36,7 +36,7 @@ _CUT_OFF = (INTERRUPTED, Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET
 
 
 def session_result(job: Job, stage: Stage, prompt: Callable[[Job], str]) -> SessionResult:
-    """The result of this phase's session, which may have ended before the last worker died.
+    """Return the result of this phase's session, running one unless a result is stored.
 
     A session that was stopped, or whose agent was unavailable, has no result. Another follows it,
     unless the run halts.
@@ -111,7 +111,7 @@ def _run(
 
 
 def _can_carry_on(job: Job, earlier: Session, agent: Agent) -> bool:
-    """The fallback may be the same program under another account, so it starts afresh."""
+    """Return whether to resume the conversation. The fallback may be another account."""
     spec = _spec(job.store, earlier)
     is_handover = is_fallback(job, spec.agent) != is_fallback(job, agent)
     return earlier.agent == agent.name and not is_handover and can_resume(spec)

@@ -31,14 +31,17 @@ from tallow.stories.ignored_specs import share_specs
 from tallow.stories.job import Job
 from tallow.stories.marking import left_in_spec
 from tallow.stories.owner import require_its_branch
-from tallow.stories.parking import unparked
-from tallow.stories.prompts import develop_prompt, plan_prompt, review_prompt
-from tallow.stories.replies import blocked_reason, parse_review
-from tallow.stories.saving import bring_back
+from tallow.stories.prompts import (
+    blocked_reason,
+    develop_prompt,
+    parse_review,
+    plan_prompt,
+    review_prompt,
+)
+from tallow.stories.saving import bring_back, unparked
 from tallow.stories.sessions import session_result
-from tallow.stories.set_up import set_up_worktree
 from tallow.stories.triage import triage
-from tallow.stories.verify import Failure, run_checks
+from tallow.stories.verify import Failure, run_checks, set_up_worktree
 from tallow.system.text import listing
 
 
@@ -154,7 +157,7 @@ def review(job: Job) -> None:
 
 
 def take_up_carried(job: Job) -> None:
-    """No later task came to make its checks pass, so that falls to a repair of its own."""
+    """Send carried work to a repair, since no later task is left to make its checks pass."""
     changes = unparked(job)
     with job.store.write():
         job.save(**changes)

@@ -57,7 +57,7 @@ def _bundles(store: Store, run: Run, backlog: Backlog, rulings: list[Ruling]) ->
 
 
 def _pause_for_decisions(store: Store, run: Run) -> None:
-    """Once. A decision still unanswered after that leaves its entry open for a later sweep."""
+    """Pause once for the sweep's open decisions. One left unanswered waits for a later sweep."""
     waiting = [each for each in questions.of_run(store, run.id) if each.answer is None]
     if waiting and latches.trip(store, "decisions", run.id, run.project_id, 0):
         raise pause(" ".join(f"{each.key} needs your decision: {each.text}" for each in waiting))

@@ -18,7 +18,7 @@ from tallow.stories.saving import roll_back
 from tallow.stories.selection import open_entries
 from tallow.stories.sessions import session_result
 from tallow.system.files import write_atomically
-from tallow.system.replies import last_json_object
+from tallow.system.text import last_json_object
 
 ACTIONS = ("resolved", "bundle", "blocked", "skip", "decision")
 _PROMPT_CHARS = 120_000
@@ -68,7 +68,7 @@ def stored_rulings(run_folder: Path) -> list[Ruling]:
 
 
 def parse_rulings(reply: str, open_keys: Collection[str]) -> list[Ruling] | None:
-    """An entry gets its first ruling. One that has none stays open."""
+    """Return the reply's rulings, keeping each entry's first. None if it cannot be read."""
     listed = (last_json_object(reply, "triage") or {}).get("triage")
     if not isinstance(listed, list):
         return None

@@ -1,11 +1,11 @@
-"""The work tree, as the story loop sees it."""
+"""A work tree with its control files: the backlog, deferred work and tallow.toml."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from tallow.backlog.deferred import deferred_stories, deferred_work_path
+from tallow.backlog.deferrals import deferred_stories, deferred_work_path
 from tallow.config.load import SETTINGS_FILE
 from tallow.store.runs import RunOptions
 from tallow.system.errors import RefusedError
@@ -47,12 +47,12 @@ class Workspace:
         return {*self.backlogs, self.deferred_work}
 
     def keys_behind(self, entries: Sequence[str]) -> set[str]:
-        """In a sweep, of the stories whose deferral wrote these entries."""
+        """Return the keys of the stories whose deferrals wrote these entries of a sweep."""
         origins = deferred_stories(self.backlog, self.stories_name) if self.stories_name else {}
         return {origins[entry] for entry in entries if entry in origins}
 
     def names_of(self, *paths: Path) -> set[str]:
-        """What git calls these files: both the link and its target, if that is in the project."""
+        """Return git's names for these files, and for their targets if they are links."""
         both = (
             form for path in paths for form in (path.parent.resolve() / path.name, path.resolve())
         )
@@ -63,7 +63,7 @@ class Workspace:
         }
 
     def work_between(self, before: str, after: str) -> list[str]:
-        """Changed paths, less the user's control files, which are never a story's work."""
+        """Return the changed paths, less the control files, which are never a story's work."""
         return self.without_control_files(self.git.changed_paths(before, after))
 
     def work_since(self, commit: str) -> list[str]:
@@ -75,23 +75,23 @@ class Workspace:
         return self.without_control_files(self.git.uncommitted_paths())
 
     def snapshot(self) -> str:
-        """All the work there is, as a tree. Refused if some of it would be left out."""
+        """Store the work tree as a git tree. Refused if some of the work would be left out."""
         self._refuse_nested_work()
         return self.git.snapshot()
 
     def remove_drafts(self) -> None:
-        """A process killed while replacing a file leaves its draft, which is nobody's work."""
+        """Remove the temporary files left by a process that was killed while replacing a file."""
         for name in self.git.untracked_named(DRAFTS):
             (self.root / name).unlink(missing_ok=True)
 
     def control_files_are_committed(self) -> bool:
-        """A sweep's worktree has no untracked backlog of stories, so that is never in its way."""
+        """Return whether git has no change to them. A sweep ignores an untracked story backlog."""
         own = self.names_of(self.backlog, self.deferred_work)
         tracked = filter(self.git.is_tracked, self.names_of(*self.control_files) - own)
         return self.git.is_clean(sorted([*own, *tracked]))
 
     def to_commit(self, tree: str) -> list[str]:
-        """All changes but those to tallow.toml. An untracked backlog stays untracked."""
+        """Return the changed paths, less tallow.toml and any backlog that git does not track."""
         untracked = {
             name for name in self.names_of(*self.backlogs) if not self.git.is_tracked(name)
         }

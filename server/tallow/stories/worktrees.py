@@ -1,4 +1,4 @@
-"""A story's own work tree: making it, keeping up with the user's branch, and removing it."""
+"""Make a story's worktree, keep it up with the user's branch, and remove it."""
 
 import re
 import shutil
@@ -10,6 +10,7 @@ from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
 from tallow.stories.work_environment import runner, worktree_of
+from tallow.system.files import copy_over
 
 # Stories land one at a time, and git's list of worktrees takes one writer.
 HOME_LOCK = threading.RLock()
@@ -29,13 +30,13 @@ def prepare(job: Job) -> None:
         add = ("worktree", "add", "-B", _branch(job), str(root), job.progress.baseline)
         run_with_hooks(runner(job, "hooks", at_home=True), *add)
     for name in job.settings.stories.worktree_seed:
-        _copy(job.home.root / name, root / name)
-    _copy(job.home.backlog.resolve(), job.workspace.backlog)
+        copy_over(job.home.root / name, root / name)
+    copy_over(job.home.backlog.resolve(), job.workspace.backlog)
     ready_mark(job).touch()
 
 
 def remove(job: Job) -> None:
-    """Only once its work is committed or saved."""
+    """Remove the worktree and its branch. Its work must be committed or saved first."""
     with HOME_LOCK:
         # Either may be gone already, or half made.
         job.home.git.succeeds("worktree", "remove", "--force", "--force", str(job.workspace.root))
@@ -62,7 +63,7 @@ def catch_up(job: Job) -> None:
     git.run("reset", "--hard", ref)  # So that files the story added are tracked, and go too.
     git.run("reset", "--hard", head)
     conflicts = git.merge_into_work_tree(job.progress.baseline, "HEAD", ref)
-    _copy(job.home.backlog.resolve(), job.workspace.backlog)
+    copy_over(job.home.backlog.resolve(), job.workspace.backlog)
     job.save(baseline=head, restore_point=head, catch_up_ref=None, conflicts=tuple(conflicts))
 
 
@@ -72,7 +73,7 @@ def unresolved_conflicts(job: Job) -> list[str]:
 
 
 def reset_backlog(job: Job) -> None:
-    """The worktree's backlog is only a copy for the agent to read. The user's is the real one."""
+    """Undo changes to the worktree's backlog, which is only a copy for the agent to read."""
     workspace, baseline = job.workspace, job.progress.baseline
     tree, names = workspace.git.snapshot(), workspace.names_of(*workspace.backlogs)
     if changed := [path for path in workspace.git.changed_paths(baseline, tree) if path in names]:
@@ -80,18 +81,10 @@ def reset_backlog(job: Job) -> None:
 
 
 def land(job: Job, commit: str) -> None:
-    """git refuses, and changes nothing, if this would overwrite an edit of the user's."""
+    """Fast-forward the user's branch. git refuses if that would overwrite an edit of theirs."""
     require_its_branch(job)  # The checks and hooks may have taken minutes.
     merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
     run_with_hooks(runner(job, "hooks", at_home=True), *merge)
-
-
-def _copy(source: Path, target: Path) -> None:
-    if source.is_dir():
-        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
-    elif source.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(source, target)
 
 
 def _branch(job: Job) -> str:
@@ -99,5 +92,5 @@ def _branch(job: Job) -> str:
 
 
 def ready_mark(job: Job) -> Path:
-    """Made last and removed last, so that neither job is taken for done when half done."""
+    """Return the file that marks a whole worktree. It is made last, and removed last."""
     return job.workspace.root.with_name(f"{job.workspace.root.name}.ready")

@@ -1,4 +1,4 @@
-"""One tagged line of the user's crontab. Every other byte is left as it is."""
+"""Read and write one tagged line of the user's crontab. Every other byte is left as it is."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ def find_line(tag: str) -> str | None:
 
 
 def set_line(tag: str, line: str | None) -> None:
-    """None removes it."""
+    """Write the tagged line, or remove it if `line` is None."""
     before = _read()
     after = [kept for kept in before if not _is_tagged(kept, tag)]
     if line is not None:

@@ -28,7 +28,7 @@ class Problem:
 
 
 def json_problem(path: Path, error: ValueError | RecursionError) -> Problem:
-    """For whatever `json.loads` raises."""
+    """Return the problem that an error of `json.loads` stands for."""
     cause = getattr(error, "msg", "it is too large or too deeply nested")
     return Problem(path, getattr(error, "lineno", 1), f"This is not valid JSON: {cause}.")
 

@@ -19,7 +19,7 @@ def kill(guard_pid: int) -> None:
 
 
 def members(guard_pid: int) -> set[psutil.Process]:
-    """The living members of the guard's session, and their descendants, without the guard."""
+    """Return the living members of the guard's session and their descendants, less the guard."""
     children: dict[int, list[psutil.Process]] = {}
     found = []
     for pid in set(psutil.pids()) - {0, guard_pid}:

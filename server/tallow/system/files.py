@@ -1,4 +1,4 @@
-"""Reading and writing files that belong to the user."""
+"""Read and write files that belong to the user."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ DRAFTS = ".tallow-draft-*.tmp"
 
 
 def read_text(path: Path, *, max_bytes: int) -> str:
-    """The file as UTF-8, with its BOM and line ends kept, so that an edit can keep them too."""
+    """Return the file as UTF-8, with its BOM and line ends, so that an edit can keep them."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -47,7 +47,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def line_ending(text: str) -> str:
-    """The line end that an addition to this text should use."""
+    """Return the line end that an addition to this text should use."""
     return "\r\n" if "\r\n" in text else "\r" if "\r" in text and "\n" not in text else "\n"
 
 

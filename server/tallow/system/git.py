@@ -1,4 +1,4 @@
-"""git, through its command line."""
+"""Use git through its command line."""
 
 import json
 import os
@@ -86,7 +86,7 @@ class Git:
         return all(self.succeeds("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER"))
 
     def branch(self) -> str:
-        """Empty when HEAD is detached."""
+        """Return the current branch, or nothing when HEAD is detached."""
         return self.run("branch", "--show-current")
 
     def unfinished_operation(self) -> str | None:
@@ -140,7 +140,7 @@ class Git:
             write_atomically(self._left_out, json.dumps({p: entries.get(p) for p in paths}))
 
     def nested_work(self) -> list[str]:
-        """What no snapshot can hold: untracked repositories, and submodules with changed files."""
+        """Return what no snapshot can hold: untracked repositories, and changed submodules."""
         args = ("status", "--porcelain=v2", "--untracked-files=all", "--no-renames", "-z")
         found = map(_NESTED_WORK.fullmatch, self.run(*args).split("\0"))
         return [match[1] or match[2] for match in found if match]
@@ -212,7 +212,7 @@ class Git:
         return []
 
     def find_commit(self, since: str, text: str) -> str | None:
-        """The newest commit after `since` whose message holds `text`."""
+        """Return the newest commit after `since` whose message holds `text`."""
         args = ("rev-list", "--max-count=1", "--fixed-strings", f"--grep={text}", f"{since}..HEAD")
         return self.run(*args) or None
 
@@ -246,7 +246,7 @@ class Git:
 
     @contextmanager
     def _scratch_index(self) -> Iterator[dict[str, str]]:
-        """The environment in which git works on a copy of the index."""
+        """Yield the variables with which git works on a copy of the index."""
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, "index")
             if self._index.exists():
@@ -276,7 +276,7 @@ def _literal(path: str) -> str:
 
 
 def _pathspecs(paths: Sequence[str]) -> str:
-    """Where a file and a directory changed places, their name covers all that is beneath it."""
+    """Return git's list of these paths, less any beneath another, which that one covers."""
     listed = set(map(PurePosixPath, paths))
     outermost = (path for path in paths if listed.isdisjoint(PurePosixPath(path).parents))
     return "".join(f"{_literal(path)}\0" for path in outermost)

@@ -82,7 +82,7 @@ def _reap_orphans(program_pid: int) -> None:
 
 
 def _signal_pipe() -> int:
-    """A descriptor that gets a byte, the signal's number, for each signal that concerns us."""
+    """Return a descriptor that gets a byte, the signal's number, for each signal handled."""
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -92,7 +92,10 @@ def _signal_pipe() -> int:
 
 
 def _prctl(option: int, value: int) -> bool:
-    """Only Linux has these. Elsewhere, a daemon that leaves both session and parent escapes."""
+    """Set a process option, and return whether that worked. Only Linux has these.
+
+    Elsewhere, a daemon that leaves both its session and its parent escapes the guard.
+    """
     arguments = map(ctypes.c_ulong, (value, 0, 0, 0))
     return sys.platform == "linux" and not ctypes.CDLL(None).prctl(option, *arguments)
 

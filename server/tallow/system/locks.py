@@ -44,7 +44,7 @@ def hold(
 
 
 def is_held(path: Path) -> bool:
-    """The probe takes a shared lock, so that two probes never mistake each other for a holder."""
+    """Return whether the lock is held. The probe's lock is shared, so probes never collide."""
     try:
         with path.open("rb") as file:
             return not _try_lock(file.fileno(), fcntl.LOCK_SH)

@@ -1,4 +1,4 @@
-"""The user's own directories."""
+"""Find the user's own directories, and notice when their disk is full."""
 
 import os
 import shutil
@@ -20,7 +20,7 @@ def config_dir() -> Path:
 
 
 def full_disk(*folders: Path) -> str | None:
-    """A message, if one of these is on a disk with next to no room."""
+    """Return a message if one of these folders is on a disk with next to no room."""
     for folder in folders:
         if not folder.exists():
             continue

@@ -3,11 +3,19 @@
 import os
 import select
 import signal
+import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 SHELL = "/bin/sh"
+# An editor kills a stuck server's descendants by parent id, so the launcher in between exits.
+_LAUNCHER = """
+import os, sys
+stderr_as_stdout = [(os.POSIX_SPAWN_DUP2, 2, 1)]
+print(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=stderr_as_stdout))
+"""
 
 
 def user_id() -> int:
@@ -20,7 +28,7 @@ def kill(pid: int) -> None:
 
 
 def stdin_closes_within(seconds: float) -> bool:
-    """For a pipe that is never written to."""
+    """Wait for standard input, a pipe that is never written to, and return whether it closed."""
     return bool(select.select([sys.stdin], [], [], seconds)[0])
 
 
@@ -37,3 +45,20 @@ def exiting_on_signals() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def start_detached(module: str, args: Sequence[str], *, log: Path, locks: Sequence[int]) -> int:
+    """Run a Python module in a new session, holding `locks`, and return its process id."""
+    python = [sys.executable, "-I"]
+    with log.open("ab") as output:
+        launcher = subprocess.run(
+            [*python, "-S", "-c", _LAUNCHER, *python, "-m", module, *args],
+            cwd=log.parent,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=output,
+            pass_fds=locks,
+            start_new_session=True,
+            check=True,
+        )
+    return int(launcher.stdout)

@@ -1,4 +1,4 @@
-"""Taking secrets out of text that is about to be stored, shown or sent."""
+"""Take secrets out of text that is about to be stored, shown or sent."""
 
 import os
 import re
@@ -46,7 +46,7 @@ _SECRET_NAME = re.compile(
 
 
 def redact(text: str) -> str:
-    """Without known values, and without whatever has the shape of a secret."""
+    """Return the text without known secrets, or anything that has the shape of one."""
     text = _TOKEN.sub(MARK, _PRIVATE_KEY.sub(MARK, redact_known(text)))
     for pattern in (_URL_PASSWORD, _AUTHORIZATION):
         text = pattern.sub(rf"\1{MARK}", text)
@@ -54,7 +54,7 @@ def redact(text: str) -> str:
 
 
 def redact_known(text: str) -> str:
-    """Without the values of our secret-looking environment variables. Guesses at nothing."""
+    """Return the text without the values of environment variables named like secrets."""
     for value in _known_values():
         text = text.replace(value, MARK)
     return text
@@ -73,7 +73,7 @@ def scrub_log(path: Path) -> None:
 
 
 def _known_values() -> list[str]:
-    """The longest first, since one may hold another."""
+    """Return the secret values, the longest first, since one may hold another."""
     values = {os.environ.get(name, "").strip() for name in os.environ if _is_secret_name(name)}
     return sorted(filter(_could_be_secret, values), key=len, reverse=True)
 
@@ -84,7 +84,7 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _could_be_secret(value: str) -> bool:
-    """A path or a plain word, such as "postgres", would be struck from ordinary text."""
+    """Rule out a path or a plain word, such as "postgres", which ordinary text also has."""
     is_word = value.isalpha() and value.islower() and len(value) < 12
     is_path = value.startswith(("/", "~/")) and "." in value
     return len(value) >= MIN_KNOWN_CHARS and not is_word and not is_path

@@ -1,4 +1,4 @@
-"""Which repository a folder is in, from git's files alone: starting git costs too much to poll."""
+"""Find a folder's repository from git's files alone, since starting git costs too much to poll."""
 
 import os
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def main_root(folder: Path) -> Path:
-    """The main work tree of the repository around the folder. Outside one, the folder itself."""
+    """Return the main work tree of the folder's repository. Outside one, return the folder."""
     with suppress(OSError, ValueError):
         folder = Path(os.path.realpath(folder))
         for root in (folder, *folder.parents):
@@ -18,7 +18,7 @@ def main_root(folder: Path) -> Path:
 
 
 def work_trees(main: Path) -> list[Path]:
-    """The main work tree, and then each linked one."""
+    """Return the main work tree, and then each linked one."""
     found = [main]
     for pointer in (*main.glob(".git/worktrees/*/gitdir"), *main.glob("worktrees/*/gitdir")):
         with suppress(OSError, ValueError):

@@ -1,26 +1,30 @@
-"""Fitting other people's text into a line, a name or a prompt."""
+"""Fit other people's text into a line, a name or a prompt, and find JSON in a model's prose."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
+
+_SEARCHED_CHARS = 200_000
 
 
 def one_line(text: str, max_chars: int = 400) -> str:
-    """The text without line breaks or control characters, cut to length."""
+    """Return the text without line breaks or control characters, cut to length."""
     printable = (" " if unicodedata.category(char) in ("Cc", "Cs") else char for char in text)
     line = " ".join("".join(printable).split())
     return line if len(line) <= max_chars else f"{line[: max_chars - 1]}…"
 
 
 def valid_unicode(text: str) -> str:
-    """JSON can hold half a surrogate pair, which no file, hash, request or database can."""
+    """Replace any half of a surrogate pair, which JSON can hold and a file or database cannot."""
     return text.encode(errors="replace").decode()
 
 
 def safe_name(text: str) -> str:
-    """One harmless segment of a path or a git ref. Different texts may give the same name."""
+    """Return a harmless segment of a path or a git ref. Different texts may give the same one."""
     return re.sub(r"\W+", "-", text)[:48].strip("-") or "unnamed"
 
 
@@ -30,7 +34,7 @@ def listing(names: Sequence[str], most: int = 10) -> str:
 
 
 def shortened(text: str, max_chars: int) -> str:
-    """Both ends are kept, since a fault is as often in how a text ends."""
+    """Cut the middle out of a long text, since a fault is as often in how it ends."""
     half = max_chars // 2
     return text if len(text) <= max_chars else f"{text[:half]} … {text[-half:]}"
 
@@ -47,3 +51,19 @@ def local_time(timestamp: float, layout: str = "%Y-%m-%d %H:%M %Z") -> str:
         return datetime.fromtimestamp(timestamp, UTC).astimezone().strftime(layout)
     except (OverflowError, ValueError, OSError):
         return "an unknown time"
+
+
+def last_json_object(reply: str, member: str) -> dict[str, Any] | None:
+    """Return the last outermost object in `reply` that has `member`, fenced or not."""
+    text, decoder = reply[-_SEARCHED_CHARS:], json.JSONDecoder(strict=False)
+    found, end = None, 0
+    for opening in re.finditer(r'\{\s*"', text):
+        if opening.start() < end:
+            continue
+        try:
+            value, end = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        if member in value:
+            found = value
+    return found

@@ -29,7 +29,7 @@ from tallow.system.text import one_line
 from tallow.transcripts.logs import Logs
 
 if TYPE_CHECKING:
-    from tallow.config.prices import Price
+    from tallow.config.models import Price
 
 
 _FORMULA_STARTS = ("=", "+", "-", "@")

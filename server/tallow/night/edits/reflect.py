@@ -8,8 +8,7 @@ from tallow.night.edits.documents import Documents
 from tallow.night.edits.learned import Edit, rules_of, split_at_block
 from tallow.night.tasks.task import Result, Task
 from tallow.system.redact import redact
-from tallow.system.replies import last_json_object
-from tallow.system.text import shortened, valid_unicode
+from tallow.system.text import last_json_object, shortened, valid_unicode
 
 ENOUGH_FAILURES = 8
 _CONTRASTS = 6

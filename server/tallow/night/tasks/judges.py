@@ -9,8 +9,7 @@ import regex
 
 from tallow.models.contract import Prompt
 from tallow.night.tasks.task import Check, Score, Task
-from tallow.system.replies import last_json_object
-from tallow.system.text import one_line
+from tallow.system.text import last_json_object, one_line
 
 RUBRIC_PASS_MARK = 0.8
 

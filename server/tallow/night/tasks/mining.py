@@ -11,8 +11,7 @@ from tallow.models.contract import Prompt
 from tallow.night.tasks.candidates import UNCHECKABLE, UNREADABLE, Finds, request_key
 from tallow.night.tasks.harvest import STORY, Digest, Exchange, Harvest
 from tallow.night.tasks.task import Task
-from tallow.system.replies import last_json_object
-from tallow.system.text import shortened
+from tallow.system.text import last_json_object, shortened
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from datetime import datetime, timedelta
 from itertools import accumulate
 
 from tallow.budget.usage import ModelUsage, Usage
-from tallow.config.models import Settings
-from tallow.config.prices import Price
+from tallow.config.models import Price, Settings
 from tallow.meter.hard_caps import RUN_CAP, run_budget
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import dollars

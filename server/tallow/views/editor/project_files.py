@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
-from tallow.backlog.deferred import deferred_work_path
+from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog, status_files
-from tallow.backlog.kinds import LEDGER_NAME
+from tallow.backlog.formats import DEFERRED_WORK_FILE
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
 from tallow.config.load import SETTINGS_FILE, check_settings, load_settings, setting_line
@@ -172,7 +172,7 @@ def _deferred_work(root: Path, backlog: Path | None) -> Path:
     try:
         return deferred_work_path(root, backlog)
     except InputError:  # BMAD's own settings have a mistake.
-        return root / LEDGER_NAME
+        return root / DEFERRED_WORK_FILE
 
 
 def _stamp(path: Path) -> Stamp:

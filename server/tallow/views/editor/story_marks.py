@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.backlog.kinds import kind_of
+from tallow.backlog.formats import kind_of
 from tallow.backlog.model import Backlog, Status
 from tallow.budget.usage import Usage
 from tallow.config.models import Limits
@@ -68,7 +68,9 @@ class Lenses:
 
     def _starts(self) -> dict[str, Button]:
         if not self.is_current:
-            entries = open_entries(self.backlog) if kind_of(self.backlog.path) == "ledger" else []
+            entries = (
+                open_entries(self.backlog) if kind_of(self.backlog.path) == "deferred_work" else []
+            )
             return {each.key: Button("Sweep all open work", Sweep()) for each in entries}
         done = done_keys(self.backlog)
         return {

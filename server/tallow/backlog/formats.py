@@ -1,15 +1,26 @@
-"""What each format's module provides."""
+"""The backlog formats: which one a file has, and what each format's module provides."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from tallow.backlog.model import Backlog, Story
 from tallow.system.errors import Problem
 from tallow.system.files import BOM, line_ending
 
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
+Kind = Literal["board", "checklist", "deferred_work", "prd", "story_list"]
+"""Each is also the name of the module that reads it."""
+DEFERRED_WORK_FILE = "deferred-work.md"
+_ENDINGS: dict[Kind, tuple[str, ...]] = {
+    "deferred_work": (f".{DEFERRED_WORK_FILE}",),
+    "story_list": (".stories.yaml", ".stories.yml"),
+    "board": (".yaml", ".yml"),
+    "prd": (".json",),
+    "checklist": (".md", ".markdown", ".txt"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +51,7 @@ def lines_of(text: str) -> list[str]:
 
 
 def with_lines(text: str, changes: Mapping[int, list[str]]) -> str:
-    """Each line named (from 0) becomes the lines given, and every other byte stays."""
+    """Replace each numbered line (from 0) with the lines given. Every other byte stays."""
     parts = _LINE_END.split(text.removeprefix(BOM))
     for index, lines in changes.items():
         parts[2 * index] = line_ending(text).join(lines)
@@ -53,3 +64,10 @@ def with_word(text: str, at: tuple[int, int], old: str, new: str) -> str:
     index, column = at
     line = lines_of(text)[index]
     return with_lines(text, {index: [line[:column] + new + line[column + len(old) :]]})
+
+
+def kind_of(path: Path) -> Kind | None:
+    if not path.suffix:
+        return "checklist"
+    name = f".{path.name.lower()}"
+    return next((kind for kind, endings in _ENDINGS.items() if name.endswith(endings)), None)

@@ -1,15 +1,15 @@
-"""deferred-work.md as a backlog: each entry is a story, and is closed where it stands."""
+"""Treat deferred-work.md as a backlog: each entry is a story, and is closed where it stands."""
 
 import re
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from tallow.backlog.deferred import MAX_LEDGER_BYTES, as_text
+from tallow.backlog.deferrals import MAX_DEFERRED_WORK_BYTES, as_text
+from tallow.backlog.deferred_entries import LEAD, MARKER, STRUCK_START, Entry, content, entries
 from tallow.backlog.dependencies import Names
-from tallow.backlog.ledger_entries import LEAD, MARKER, STRUCK_START, Entry, content, entries
+from tallow.backlog.formats import Format, Row, lines_of, with_lines
 from tallow.backlog.model import Backlog, Status, Story
-from tallow.backlog.rows import Format, Row, lines_of, with_lines
 from tallow.system.errors import Problem
 from tallow.system.files import read_text, write_atomically
 
@@ -40,7 +40,7 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
 
 
 def write(path: Path, story: Story, status: str, note: str) -> None:
-    text = read_text(path, max_bytes=MAX_LEDGER_BYTES)
+    text = read_text(path, max_bytes=MAX_DEFERRED_WORK_BYTES)
     lines = lines_of(text)
     entry = next(entry for entry in entries(tuple(lines)) if entry.key == story.key)
     if status.lower().startswith("open"):
@@ -55,11 +55,11 @@ def write(path: Path, story: Story, status: str, note: str) -> None:
 FORMAT = Format(read, done="done", example=None, write=write)
 
 
-def hold_gated(backlog: Backlog, ledger_text: str) -> Backlog:
-    """An entry that is not done holds the stories in its gate, unless they are to close it."""
+def hold_gated(backlog: Backlog, deferred_text: str) -> Backlog:
+    """Hold each story named in an open entry's `gate`, unless that story is to close it."""
     names = Names(backlog.stories)
     gates: dict[str, list[Entry]] = {}
-    for entry in entries(tuple(lines_of(ledger_text))):
+    for entry in entries(tuple(lines_of(deferred_text))):
         if entry.shape != "prose" and entry.status is not Status.DONE and "gate" in entry.fields:
             for name in re.findall(r"\w(?:[\w.-]*\w)?", entry.fields["gate"].value):
                 for key in names.keys(name):

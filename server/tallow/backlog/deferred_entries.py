@@ -1,4 +1,4 @@
-"""The entries of deferred-work.md, in all the shapes that people and agents write."""
+"""Parse the entries of deferred-work.md, in all the shapes that people and agents write."""
 
 import re
 from collections.abc import Iterator
@@ -59,7 +59,7 @@ class Entry:
 
     @property
     def closing_sections(self) -> list[int]:
-        """The entry above is no section: a loose item may simply have been appended below it."""
+        """Return the lines of the headings above it that say "resolved", entries aside."""
         return [
             line
             for line, heading in self.sections.items()
@@ -93,7 +93,7 @@ def entries(lines: tuple[str, ...]) -> list[Entry]:
 
 
 def content(line: str) -> str:
-    """A heading or a bullet without its marks."""
+    """Return a heading or a bullet without its marks."""
     lead = LEAD.match(line)
     return line[lead.end() if lead else 0 :].strip()
 
@@ -134,7 +134,7 @@ def _lists_work(sections: dict[int, str]) -> bool:
 
 
 def _is_about_scope(sections: dict[int, str], above: dict[str, int]) -> bool:
-    """Other prose introduces the file, or a list of work."""
+    """Return whether prose here is an entry, not an introduction to the file or to a list."""
     return any(level != "h1" for level in above) and not any(
         map(_WORK_HEADING.match, sections.values())
     )

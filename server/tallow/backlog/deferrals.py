@@ -1,15 +1,14 @@
-"""The project's ledger of deferred work."""
+"""Find the project's deferred-work.md, and record Tallow's own deferrals in it."""
 
 import re
 from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, uses_bmad
-from tallow.backlog.kinds import LEDGER_NAME, kind_of
-from tallow.backlog.rows import lines_of
+from tallow.backlog.formats import DEFERRED_WORK_FILE, kind_of, lines_of
 from tallow.system.files import line_ending, read_text, write_atomically
 from tallow.system.text import one_line
 
-MAX_LEDGER_BYTES = 10_000_000
+MAX_DEFERRED_WORK_BYTES = 10_000_000
 _MAX_FIELD_LENGTH = 2_000
 _ORIGIN = re.compile(r"Tallow run \S+, story (.+)")
 _ANY_ID = re.compile(r"\bDW-(\d{1,9})\b")
@@ -17,34 +16,34 @@ _ENTRY_HEADING = re.compile(r"\ufeff?#+ +(DW-\d+)\b")
 
 
 def deferred_work_path(root: Path, backlog_path: Path | None) -> Path:
-    """The ledger that the project has, or else where one belongs."""
+    """Return the project's deferred-work.md, or else where one belongs."""
     kind = backlog_path and kind_of(backlog_path)
-    if backlog_path and kind == "ledger":
+    if backlog_path and kind == "deferred_work":
         return backlog_path
     beside = backlog_path.parent if backlog_path else None
     bmad = bmad_folders(root).implementation
     usual = beside if beside and kind == "board" else bmad if uses_bmad(root) else root
     folders = (beside, bmad, root, root / "docs/sprint-artifacts", root / "docs")
-    paths = (folder / LEDGER_NAME for folder in folders if folder)
-    return next(filter(Path.exists, paths), usual / LEDGER_NAME)
+    paths = (folder / DEFERRED_WORK_FILE for folder in folders if folder)
+    return next(filter(Path.exists, paths), usual / DEFERRED_WORK_FILE)
 
 
 def entries_about(path: Path, backlog_name: str, key: str) -> list[str]:
-    """The keys of the entries that Tallow wrote when it deferred this story."""
+    """Return the keys of the entries that Tallow wrote when it deferred this story."""
     origins = deferred_stories(path, backlog_name)
     return [entry for entry, story in origins.items() if story == _field(key)]
 
 
 def deferred_stories(path: Path, backlog_name: str) -> dict[str, str]:
-    """For each entry that Tallow wrote about a story of this backlog, that story's key."""
+    """Map each entry that Tallow wrote about a story of this backlog to that story's key."""
     if not path.exists():
         return {}
-    from tallow.backlog.ledger_entries import entries  # Its Markdown parser is slow to load.
+    from tallow.backlog.deferred_entries import entries
 
     location = re.compile(rf"{re.escape(_field(backlog_name))}(?::\d+)?")
     return {
         entry.key: origin[1]
-        for entry in entries(tuple(lines_of(read_text(path, max_bytes=MAX_LEDGER_BYTES))))
+        for entry in entries(tuple(lines_of(read_text(path, max_bytes=MAX_DEFERRED_WORK_BYTES))))
         if {"origin", "location"} <= entry.fields.keys()
         and location.fullmatch(entry.fields["location"].value)
         and (origin := _ORIGIN.fullmatch(entry.fields["origin"].value))
@@ -55,7 +54,7 @@ def append_deferred(
     path: Path, *, title: str, origin: str, location: str, reason: str, saved_ref: str | None
 ) -> str:
     """Add an open entry and return its id, or that of the entry with this origin, if any."""
-    text = read_text(path, max_bytes=MAX_LEDGER_BYTES) if path.exists() else ""
+    text = read_text(path, max_bytes=MAX_DEFERRED_WORK_BYTES) if path.exists() else ""
     origin_line = f"origin: {_field(origin)}".rstrip()
     if existing := _entry_with(origin_line, text):
         return existing
@@ -88,10 +87,10 @@ def _entry_with(field_line: str, text: str) -> str | None:
 
 
 def _field(value: str) -> str:
-    """Fields and headings start in column 1, so a value without line ends cannot forge one."""
+    """Return the value on one line, so that it cannot forge another field or a heading."""
     return one_line(value, _MAX_FIELD_LENGTH)
 
 
 def as_text(value: str) -> str:
-    """A model's words, with no HTML, link or image left active."""
+    """Return a model's words with no HTML, link or image left active."""
     return re.sub(r"[\\<\[]", r"\\\g<0>", _field(value))
