@@ -44,6 +44,7 @@ from tallow.views.editor.project_view import offers_to_raise
 
 if TYPE_CHECKING:
     from tallow.night.edits.staging import Proposal
+    from tallow.views.editor.story_texts import Text
     from tallow.views.review import Review
 
     Result = Notice | Review | Question | Text | Path
