@@ -101,6 +101,63 @@ def test_anthropic_gets_at_most_four_cache_marks_and_no_blank_block(api):
     assert [block["text"] for block in blocks if "cache_control" in block] == list("abcf")
 
 
+@pytest.mark.parametrize("suffix", ["", "/", "/v1"])
+def test_anthropic_is_found_by_its_variable_and_gets_only_the_named_key(api, monkeypatch, suffix):
+    server = api.open("anthropic", {"text": "ok"}).provider
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{server.url}/gateway{suffix}")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "another-key")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "another-token")
+    api.open("anthropic", {}, base_url=None).ask()
+    [sent] = api.sent()
+    assert sent["path"] == "/gateway/v1/messages"
+    assert sent["headers"]["authorization"] == f"Bearer {KEY}"
+    assert sent["headers"]["anthropic-version"] == "2026-10-21"
+    assert sent["headers"]["accept"] == sent["headers"]["content-type"] == "application/json"
+    assert "another" not in str(sent)
+
+
+def test_only_anthropic_gets_the_custom_headers_which_override_its_own(api, monkeypatch):
+    lines = ["X-Team: a:b", "no header", " x-api-key : k\r", "Anthropic-Version: 1", "X-Name: Zoë"]
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", "\n".join(lines))
+    api.open("anthropic", {"text": "ok"}).ask()
+    api.open("openai", {"text": "ok"}).ask()
+    anthropic, openai = (sent["headers"] for sent in api.sent())
+    wanted = {"x-team": "a:b", "x-api-key": "k", "anthropic-version": "1"}
+    assert wanted.items() <= anthropic.items()
+    assert not wanted.keys() & openai.keys()
+
+
+def test_anthropic_follows_a_redirect_and_keeps_the_key_from_another_server(api):
+    target = api.open("anthropic", {"text": "moved"}).provider
+    moved = {"error": {"status": 307, "headers": {"location": f"{target.url}/v1/messages"}}}
+    assert api.open("anthropic", moved).ask().text == "moved"
+    assert ["authorization" in sent["headers"] for sent in api.sent()] == [True, False]
+    assert "Check `name` and `base_url`" in str(api.open("openai", moved).failure())
+
+
+@each_api
+def test_the_proxy_in_the_environment_is_used(api, monkeypatch, backend):
+    monkeypatch.setenv("http_proxy", api.open(backend, {"text": "by proxy"}).provider.url)
+    monkeypatch.setenv("no_proxy", "")
+    assert api.open(backend, {"text": "direct"}).ask().text == "by proxy"
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    assert api.open(backend, {"text": "direct"}).ask().text == "direct"
+
+
+@each_api
+def test_a_connection_is_kept_alive_while_it_waits(api, monkeypatch, backend):
+    kept_alive, close = [], socket.socket.close
+
+    def note_and_close(connection):
+        if connection.fileno() >= 0:
+            kept_alive.append(connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE))
+        close(connection)
+
+    monkeypatch.setattr(socket.socket, "close", note_and_close)
+    api.open(backend, {"text": "ok"}).ask()
+    assert any(kept_alive)
+
+
 @each_api
 def test_a_reply_without_usage_is_estimated(api, backend):
     [request] = api.open(backend, {"text": "ok", "body": {"usage": None}}).ask().requests
@@ -123,7 +180,7 @@ def test_a_truncated_reply_is_an_answer_unless_it_is_empty(api, backend):
 
 
 @each_api
-def test_only_passing_refusals_are_retryable_and_the_sdk_retries_none(api, backend):
+def test_only_passing_refusals_are_retryable_and_the_client_retries_none(api, backend):
     refusal = {"message": f"Not with {KEY}\x1b[2J", "headers": {"Retry-After": "7"}}
     api.open(backend, {"error": refusal})
     lasting, passing = [400, 401, 403, 404], [408, 409, 429, 500, 529]

@@ -61,6 +61,6 @@ def test_local_backends_need_no_key(tmp_path, model):
     assert why_unusable(stored(model), "optimizer", tmp_path) is None
 
 
-def test_choosing_imports_no_sdk():
-    code = "import sys, tallow.models.choose; print({'openai', 'anthropic'} & set(sys.modules))"
+def test_choosing_imports_no_http_client():
+    code = "import sys, tallow.models.choose; print({'httpx2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tallow.models import retry
+from tallow.models import contract
 from tallow.models.contract import AnswerPending, ModelError
 
 
@@ -32,7 +32,7 @@ def play(errors, cancelled):
         return "answer"
 
     try:
-        return retry.with_retries(attempt, cancelled)
+        return contract.with_retries(attempt, cancelled)
     except (ModelError, AnswerPending) as error:
         return error
 
@@ -40,7 +40,13 @@ def play(errors, cancelled):
 def test_passing_failures_are_retried_after_the_wait_that_was_asked_for():
     cancelled = Cancellation()
     assert play([busy(), busy(30)], cancelled) == "answer"
-    assert cancelled.waits == [0, 30]
+    assert cancelled.waits == pytest.approx([0.15, 30.25], abs=0.051)
+
+
+def test_the_waits_double_up_to_a_limit_and_the_tries_are_counted():
+    cancelled, errors = Cancellation(), [busy() for _ in range(12)]
+    assert play(errors, cancelled) is errors[contract.MAX_TRIES - 1]
+    assert cancelled.waits == pytest.approx([0.15, 0.25, 0.45, 0.85, 1.65, *[2.5] * 4], abs=0.051)
 
 
 @pytest.mark.parametrize("error", [ModelError("401"), AnswerPending()])
@@ -58,6 +64,6 @@ def test_a_cancellation_ends_the_wait_and_the_tries():
 
 
 def test_the_last_error_is_raised_when_patience_runs_out(monkeypatch):
-    monkeypatch.setattr(retry, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(contract, "PATIENCE_SECONDS", 0)
     errors = [busy() for _ in range(5)]
-    assert play(errors, Cancellation()) is errors[retry.MIN_TRIES - 1]
+    assert play(errors, Cancellation()) is errors[contract.MIN_TRIES - 1]

@@ -1,1 +1,1 @@
-"""One completion: from an API, an agent CLI, a person or the mock."""
+"""Get one completion from an API, an agent CLI, a person or the mock."""

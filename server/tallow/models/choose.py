@@ -1,4 +1,4 @@
-"""From the settings to a model. Only `open_model` imports the HTTP client, which is slow."""
+"""Choose a night's models from the settings."""
 
 from pathlib import Path
 from typing import Literal
@@ -22,17 +22,16 @@ SHARED_ACROSS_BACKENDS = {"max_output_tokens", "timeout_s"}
 def open_model(
     settings: Settings, role: Role, *, root: Path, run_folder: Path, held_locks: tuple[int, ...]
 ) -> Model:
-    """Call `why_unusable` first."""
+    """Return the role's model, which `why_unusable` should have checked first.
+
+    The HTTP client is slow to import, so it is loaded only for a model that needs it.
+    """
     model = model_settings(settings, role)
     match model.backend:
-        case "openai" | "azure":
-            from tallow.models.openai_chat import OpenAIChat
+        case backend if backend in endpoint.PROVIDERS:
+            from tallow.models.api import open_api
 
-            return OpenAIChat(model)
-        case "anthropic":
-            from tallow.models.anthropic_messages import AnthropicMessages
-
-            return AnthropicMessages(model)
+            return open_api(model)
         case "handoff":
             return Handoff(run_folder, model.name or "")
         case "mock":
@@ -41,7 +40,7 @@ def open_model(
 
 
 def model_settings(settings: Settings, role: Role) -> night.Model:
-    """The role's table, with its backend and all that it inherits filled in."""
+    """Return the role's settings, with its backend and all that it inherits filled in."""
     target = settings.night.model
     if target.backend is None:
         name = target.name or settings.agent.model
@@ -55,7 +54,7 @@ def model_settings(settings: Settings, role: Role) -> night.Model:
 
 
 def why_unusable(settings: Settings, role: Role, root: Path) -> str | None:
-    """What a person has to set or install first. Spends nothing."""
+    """Return what a person has to set or install first, or None. No model is called."""
     model = model_settings(settings, role)
     if model.backend in endpoint.PROVIDERS:
         return endpoint.why_unusable(model, TABLES[role])
@@ -70,11 +69,11 @@ def why_unusable(settings: Settings, role: Role, root: Path) -> str | None:
 
 
 def bounds_output(settings: Settings, role: Role) -> bool:
-    """Whether a call's cost has a known ceiling. The mock's is nothing."""
+    """Return whether a call's cost has a known upper limit."""
     return model_settings(settings, role).backend in (*endpoint.PROVIDERS, "mock")
 
 
 def _agent(settings: Settings, model: night.Model) -> Agent:
-    """With no tools there is nothing to sandbox."""
+    """Return the agent settings for one question. It gets no tools, so it needs no sandbox."""
     agent = settings.agent if model.backend == settings.agent.name else Agent()
     return agent.model_copy(update={"name": model.backend, "model": model.name, "sandbox": False})

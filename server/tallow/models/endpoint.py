@@ -1,4 +1,4 @@
-"""Where an API is, and the key to it."""
+"""The address and the key of a model API, from the settings and the environment."""
 
 import ipaddress
 import os
@@ -34,13 +34,13 @@ class Endpoint:
         self.url_variable = (
             provider.url_variable if url not in (model.base_url, provider.url) else None
         )
-        """Set if the address came from the environment."""
+        """This is the variable that gave the address, if one did."""
         self.key_variable = model.api_key_env or provider.key_variable
         self.key = os.environ.get(self.key_variable, "").strip()
 
     @property
     def host(self) -> str:
-        """Empty if the URL is not one that can be called."""
+        """Return the host's name, or "" if the URL cannot be called."""
         try:
             parts = urlsplit(self.url)
             is_web = parts.scheme in ("http", "https") and parts.port != 0

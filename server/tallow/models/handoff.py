@@ -1,4 +1,4 @@
-"""A person carries each prompt to a model, and saves the answer in a file."""
+"""The handoff backend: a person carries each prompt to a model, and saves the answer in a file."""
 
 import json
 import re
@@ -70,7 +70,7 @@ def write_prompts(run_folder: Path, pending: Mapping[str, Prompt]) -> Path:
 
 
 def clear_prompts(run_folder: Path) -> None:
-    """The answers stay: they are a person's work."""
+    """Remove the lists of prompts. The answers stay, since they are a person's work."""
     for name in (PROMPTS, PENDING):
         (run_folder / name).unlink(missing_ok=True)
 

@@ -1,4 +1,4 @@
-"""A free stand-in that can learn one thing: to say what a failed check asked for."""
+"""The mock backend, which is free and learns one thing: to say what a failed check asked for."""
 
 import html
 import json
@@ -30,7 +30,7 @@ class Mock:
 
 
 def _attempt(system: str) -> str:
-    """Says what the learned rules quote, or the whole of a rule that quotes nothing."""
+    """Return the phrases that the learned rules quote, or the whole of a rule that quotes none."""
     lines = "\n".join(LEARNED.findall(system)).splitlines()
     rules = [line.removeprefix("- ") for line in lines if line.startswith("- ")]
     wanted = [rule for rule in rules if not PROHIBITION.search(QUOTED.sub("", rule))]
@@ -39,7 +39,7 @@ def _attempt(system: str) -> str:
 
 
 def _judge(text: str) -> dict[str, object]:
-    """The share of the rubric's quoted phrases, or else of its longer words, in the answer."""
+    """Score an answer by how many of the rubric's quoted phrases, or else long words, it has."""
     rubric = "".join(_tagged("rubric", text)[-1:]).casefold()
     answer = "".join(_tagged("answer", text)[-1:]).casefold()
     wanted = dict.fromkeys(QUOTED.findall(rubric) or re.findall(r"\w{4,}", rubric))
@@ -51,7 +51,7 @@ def _judge(text: str) -> dict[str, object]:
 
 
 def _edits(user: str) -> list[dict[str, str]]:
-    """Each distinct reason for a failure becomes a rule."""
+    """Return an edit that adds each distinct reason for a failure as a rule."""
     lines = [" ".join(why.split()) for why in _tagged("why", user)]
     reasons = dict.fromkeys(reason for line in lines for reason in NEXT_DEMAND.split(line))
     return [

@@ -14,8 +14,7 @@ from tallow.budget.usage import Usage
 from tallow.config.night import Night
 from tallow.meter.halt import Halt
 from tallow.models.choose import Role
-from tallow.models.contract import AnswerPending, Model, ModelError, Prompt
-from tallow.models.retry import with_retries
+from tallow.models.contract import AnswerPending, Model, ModelError, Prompt, with_retries
 from tallow.night.account import (
     Account,
     DoesNotFit,
