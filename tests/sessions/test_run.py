@@ -1,3 +1,4 @@
+import itertools
 import shutil
 import sys
 import time
@@ -146,6 +147,25 @@ def test_any_output_puts_off_a_stall(tmp_path, monkeypatch):
             stderr.write(".")
 
     assert run_session(spec, Recorder(when=print_a_dot_an_hour)).outcome is Outcome.COMPLETED
+
+
+def test_after_its_grace_an_agent_is_ended_once_the_reply_in_flight_is_counted(
+    tmp_path, monkeypatch
+):
+    text = f"until [ -e ../answered ]; do sleep .02; done; {SPEND}; sleep 600"
+    clock, looks = [0], itertools.count()
+    monkeypatch.setattr("tallow.system.deadline.time", SimpleNamespace(monotonic=lambda: clock[0]))
+
+    def pass_the_grace_and_then_answer(_):
+        look = next(looks)
+        clock[0] = 61 * (look > 0)
+        if look == 3:
+            (tmp_path / "answered").touch()
+        return True
+
+    recorder = Recorder(Order.WRAP_UP, when=pass_the_grace_and_then_answer)
+    result = run_session(script(tmp_path, text, grace_seconds=60), recorder)
+    assert (result.outcome, recorder.total) == (Outcome.OVER_BUDGET, Usage(10, 2))
 
 
 def test_finishing_within_the_grace_is_completing(tmp_path):

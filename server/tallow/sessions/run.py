@@ -29,6 +29,7 @@ ADAPTERS: dict[str, type[Adapter]] = {
 }
 LOOK_INTERVAL_SECONDS = 0.02
 STOPPED = SessionResult(Outcome.STOPPED, cause="The session was stopped.")
+_REPLY_SECONDS = 10
 RETRY_WAITS_SECONDS = (2, 4, 8)
 CARRY_ON = "A passing error cut you off. Carry on with the task."
 
@@ -132,7 +133,7 @@ def _supervise(
     """The agent's exit code, or the reason to end it. None: it stalled."""
     spec = launch.spec
     stall, printed_bytes = Deadline(spec.stall_seconds), 0
-    grace = None
+    grace = last_moment = None
     while True:
         requests = adapter.look(finished=False)
         tally.record(requests)
@@ -147,9 +148,11 @@ def _supervise(
             grace = None
         elif grace is None:
             grace = Deadline(spec.grace_seconds)
+            last_moment = Deadline(spec.grace_seconds + min(spec.grace_seconds, _REPLY_SECONDS))
             if spec.grace_seconds:
                 adapter.ask_to_wrap_up()
-        if grace and grace.passed():
+        # A request in flight is billed and never logged, so the end waits briefly for its reply.
+        if grace and last_moment and (grace if requests else last_moment).passed():
             cause = "The session passed max_tokens_per_session and was ended."
             return SessionResult(Outcome.OVER_BUDGET, cause=cause)
         if timeout and timeout.passed():
