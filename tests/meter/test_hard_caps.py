@@ -8,8 +8,9 @@ import pytest
 
 from tallow.budget.usage import Request, Usage
 from tallow.meter import unrecorded
+from tallow.meter.budget_status import Spender, measure
+from tallow.meter.caps import RUN_CAP
 from tallow.meter.halt import due_halt
-from tallow.meter.hard_caps import run_budget
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.store import sessions
@@ -37,7 +38,7 @@ def set_clock(monkeypatch):
         def now(cls, tz=None):
             return datetime.fromtimestamp(time.time(), tz)
 
-    monkeypatch.setattr("tallow.store.totals.datetime", Clock)
+    monkeypatch.setattr("tallow.store.spend.datetime", Clock)
     return lambda hours: monkeypatch.setattr(time, "time", lambda: midnight + hours * HOUR)
 
 
@@ -88,7 +89,7 @@ def test_a_request_that_is_partly_stored_counts_once():
         run_id, session_id = start(store)
         record_usage(store, session_id, [sighting(1)])
         forget = unrecorded.add(sessions.get(store, session_id), [sighting(5), sighting(20)])
-        budget = run_budget(store, run_id, settings_in_force(store, run_id).limits)
+        budget = measure(store, RUN_CAP, Spender(run_id), settings_in_force(store, run_id).limits)
         forget()
     assert budget.usage == Usage(input=100, output=20)
 

@@ -7,14 +7,15 @@ import pytest
 
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
-from tallow.meter.hard_caps import day_budget
+from tallow.meter.budget_status import Spender, measure
+from tallow.meter.caps import DAY_CAP
 from tallow.meter.index import Indexer, stamped
 from tallow.meter.own_sessions import live_sessions
 from tallow.meter.record import record_usage
 from tallow.meter.watcher import Watcher
 from tallow.store import journal, ledger, runs, sessions
 from tallow.store.database import Store
-from tallow.store.tallies import Scope, tallies
+from tallow.store.spend import BY_DAY, of_all_projects, query
 from tallow.transcripts import scan
 from tallow.transcripts.logs import Logs
 from tests.support.logs import append, lines
@@ -29,7 +30,7 @@ def store():
 
 
 def spent(store):
-    return sum(tally.usage.raw for tally in tallies(store, None, ""))
+    return sum(each.usage.raw for each in query(store, of_all_projects(""), BY_DAY))
 
 
 def index(store):
@@ -107,7 +108,7 @@ def test_a_runs_request_is_the_runs_whoever_reads_it_first(store, indexer_is_fir
     record_usage(store, session_id, [Request("claude", "a", Usage(100))])
     assert index(store) == (1100, 0)
     assert sessions.get(store, session_id).usage == Usage(100)
-    assert day_budget(store, Limits()).weighted == 100
+    assert measure(store, DAY_CAP, Spender(), Limits()).weighted == 100
     assert [event.kind for event in journal.of_run(store, run_id)] == ["token-budget-exceeded"]
 
 
@@ -118,7 +119,7 @@ def test_what_a_run_has_yet_to_count_is_not_shown_as_the_users(store):
     spend("/p", "a", session="chosen-by-the-agent")
     spend("/p", "b")
     index(store)
-    live = live_sessions(store, Scope(PROJECT_ID, Path("/p")), Limits())
+    live = live_sessions(store, PROJECT_ID, Path("/p"), Limits())
     assert [each.session.agents_id for each in live] == ["mine"]
 
 

@@ -4,7 +4,9 @@ import pytest
 from tallow.budget.usage import ModelUsage, Request, Usage
 from tallow.config.load import check_settings
 from tallow.config.models import Price, Settings
-from tallow.meter.dollar_caps import run_dollars
+from tallow.meter.budget_status import Spender
+from tallow.meter.caps import RUN_CAP
+from tallow.meter.halt import dollars_spent
 from tallow.meter.prices import dollars
 from tallow.store import ledger
 from tallow.store.database import Store
@@ -30,7 +32,7 @@ def test_a_run_is_priced_as_the_library_prices_each_request_long_prompts_include
         session_id = add_session(store, run_id := add_run(store))
         for number, usage in enumerate(requests):
             ledger.record(store, session_id, Request("t", str(number), usage, f"vendor/{model}"))
-        spent = run_dollars(store, run_id, Settings())
+        spent = dollars_spent(store, RUN_CAP, Spender(run_id), Settings())
     assert spent.usd == pytest.approx(sum(by_the_library(model, usage) for usage in requests))
 
 

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
-from tallow.meter.budget_status import BudgetStatus
-from tallow.meter.record import record_usage, story_warning
+from tallow.meter.caps import STORY_CAP
+from tallow.meter.record import record_usage
 from tallow.store import journal, runs, sessions
 from tallow.store.database import Store, StoreError
 from tests.support.stored import add_run, add_session, settings_json
@@ -148,7 +149,7 @@ def test_seeing_a_request_again_keeps_each_counters_maximum(sightings):
 
 
 def test_the_story_caps_setting_and_warning_say_advisory_and_name_a_cap_that_stops():
-    warning = story_warning(BudgetStatus(Usage(2), 0.1, 1, False))
+    warning = STORY_CAP.warning(BudgetStatus(Usage(2), 0.1, 1, False), Limits())
     for text in (warning, Limits.model_fields["max_tokens_per_story"].description):
         assert "advisory" in text.lower()
         assert "max_tokens_per_run" in text

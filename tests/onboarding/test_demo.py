@@ -6,7 +6,9 @@ import pytest
 
 from tallow.backlog.files import read_backlog
 from tallow.config.models import Settings
-from tallow.meter.dollar_caps import day_dollars
+from tallow.meter.budget_status import Spender
+from tallow.meter.caps import DAY_CAP
+from tallow.meter.halt import dollars_spent
 from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
 from tallow.onboarding.demo_agent import RULE, UNHURRIED
 from tallow.store.database import Store
@@ -60,7 +62,7 @@ def assert_counted_in_the_demo_alone(root, made_up_tokens):
     day = next(cap for cap in document("budget")["caps"] if cap["limit"] == "max_tokens_per_day")
     assert day["usage"]["raw"] == 0
     with Store() as store:
-        assert not day_dollars(store, Settings()).unpriced
+        assert not dollars_spent(store, DAY_CAP, Spender(), Settings()).unpriced
 
 
 def test_the_default_folder_is_a_clean_temporary_repository(tmp_path, monkeypatch):

@@ -8,9 +8,10 @@ import pytest
 
 from tallow.meter.in_force import settings_in_force
 from tallow.night.edits.staging import pending
-from tallow.store import journal, nights, runs, totals
+from tallow.store import journal, nights, runs
 from tallow.store.database import Store
 from tallow.store.migrations import MIGRATIONS
+from tallow.store.spend import BY_PRICE, of_run, query
 from tallow.views.documents import status_document
 from tallow.views.run import view_run
 from tests.support.night_world import RULES
@@ -37,7 +38,7 @@ def test_a_night_and_a_paused_story_run_open_whole(dump, tmp_path):
             ("done", 890, False),
             ("escalated", -685, True),
         ]
-        assert sum(spend.usage.raw for spend in totals.of_run(store, run.id)) == 8_095
+        assert sum(each.usage.raw for each in query(store, of_run(run.id), BY_PRICE)) == 8_095
         assert status["questions"] == [{"key": "T002", "question": "which port?", "answer": None}]
         assert settings_in_force(store, night.id).limits.max_tokens_per_night == 1_200
         assert [past.candidate_score for past in nights.history(store, project_id)] == [0.5]

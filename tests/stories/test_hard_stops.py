@@ -4,7 +4,8 @@ import pytest
 
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
-from tallow.meter.hard_caps import day_budget
+from tallow.meter.budget_status import Spender, measure
+from tallow.meter.caps import DAY_CAP
 from tallow.store import ledger
 from tallow.store.database import Store
 from tests.support.project import SampleProject
@@ -43,7 +44,7 @@ def test_the_day_begins_at_local_midnight(monkeypatch, request):
         session_id = add_session(store, add_run(store))
         for tokens, moment in ((1, midnight - 1), (20, midnight)):
             ledger.record(store, session_id, Request("t", str(tokens), Usage(tokens), "", moment))
-        assert day_budget(store, Limits()).weighted == 20
+        assert measure(store, DAY_CAP, Spender(), Limits()).weighted == 20
 
 
 def test_a_silent_session_is_ended(project):

@@ -3,9 +3,9 @@
 import time
 from dataclasses import replace
 
+from tallow.budget.caps import BudgetStatus
 from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_document, print_table, say, say_labelled, say_line, styled
-from tallow.meter.budget_status import BudgetStatus
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
 from tallow.store.runs import State

@@ -3,7 +3,7 @@
 from tallow.cli.output import Cell, print_table, say
 from tallow.system.text import listing, one_line
 from tallow.views.numbers import short_count
-from tallow.views.usage import Spend, UsageReport
+from tallow.views.usage import UsageReport, UsageRow
 
 _FIGURES = ("Input", "Output", "Cache read", "Cache write", "Weighted", "List price")
 _BAR_CELLS = 12
@@ -36,12 +36,12 @@ def print_omissions(report: UsageReport) -> None:
         say(f"Cannot read {path}: {cause}", "yellow", stderr=True)
 
 
-def _figures(spend: Spend) -> list[str]:
+def _figures(spend: UsageRow) -> list[str]:
     usage, budget = spend.budget.usage, spend.budget
     counters = map(short_count, (usage.input, usage.output, usage.cache_read, usage.cache_write))
     return [*counters, f"{'~' * budget.estimated}{budget.weighted:,}", str(spend.dollars)]
 
 
-def _bar(spend: Spend, most_tokens: int) -> Cell:
+def _bar(spend: UsageRow, most_tokens: int) -> Cell:
     whole, eighths = divmod(-(-8 * _BAR_CELLS * spend.budget.weighted // max(most_tokens, 1)), 8)
     return "█" * whole + " ▏▎▍▌▋▊▉"[eighths], "cyan"

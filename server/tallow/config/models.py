@@ -150,10 +150,6 @@ class Limits(Table):
         description="Keep the machine from going to sleep by itself while a run is live.",
     )
 
-    @property
-    def session_cap(self) -> int:
-        return 0 if self.session_budget_mode == "off" else self.max_tokens_per_session
-
 
 class Stories(Table):
     backlog: Text | None = Field(

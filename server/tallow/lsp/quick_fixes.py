@@ -14,7 +14,7 @@ from tallow.lsp.watch import Watch
 from tallow.system.errors import InputError
 from tallow.system.files import BOM
 from tallow.views.editor.project_view import Finding
-from tallow.views.quick_fixes import QuickFix
+from tallow.views.editor.quick_fixes import QuickFix
 
 
 def register_quick_fixes(server: LanguageServer, watch: Watch) -> None:

@@ -1,102 +1,128 @@
-"""Where a story or a session stands against its cap."""
-
-from __future__ import annotations
+"""Measure spend against a cap. The settings' models are slow to load, so this does without them."""
 
 import json
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import NamedTuple
 
-from tallow.budget import caps
-from tallow.budget.usage import Usage
-from tallow.store import runs, sessions
+from tallow.budget.caps import BudgetStatus, is_higher
+from tallow.budget.usage import ModelUsage
+from tallow.meter import unrecorded
+from tallow.meter.caps import NIGHT_CAP, STORY_CAP, Cap, CapSettings, Effect, Per
+from tallow.store import latches, runs, sessions, spend, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.store.stories import StoredStory
 
-if TYPE_CHECKING:
-    from tallow.config.models import Limits
+
+class Spender(NamedTuple):
+    """Who is spending. A cap takes from it the story, session or run that its scope names."""
+
+    run_id: str = ""
+    story: StoredStory | None = None
+    session_id: str = ""
 
 
-@dataclass(frozen=True)
-class BudgetStatus:
-    usage: Usage
-    cache_read_weight: float
-    cap: int
-    estimated: bool
-
-    @property
-    def weighted(self) -> int:
-        return self.usage.weighted(self.cache_read_weight)
-
-    @property
-    def is_over(self) -> bool:
-        return caps.is_over(self.weighted, self.cap)
-
-    @property
-    def is_reached(self) -> bool:
-        """The test for stops: with spend equal to the cap, nothing more may be spent."""
-        return 0 < self.cap <= self.weighted
-
-    @property
-    def headroom(self) -> int | None:
-        return caps.headroom(self.weighted, self.cap)
-
-    def plus(self, usage: Usage) -> BudgetStatus:
-        return replace(self, usage=self.usage + usage)
-
-    def as_json(self) -> dict[str, int]:
-        usage = self.usage
-        return {
-            "input": usage.input,
-            "output": usage.output,
-            "cache_read": usage.cache_read,
-            "cache_write": usage.cache_write,
-            "raw": usage.raw,
-            "weighted": self.weighted,
-        }
-
-    def __str__(self) -> str:
-        cap = f" of {self.cap:,}" if self.cap else ""
-        estimate = ", partly estimated" if self.estimated else ""
-        return f"{self.weighted:,}{cap} weighted tokens ({self.usage.raw:,} raw{estimate})"
+def spender_of(store: Store, session: Session) -> Spender:
+    story = stories.get(store, session.story_id) if session.story_id else None
+    return Spender(session.run_id, story, session.id)
 
 
-@dataclass(frozen=True)
-class StoryLimits:
-    max_tokens_per_story: int
-    cache_read_weight: float
-
-
-def story_limits(store: Store, run_id: str) -> StoryLimits:
-    """Those in force, read without the settings' models, which are slow to build."""
-    limits = json.loads(runs.get(store, run_id).settings_json)["limits"]
-    return StoryLimits(limits["max_tokens_per_story"], limits["cache_read_weight"])
-
-
-def budget_status_of(
-    spenders: list[Session], cache_read_weight: float, cap: int = 0
+def measure(
+    store: Store, cap: Cap, spender: Spender, limits: CapSettings, *, with_unrecorded: bool = False
 ) -> BudgetStatus:
+    """Return the spend against a token cap. A hard cap always counts what is not yet stored."""
+    scope, includes = _counted(store, cap, spender)
+    stored = spend.total(store, scope)
+    usage = stored.usage
+    if with_unrecorded or cap.effect is Effect.PAUSE:
+        usage = sum((each.usage for each in unrecorded.by_model(store, includes)), usage)
+    cap_tokens = int(cap_in_force(store, cap, spender, limits))
+    return BudgetStatus(usage, limits.cache_read_weight, cap_tokens, bool(stored.estimated))
+
+
+def usage_by_price(store: Store, cap: Cap, spender: Spender) -> list[ModelUsage]:
+    """Return all that a dollar cap counts, stored or not, split so that it can be priced."""
+    scope, includes = _counted(store, cap, spender)
+    stored = [each.model_usage for each in spend.query(store, scope, spend.BY_PRICE)]
+    return stored + unrecorded.by_model(store, includes)
+
+
+def cap_in_force(store: Store, cap: Cap, spender: Spender, limits: CapSettings) -> float:
+    """Return the cap's setting, or what a person put in its place for this story, run or day."""
+    if cap.scope is Per.STORY:
+        return story_cap(spender.story.raised_cap if spender.story else None, cap.amount(limits))
+    if cap.scope is Per.SESSION:
+        return cap.amount(limits)
+    return latches.raised_cap(store, subject(store, cap, spender), cap.setting, cap.amount(limits))
+
+
+def set_cap_for_now(store: Store, cap: Cap, run_id: str, limits: CapSettings, tokens: int) -> None:
+    """Replace the cap for this run alone or, if it is a day's cap, for today alone."""
+    name = subject(store, cap, Spender(run_id))
+    latches.raise_cap(store, name, cap.setting, instead_of=cap.amount(limits), cap=tokens)
+
+
+def subject(store: Store, cap: Cap, spender: Spender) -> str:
+    """Return the name under which this spender's latch and raised cap are stored."""
+    match cap.scope:
+        case Per.STORY:
+            return str(spender.story.id if spender.story else "")
+        case Per.SESSION:
+            return spender.session_id
+        case Per.NIGHT | Per.RUN:
+            return spender.run_id
+        case Per.DAY:
+            return spend.today(store).isoformat()
+
+
+def _counted(store: Store, cap: Cap, spender: Spender) -> tuple[spend.Scope, unrecorded.Includes]:
+    """Return which spend the cap counts, among the stored requests and among the unrecorded."""
+    match cap.scope:
+        case Per.STORY:
+            story_id = spender.story.id if spender.story else None
+            return spend.of_story(story_id), lambda each: each.story_id == story_id
+        case Per.SESSION:
+            return spend.of_session(spender.session_id), lambda each: each.id == spender.session_id
+        case Per.NIGHT | Per.RUN:
+            return spend.of_run(spender.run_id), lambda each: each.run_id == spender.run_id
+        case Per.DAY:
+            return spend.of_day(spend.today(store)), lambda _: True
+
+
+def story_budget(store: Store, story: StoredStory, limits: CapSettings) -> BudgetStatus:
+    """Return what all of the story's sessions, in every run, have spent against its cap."""
+    return measure(store, STORY_CAP, Spender(story=story), limits)
+
+
+def story_cap(raised_cap: int | None, setting: float) -> int:
+    """Return the higher of the setting and the cap that was raised for one story."""
+    cap = int(setting)
+    return raised_cap if raised_cap is not None and is_higher(raised_cap, cap) else cap
+
+
+def night_budget(store: Store, run_id: str) -> BudgetStatus:
+    return measure(store, NIGHT_CAP, Spender(run_id), stored_limits(store, run_id))
+
+
+def budget_status_of(spenders: Sequence[Session], cache_read_weight: float) -> BudgetStatus:
+    """Return what these sessions have spent, with no cap."""
     estimated = any(session.estimated for session in spenders)
-    return BudgetStatus(sessions.total_usage(spenders), cache_read_weight, cap, estimated)
+    return BudgetStatus(sessions.total_usage(spenders), cache_read_weight, 0, estimated)
 
 
-def budget_status_of_run(
-    store: Store, run_id: str, cache_read_weight: float, cap: int = 0
-) -> BudgetStatus:
-    usage, estimated = sessions.spent_in_run(store, run_id)
-    return BudgetStatus(usage, cache_read_weight, cap, estimated)
+def budget_status_of_run(store: Store, run_id: str, cache_read_weight: float) -> BudgetStatus:
+    """Return what the run has spent, with no cap."""
+    spent = spend.total(store, spend.of_run(run_id))
+    return BudgetStatus(spent.usage, cache_read_weight, 0, bool(spent.estimated))
 
 
-def story_budget(store: Store, story: StoredStory, limits: Limits | StoryLimits) -> BudgetStatus:
-    """Over all of the story's sessions, in every run."""
-    cap = story_cap(story.raised_cap, limits)
-    return budget_status_of(sessions.of_story(store, story.id), limits.cache_read_weight, cap)
+def stored_limits(store: Store, run_id: str) -> CapSettings:
+    """Return the limits that the run obeys, as plain values."""
+    return _parse_limits(runs.get(store, run_id).settings_json)
 
 
-def story_cap(raised_cap: int | None, limits: Limits | StoryLimits) -> int:
-    cap = limits.max_tokens_per_story
-    return raised_cap if raised_cap is not None and caps.is_higher(raised_cap, cap) else cap
-
-
-def session_budget(session: Session, limits: Limits) -> BudgetStatus:
-    return budget_status_of([session], limits.cache_read_weight, limits.session_cap)
+@lru_cache(maxsize=16)
+def _parse_limits(settings_json: str) -> CapSettings:
+    return SimpleNamespace(**json.loads(settings_json)["limits"])

@@ -1,148 +1,129 @@
-"""Record usage and check the caps."""
+"""Record usage, and warn once when it passes a cap."""
 
 import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Self
+from typing import NamedTuple, Self
 
-from tallow.budget import caps
+from tallow.budget.caps import BudgetStatus, is_higher
 from tallow.budget.usage import Request
-from tallow.config.models import Limits
 from tallow.meter import unrecorded
-from tallow.meter.budget_status import (
-    BudgetStatus,
-    budget_status_of_run,
-    session_budget,
-    story_budget,
-)
-from tallow.meter.hard_caps import cap_in_force
+from tallow.meter.budget_status import Spender, measure, spender_of, subject
+from tallow.meter.caps import CAPS, NIGHT_CAP, WARNING_CAPS, Cap, CapSettings, Effect
 from tallow.meter.in_force import settings_in_force
-from tallow.store import journal, latches, ledger, runs, sessions, stories
+from tallow.store import journal, latches, ledger, runs, sessions
 from tallow.store.database import Store
-from tallow.store.journal import EventKind
-from tallow.store.runs import Run, State
+from tallow.store.journal import Urgency
 from tallow.store.sessions import Session
-from tallow.store.stories import StoredStory
 from tallow.system.files import write_atomically
+
+# A write is nearly always done by then, which keeps a flood of requests from piling up.
+_USUAL_WRITE_SECONDS = 0.02
+_NIGHT_CAPS = tuple(cap for cap in CAPS if cap.effect is Effect.SKIP_STEPS)
+
+
+class Address(NamedTuple):
+    """Which project a warning goes to, and how it names the spender."""
+
+    project_id: str
+    name: str = ""
+    stage: str = ""
 
 
 def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> None:
-    """The usage, the latches that it trips and their journal entries commit together."""
+    """Store the requests. They commit together with the latches and warnings that they cause."""
     with store.write():
         session = sessions.get(store, session_id)
         limits = settings_in_force(store, session.run_id).limits
-        story = stories.get(store, session.story_id) if session.story_id else None
-        if story:
-            rearm_story(store, story, limits)
-            rearm_latch(
-                store,
-                EventKind.SESSION_BUDGET_EXCEEDED,
-                session.id,
-                session_budget(session, limits),
-            )
+        spender = spender_of(store, session)
+        story_key = spender.story.key if spender.story else ""
+        address = Address(session.project_id, story_key, session.stage)
+        if spender.story:
+            caps = tuple(WARNING_CAPS.values())
+        else:
+            caps = _NIGHT_CAPS if runs.get(store, session.run_id).is_night else ()
+        for cap in caps:
+            rearm(store, cap, spender, limits)
         for request in requests:
             ledger.record(store, session_id, request)
-        if story is None:
-            if runs.get(store, session.run_id).is_night:
-                _check_night(store, session.run_id)
-            return
-        session = sessions.get(store, session_id)
-        warned = [check(store, session, story, limits) for check in (_check_story, _check_session)]
+        warned = [warn_once(store, cap, spender, limits, address) for cap in caps]
     if any(warned):
         write_attention(store, session.run_id)
 
 
-def rearm_story(store: Store, story: StoredStory, limits: Limits) -> None:
-    rearm_latch(
-        store, EventKind.STORY_BUDGET_EXCEEDED, story.id, story_budget(store, story, limits)
-    )
-
-
-def rearm_latch(store: Store, kind: str, subject: object, budget: BudgetStatus) -> None:
-    """Only a higher cap re-arms a latch: a lower weight that shrinks the spend does not."""
-    tripped_cap = latches.tripped_cap(store, kind, subject)
-    if tripped_cap and caps.is_higher(budget.cap, tripped_cap) and not budget.is_over:
-        latches.rearm(store, kind, subject)
-
-
-def _check_night(store: Store, run_id: str) -> None:
-    if night_budget(store, run_id).is_reached:
-        announce_night_cap(store, run_id)
-
-
-def _check_story(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
-    budget = story_budget(store, story, limits)
-    if not budget.is_over:
-        return False
-    if not latches.trip(
-        store, EventKind.STORY_BUDGET_EXCEEDED, story.id, story.project_id, budget.cap
-    ):
-        return False
-    title = f"story token budget exceeded: {story.key}"
-    message = story_warning(budget, limits.story_budget_mode)
-    _announce(store, session, story, EventKind.STORY_BUDGET_EXCEEDED, title, message, budget)
-    return True
-
-
-def _check_session(store: Store, session: Session, story: StoredStory, limits: Limits) -> bool:
-    budget = session_budget(session, limits)
-    if not budget.is_over:
-        return False
-    if not latches.trip(
-        store, EventKind.SESSION_BUDGET_EXCEEDED, session.id, story.project_id, budget.cap
-    ):
-        return False
-    enforced = limits.session_budget_mode == "enforce"
-    consequence = "the session is being ended" if enforced else "the session continues"
-    title = f"session token budget exceeded: {story.key}"
-    message = f"{budget} in one {session.stage} session; {consequence}"
-    _announce(store, session, story, EventKind.SESSION_BUDGET_EXCEEDED, title, message, budget)
-    return True
-
-
-def story_warning(budget: BudgetStatus, story_budget_mode: str = "warn") -> str:
-    if story_budget_mode == "enforce":
-        return (
-            f'{budget}; story_budget_mode is "enforce": the agent has session_budget_grace_s to '
-            "wrap up, and an unfinished story is deferred. To go on, raise max_tokens_per_story."
-        )
-    return f"{budget}; advisory: story continues. For a hard stop, set max_tokens_per_run."
-
-
-def _announce(
+def warn_once(
     store: Store,
-    session: Session,
-    story: StoredStory,
-    kind: EventKind,
-    title: str,
-    message: str,
-    budget: BudgetStatus,
-) -> None:
-    journal.append(
-        store,
-        session.run_id,
-        kind,
-        title,
-        message,
-        journal.Urgency.NOTIFY,
-        story=story.key,
-        session=session.id,
-        weighted=budget.weighted,
-        total=budget.usage.raw,
-        budget=budget.cap,
-        estimated=budget.estimated,
-    )
+    cap: Cap,
+    spender: Spender,
+    limits: CapSettings,
+    address: Address,
+    *,
+    even_if_within: bool = False,
+) -> bool:
+    """Check the cap, trip its latch and announce it. Return whether this call gave the warning."""
+    latch = cap.kind, subject(store, cap, spender)
+    if latches.tripped_cap(store, *latch) is not None:
+        return False
+    budget = measure(store, cap, spender, limits)
+    if not (even_if_within or cap.is_passed(budget)):
+        return False
+    title = f"{cap.title}: {address.name}" if address.name else cap.title
+    words = title, cap.warning(budget, limits, address.stage)
+    with store.write():
+        if not latches.trip(store, *latch, address.project_id, budget.cap):
+            return False
+        if spender.run_id:
+            fields = _journal_fields(spender, budget)
+            journal.append(store, spender.run_id, cap.kind, *words, Urgency.NOTIFY, **fields)
+        else:
+            journal.notify_project(store, address.project_id, cap.kind, *words)
+    return True
 
 
-# A write is nearly always done by then, which keeps a flood of requests from piling up.
-_USUAL_WRITE_SECONDS = 0.02
+def _journal_fields(spender: Spender, budget: BudgetStatus) -> dict[str, object]:
+    who = {"story": spender.story.key, "session": spender.session_id} if spender.story else {}
+    spent = {"weighted": budget.weighted, "total": budget.usage.raw}
+    return {**who, **spent, "budget": budget.cap, "estimated": budget.estimated}
+
+
+def rearm(store: Store, cap: Cap, spender: Spender, limits: CapSettings) -> None:
+    """Let the cap warn again if it has been raised above the spend.
+
+    A lower weight that shrinks the spend is not enough, and a night never warns twice.
+    """
+    latch = cap.kind, subject(store, cap, spender)
+    if cap.effect is Effect.WARN and (tripped_cap := latches.tripped_cap(store, *latch)):
+        budget = measure(store, cap, spender, limits)
+        if is_higher(budget.cap, tripped_cap) and not budget.is_over:
+            latches.rearm(store, *latch)
+
+
+def announce_night_cap(store: Store, run_id: str) -> None:
+    """Warn that the night is skipping a step, which in strict mode it does short of its cap."""
+    with store.write():
+        limits = settings_in_force(store, run_id).limits
+        address = Address(runs.get(store, run_id).project_id)
+        if warn_once(store, NIGHT_CAP, Spender(run_id), limits, address, even_if_within=True):
+            write_attention(store, run_id)
+
+
+def write_attention(store: Store, run_id: str) -> None:
+    """Rewrite the run's ATTENTION file from the journal, so no crash drops or doubles a line."""
+    with store.write():
+        lines = [
+            f"[{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.ts))}] {event.text}\n"
+            for event in journal.alerts(store, run_id)
+        ]
+        if lines:
+            write_atomically(runs.folder(store, run_id) / "ATTENTION", "".join(lines))
 
 
 class Recorder:
-    """Stores requests in the order seen. Leaving the context waits until all are stored.
+    """Stores a session's requests from a thread, so its supervisor never waits on the store.
 
-    If that wait is given up, the thread keeps the process alive until it has stored them.
+    Leaving the context waits until all are stored. If that wait is given up, the thread keeps the
+    process alive until it has stored them.
     """
 
     def __init__(self, store: Store, session: Session) -> None:
@@ -175,56 +156,3 @@ class Recorder:
         while self._writes and self._writes[0][1].done():
             self._writes.popleft()[1].result()
         return time.monotonic() - self._writes[0][0] if self._writes else 0
-
-
-def write_attention(store: Store, run_id: str) -> None:
-    """Rewritten whole from the journal, so that a crash can neither drop a line nor double it."""
-    with store.write():
-        lines = [
-            f"[{time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.ts))}] {event.text}\n"
-            for event in journal.alerts(store, run_id)
-        ]
-        if lines:
-            write_atomically(runs.folder(store, run_id) / "ATTENTION", "".join(lines))
-
-
-NIGHT_CAP = "max_tokens_per_night"
-
-
-def night_budget(store: Store, run_id: str) -> BudgetStatus:
-    limits = settings_in_force(store, run_id).limits
-    cap = cap_in_force(store, run_id, NIGHT_CAP, limits)
-    return budget_status_of_run(store, run_id, limits.cache_read_weight, cap)
-
-
-def was_cut_short(store: Store, run: Run) -> bool:
-    """Whether this is a finished night that skipped work for its budget."""
-    if not (run.is_night and run.state is State.FINISHED):
-        return False
-    ends = [event for event in journal.of_run(store, run.id) if event.kind == EventKind.NIGHT_END]
-    return bool(ends) and ends[-1].fields["budget_stopped"]
-
-
-def announce_night_cap(store: Store, run_id: str) -> None:
-    """Once a night, however often it is resumed."""
-    with store.write():
-        budget, project_id = night_budget(store, run_id), runs.get(store, run_id).project_id
-        if not latches.trip(store, EventKind.NIGHT_BUDGET_REACHED, run_id, project_id, budget.cap):
-            return
-        journal.append(
-            store,
-            run_id,
-            EventKind.NIGHT_BUDGET_REACHED,
-            "night token budget reached",
-            night_warning(budget),
-            journal.Urgency.NOTIFY,
-            weighted=budget.weighted,
-            total=budget.usage.raw,
-            budget=budget.cap,
-            estimated=budget.estimated,
-        )
-        write_attention(store, run_id)
-
-
-def night_warning(budget: BudgetStatus) -> str:
-    return f"{budget}; steps that do not fit in max_tokens_per_night are skipped"

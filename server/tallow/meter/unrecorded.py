@@ -9,7 +9,8 @@ from tallow.store import ledger
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 
-Chosen = Callable[[Session], bool]
+Includes = Callable[[Session], bool]
+"""Says whether a session's requests are to be counted."""
 
 # One list serves the whole process, since parallel stories spend under the same caps.
 _batches: dict[object, tuple[Session, Sequence[Request]]] = {}
@@ -22,11 +23,11 @@ def add(session: Session, requests: Sequence[Request]) -> Callable[[], object]:
     return lambda: _batches.pop(key)
 
 
-def by_model(store: Store, chosen: Chosen = lambda _: True) -> list[ModelUsage]:
+def by_model(store: Store, includes: Includes) -> list[ModelUsage]:
     """Return what the ledger lacks. Read the ledger's sums first, so that nothing counts twice."""
     highest: dict[tuple[str, str], tuple[Request, Usage]] = {}
     for session, requests in _batches.copy().values():
-        for request in requests if chosen(session) else ():
+        for request in requests if includes(session) else ():
             first, seen = highest.get((request.source, request.id), (request, Usage()))
             highest[request.source, request.id] = first, seen.at_least(request.usage)
     lacking = []
@@ -35,7 +36,3 @@ def by_model(store: Store, chosen: Chosen = lambda _: True) -> list[ModelUsage]:
         more = Usage(*map(sub, astuple(seen.at_least(stored)), astuple(stored)))
         lacking.append(ModelUsage(request.model, more))
     return lacking
-
-
-def usage(store: Store, chosen: Chosen = lambda _: True) -> Usage:
-    return sum((spend.usage for spend in by_model(store, chosen)), Usage())

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import mean, median
 
+from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage, estimate_usage
 from tallow.config.models import Limits
-from tallow.meter.budget_status import BudgetStatus
+from tallow.meter.budget_status import night_budget
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.record import announce_night_cap, night_budget, record_usage
+from tallow.meter.record import announce_night_cap, record_usage
 from tallow.models.contract import Prompt
 from tallow.store import journal, nights, sessions
 from tallow.store.database import Store

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from statistics import fmean
 from typing import Any
 
-from tallow.meter.budget_status import BudgetStatus
+from tallow.budget.caps import BudgetStatus
 from tallow.night.consolidation import Consolidation
 from tallow.night.edits import gate
 from tallow.night.edits.gate import Comparison

@@ -5,10 +5,9 @@ import time
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tallow.meter.budget_status import budget_status_of
+from tallow.meter.budget_status import budget_status_of, night_budget
 from tallow.meter.halt import Halt, pause
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.record import night_budget
 from tallow.models import handoff
 from tallow.models.choose import ROLES, Role, open_model
 from tallow.models.contract import Model, ModelError

@@ -8,10 +8,10 @@ from tallow.budget.caps import is_higher, roomier_cap
 from tallow.config.edit import write_setting
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
-from tallow.meter.budget_status import story_budget
-from tallow.meter.hard_caps import DAY_CAP, RUN_CAP, set_cap_for_now
+from tallow.meter.budget_status import Spender, night_budget, set_cap_for_now, story_budget
+from tallow.meter.caps import NIGHT_CAP, STORY_CAP, TOKEN_CAPS, Effect, Per
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.record import NIGHT_CAP, night_budget, rearm_story
+from tallow.meter.record import rearm
 from tallow.runs.launch import refuse_at_a_hard_cap
 from tallow.runs.liveness import find_run, live_runs, observe
 from tallow.runs.project import Project
@@ -22,20 +22,17 @@ from tallow.store.journal import EventKind
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 
-STORY_CAP = "max_tokens_per_story"
-TOKEN_CAPS = tuple(name for name in Limits.model_fields if name.startswith("max_tokens_per_"))
-
 _WINDING_UP_SECONDS = 10
 
 
 def raise_cap(
     store: Store, project: Project, limit: str, tokens: object, story_key: str | None = None
 ) -> None:
-    """With `story_key`, that story's cap alone; without, the setting, in tallow.toml too."""
+    """Set the cap for live runs and in tallow.toml or, with `story_key`, for that story alone."""
     limit = limit.removeprefix("limits.")
     cap_tokens = checked_cap(limit, tokens)
-    if story_key is not None and limit != STORY_CAP:
-        raise RefusedError(f"Only {STORY_CAP} can be raised for one story.")
+    if story_key is not None and TOKEN_CAPS[limit].scope is not Per.STORY:
+        raise RefusedError(f"Only {STORY_CAP.setting} can be raised for one story.")
     live = live_runs(store, project)
     if story_key is None:
         write_setting(project.root, f"limits.{limit}", cap_tokens)
@@ -45,8 +42,8 @@ def raise_cap(
     with store.write():
         if story_key is not None:
             _raise_one_story(store, project, story_key, cap_tokens, limits)
-        for story_id in latches.subjects(store, EventKind.STORY_BUDGET_EXCEEDED, project.id):
-            rearm_story(store, stories.get(store, int(story_id)), limits)
+        for story_id in latches.subjects(store, STORY_CAP.kind, project.id):
+            rearm(store, STORY_CAP, Spender(story=stories.get(store, int(story_id))), limits)
         for run in live:
             _journal_raise(store, run, limit, cap_tokens, story_key)
 
@@ -57,31 +54,32 @@ def go_on_with_cap(store: Store, project: Project, name: str, limit: str, tokens
     With no `tokens`, a night gets about twice what it has spent by now.
     """
     limit, run = limit.removeprefix("limits."), find_run(store, project, name)
-    if limit not in (RUN_CAP, DAY_CAP) and not (limit == NIGHT_CAP and run.is_night):
+    cap = TOKEN_CAPS.get(limit)
+    if not cap or not (cap.effect is Effect.PAUSE or (cap is NIGHT_CAP and run.is_night)):
         raise RefusedError(f"{limit} cannot be raised for run {run.id} alone.")
-    if limit == NIGHT_CAP:
+    if cap is NIGHT_CAP:
         run, budget = _once_wound_up(store, run), night_budget(store, run.id)
-        tokens = roomier_cap(budget.weighted, budget.cap) if tokens is None else tokens
+        tokens = roomier_cap(budget) if tokens is None else tokens
     cap_tokens = checked_cap(limit, tokens)
     if run.state is State.RUNNING:
         with store.write():
             limits = settings_in_force(store, run.id).limits
-            set_cap_for_now(store, run.id, limit, limits, cap_tokens)
+            set_cap_for_now(store, cap, run.id, limits, cap_tokens)
             _journal_raise(store, run, limit, cap_tokens, None)
         return
     limits = load_settings(project.root).limits
-    if limit == NIGHT_CAP:
+    if cap is NIGHT_CAP:
         # Otherwise the budget would go to the hard cap.
         refuse_at_a_hard_cap(store, run.id, limits, "Raise that first.")
         resume(store, project, run.id, budget=cap_tokens)
     else:
         # Kept even if the other hard cap then refuses the resume, so each can be raised in turn.
-        set_cap_for_now(store, run.id, limit, limits, cap_tokens)
+        set_cap_for_now(store, cap, run.id, limits, cap_tokens)
         resume(store, project, run.id)
 
 
 def _once_wound_up(store: Store, run: Run) -> Run:
-    """Between steps, a night at its cap is skipping the rest, which only a resume can do."""
+    """Wait for a night that is skipping its last steps to end, since only a resume redoes them."""
     deadline = time.monotonic() + _WINDING_UP_SECONDS
     while (
         (run := observe(store, run.id)).state is State.RUNNING
@@ -103,6 +101,7 @@ def _journal_raise(
 
 
 def checked_cap(limit: str, tokens: object) -> int:
+    """Return `tokens` as a value for this token cap, or refuse it."""
     if limit not in TOKEN_CAPS:
         raise RefusedError(f"{limit} is not a token cap. They are {', '.join(TOKEN_CAPS)}.")
     try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from tallow.config.models import Limits, Settings
-from tallow.meter.hard_caps import reached_hard_cap
+from tallow.meter.halt import reached_hard_cap
 from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, run_lock, write_note
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.runs.project import Project

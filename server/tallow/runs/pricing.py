@@ -1,9 +1,10 @@
-"""A dollar cap is only worth having if every model under it has a price."""
+"""Refuse to start or resume a run that a dollar cap has stopped, or could not count."""
 
 from collections.abc import Iterator
 
 from tallow.config.models import Settings, Stage
-from tallow.meter.dollar_caps import SET_A_PRICE, dollar_stop
+from tallow.meter.caps import DOLLAR_CAPS
+from tallow.meter.halt import cannot_price, dollar_stop
 from tallow.meter.prices import rates_for
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
@@ -13,20 +14,19 @@ from tallow.system.errors import RefusedError
 def refuse_past_a_dollar_cap(
     store: Store, kind: RunKind, run_id: str | None, settings: Settings
 ) -> None:
-    if not (settings.limits.max_usd_per_run or settings.limits.max_usd_per_day):
+    if not any(cap.amount(settings.limits) for cap in DOLLAR_CAPS):
         return
     for setting, model in _paid_models(kind, settings):
         if model is None:
             raise RefusedError(f"A dollar cap needs to know the model's price. Set {setting}.")
         if not rates_for(model, settings.prices):
-            raise RefusedError(
-                f"A dollar cap cannot count {model}, which is unpriced. {SET_A_PRICE}"
-            )
+            raise RefusedError(cannot_price(model))
     if stop := dollar_stop(store, run_id, settings):
         raise RefusedError(stop)
 
 
 def _paid_models(kind: RunKind, settings: Settings) -> Iterator[tuple[str, str | None]]:
+    """Yield each model that the run may call, after the words for where it is set."""
     if kind == RunKind.NIGHT:
         from tallow.models.choose import ROLES, TABLES, model_settings
 

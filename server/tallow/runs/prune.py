@@ -8,11 +8,11 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_deferred_work
 from tallow.backlog.model import Status
 from tallow.config.load import load_settings
-from tallow.meter.record import was_cut_short
 from tallow.runs.liveness import latest_runs, project_runs
 from tallow.runs.project import Project
 from tallow.store import nights, proposals, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.system.git import Git
 

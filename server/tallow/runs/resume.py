@@ -6,10 +6,10 @@ from tallow.budget.caps import is_higher
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
 from tallow.config.schema import describe_changes
-from tallow.meter.budget_status import budget_status_of_run
-from tallow.meter.hard_caps import RUN_CAP, cap_in_force, reached_hard_caps, set_cap_for_now
+from tallow.meter.budget_status import Spender, measure, night_budget, set_cap_for_now
+from tallow.meter.caps import NIGHT_CAP, RUN_CAP
+from tallow.meter.halt import reached_hard_caps
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.record import NIGHT_CAP, night_budget, was_cut_short
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_past_a_dollar_cap
@@ -17,6 +17,7 @@ from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
+from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 
@@ -70,23 +71,23 @@ def _choose(store: Store, project: Project, name: str | None) -> Run:
 
 def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> None:
     """Set the new cap, or refuse. The resume's transaction takes the cap back on a refusal."""
-    stopped_at = night_budget(store, run.id).cap
+    stopped_at = night_budget(store, run.id).cap if run.is_night else 0
     if budget is not None:
-        in_the_way = [reached.limit for reached in reached_hard_caps(store, run.id, limits)]
+        in_the_way = [reached.cap for reached in reached_hard_caps(store, run.id, limits)]
         if not in_the_way or run.state is State.FINISHED:
             in_the_way.append(NIGHT_CAP if run.is_night else RUN_CAP)
-        for limit in in_the_way:
-            set_cap_for_now(store, run.id, limit, limits, budget)
+        for cap in in_the_way:
+            set_cap_for_now(store, cap, run.id, limits, budget)
     refuse_at_a_hard_cap(
         store, run.id, limits, "`tallow resume --budget TOKENS` sets a higher one."
     )
     if run.state is State.FINISHED:
-        cap = cap_in_force(store, run.id, NIGHT_CAP, limits)
-        spent = budget_status_of_run(store, run.id, limits.cache_read_weight).weighted
-        if not is_higher(cap, max(stopped_at, spent)):
+        now = measure(store, NIGHT_CAP, Spender(run.id), limits)
+        if not is_higher(now.cap, max(stopped_at, now.weighted)):
             raise RefusedError(
-                f"The night stopped at {NIGHT_CAP}, having spent {spent:,} of {stopped_at:,} "
-                "weighted tokens. `tallow resume --budget TOKENS` goes on with a higher cap."
+                f"The night stopped at {NIGHT_CAP.setting}, having spent {now.weighted:,} of "
+                f"{stopped_at:,} weighted tokens. "
+                "`tallow resume --budget TOKENS` goes on with a higher cap."
             )
 
 

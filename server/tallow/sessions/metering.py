@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
 from tallow.budget.usage import Request
 from tallow.config.models import Limits
-from tallow.meter import unrecorded
-from tallow.meter.budget_status import session_budget, story_budget
+from tallow.meter.budget_status import (
+    Spender,
+    cap_in_force,
+    measure,
+    spender_of,
+)
+from tallow.meter.caps import HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
 from tallow.meter.halt import due_halt
-from tallow.meter.hard_caps import DAY_CAP, cap_in_force
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import Recorder, record_usage
 from tallow.sessions.run import run_session
-from tallow.store import sessions, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 
@@ -36,7 +39,7 @@ class SessionMeter:
                 order=lambda: self._order(recorder.seconds_behind()),
             )
             result = run_session(spec, supervisor)
-        if result.outcome is Outcome.OVER_BUDGET and self._story_must_end(self._limits):
+        if result.outcome is Outcome.OVER_BUDGET and self._must_end(STORY_CAP, self._limits):
             return replace(result, cause=_STORY_OVER)
         return result
 
@@ -59,25 +62,18 @@ class SessionMeter:
         limits = self._limits
         if seconds_behind > _MOST_SECONDS_BEHIND and self._has_a_day_cap(limits):
             return Order.STOP
-        must_end = self._story_must_end(limits) or self._session_must_end(limits)
+        must_end = any(self._must_end(cap, limits) for cap in WARNING_CAPS.values())
         return Order.WRAP_UP if must_end else Order.CONTINUE
 
     def _has_a_day_cap(self, limits: Limits) -> bool:
-        return bool(limits.max_usd_per_day or cap_in_force(self.store, "", DAY_CAP, limits))
+        day_caps = (cap for cap in HARD_CAPS if cap.scope is Per.DAY)
+        return any(cap_in_force(self.store, cap, Spender(), limits) for cap in day_caps)
 
-    def _story_must_end(self, limits: Limits) -> bool:
-        store, story_id = self.store, self.session.story_id
-        if limits.story_budget_mode != "enforce" or story_id is None:
+    def _must_end(self, cap: Cap, limits: Limits) -> bool:
+        if cap.mode(limits) != "enforce" or (cap.scope is Per.STORY and not self.session.story_id):
             return False
-        stored = story_budget(store, stories.get(store, story_id), limits)
-        return stored.plus(unrecorded.usage(store, lambda each: each.story_id == story_id)).is_over
-
-    def _session_must_end(self, limits: Limits) -> bool:
-        store, session_id = self.store, self.session.id
-        if limits.session_budget_mode != "enforce":
-            return False
-        stored = session_budget(sessions.get(store, session_id), limits)
-        return stored.plus(unrecorded.usage(store, lambda each: each.id == session_id)).is_over
+        spender = spender_of(self.store, self.session)
+        return cap.is_passed(measure(self.store, cap, spender, limits, with_unrecorded=True))
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tallow.budget.usage import Request, Usage
-from tallow.store import totals
+from tallow.store import spend
 from tallow.store.database import Store
 
 _RECORD = """
@@ -60,7 +60,7 @@ def _charged_at(store: Store, timestamp: float | None) -> float:
     moment = min(timestamp or now, now)
     if time.localtime(moment)[:3] != time.localtime(now)[:3]:
         return moment
-    return max(moment, time.mktime(totals.today(store).timetuple()))
+    return max(moment, time.mktime(spend.today(store).timetuple()))
 
 
 def recorded(store: Store, request: Request) -> Usage:

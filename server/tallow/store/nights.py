@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from tallow.store import journal
 from tallow.store.database import Store
+from tallow.store.journal import EventKind
+from tallow.store.runs import Run, State
 
 ARCHIVED_TASKS = 300
 
@@ -131,3 +134,11 @@ def sessions_live_at(store: Store, project_id: str | None, instant: float) -> li
              WHERE project_id = ?1 AND story_id NOT NULL
                AND started_at <= ?2 + 1 AND coalesce(ended_at, ?2) >= ?2 - 1"""
     return [StorySession(**row) for row in store.rows(sql, project_id, instant)]
+
+
+def was_cut_short(store: Store, run: Run) -> bool:
+    """Return whether this is a finished night that skipped work for its budget."""
+    if not (run.is_night and run.state is State.FINISHED):
+        return False
+    ends = [event for event in journal.of_run(store, run.id) if event.kind == EventKind.NIGHT_END]
+    return bool(ends) and ends[-1].fields["budget_stopped"]

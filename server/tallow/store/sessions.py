@@ -1,10 +1,16 @@
 """Sessions: the unit that requests are charged to."""
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from tallow.budget.usage import Usage
 from tallow.store.database import Row, Store
+
+OWN_UNDER = "(s.run_id IS NULL AND instr(s.folder || '/', ?) = 1)"
+"""The condition for the user's own sessions under a folder, which `as_prefix` must spell."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,20 @@ class Session:
     """The agent was cut off, so a request in flight may have been billed and never logged."""
     usage: Usage = field(default_factory=Usage)
     estimated: bool = False
+
+
+class OwnSession(NamedTuple):
+    """A session that the user ran by hand."""
+
+    id: str
+    agent: str
+    latest_at: float
+    usage: Usage
+
+    @property
+    def agents_id(self) -> str:
+        """The session's id as its agent knows it."""
+        return self.id.removeprefix(f"{self.agent}:")
 
 
 def add(store: Store, session: Session) -> None:
@@ -64,15 +84,21 @@ def unended_story_sessions(store: Store, project_id: str) -> list[Session]:
     return _select(store, "story_id NOT NULL AND ended_at IS NULL AND project_id = ?", project_id)
 
 
-def spent_in_run(store: Store, run_id: str) -> tuple[Usage, bool]:
-    """The usage, and whether any of it is estimated."""
-    sql = """SELECT total(input), total(output), total(cache_read), total(cache_write),
-                    total(estimated) FROM sessions WHERE run_id = ?"""
-    *counters, estimated = map(int, store.rows(sql, run_id)[0])
-    return Usage(*counters), bool(estimated)
+def own_since(store: Store, root: Path, since: float) -> list[OwnSession]:
+    """Return the user's sessions under `root` with a request after `since`, the latest first."""
+    sql = f"""SELECT id, agent, ended_at, input, output, cache_read, cache_write
+              FROM sessions AS s INDEXED BY own_sessions
+              WHERE ended_at >= ? AND {OWN_UNDER} ORDER BY ended_at DESC"""
+    rows = store.rows(sql, since, as_prefix(root))
+    found = [OwnSession._make((*row[:3], Usage(*row[3:]))) for row in rows]
+    return [session for session in found if session.usage.raw]
 
 
-def total_usage(sessions: list[Session]) -> Usage:
+def as_prefix(root: Path) -> str:
+    return f"{str(root).rstrip('/')}/"
+
+
+def total_usage(sessions: Iterable[Session]) -> Usage:
     return sum((session.usage for session in sessions), Usage())
 
 
@@ -82,21 +108,7 @@ def _select(store: Store, condition: str, *parameters: object) -> list[Session]:
 
 
 def _session(row: Row) -> Session:
-    return Session(
-        id=row["id"],
-        project_id=row["project_id"],
-        run_id=row["run_id"],
-        story_id=row["story_id"],
-        stage=row["stage"],
-        agent=row["agent"],
-        agent_settings=row["agent_settings"],
-        folder=row["folder"],
-        started_at=row["started_at"],
-        ended_at=row["ended_at"],
-        outcome=row["outcome"],
-        reply=row["reply"],
-        cause=row["cause"],
-        incomplete=bool(row["incomplete"]),
-        usage=Usage(row["input"], row["output"], row["cache_read"], row["cache_write"]),
-        estimated=bool(row["estimated"]),
-    )
+    columns = dict(row)
+    usage = Usage(*map(columns.pop, ("input", "output", "cache_read", "cache_write")))
+    columns.update(incomplete=bool(row["incomplete"]), estimated=bool(row["estimated"]))
+    return Session(**columns, usage=usage)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.config.models import Agent, Stage
-from tallow.meter.budget_status import session_budget
+from tallow.meter.budget_status import Spender, measure
+from tallow.meter.caps import SESSION_CAP
 from tallow.meter.halt import due_halt, pause
 from tallow.meter.record import record_usage
 from tallow.sessions.metering import SessionMeter
@@ -164,7 +165,7 @@ def _spec(store: Store, session: Session) -> SessionSpec:
 
 
 def _end(job: Job, session: Session, result: SessionResult) -> None:
-    budget = session_budget(sessions.get(job.store, session.id), job.settings.limits)
+    budget = measure(job.store, SESSION_CAP, Spender(session_id=session.id), job.settings.limits)
     outcome, incomplete = result.outcome, result.cut_off or result.outcome in _CUT_OFF
     sessions.end(
         job.store,

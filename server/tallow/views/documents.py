@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Usage
-from tallow.meter.budget_status import BudgetStatus
 from tallow.store.journal import Event
 from tallow.views.night_report import NightReport
 from tallow.views.run import NightView, RunView, StoryView

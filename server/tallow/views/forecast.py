@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tallow.budget import forecast
 from tallow.config.models import Limits
-from tallow.store import spending
+from tallow.store import spend
 from tallow.store.database import Store
 from tallow.views.numbers import short_count
 from tallow.views.run import StoryView
@@ -48,8 +48,10 @@ class BacklogForecast:
 def forecast_backlog(
     store: Store, project_id: str | None, story_count: int, limits: Limits
 ) -> BacklogForecast:
-    past = spending.settled_stories(store, project_id, _HISTORY_STORIES)
-    history = [usage.weighted(limits.cache_read_weight) for usage in past]
+    past = spend.query(
+        store, spend.of_settled_stories(project_id, _HISTORY_STORIES), spend.BY_STORY
+    )
+    history = [story.usage.weighted(limits.cache_read_weight) for story in past]
     return BacklogForecast(
         story_count,
         len(history),
@@ -62,8 +64,9 @@ def forecast_backlog(
 def burn_line(store: Store, story: StoryView) -> str | None:
     """For a live story, over its last five minutes."""
     now, budget = time.time(), story.budget
-    recent = spending.recent_requests(store, story.progress.story_id, now - _BURN_SECONDS)
-    weighted = [(ts, usage.weighted(budget.cache_read_weight)) for ts, usage in recent]
+    scope = spend.of_story(story.progress.story_id).between(now - _BURN_SECONDS)
+    recent = spend.query(store, scope, spend.BY_REQUEST)
+    weighted = [(each.latest_at, each.usage.weighted(budget.cache_read_weight)) for each in recent]
     if not (rate := forecast.tokens_a_minute(weighted, now)):
         return None
     line = f"{story.key} is spending {short_count(round(rate))} weighted tokens a minute"

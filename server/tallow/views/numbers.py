@@ -1,6 +1,6 @@
 """Figures for tight places."""
 
-from tallow.meter.budget_status import BudgetStatus
+from tallow.budget.caps import BudgetStatus
 
 
 def short_budget(budget: BudgetStatus) -> str:

@@ -1,23 +1,21 @@
 """A run and its stories or its steps, with their spend."""
 
-import json
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tallow.budget.caps import BudgetStatus
 from tallow.meter.budget_status import (
-    BudgetStatus,
-    StoryLimits,
-    budget_status_of,
     budget_status_of_run,
+    night_budget,
+    stored_limits,
     story_budget,
-    story_limits,
 )
+from tallow.meter.caps import STORY_CAP, CapSettings
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
-from tallow.store import latches, questions, raised_caps, runs, sessions, stories
+from tallow.store import latches, questions, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
@@ -72,7 +70,7 @@ class RunView:
 
 def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunView:
     """`only_unsettled` leaves out settled stories, of which a long run has many."""
-    run, limits = observe(store, run_id), story_limits(store, run_id)
+    run, limits = observe(store, run_id), stored_limits(store, run_id)
     begun = stories.in_run(store, run_id, only_unsettled=only_unsettled)
     return RunView(
         run=run,
@@ -103,16 +101,13 @@ def _rank(story: StoryView) -> tuple[bool, bool]:
 
 
 def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightView:
-    """Reads the limits without the settings' models, which are slow to build."""
-    limits, name = json.loads(run.settings_json)["limits"], "max_tokens_per_night"
-    cap = raised_caps.cap_for(store, run.id, name, limits[name])
     # A resumed night passes through its earlier steps again.
     current = [step for step in steps if step.ended_at is None] or steps
-    budget = budget_status_of(steps, limits["cache_read_weight"], cap)
+    budget = night_budget(store, run.id)
     return NightView(current[-1].stage if current else None, budget)
 
 
-def _view_story(store: Store, progress: Progress, limits: StoryLimits) -> StoryView:
+def _view_story(store: Store, progress: Progress, limits: CapSettings) -> StoryView:
     story = stories.get(store, progress.story_id)
-    warned = latches.tripped_cap(store, EventKind.STORY_BUDGET_EXCEEDED, story.id) is not None
+    warned = latches.tripped_cap(store, STORY_CAP.kind, story.id) is not None
     return StoryView(story.key, progress, story_budget(store, story, limits), warned)

@@ -14,14 +14,14 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, ModelUsage, Usage
-from tallow.meter.budget_status import BudgetStatus
+from tallow.budget.caps import BudgetStatus
+from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
 from tallow.meter.index import Indexer, stamped
 from tallow.meter.prices import dollars
 from tallow.runs.project import Project, find_project
 from tallow.store import ledger
 from tallow.store.database import Store
-from tallow.store.tallies import Scope, Tally, tallies
+from tallow.store.spend import BY_DAY, Spend, of_all_projects, of_project, query
 from tallow.system.errors import RefusedError
 from tallow.system.places import config_dir
 from tallow.system.repositories import main_root
@@ -40,11 +40,11 @@ class Grouping:
     member: str
     """Of the JSON document."""
     columns: tuple[str, ...]
-    labels: Callable[[Tally], tuple[str, ...]]
+    labels: Callable[[Spend], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
-class Spend:
+class UsageRow:
     labels: tuple[str, ...]
     budget: BudgetStatus
     requests: int
@@ -54,9 +54,9 @@ class Spend:
 @dataclass(frozen=True)
 class UsageReport:
     grouping: Grouping
-    rows: list[Spend]
-    days: list[Spend]
-    total: Spend
+    rows: list[UsageRow]
+    days: list[UsageRow]
+    total: UsageRow
     skipped_lines: dict[str, int]
     unreadable_logs: dict[str, str]
 
@@ -81,21 +81,25 @@ GROUPINGS = {
 def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str) -> UsageReport:
     """Indexes what is new in every agent's logs first, whichever project is asked about."""
     project = _project_if_any(folder) if everywhere else find_project(folder)
-    scope = Scope(project.id, main_root(project.root)) if project and not everywhere else None
+    since_day = since.isoformat() if since else ""
+    scope = of_all_projects(since_day)
+    if project and not everywhere:
+        scope = of_project(project.id, main_root(project.root), since_day)
     weight, prices = _weight_and_prices(project.root if project else folder)
     with Store() as store:
         indexer = Indexer(store)
         indexer.index(stamped(Logs(os.environ).find()))
-        found = tallies(store, scope, since.isoformat() if since else "")
+        found = query(store, scope, BY_DAY)
         skipped = ledger.skipped_lines(store)
 
-    def spend(labels: tuple[str, ...], group: list[Tally]) -> Spend:
-        usage = sum((each.usage for each in group), Usage())
+    def spend(labels: tuple[str, ...], group: list[Spend]) -> UsageRow:
+        by_model = [each.model_usage for each in group]
+        usage = sum((each.usage for each in by_model), Usage())
         budget = BudgetStatus(usage, weight, 0, any(each.estimated for each in group))
-        cost = dollars((ModelUsage(t.model, t.usage, t.requests) for t in group), prices)
-        return Spend(labels, budget, sum(each.requests for each in group), cost)
+        cost = dollars(by_model, prices)
+        return UsageRow(labels, budget, sum(each.requests for each in group), cost)
 
-    def grouped(grouping: Grouping) -> list[Spend]:
+    def grouped(grouping: Grouping) -> list[UsageRow]:
         groups = defaultdict(list)
         for each in found:
             groups[grouping.labels(each)].append(each)
@@ -108,7 +112,7 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
 
 
 def usage_document(report: UsageReport) -> dict[str, object]:
-    def listed(grouping: Grouping, rows: list[Spend]) -> list[dict[str, object]]:
+    def listed(grouping: Grouping, rows: list[UsageRow]) -> list[dict[str, object]]:
         return [dict(zip(grouping.columns, row.labels, strict=True)) | _spend(row) for row in rows]
 
     return {
@@ -152,12 +156,12 @@ def _weight_and_prices(root: Path) -> tuple[float, Sequence[Price]]:
     return settings.limits.cache_read_weight, settings.prices
 
 
-def _starter(tally: Tally) -> str:
-    return "you" if tally.is_own else "tallow"
+def _starter(spent: Spend) -> str:
+    return "you" if spent.is_own else "tallow"
 
 
-def _project(tally: Tally) -> str:
-    return tally.folder if tally.is_own else _repository_of_run(tally.folder)
+def _project(spent: Spend) -> str:
+    return spent.folder if spent.is_own else _repository_of_run(spent.folder)
 
 
 @cache
@@ -165,7 +169,7 @@ def _repository_of_run(root: str) -> str:
     return str(main_root(Path(root)))
 
 
-def _spend(spend: Spend) -> dict[str, object]:
+def _spend(spend: UsageRow) -> dict[str, object]:
     return {
         "usage": spend.budget.as_json(),
         "estimated": spend.budget.estimated,

@@ -3,18 +3,17 @@
 import pytest
 from markdown_it import MarkdownIt
 
+from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage
-from tallow.meter.budget_status import BudgetStatus
+from tallow.meter.caps import SESSION_CAP
 from tallow.store import journal, ledger, questions, runs, sessions, stories
 from tallow.store.database import Store
-from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.stories import Phase, Progress
-from tallow.views.cap_stops import CapStop
 from tallow.views.editor.history import History
 from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.quick_fixes import CapStop, cap_stop_fixes, overrun_fixes
 from tallow.views.editor.story_marks import story_hover, story_marks
-from tallow.views.quick_fixes import cap_stop_fixes, overrun_fixes
 from tests.support.stored import PROJECT_ID, add_session, settings_json
 
 BACKLOG = "- [x] T1 Done\n- [ ] T2 Begun\n- [ ] T3 Free\n- [ ] T4 Waits (depends on T3)\n"
@@ -168,7 +167,7 @@ def test_a_story_s_own_words_stay_text(world):
 
 def test_the_fixes_name_the_cap_that_was_passed(world):
     run, budget = world.run(State.PAUSED, Phase.DEVELOPING), BudgetStatus(Usage(60), 0.1, 50, False)
-    [fix] = overrun_fixes(EventKind.SESSION_BUDGET_EXCEEDED, "T2", budget, run)
+    [fix] = overrun_fixes(SESSION_CAP, "T2", budget, run)
     assert fix.setting == ("limits.max_tokens_per_session", 120)
     go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", budget, ""))
     assert go_on.button.action.arguments() == {

@@ -23,13 +23,13 @@ def resume(
 ) -> int:
     """Carry on with an unfinished run, with the settings as they are now."""
     from tallow.cli.follow import launch
-    from tallow.meter.hard_caps import RUN_CAP
+    from tallow.meter.caps import RUN_CAP
     from tallow.runs.caps import checked_cap
     from tallow.runs.project import find_project
     from tallow.runs.resume import resume as resume_run
     from tallow.store.database import Store
 
-    tokens = None if budget is None else checked_cap(RUN_CAP, budget)
+    tokens = None if budget is None else checked_cap(RUN_CAP.setting, budget)
     project = find_project(Path.cwd())
     with Store() as store:
         start = partial(resume_run, store, project, name, budget=tokens)

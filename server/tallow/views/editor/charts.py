@@ -8,16 +8,16 @@ from itertools import accumulate
 
 from tallow.budget.usage import ModelUsage, Usage
 from tallow.config.models import Price, Settings
-from tallow.meter.hard_caps import RUN_CAP, run_budget
+from tallow.meter.budget_status import Spender, measure
+from tallow.meter.caps import NIGHT_CAP, RUN_CAP
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import dollars
-from tallow.meter.record import NIGHT_CAP, night_budget
 from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
 from tallow.store import overview
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
-from tallow.store.tallies import Scope, tallies
+from tallow.store.spend import BY_DAY, BY_STAGE, of_project, of_run, over_time, query
 from tallow.stories.job import triage_key
 from tallow.system.repositories import main_root
 from tallow.system.text import listing, one_line
@@ -69,20 +69,16 @@ class _Scale:
 
 
 def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
-    if run.is_night:
-        limit, budget = NIGHT_CAP, night_budget(store, run.id)
-    else:
-        limit = RUN_CAP
-        budget = run_budget(store, run.id, settings_in_force(store, run.id).limits)
-    scale, spent = (
-        _Scale(budget.cache_read_weight, prices),
-        overview.spend_by_stage(store, run.id),
-    )
-    spans = overview.spend_over_time(store, run, MOST_POINTS)
-    totals = accumulate(usage for _, usage in spans)
+    cap = NIGHT_CAP if run.is_night else RUN_CAP
+    budget = measure(store, cap, Spender(run.id), settings_in_force(store, run.id).limits)
+    limit, scale = cap.setting, _Scale(budget.cache_read_weight, prices)
+    by_stage = query(store, of_run(run.id), BY_STAGE)
+    spent = [(each.story, each.stage, each.model_usage) for each in by_stage]
+    spans = over_time(store, run, MOST_POINTS)
+    totals = accumulate(span.usage for span in spans)
     points = [
-        [max(ts, run.started_at), total.weighted(budget.cache_read_weight)]
-        for (ts, _), total in zip(spans, totals, strict=True)
+        [max(span.latest_at, run.started_at), total.weighted(budget.cache_read_weight)]
+        for span, total in zip(spans, totals, strict=True)
     ]
     share = f"{budget.weighted / budget.cap:.0%}" if budget.cap else "No cap"
     cost = dollars((spend for _, _, spend in spent), prices)
@@ -138,9 +134,9 @@ def _bar_name(store: Store, run: Run, key: str) -> str:
 def _days(store: Store, project: Project, scale: _Scale) -> Json:
     today = datetime.now().astimezone().date()
     days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
-    found = tallies(store, Scope(project.id, main_root(project.root)), days[0].isoformat())
+    found = query(store, of_project(project.id, main_root(project.root), str(days[0])), BY_DAY)
     cells = defaultdict(list)
     for each in sorted(found, key=lambda each: each.is_own):
         who = "Your own sessions" if each.is_own else "Tallow's runs"
-        cells[each.day, who].append(ModelUsage(each.model, each.usage, each.requests))
+        cells[each.day, who].append(each.model_usage)
     return scale.bars({day.isoformat(): f"{day:%b} {day.day}" for day in days}, cells)

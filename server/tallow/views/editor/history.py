@@ -1,5 +1,6 @@
 """The little of a project's history that an editor still shows."""
 
+from tallow.meter.caps import WARNING_CAPS, Cap, Per
 from tallow.runs.liveness import observe
 from tallow.store import journal, latches, sessions, stories
 from tallow.store.database import Store
@@ -8,11 +9,7 @@ from tallow.store.runs import Run, RunKind
 from tallow.store.stories import Phase
 
 _LAUNCHES = (EventKind.RUN_START, EventKind.RUN_RESUME)
-_OPENINGS = (
-    EventKind.STORY_START,
-    EventKind.STORY_BUDGET_EXCEEDED,
-    EventKind.SESSION_BUDGET_EXCEEDED,
-)
+_OPENINGS = (EventKind.STORY_START, *(cap.kind for cap in WARNING_CAPS.values()))
 
 
 class History:
@@ -20,9 +17,8 @@ class History:
 
     def __init__(self, project_id: str | None) -> None:
         self.project_id = project_id
-        self.warned_stories: list[int] = []
-        """Those that are not done."""
-        self.warned_sessions: list[str] = []
+        self.warned: list[tuple[Cap, str]] = []
+        """Each cap that has warned of a story that is not done, with its latch's subject."""
         self._latest: dict[bool, str] = {}
         self._seen_event = 0
 
@@ -47,17 +43,14 @@ class History:
         return observe(store, self._latest[False]) if False in self._latest else None
 
     def _read_latches(self, store: Store) -> None:
-        def is_open(story_id: int | None) -> bool:
+        def is_open(cap: Cap, subject: str) -> bool:
+            is_story = cap.scope is Per.STORY
+            story_id = int(subject) if is_story else sessions.get(store, subject).story_id
             return story_id is not None and stories.last_phase(store, story_id) is not Phase.DONE
 
-        story_ids = map(
-            int, latches.subjects(store, EventKind.STORY_BUDGET_EXCEEDED, self.project_id)
-        )
-        self.warned_stories = [*filter(is_open, story_ids)]
-        self.warned_sessions = [
-            session_id
-            for session_id in latches.subjects(
-                store, EventKind.SESSION_BUDGET_EXCEEDED, self.project_id
-            )
-            if is_open(sessions.get(store, session_id).story_id)
+        self.warned = [
+            (cap, subject)
+            for cap in WARNING_CAPS.values()
+            for subject in latches.subjects(store, cap.kind, self.project_id)
+            if is_open(cap, subject)
         ]

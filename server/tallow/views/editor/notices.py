@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tallow.meter.budget_status import BudgetStatus, session_budget, story_budget
+from tallow.budget.caps import BudgetStatus
+from tallow.meter.budget_status import measure, spender_of
+from tallow.meter.caps import WARNING_CAPS, Cap
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import journal, proposals, questions, runs, sessions, stories
+from tallow.store import journal, proposals, questions, runs, sessions
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.questions import Question
@@ -23,9 +25,8 @@ from tallow.views.buttons import (
     Stop,
     Undo,
 )
-from tallow.views.cap_stops import cap_stops
 from tallow.views.editor.project_files import ProjectFiles
-from tallow.views.quick_fixes import go_on_button, raise_button
+from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
 
 Severity = Literal["info", "warning", "error"]
 
@@ -90,14 +91,14 @@ def _notice(store: Store, event: Event) -> Notice | None:
     if event.kind == EventKind.ADOPTED:
         return Notice(event.text, "info", [UNDO])
     for stop in cap_stops(store, run, settings_in_force(store, run.id).limits):
-        if stop.kind == event.kind:
+        if stop.cap.kind == event.kind:
             return Notice(stop.message, "warning", [go_on_button(stop)])
     state, buttons = run.state, []
     if state is State.RUNNING:
         buttons.append(Button("Stop run", Stop(event.run_id)))
-    if event.kind in (EventKind.STORY_BUDGET_EXCEEDED, EventKind.SESSION_BUDGET_EXCEEDED):
-        if (now := _budget_now(store, run, event)).is_over:
-            buttons.append(raise_button(event.kind, event.fields["story"], now.weighted, now.cap))
+    if cap := WARNING_CAPS.get(event.kind):
+        if (now := _budget_now(store, run, cap, event.fields["session"])).is_over:
+            buttons.append(raise_button(cap, event.fields["story"], now))
     elif state in (State.PAUSED, State.FAILED):
         buttons += map(answer_button, unanswered(store, run.id)[:1])
         buttons.append(Button("Resume", Resume(event.run_id)))
@@ -109,13 +110,10 @@ def _notice(store: Store, event: Event) -> Notice | None:
     )
 
 
-def _budget_now(store: Store, run: Run, event: Event) -> BudgetStatus:
+def _budget_now(store: Store, run: Run, cap: Cap, session_id: str) -> BudgetStatus:
     """A warning may wait all night for an editor, while its spend and its cap move on."""
     limits = ProjectFiles(run.root).limits_for(store, run)
-    session = sessions.get(store, event.fields["session"])
-    if event.kind == EventKind.STORY_BUDGET_EXCEEDED and session.story_id:
-        return story_budget(store, stories.get(store, session.story_id), limits)
-    return session_budget(session, limits)
+    return measure(store, cap, spender_of(store, sessions.get(store, session_id)), limits)
 
 
 def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:

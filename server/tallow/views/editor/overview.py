@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from tallow.meter.budget_status import (
-    StoryLimits,
     budget_status_of,
     budget_status_of_run,
+    stored_limits,
     story_budget,
-    story_limits,
 )
-from tallow.meter.record import NIGHT_CAP
+from tallow.meter.caps import NIGHT_CAP, CapSettings
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
@@ -102,7 +101,7 @@ def overview_rows(store: Store, project: Project) -> list[Row]:
 
 def story_rows(store: Store, run: Run) -> list[Row]:
     limits, found = (
-        story_limits(store, run.id),
+        stored_limits(store, run.id),
         overview.recent_progress(store, run.id, MOST_STORIES),
     )
     wait = current_wait(store, run)
@@ -220,7 +219,7 @@ def _step(run: Run, step: Session) -> Row:
 
 
 def _story(
-    store: Store, run: Run, progress: Progress, limits: StoryLimits, wait: Wait | None
+    store: Store, run: Run, progress: Progress, limits: CapSettings, wait: Wait | None
 ) -> Row:
     story = stories.get(store, progress.story_id)
     budget, key = story_budget(store, story, limits), story.key
@@ -296,7 +295,7 @@ def _caps(store: Store, project: Project) -> Iterator[Row]:
                 case RaiseBudget(story=str(story)):
                     label, limit = f"{story} is over its cap", ""
                 case RaiseBudget(limit=limit):
-                    label = f"{'Night' if limit == NIGHT_CAP else 'Run'} reached its cap"
+                    label = f"{'Night' if limit == NIGHT_CAP.setting else 'Run'} reached its cap"
             yield Row(f"cap {number}", label, limit, offer.text, "over", [button])
 
 

@@ -4,29 +4,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tallow.backlog.model import Status
+from tallow.budget.caps import BudgetStatus
 from tallow.config.models import Limits
-from tallow.meter.budget_status import BudgetStatus, session_budget, story_budget
-from tallow.meter.record import story_warning
+from tallow.meter.budget_status import Spender, measure, spender_of
+from tallow.meter.caps import Cap, Per
 from tallow.runs.project import Project
 from tallow.store import proposals, sessions, stories
 from tallow.store.database import Store
-from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem
-from tallow.views.cap_stops import CapStop, cap_stops
 from tallow.views.editor.history import History
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.project_files import ProjectFiles
-from tallow.views.editor.status_bar import HIDDEN, StatusBar, status_bar
-from tallow.views.forecast import burn_line, forecast_backlog
-from tallow.views.quick_fixes import (
+from tallow.views.editor.quick_fixes import (
+    CapStop,
     QuickFix,
     cap_stop_fixes,
+    cap_stops,
     go_on_button,
     overrun_fixes,
     raise_button,
 )
+from tallow.views.editor.status_bar import HIDDEN, StatusBar, status_bar
+from tallow.views.forecast import burn_line, forecast_backlog
 from tallow.views.run import RunView, view_run
 
 
@@ -48,7 +49,7 @@ class EditorView:
 @dataclass(frozen=True)
 class _Overrun:
     story: StoredStory
-    kind: str
+    cap: Cap
     budget: BudgetStatus
     message: str
 
@@ -63,9 +64,9 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
     findings += [finding for _, finding in _open_overruns(store, history, latest, files)]
     stops = _cap_stops(store, latest, files)
     for stop in stops:
-        line = files.setting_line(f"limits.{stop.limit}")
+        line = files.setting_line(f"limits.{stop.cap.setting}")
         problem = Problem(files.settings_path, line, stop.message, "warning")
-        findings.append(Finding(problem, stop.kind, cap_stop_fixes(stop)))
+        findings.append(Finding(problem, stop.cap.kind, cap_stop_fixes(stop)))
     shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
     rows = proposals.pending(store, history.project_id) if history.project_id else []
     views = [view_run(store, run.id, only_unsettled=True) for run in shown]
@@ -87,8 +88,8 @@ def offers_to_raise(store: Store, project: Project) -> list[Notice]:
     offers = [Notice(stop.message, "info", [go_on_button(stop)]) for stop in stops]
     for overrun, _ in _open_overruns(store, history, latest, files):
         key, budget = overrun.story.key, overrun.budget
-        if overrun.kind == EventKind.STORY_BUDGET_EXCEEDED:
-            button = raise_button(overrun.kind, key, budget.weighted, budget.cap)
+        if overrun.cap.scope is Per.STORY:
+            button = raise_button(overrun.cap, key, budget)
             offers.append(Notice(f"{key} has spent {budget}.", "info", [button]))
     return offers or [Notice("No story is over its cap, and no run is held by one.")]
 
@@ -122,24 +123,21 @@ def _open_overruns(
         if row and not _is_done(store, overrun.story, row.status, key in under_way):
             problem = Problem(path, row.line, overrun.message, "warning")
             at_work = run if key in under_way else None
-            fixes = overrun_fixes(overrun.kind, key, overrun.budget, at_work)
-            yield overrun, Finding(problem, overrun.kind, fixes)
+            fixes = overrun_fixes(overrun.cap, key, overrun.budget, at_work)
+            yield overrun, Finding(problem, overrun.cap.kind, fixes)
 
 
 def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overrun]:
-    for story_id in history.warned_stories:
-        story = stories.get(store, story_id)
-        if (budget := story_budget(store, story, limits)).is_over:
-            warning = story_warning(budget, limits.story_budget_mode)
-            message = f"story token budget exceeded: {story.key}: {warning}"
-            yield _Overrun(story, EventKind.STORY_BUDGET_EXCEEDED, budget, message)
-    for session_id in history.warned_sessions:
-        session = sessions.get(store, session_id)
-        if session.story_id and (budget := session_budget(session, limits)).is_over:
-            story = stories.get(store, session.story_id)
-            spend = f"{budget} in one {session.stage} session"
-            message = f"session token budget exceeded: {story.key}: {spend}"
-            yield _Overrun(story, EventKind.SESSION_BUDGET_EXCEEDED, budget, message)
+    for cap, subject in history.warned:
+        if cap.scope is Per.STORY:
+            spender, stage = Spender(story=stories.get(store, int(subject))), ""
+        else:
+            session = sessions.get(store, subject)
+            spender, stage = spender_of(store, session), session.stage
+        if spender.story and cap.is_passed(budget := measure(store, cap, spender, limits)):
+            # A session has usually ended by now, so its advice is left out.
+            words = cap.figures(budget, stage) if stage else cap.warning(budget, limits)
+            yield _Overrun(spender.story, cap, budget, f"{cap.title}: {spender.story.key}: {words}")
 
 
 def _is_done(store: Store, story: StoredStory, status: Status, is_under_way: bool) -> bool:

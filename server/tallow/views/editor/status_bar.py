@@ -11,7 +11,6 @@ from tallow.runs.project import Project
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.runs import State
-from tallow.store.tallies import Scope
 from tallow.system.repositories import main_root
 from tallow.system.text import one_line
 from tallow.views.editor.notices import Notice, Severity
@@ -111,8 +110,8 @@ class OwnSessions:
         self._opened_at = time.time()
 
     def check(self, store: Store, project_id: str | None, settings: Settings) -> list[LiveSession]:
-        live = live_sessions(store, Scope(project_id, self.root), settings.limits)
-        warn_of_overruns(store, self.root, live, self._opened_at)
+        live = live_sessions(store, project_id, self.root, settings.limits)
+        warn_of_overruns(store, self.root, live, settings.limits, self._opened_at)
         return live
 
     def claim_notices(self, store: Store) -> list[Notice]:

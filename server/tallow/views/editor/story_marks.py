@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from tallow.backlog.formats import kind_of
 from tallow.backlog.model import Backlog, Status
+from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Usage
 from tallow.config.models import Limits
-from tallow.meter.budget_status import BudgetStatus, StoryLimits, story_budget, story_cap
+from tallow.meter.budget_status import story_budget, story_cap
 from tallow.meter.prices import dollars
 from tallow.meter.usage_limits import current_wait
-from tallow.store import questions, sessions, spending, stories, story_totals
+from tallow.store import questions, sessions, spend, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase
-from tallow.store.story_totals import StoryTotal
 from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.system.text import one_line
 from tallow.views.buttons import Answer, Button, Resume, RunStories, ShowSession, Stop, Sweep
@@ -90,7 +90,8 @@ class Marks(NamedTuple):
 
 def story_marks(store: Store, history: History, files: ProjectFiles, path: Path) -> Marks:
     run, name, backlog = history.story_run(store), files.name_of(path), files.backlog(path)
-    totals = story_totals.by_key(store, history.project_id, name)
+    spent = spend.query(store, spend.of_backlog(history.project_id, name), spend.BY_STORY)
+    totals = {each.story: each for each in spent}
     phases, asked, hints = dict[str, Phase](), set[str](), []
     if run and run.state is not State.FINISHED and run.options.backlog == name:
         phases = stories.unsettled_phases(store, run.id)
@@ -123,11 +124,16 @@ def story_hover(store: Store, history: History, files: ProjectFiles, story_id: i
     budget = story_budget(store, story, files.limits_for(store, run) if run else Limits())
     prices = settings.prices if settings else ()
     spenders = sessions.of_story(store, story_id)
-    by_model = {session.id: spending.of_session(store, session.id) for session in spenders}
+    by_model = {
+        session.id: spend.query(store, spend.of_session(session.id), spend.BY_QUARTER_HOUR)
+        for session in spenders
+    }
 
     def row(name: str, group: list[Session]) -> list[str]:
         usage = sessions.total_usage(group)
-        cost = dollars((each for session in group for each in by_model[session.id]), prices)
+        cost = dollars(
+            (each.model_usage for session in group for each in by_model[session.id]), prices
+        )
         return [name, *_figures(usage, budget.cache_read_weight), str(cost)]
 
     earlier, latest = spenders[:-_MOST_SESSIONS], spenders[-_MOST_SESSIONS:]
@@ -141,8 +147,8 @@ def story_hover(store: Store, history: History, files: ProjectFiles, story_id: i
 
 
 @lru_cache(maxsize=4096)  # Between two requests, few stories have spent anything.
-def _spend(total: StoryTotal, cap_tokens: int, cache_read_weight: float) -> str:
-    cap = story_cap(total.raised_cap, StoryLimits(cap_tokens, cache_read_weight))
+def _spend(total: spend.Spend, cap_tokens: int, cache_read_weight: float) -> str:
+    cap = story_cap(total.raised_cap, cap_tokens)
     return short_budget(BudgetStatus(total.usage, cache_read_weight, cap, bool(total.estimated)))
 
 

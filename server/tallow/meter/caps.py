@@ -1,0 +1,136 @@
+"""The table of caps. Whatever checks, shows or raises a cap reads its row here."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Protocol
+
+from tallow.budget.caps import BudgetStatus
+from tallow.store.journal import EventKind
+
+
+class Per(Enum):
+    """What a cap's spend is summed over."""
+
+    STORY = auto()
+    SESSION = auto()
+    NIGHT = auto()
+    RUN = auto()
+    DAY = auto()
+
+
+class Unit(Enum):
+    WEIGHTED_TOKENS = auto()
+    DOLLARS = auto()
+
+
+class Effect(Enum):
+    """What happens past a cap."""
+
+    WARN = auto()
+    """One warning is given. If the cap's mode is "enforce", the session is also ended."""
+    SKIP_STEPS = auto()
+    """One warning is given, and the night skips the steps that have not started."""
+    PAUSE = auto()
+    """The run's sessions are ended, and it pauses. These are the hard caps."""
+
+
+class CapSettings(Protocol):
+    """The `[limits]` table. Each cap and each mode is the attribute that its row names."""
+
+    @property
+    def cache_read_weight(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Cap:
+    setting: str
+    scope: Per
+    unit: Unit
+    effect: Effect
+    kind: EventKind
+    """The kind of the journal event that announces the cap, which also names its latch."""
+    title: str = "run paused"
+    mode_setting: str = ""
+    advice: str = ""
+    """What a warning says after the figures."""
+    enforced_advice: str = ""
+    is_for_own_sessions: bool = False
+    """Whether it counts the sessions that the user runs by hand, and not Tallow's."""
+
+    def mode(self, limits: CapSettings) -> str:
+        return getattr(limits, self.mode_setting, "warn")
+
+    def amount(self, limits: CapSettings) -> float:
+        """Return the cap as the settings give it, in its unit. 0 is no limit."""
+        return 0 if self.mode(limits) == "off" else getattr(limits, self.setting)
+
+    def is_passed(self, budget: BudgetStatus) -> bool:
+        return budget.is_over if self.effect is Effect.WARN else budget.is_reached
+
+    def figures(self, budget: BudgetStatus, stage: str = "") -> str:
+        is_one_stage = stage and self.scope is Per.SESSION
+        return f"{budget} in one {stage} session" if is_one_stage else str(budget)
+
+    def warning(self, budget: BudgetStatus, limits: CapSettings, stage: str = "") -> str:
+        advice = self.enforced_advice if self.mode(limits) == "enforce" else self.advice
+        return f"{self.figures(budget, stage)}; {advice}"
+
+
+_TOKENS, _DOLLARS = Unit.WEIGHTED_TOKENS, Unit.DOLLARS
+
+STORY_CAP = Cap(
+    "max_tokens_per_story",
+    Per.STORY,
+    _TOKENS,
+    Effect.WARN,
+    EventKind.STORY_BUDGET_EXCEEDED,
+    title="story token budget exceeded",
+    mode_setting="story_budget_mode",
+    advice="advisory: story continues. For a hard stop, set max_tokens_per_run.",
+    enforced_advice='story_budget_mode is "enforce": the agent has session_budget_grace_s to '
+    "wrap up, and an unfinished story is deferred. To go on, raise max_tokens_per_story.",
+)
+SESSION_CAP = Cap(
+    "max_tokens_per_session",
+    Per.SESSION,
+    _TOKENS,
+    Effect.WARN,
+    EventKind.SESSION_BUDGET_EXCEEDED,
+    title="session token budget exceeded",
+    mode_setting="session_budget_mode",
+    advice="the session continues",
+    enforced_advice="the session is being ended",
+)
+NIGHT_CAP = Cap(
+    "max_tokens_per_night",
+    Per.NIGHT,
+    _TOKENS,
+    Effect.SKIP_STEPS,
+    EventKind.NIGHT_BUDGET_REACHED,
+    title="night token budget reached",
+    advice="steps that do not fit in max_tokens_per_night are skipped",
+)
+RUN_CAP = Cap("max_tokens_per_run", Per.RUN, _TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
+DAY_CAP = Cap("max_tokens_per_day", Per.DAY, _TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
+_NOT_OURS = "Tallow did not start it, and will not stop it."
+
+CAPS = (
+    STORY_CAP,
+    SESSION_CAP,
+    NIGHT_CAP,
+    RUN_CAP,
+    DAY_CAP,
+    Cap("max_usd_per_run", Per.RUN, _DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
+    Cap("max_usd_per_day", Per.DAY, _DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
+    replace(SESSION_CAP, is_for_own_sessions=True, advice=_NOT_OURS, enforced_advice=_NOT_OURS),
+)
+"""Every cap, in the order that they are checked and listed."""
+
+OWN_SESSION_CAPS = tuple(cap for cap in CAPS if cap.is_for_own_sessions)
+_OF_RUNS = tuple(cap for cap in CAPS if not cap.is_for_own_sessions)
+TOKEN_CAPS = {cap.setting: cap for cap in _OF_RUNS if cap.unit is _TOKENS}
+"""The caps that `tallow budget` lists and raises, by setting."""
+WARNING_CAPS: dict[str, Cap] = {cap.kind: cap for cap in _OF_RUNS if cap.effect is Effect.WARN}
+"""The caps that warn on a story's line, by journal kind."""
+HARD_CAPS = tuple(cap for cap in _OF_RUNS if cap.effect is Effect.PAUSE)
+DOLLAR_CAPS = tuple(cap for cap in HARD_CAPS if cap.unit is _DOLLARS)

@@ -1,0 +1,197 @@
+"""What was spent: one query, given a scope and a grouping.
+
+Triggers keep sums of the ledger in `sessions`, `totals` and `tallies`. Each grouping reads the
+smallest table that can answer it, so only one that needs the times of requests reads the ledger.
+"""
+
+import math
+import time
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from tallow.budget.usage import DEMO_MODEL, ModelUsage, Usage
+from tallow.store import sessions
+from tallow.store.database import Store
+from tallow.store.runs import Run
+
+# An agent's log may round a request's time down, or be read after the run has ended.
+_SLACK_SECONDS = 60
+
+
+class Scope(NamedTuple):
+    """Which requests to count, as a condition on their session `s` and on the summed rows `t`."""
+
+    condition: str
+    parameters: tuple[object, ...]
+    condition_on_totals: str = ""
+    """The same choice for `totals`, which knows only runs and days."""
+
+    def between(self, start: float, end: float = math.inf) -> "Scope":
+        """Return this scope for a stretch of time. It needs a grouping that reads the ledger."""
+        condition = f"NOT t.own AND t.ts BETWEEN ? AND ? AND {self.condition}"
+        return Scope(condition, (start, end, *self.parameters))
+
+
+class Grouping(NamedTuple):
+    """How to split the spend: the tables to read, and the SQL of each label that it fills in."""
+
+    tables: str
+    clauses: str
+    labels: dict[str, str]
+
+
+class Spend(NamedTuple):
+    """What one group spent. The labels that its grouping does not fill in are empty."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    estimated: bool
+    requests: int = 0
+    story: str = ""
+    story_id: int = 0
+    raised_cap: int | None = None
+    model: str = ""
+    stage: str = ""
+    day: str = ""
+    session_id: str = ""
+    agent: str = ""
+    folder: str = ""
+    backlog: str = ""
+    is_own: bool = False
+    latest_at: float = 0
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input, self.output, self.cache_read, self.cache_write)
+
+    @property
+    def model_usage(self) -> ModelUsage:
+        return ModelUsage(self.model, self.usage, self.requests)
+
+
+def query(store: Store, scope: Scope, grouping: Grouping) -> list[Spend]:
+    """Return what was spent in the scope, with one item for each group."""
+    tables, condition = grouping.tables, scope.condition
+    if tables == _TOTALS or not condition:
+        tables, condition = _TOTALS, scope.condition_on_totals
+    summed = "t" if " AS t" in tables else "s"
+    # The `estimated` flag is on the session, wherever the tables include it.
+    flagged = "s" if " AS s" in tables else "t"
+    columns = [f"CAST(total({summed}.{name}) AS INTEGER)" for name in Spend._fields[:4]]
+    columns.append(f"total({flagged}.estimated) > 0")
+    unfilled = set(grouping.labels)
+    for name, empty in Spend._field_defaults.items():
+        if unfilled:
+            columns.append(grouping.labels.get(name, "NULL" if empty is None else repr(empty)))
+            unfilled.discard(name)
+    sql = f"SELECT {', '.join(columns)} FROM {tables} WHERE {condition} {grouping.clauses}"
+    return [Spend(*row) for row in store.rows(sql, *scope.parameters)]
+
+
+def total(store: Store, scope: Scope) -> Spend:
+    return query(store, scope, Grouping(_SESSIONS, "", {}))[0]
+
+
+def over_time(store: Store, run: Run, most: int) -> list[Spend]:
+    """Return the run's spend in at most `most` equal spans of time, the earliest first."""
+    sql = f"SELECT (max(quarter_hour) + 1) * 900 FROM {_TALLIES} WHERE run_id = ?"
+    start, end = run.started_at, min(store.value(sql, run.id) or 0, run.ended_at or time.time())
+    span_seconds = max(end - start, 1) / most
+    span = f"max(0, min({most - 1}, CAST((t.ts - {start}) / {span_seconds} AS INTEGER)))"
+    scope = of_run(run.id).between(start - _SLACK_SECONDS, end + _SLACK_SECONDS)
+    return query(store, scope, BY_REQUEST._replace(clauses=f"GROUP BY {span} ORDER BY {span}"))
+
+
+def of_session(session_id: str) -> Scope:
+    return Scope("s.id = ?", (session_id,))
+
+
+def of_story(story_id: int | None) -> Scope:
+    return Scope("s.story_id = ?", (story_id,))
+
+
+def of_run(run_id: str) -> Scope:
+    return Scope("s.run_id = ?", (run_id,), "scope = 'run' AND name = ?")
+
+
+def of_day(day: date) -> Scope:
+    """Return the scope of all of Tallow's runs, in every project, since this day began."""
+    return Scope("", (str(day), DEMO_MODEL), "scope = 'day' AND name >= ? AND model != ?")
+
+
+def of_backlog(project_id: str | None, backlog: str) -> Scope:
+    return Scope("stories.project_id = ? AND backlog = ?", (project_id, backlog))
+
+
+def of_settled_stories(project_id: str | None, most: int) -> Scope:
+    """Return the scope of the latest stories to be done or deferred, over all their runs."""
+    condition = """s.stage != 'triage' AND s.story_id IN (
+        SELECT story_id FROM progress CROSS JOIN stories ON stories.id = story_id
+        WHERE project_id = ? AND phase IN ('done', 'deferred')
+        ORDER BY progress.rowid DESC LIMIT ?)"""
+    return Scope(condition, (project_id, most))
+
+
+def of_project(project_id: str | None, root: Path, since_day: str) -> Scope:
+    """Return the scope of the project's runs and of the user's own sessions under `root`."""
+    condition = f"(s.project_id = ? OR {sessions.OWN_UNDER}) AND t.requests AND {_DAY} >= ?"
+    return Scope(condition, (project_id, sessions.as_prefix(root), since_day))
+
+
+def of_all_projects(since_day: str) -> Scope:
+    return Scope(f"model != ? AND t.requests AND {_DAY} >= ?", (DEMO_MODEL, since_day))
+
+
+def today(store: Store) -> date:
+    """Return the local day that the caps count. Once it has spend, a clock set back stays in it."""
+    by_the_clock = datetime.now().astimezone().date()
+    next_day = by_the_clock + timedelta(days=1)
+    has_begun = store.row("SELECT 1 FROM totals WHERE scope = 'day' AND name = ?", str(next_day))
+    return next_day if has_begun else by_the_clock
+
+
+_SESSIONS = "sessions AS s"
+_TOTALS = "totals AS t"
+_TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"
+_WITH_STORY = "LEFT JOIN stories ON stories.id = s.story_id"
+_DAY = "date(quarter_hour * 900, 'unixepoch', 'localtime')"
+_MODEL = {"model": "model", "requests": "sum(requests)"}
+_STORY = {"story": "coalesce(key, '')"}
+
+BY_PRICE = Grouping(_TOTALS, "GROUP BY name, model, tier", _MODEL)
+"""By model and size of prompt, which is what a price depends on. For a run or a day."""
+BY_STORY = Grouping(
+    "stories CROSS JOIN sessions AS s ON s.story_id = stories.id",
+    "GROUP BY backlog, key",
+    {"story": "key", "story_id": "stories.id", "raised_cap": "raised_cap"},
+)
+BY_STAGE = Grouping(
+    f"{_TALLIES} {_WITH_STORY}",
+    "GROUP BY s.id, model ORDER BY s.rowid",
+    _MODEL | _STORY | {"stage": "stage"},
+)
+"""By session and model, in the order that the sessions began."""
+BY_QUARTER_HOUR = Grouping(_TALLIES, "GROUP BY quarter_hour, model", _MODEL)
+BY_DAY = Grouping(
+    f"{_TALLIES} LEFT JOIN runs ON runs.id = s.run_id {_WITH_STORY}",
+    f"GROUP BY s.id, {_DAY}, model",
+    {
+        **_MODEL,
+        **_STORY,
+        "day": _DAY,
+        "session_id": "s.id",
+        "agent": "agent",
+        "folder": "coalesce(runs.root, folder)",
+        "backlog": "coalesce(backlog, '')",
+        "is_own": "s.run_id IS NULL",
+    },
+)
+"""By session, local day and model, from which every report is made."""
+BY_REQUEST = Grouping(
+    "ledger AS t CROSS JOIN sessions AS s ON s.id = t.session_id",
+    "GROUP BY t.ts, t.rowid ORDER BY t.ts, t.rowid",
+    {"latest_at": "max(t.ts)"},
+)
