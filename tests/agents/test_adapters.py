@@ -7,8 +7,8 @@ import pytest
 
 from tallow.agents.adapter import Launch
 from tallow.agents.contract import Order, Outcome
-from tallow.agents.gemini import Gemini
-from tallow.agents.opencode_log import RetryLog
+from tallow.agents.gemini.launch import Gemini
+from tallow.agents.opencode.launch import RetryLog
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent
 from tallow.sessions import run as session

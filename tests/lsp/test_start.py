@@ -13,7 +13,7 @@ params = types.InitializeParams(capabilities=types.ClientCapabilities())
 list(server.protocol.lsp_initialize(params))
 loaded("pydantic", "ruamel.yaml", "markdown_it", "tomlkit", "tallow.runs", "tallow.store")
 server.protocol.fm.features["initialized"](None)
-loaded("tallow.store", "tallow.agents", "tallow.night", "ruamel.yaml", "markdown_it")
+loaded("tallow.store", "tallow.agents.contract", "tallow.night", "ruamel.yaml", "markdown_it")
 """
 
 

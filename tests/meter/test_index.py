@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tallow.agents.logs import Logs
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
 from tallow.meter.budget_status import Spender, measure
@@ -16,8 +17,6 @@ from tallow.meter.watcher import Watcher
 from tallow.store import journal, ledger, runs, sessions
 from tallow.store.database import Store
 from tallow.store.spend import BY_DAY, of_all_projects, query
-from tallow.transcripts import scan
-from tallow.transcripts.logs import Logs
 from tests.support.logs import append, lines
 from tests.support.own_logs import claude_reply, spend
 from tests.support.stored import PROJECT_ID, add_run, add_session
@@ -67,8 +66,8 @@ def test_a_log_rewritten_at_any_length_is_read_again(store, replies):
 
 
 def test_bad_and_huge_lines_are_counted_and_no_conversation_is_stored(store, monkeypatch):
-    monkeypatch.setattr(scan, "BLOCK_BYTES", 1000)
-    monkeypatch.setattr(scan, "MAX_LINE_BYTES", 5000)
+    monkeypatch.setattr("tallow.agents.logs.BLOCK_BYTES", 1000)
+    monkeypatch.setattr("tallow.agents.logs.MAX_LINE_BYTES", 5000)
     log = spend("/p", "a")
     log.write_bytes(log.read_bytes() + b'\xff\0{\n\r\n[1]\n{"type": "of a later version"}\n')
     long = claude_reply("long", "/p", 5) | {"text": "a secret \ud83d" * 100}

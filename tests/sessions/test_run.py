@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tallow.agents import command
+from tallow.agents.command import launch as command
 from tallow.agents.contract import Order, Outcome
 from tallow.budget.usage import Usage
 from tallow.config.models import Agent

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tallow.agents.command import CommandAgent
+from tallow.agents.command.launch import CommandAgent
 from tallow.agents.contract import Outcome, SessionResult
 from tallow.meter.halt import Halt
 from tallow.sessions import metering

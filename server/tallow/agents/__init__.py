@@ -1,1 +1,88 @@
-"""What Tallow knows of each agent: how to start it, and how to read what it does."""
+"""The registry of coding agents. Each has a folder here that holds all that is known of it.
+
+| Module         | Provides                | For                                     |
+|----------------|-------------------------|-----------------------------------------|
+| `__init__`     | `PROFILE`, a `Profile`  | Settings, nights and `init`             |
+| `launch`       | `ADAPTER`, an `Adapter` | Running a session                       |
+| `activity`     | `narrate`               | Showing a person what a session did     |
+| `usage`        | `LOGS`, an `AgentLogs`  | Counting the user's own sessions        |
+| `conversation` | `logs` and `read`       | Mining the user's own sessions at night |
+
+A module is imported only when it is asked for, so that start-up does not grow with each agent.
+"""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Literal, get_args
+
+AgentName = Literal[
+    "claude",
+    "codex",
+    "opencode",
+    "gemini",
+    "command",
+]
+NAMES: tuple[AgentName, ...] = get_args(AgentName)
+DEFAULT_NAME = NAMES[0]
+
+SHARED_MEMORY_FILE = "AGENTS.md"
+SHARED_SKILL_FOLDER = ".agents/skills"
+
+
+class Profile:
+    """The facts about an agent that are needed without running it or reading its logs."""
+
+    name: str
+    title: str
+    npm_package = ""
+    is_users_program = False
+    """Whether `command` names the program. It then has no `usage` or `conversation` module."""
+    has_sandbox = False
+    key_advice = ""
+    """What to tell a person whose key the provider refuses."""
+    project_files: Sequence[str] = ()
+    """The files and folders that show that a project is worked on with this agent."""
+    memory_file = SHARED_MEMORY_FILE
+    skill_folder = SHARED_SKILL_FOLDER
+    """The folder that installers put a project's skills in for this agent."""
+    reads_shared_skills = True
+    location_variables: Sequence[str] = ()
+    """The variables that move its settings or logs. None may hold a secret."""
+
+    def memory_files(self, root: Path) -> Sequence[str]:
+        """Return the memory files that a night may edit in this project, the preferred first."""
+        return self.memory_file, "CLAUDE.md"
+
+    def user_skill_folders(self, environment: Mapping[str, str]) -> list[Path]:
+        """Return the folders outside a project in which a night may find a skill by name."""
+        return []
+
+
+def profile(name: str) -> Profile:
+    found: Profile = import_module(f"{__name__}.{name}").PROFILE
+    return found
+
+
+def cli_profiles() -> list[Profile]:
+    """Return the agents that are known programs, whose own logs Tallow can read."""
+    return [each for each in map(profile, NAMES) if not each.is_users_program]
+
+
+def load(name: str, part: Literal["launch", "activity", "usage", "conversation"]) -> ModuleType:
+    return import_module(f"{__name__}.{name}.{part}")
+
+
+def likely_agent(root: Path) -> str | None:
+    """Return the agent on PATH that the project's files point to, or else the first on PATH."""
+
+    def signs(agent: Profile) -> tuple[bool, bool]:
+        return (
+            any((root / file).exists() for file in agent.project_files),
+            agent.memory_file == SHARED_MEMORY_FILE and (root / SHARED_MEMORY_FILE).exists(),
+        )
+
+    installed = [agent for agent in cli_profiles() if shutil.which(agent.name)]
+    return max(installed, key=signs).name if installed else None

@@ -1,22 +1,24 @@
 """What the session loop needs to know of one kind of agent."""
 
+import shutil
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count, takewhile
 from pathlib import Path
-from typing import IO, Protocol, TypeVar
+from typing import IO, ClassVar
 
 import msgspec
 
-from tallow.agents.contract import Outcome, SessionResult, SessionSpec
+from tallow.agents import Profile, cli_profiles, load
+from tallow.agents.activity import CallReader
+from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
+from tallow.agents.records import Record, Tail, decode_lines
+from tallow.agents.troubles import Repeats, provider_trouble
 from tallow.budget.usage import Request
-from tallow.config.models import Agent
 from tallow.system.text import file_tail
-from tallow.transcripts.tail import Tail, decode_lines
-
-Event = TypeVar("Event")
 
 STDERR_TAIL_BYTES = 2_000
 # Given an empty system prompt, an agent fails or sends its own long one.
@@ -61,17 +63,12 @@ class Launch:
         return file
 
     def prepare_one_shot(self, system: str) -> tuple[Path, Path]:
-        """A file with the system prompt, which may not fit in argv, and an empty working folder."""
+        """Return a file with the system prompt, which may not fit in argv, and an empty folder."""
         folder = self.spec.folder.absolute()
         system = system if system.strip() else PLAIN_SYSTEM_PROMPT
         (folder / "system.md").write_bytes(system.encode(errors="replace"))
         (folder / "empty").mkdir(exist_ok=True)
         return folder / "system.md", folder / "empty"
-
-    def describe_exit(self, program: str, exit_code: int) -> str:
-        last_words = file_tail(self.stderr, STDERR_TAIL_BYTES).strip()
-        ending = f": {last_words}" if last_words else "."
-        return f"{program} exited with code {exit_code}{ending}"
 
 
 def launches(spec: SessionSpec) -> list[Launch]:
@@ -79,49 +76,111 @@ def launches(spec: SessionSpec) -> list[Launch]:
     return list(takewhile(lambda launch: launch.prompt.exists(), numbered))
 
 
-def opening_events(spec: SessionSpec, decoder: msgspec.json.Decoder[Event]) -> Iterator[Event]:
-    """What each launch printed first, the latest launch first. An agent's own id is there."""
+def opening_events(spec: SessionSpec, decoder: msgspec.json.Decoder[Record]) -> Iterator[Record]:
+    """Yield what each launch printed first, such as the agent's own id, the latest first."""
     for launch in reversed(launches(spec)):
         yield from decode_lines(Tail(launch.stdout).read(), decoder)
 
 
-class Adapter(Protocol):
+class Adapter(ABC):
     """One launch of an agent. Making it starts nothing, so it can read a dead one's logs."""
 
-    def __init__(self, launch: Launch) -> None: ...
+    profile: ClassVar[Profile]
+    calls: ClassVar[type[CallReader]]
 
-    @property
-    def answered(self) -> bool:
+    def __init__(self, launch: Launch) -> None:
+        self._launch, self._spec = launch, launch.spec
+        self._stdout = Tail(launch.stdout)
+        self._repeats = Repeats(launch.spec, self.calls)
+        self.answered = False
         """Whether a model has begun a reply in this launch, with or without its usage."""
 
-    @staticmethod
-    def why_unavailable(agent: Agent, workdir: Path) -> str | None:
-        """What a person has to install or set first. Spends nothing."""
+    @classmethod
+    def why_unavailable(cls, agent: AgentSettings, workdir: Path) -> str | None:
+        """Return what a person has to install or set first. It spends nothing."""
+        program = agent.command[0] if agent.command else agent.name
+        if not is_runnable(program, workdir):
+            return (
+                f"{cls.profile.title} ({program}) was not found. Install it (npm install -g "
+                f"{cls.profile.npm_package}), or set `command` under [agent] in tallow.toml."
+            )
+        return " ".join(cls._unusable_settings(agent)) or None
+
+    @classmethod
+    def _unusable_settings(cls, agent: AgentSettings) -> Iterator[str]:
+        if agent.sandbox and not cls.profile.has_sandbox:
+            confined = " or ".join(each.name for each in cli_profiles() if each.has_sandbox)
+            yield (
+                f"Tallow cannot confine the shell of {cls.profile.title}. To let it do whatever "
+                f"you can, set sandbox = false under [agent] in tallow.toml; or choose {confined}."
+            )
 
     @staticmethod
-    def can_resume(spec: SessionSpec) -> bool: ...
+    def can_resume(spec: SessionSpec) -> bool:
+        """Return whether an earlier launch left a conversation that can be carried on."""
+        return False
 
+    @staticmethod
+    def leftovers(workdir: Path, since: float = 0) -> list[Path]:
+        """Return the files that the agent's sandbox leaves in the project if it is killed."""
+        return []
+
+    @abstractmethod
     def invocation(self) -> AbstractContextManager[Invocation]:
-        """How to start the agent. The context lasts as long as its process.
+        """Return how to start the agent, in a context that lasts as long as its process.
 
         With `spec.one_shot`, a CLI has its tools, project files and transcript turned off.
         """
 
+    @abstractmethod
     def look(self, *, finished: bool) -> list[Request] | None:
-        """Read a bounded amount more of the agent's logs. None: there was nothing new."""
+        """Return the requests in the next part of the agent's logs, or None if nothing is new."""
 
-    def ask_to_wrap_up(self) -> None:
-        """Does nothing where the agent cannot be asked."""
+    @abstractmethod
+    def result(self, exit_code: int) -> SessionResult: ...
+
+    def ask_to_wrap_up(self) -> None:  # noqa: B027
+        """Ask the agent to finish. Most read nothing after the prompt, and cannot be asked."""
 
     def fatal_error(self) -> SessionResult | None:
-        """A reason, seen in the logs, not to wait for the agent to exit."""
+        """Return a reason, seen in the logs, not to wait for the agent to exit."""
+        return self._repeats.ending([self._launch.stdout])
 
     def tidy(self) -> None:
         """Remove what the agent would have removed itself, had it not been killed."""
+        if self._spec.agent.sandbox:
+            for path in self.leftovers(self._spec.workdir, self._launch.prompt.stat().st_mtime):
+                path.unlink(missing_ok=True)
 
-    def result(self, exit_code: int) -> SessionResult: ...
+    def _program(self) -> list[str]:
+        program, *arguments = self._spec.agent.command or (self.profile.name,)
+        return [_anchored(program, self._spec.workdir), *arguments]
+
+    def _model_option(self) -> list[str]:
+        return ["--model", model] if (model := self._spec.agent.model) else []
+
+    def _failed(self, cause: str) -> SessionResult:
+        """Return a failure. One before any reply is not the story's fault, and uses no attempt."""
+        return SessionResult(Outcome.FAILED if self.answered else Outcome.UNAVAILABLE, cause=cause)
+
+    def _describe_exit(self, exit_code: int) -> str:
+        last_words = file_tail(self._launch.stderr, STDERR_TAIL_BYTES).strip()
+        ending = f": {last_words}" if last_words else "."
+        return f"{self.profile.title} exited with code {exit_code}{ending}"
+
+    def _provider_trouble(self, said: str) -> SessionResult:
+        return provider_trouble(self.profile.title, said, self.profile.key_advice)
 
 
-def provider_error(adapter: Adapter, cause: str) -> SessionResult:
-    """An agent that fails before any reply is not the story's fault, so it uses no attempt."""
-    return SessionResult(Outcome.FAILED if adapter.answered else Outcome.UNAVAILABLE, cause=cause)
+def adapter_class(agent: str) -> type[Adapter]:
+    found: type[Adapter] = load(agent, "launch").ADAPTER
+    return found
+
+
+def is_runnable(program: str, workdir: Path) -> bool:
+    return shutil.which(_anchored(program, workdir)) is not None
+
+
+def _anchored(program: str, workdir: Path) -> str:
+    """Return a name for the program that holds from any folder."""
+    return str(workdir.absolute() / program) if "/" in program else program

@@ -8,12 +8,26 @@ from pathlib import Path
 from typing import Protocol
 
 from tallow.budget.usage import Request
-from tallow.config.models import Agent
+
+
+class AgentSettings(Protocol):
+    """The settings under [agent] in tallow.toml."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def command(self) -> tuple[str, ...]: ...
+    @property
+    def model(self) -> str | None: ...
+    @property
+    def sandbox(self) -> bool: ...
+    @property
+    def args(self) -> tuple[str, ...]: ...
 
 
 @dataclass(frozen=True)
 class OneShot:
-    """Asks for a plain completion: no tools, no project files, no transcript."""
+    """A request for a plain completion, with no tools, project files or transcript."""
 
     system: str
 
@@ -22,10 +36,10 @@ class OneShot:
 class SessionSpec:
     id: str
     """A UUID, chosen before the agent starts, so that its logs can be found after a crash."""
-    agent: Agent
+    agent: AgentSettings
     workdir: Path
     folder: Path
-    """Holds the prompt, the agent's output and whatever a recount or a resume needs."""
+    """The folder for the prompt, the agent's output and whatever a recount or a resume needs."""
     prompt: str
     resume: bool = False
     """Carry on the conversation that an earlier launch with this id and folder began."""
@@ -47,7 +61,7 @@ class SessionSpec:
 
     @property
     def whole_prompt(self) -> str:
-        """For an agent that takes no system prompt of its own."""
+        """Return the prompt after the system prompt, for an agent that takes only one text."""
         system = self.one_shot.system.rstrip() if self.one_shot else ""
         return f"{system}\n\n{self.prompt}" if system else self.prompt
 
@@ -61,10 +75,10 @@ class Order(StrEnum):
 
 class Supervisor(Protocol):
     def record(self, requests: Sequence[Request]) -> None:
-        """Store these sightings. Seeing a request again is harmless."""
+        """Store these requests. Seeing a request again is harmless."""
 
     def order(self) -> Order:
-        """Asked after every look at the agent's logs, so it has to be cheap."""
+        """Return what the session should do. It is asked very often, so it has to be cheap."""
 
 
 class Outcome(StrEnum):
@@ -76,7 +90,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"
     """The model declined the task on grounds of safety, and would decline it again."""
     UNAVAILABLE = "unavailable"
-    """Not the story's fault: no CLI, no sandbox, a bad key, a quota, a provider that is down."""
+    """The story is not at fault: the CLI, its sandbox, its key or its provider does not work."""
 
 
 @dataclass(frozen=True)
@@ -85,12 +99,12 @@ class SessionResult:
     reply: str = ""
     """The agent's last message."""
     cause: str = ""
-    """For a person: why the session did not complete, and what to do about it."""
+    """Why the session did not complete, and what a person can do about it."""
     resets_at: float | None = None
     """When the provider's usage limit lifts, if it said. The cause says so too."""
     at_limit: bool = False
     """The agent is unavailable because of a usage limit or a spent quota."""
     cut_off: bool = False
     """Tallow ended an agent that was at work, so a request in flight may have gone uncounted."""
-    passing: bool = False
+    temporary: bool = False
     """The agent gave up on a trouble that may be gone in seconds."""

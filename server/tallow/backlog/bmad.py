@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from tallow.agents import NAMES, profile
 from tallow.backlog.formats import lines_of
 from tallow.system.errors import InputError, Problem
 from tallow.system.files import read_text
 
 DEV_SKILLS = ("bmad-build-auto", "bmad-dev-auto")
 """The names of the unattended dev skill, newest first."""
-_SKILL_FOLDERS = (".claude", ".agents", ".codex", ".opencode", ".gemini")
 _LAYERS_WEAKEST_FIRST = (
     "bmm/config.yaml",
     "config.toml",
@@ -97,16 +97,18 @@ def _toml_values(path: Path, text: str) -> dict[str, str]:
 def dev_skill(root: Path) -> str | None:
     """Return the name of the unattended dev skill, if it is installed for any agent."""
     for name in DEV_SKILLS:
-        if any(
-            (root / folder / "skills" / name / "SKILL.md").is_file() for folder in _SKILL_FOLDERS
-        ):
+        if any((folder / name / "SKILL.md").is_file() for folder in _skill_roots(root)):
             return name
     return None
 
 
 def skill_folders(root: Path) -> list[Path]:
     """Return the folders of BMAD's skills, for every agent that has them."""
-    return [path for folder in _SKILL_FOLDERS for path in (root / folder).glob("skills/bmad-*")]
+    return [path for folder in _skill_roots(root) for path in folder.glob("bmad-*")]
+
+
+def _skill_roots(root: Path) -> list[Path]:
+    return [root / profile(name).skill_folder for name in NAMES]
 
 
 def dev_skill_needs_uv(root: Path) -> bool:

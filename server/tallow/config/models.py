@@ -4,19 +4,10 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, StrictBool, model_validator
 
+from tallow.agents import DEFAULT_NAME, AgentName, profile
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Rates
 from tallow.config.night import Night
-from tallow.config.values import (
-    AgentName,
-    Amount,
-    Argument,
-    Cap,
-    CommitSubject,
-    Count,
-    DollarCap,
-    Table,
-    Text,
-)
+from tallow.config.values import Amount, Argument, Cap, CommitSubject, Count, DollarCap, Table, Text
 
 Stage = Literal["plan", "develop", "repair", "review", "triage"]
 
@@ -225,7 +216,7 @@ class Stories(Table):
 
 class Agent(Table):
     name: AgentName = Field(
-        default="claude",
+        default=DEFAULT_NAME,
         title="Agent",
         description='The coding agent. "command" runs a program of your own.',
     )
@@ -254,7 +245,7 @@ class Agent(Table):
 
     @model_validator(mode="after")
     def _command_agent_has_a_command(self) -> Self:
-        if self.name == "command" and not self.command:
+        if not self.command and profile(self.name).is_users_program:
             raise ValueError('name = "command" needs command = ["program", "argument"]')
         return self
 
@@ -314,7 +305,7 @@ class Agents(Agent):
     def _each_command_agent_has_a_command(self) -> Self:
         agents = {stage: self.for_stage(stage) for stage in get_args(Stage)}
         for table, agent in (agents | {"fallback": self.for_fallback()}).items():
-            if agent and agent.name == "command" and not agent.command:
+            if agent and not agent.command and profile(agent.name).is_users_program:
                 raise ValueError(f'name = "command" under [agent.{table}] needs a command')
         return self
 

@@ -10,7 +10,8 @@ from pydantic import (
     model_validator,
 )
 
-from tallow.config.values import AgentName, Amount, Count, Table, Text
+from tallow.agents import AgentName
+from tallow.config.values import Amount, Count, Table, Text
 
 Backend = Literal["openai", "azure", "anthropic", "handoff", "mock", AgentName]
 

@@ -72,7 +72,6 @@ DollarCap = Annotated[float, BeforeValidator(lambda value: 0 if value is None el
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_text)]
 CommitSubject = Annotated[Text, AfterValidator(_commit_subject)]
-AgentName = Literal["claude", "codex", "opencode", "gemini", "command"]
 
 
 class Table(BaseModel):

@@ -8,21 +8,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from tallow.agents.logs import Log, Place, scan
 from tallow.store import ledger
 from tallow.store.database import Store
 from tallow.store.ledger import Batch, Bookmark
 from tallow.system.repositories import main_root
 from tallow.system.text import valid_unicode
-from tallow.transcripts import opencode
-from tallow.transcripts.logs import Log
-from tallow.transcripts.opencode_scan import scan_database
-from tallow.transcripts.scan import Place, scan_lines
 
 # A run's warning waits for at most one transaction of about this size.
 BATCH_ROWS = 2_000
 
 
 class Stamp(NamedTuple):
+    """What shows, without opening a file, that it has changed."""
+
     changed_ns: int
     size: int
     inode: int
@@ -41,7 +40,7 @@ class Indexer:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.unreadable: dict[str, str] = {}
-        """The cause, by log."""
+        """The error for each log that could not be read, by its path."""
 
     def index(self, logs: Iterable[tuple[Log, Stamp]]) -> None:
         """Read what is new in these logs. Only those that changed are held in memory."""
@@ -56,7 +55,7 @@ class Indexer:
             self._write_while_reading(self._batches(changed))
 
     def _write_while_reading(self, batches: Iterator[Batch]) -> None:
-        """SQLite works without the GIL. Reading `batches` must leave the store alone."""
+        """Write each batch in a thread while the next is read. Reading must not use the store."""
         with self._store.tuned_for_bulk(), ThreadPoolExecutor(1) as writer:
             writing = None
             for batch in batches:
@@ -69,15 +68,12 @@ class Indexer:
     def _batches(self, changed: list[_Unread]) -> Iterator[Batch]:
         batch = Batch()
         for stamp, log, mark in changed:
-            scan = scan_database if log.agent == opencode.SOURCE else scan_lines
             try:
                 for requests, origin, place in scan(log, Place(*mark[1:5])):
                     session_id, folder = mark.session_id, mark.folder
-                    if origin and (not folder or scan is scan_database):
-                        session_id, folder = (
-                            valid_unicode(origin.session_id),
-                            _repository(origin.cwd),
-                        )
+                    if origin and (not folder or log.is_database):
+                        session_id = valid_unicode(origin.session_id)
+                        folder = _repository(origin.cwd)
                     if requests:
                         name = session_id or valid_unicode(log.session_id or Path(log.path).stem)
                         batch.add(name, folder, requests, stamp.changed_ns / 1e9)
@@ -97,8 +93,8 @@ class Indexer:
 
 
 def _where_to_go_on(log: Log, stamp: Stamp, mark: Bookmark) -> Bookmark:
-    """A file that was replaced, or changed and did not grow, is read from its start."""
-    if mark.stamp and log.agent != opencode.SOURCE:
+    """Return the bookmark, or the start if the file was replaced or changed without growing."""
+    if mark.stamp and not log.is_database:
         before = Stamp(*map(int, mark.stamp.split()))
         if before.inode != stamp.inode or before.size >= stamp.size:
             return Bookmark()
@@ -106,7 +102,7 @@ def _where_to_go_on(log: Log, stamp: Stamp, mark: Bookmark) -> Bookmark:
 
 
 def stamped(logs: Iterable[Log]) -> Iterator[tuple[Log, Stamp]]:
-    """Those that exist."""
+    """Yield the logs that exist, each with its stamp."""
     return ((log, stamp) for log in logs if (stamp := _stamp(log)))
 
 
@@ -122,7 +118,7 @@ def stamp_of(path: str) -> Stamp | None:
 
 def _stamp(log: Log) -> Stamp | None:
     stamp = stamp_of(log.path)
-    if stamp and log.agent == opencode.SOURCE:
+    if stamp and log.is_database:
         journal = stamp_of(f"{log.path}-wal")
         return max(stamp, journal) if journal and journal.size else stamp
     return stamp

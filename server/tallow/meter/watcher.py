@@ -5,11 +5,11 @@ import sys
 import time
 from pathlib import Path
 
+from tallow.agents.logs import Log, Logs
 from tallow.meter.index import Indexer, Stamp, stamp_of, stamped
 from tallow.store.database import Store
 from tallow.system import posix
 from tallow.system.repositories import work_trees
-from tallow.transcripts.logs import Log, Logs
 
 LOOK_SECONDS = 0.3
 _RECENT_LOGS = 12
@@ -28,14 +28,14 @@ def main() -> None:
 
 
 class Watcher:
-    """A look checks the latest logs, and where new ones appear. Only a sweep lists them all."""
+    """An indexer that often checks the latest logs and where new ones appear, and seldom all."""
 
     def __init__(self, store: Store, root: Path) -> None:
         self._root = root
         self._indexer = Indexer(store)
         self._logs = Logs(os.environ)
         self._recent: dict[Log, Stamp] = {}
-        self._new_log_folders: dict[str, Stamp | None] = {}
+        self._watched: dict[str, Stamp | None] = {}
         self._swept_at = self._active_at = -float("inf")
         self._sweep_seconds = 0.0
 
@@ -43,7 +43,7 @@ class Watcher:
         now = time.monotonic()
         before, self._recent = self._recent, dict(stamped(self._recent))
         self._indexer.index(each for each in self._recent.items() if each not in before.items())
-        has_news = any(stamp_of(path) != stamp for path, stamp in self._new_log_folders.items())
+        has_news = any(stamp_of(path) != stamp for path, stamp in self._watched.items())
         if has_news or before != self._recent:
             self._active_at = now
         is_active = now - self._active_at < _ACTIVE_SECONDS
@@ -54,8 +54,8 @@ class Watcher:
     def _sweep(self) -> None:
         started = time.process_time()
         roots = work_trees(self._root)
-        new_log_folders = self._logs.new_log_folders(roots, time.strftime("%Y/%m/%d"))
-        self._new_log_folders = {path: stamp_of(path) for path in new_log_folders}
+        watched = self._logs.watched_paths(roots)
+        self._watched = {path: stamp_of(path) for path in watched}
         stamps = sorted(stamped(self._logs.find(roots)), key=lambda each: each[1])
         # Reading is left out, and finding each log's bookmark costs about as much again.
         self._sweep_seconds = 2 * (time.process_time() - started)

@@ -17,15 +17,14 @@ from urllib.parse import urljoin
 import httpx2
 import msgspec
 
+from tallow.agents.claude.usage import ApiUsage
+from tallow.agents.records import Count, decode_line
 from tallow.budget.usage import Request, Usage, estimate_usage
 from tallow.config.night import Model
 from tallow.models.contract import Completion, ModelError, Prompt
 from tallow.models.endpoint import NO_KEY, Endpoint
 from tallow.system.redact import MARK, MIN_KNOWN_CHARS, redact
 from tallow.system.text import one_line, valid_unicode
-from tallow.transcripts.claude import ApiUsage
-from tallow.transcripts.counts import Count
-from tallow.transcripts.tail import decode_line
 
 T = TypeVar("T")
 

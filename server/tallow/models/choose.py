@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from tallow.agents import profile
 from tallow.config import night
 from tallow.config.models import Agent, Settings
 from tallow.models import endpoint
@@ -60,12 +61,13 @@ def why_unusable(settings: Settings, role: Role, root: Path) -> str | None:
         return endpoint.why_unusable(model, TABLES[role])
     if model.backend in ("handoff", "mock"):
         return None
-    if model.backend == "command" and settings.agent.name != "command":
+    agent = _agent(settings, model)
+    if profile(agent.name).is_users_program and agent.name != settings.agent.name:
         return (
             f'backend = "command" under {TABLES[role]} runs the program under [agent]. '
             'Set name = "command" and `command` there in tallow.toml.'
         )
-    return why_unavailable(_agent(settings, model), root)
+    return why_unavailable(agent, root)
 
 
 def bounds_output(settings: Settings, role: Role) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from tallow.agents.resets import come_back_at
+from tallow.agents.troubles import come_back_at
 from tallow.budget.usage import Request
 from tallow.system.errors import TallowError
 

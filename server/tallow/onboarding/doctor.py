@@ -4,7 +4,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from tallow.agents.claude_sandbox import mount_points
+from tallow.agents import NAMES, profile
+from tallow.agents.adapter import adapter_class
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
@@ -142,7 +143,7 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
     except TallowError as error:
         yield Check("work tree", "warning", str(error))
         return
-    stand_ins = mount_points(root)
+    stand_ins = [path for name in NAMES for path in adapter_class(name).leftovers(root)]
     leftovers = [name for name in changed if root / name in stand_ins]
     own = [name for name in changed if root / name not in stand_ins]
     if leftovers:
@@ -182,7 +183,7 @@ def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
     program = agent.command[0] if agent.command else agent.name
     yield Check(f"{role}agent", "ok", f"{program} is installed")
     name = f"{role}sandbox"
-    if agent.name == "command":
+    if profile(agent.name).is_users_program:
         yield Check(name, "ok", "None: a command agent is your own program.")
     elif not agent.sandbox:
         advice = "The agent's shell can do whatever you can."

@@ -5,11 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from tallow.agents import cli_profiles, likely_agent
 from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
 from tallow.onboarding.choices import Choices, as_toml, import_policy, import_sleep_config
-from tallow.onboarding.likely_agent import AGENTS, likely_agent
 from tallow.onboarding.protections import (
     CONVENTIONAL_SUBJECT,
     PROTECTIONS,
@@ -128,7 +128,8 @@ def _agent(root: Path, choices: Choices, inherited: Settings) -> str:
         return f"Agent: {inherited.agent.name} (from your own settings)"
     if name := likely_agent(root):
         return choices.add("agent.name", name) or f"Agent: {name}"
-    return f"No agent found on PATH. Install one of: {', '.join(AGENTS)}."
+    names = ", ".join(agent.name for agent in cli_profiles())
+    return f"No agent found on PATH. Install one of: {names}."
 
 
 def _text(choices: Choices, inherited: Settings) -> str:

@@ -7,6 +7,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tallow.agents import cli_profiles
 from tallow.models.choose import ROLES, model_settings
 from tallow.models.endpoint import PROVIDERS, Endpoint
 from tallow.runs.nights import plan_night
@@ -17,10 +18,7 @@ from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
 
 # cron gives a job almost no environment. These say where things are, and none is a secret.
-_PLACES = (
-    *("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME"),
-    *("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "OPENCODE_DB"),
-)
+_PLACES = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,10 @@ def install_schedule(store: Store, project: Project, at: str) -> Schedule:
     settings = plan_night(project, None).settings
     project_id = project.ensure_id(store)
     script = _script(store, project_id)
-    variables = {name: os.environ[name] for name in _PLACES if name in os.environ}
+    agents_places = sorted(name for agent in cli_profiles() for name in agent.location_variables)
+    variables = {
+        name: os.environ[name] for name in (*_PLACES, *agents_places) if name in os.environ
+    }
     variables["TALLOW_DATA_DIR"] = str(store.directory)
     lines = [
         *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),

@@ -6,27 +6,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tallow.agents.adapter import Adapter, Invocation, Launch, launches
-from tallow.agents.claude import ClaudeCode
-from tallow.agents.codex import Codex
-from tallow.agents.command import CommandAgent
-from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec, Supervisor
-from tallow.agents.gemini import Gemini
-from tallow.agents.opencode import OpenCode
-from tallow.agents.resets import come_back_at
+from tallow.agents.adapter import Adapter, Invocation, Launch, adapter_class, launches
+from tallow.agents.contract import (
+    AgentSettings,
+    Order,
+    Outcome,
+    SessionResult,
+    SessionSpec,
+    Supervisor,
+)
+from tallow.agents.troubles import come_back_at
 from tallow.budget.usage import Request, estimate_usage
-from tallow.config.models import Agent
 from tallow.system.deadline import Deadline
 from tallow.system.guarded import Guarded
 from tallow.system.redact import redact_known, scrub_log
 
-ADAPTERS: dict[str, type[Adapter]] = {
-    "claude": ClaudeCode,
-    "codex": Codex,
-    "opencode": OpenCode,
-    "gemini": Gemini,
-    "command": CommandAgent,
-}
 LOOK_INTERVAL_SECONDS = 0.02
 STOPPED = SessionResult(Outcome.STOPPED, cause="The session was stopped.")
 _REPLY_SECONDS = 10
@@ -41,7 +35,7 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
     timeout = Deadline(spec.timeout_seconds) if spec.timeout_seconds else None
     result = _launch(spec, supervisor, timeout)
     for wait_seconds in RETRY_WAITS_SECONDS:
-        if not result.passing:
+        if not result.temporary:
             break
         wait = Deadline(wait_seconds)
         while not wait.passed():
@@ -57,20 +51,20 @@ def run_session(spec: SessionSpec, supervisor: Supervisor) -> SessionResult:
 
 
 def recount(spec: SessionSpec) -> list[Request]:
-    """Every request in the logs of a session that is no longer running. Also tidies after it."""
+    """Tidy up after a session that is no longer running, and return every request in its logs."""
     if earlier := launches(spec):
-        _tidy(earlier[-1], ADAPTERS[spec.agent.name](earlier[-1]))
+        _tidy(earlier[-1], adapter_class(spec.agent.name)(earlier[-1]))
     return _logged_requests(spec)
 
 
 def can_resume(spec: SessionSpec) -> bool:
-    """Whether this agent can carry on a conversation, and this one is there to carry on."""
-    return ADAPTERS[spec.agent.name].can_resume(spec)
+    """Return whether the session left a conversation that its agent can carry on."""
+    return adapter_class(spec.agent.name).can_resume(spec)
 
 
-def why_unavailable(agent: Agent, workdir: Path = Path()) -> str | None:
-    """What to install or set before this agent can run. A relative program is in `workdir`."""
-    return ADAPTERS[agent.name].why_unavailable(agent, workdir)
+def why_unavailable(agent: AgentSettings, workdir: Path = Path()) -> str | None:
+    """Return what to install or set before the agent can run. A relative path is in `workdir`."""
+    return adapter_class(agent.name).why_unavailable(agent, workdir)
 
 
 class _Tally:
@@ -93,7 +87,7 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
     launch = Launch(spec, len(launches(spec)) + 1)
     spec.folder.mkdir(parents=True, exist_ok=True)
     launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
-    adapter = ADAPTERS[spec.agent.name](launch)
+    adapter = adapter_class(spec.agent.name)(launch)
 
     try:
         with adapter.invocation() as invocation, _start(launch, invocation) as process:
@@ -114,7 +108,7 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
 
 def _start(launch: Launch, invocation: Invocation) -> Guarded:
     workdir = (invocation.workdir or launch.spec.workdir).absolute()
-    # OpenCode takes PWD for its project, whichever folder it is started in.
+    # An agent may take PWD for its project, whichever folder it is started in.
     variables = {"PWD": str(workdir), **invocation.environment, **launch.spec.environment}
     return Guarded(
         invocation.argv,
@@ -130,7 +124,7 @@ def _start(launch: Launch, invocation: Invocation) -> Guarded:
 def _supervise(
     launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally, timeout: Deadline | None
 ) -> int | SessionResult | None:
-    """The agent's exit code, or the reason to end it. None: it stalled."""
+    """Return the agent's exit code, or the reason to end it, or None if it stalled."""
     spec = launch.spec
     stall, printed_bytes = Deadline(spec.stall_seconds), 0
     grace = last_moment = None
@@ -182,7 +176,7 @@ def _stalled(spec: SessionSpec, *, made_a_request: bool) -> SessionResult:
 
 
 def _logged_requests(spec: SessionSpec) -> list[Request]:
-    adapters = [ADAPTERS[spec.agent.name](launch) for launch in launches(spec)]
+    adapters = [adapter_class(spec.agent.name)(launch) for launch in launches(spec)]
     return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
 
 

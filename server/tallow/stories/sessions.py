@@ -113,9 +113,10 @@ def _run(
 
 def _can_carry_on(job: Job, earlier: Session, agent: Agent) -> bool:
     """Return whether to resume the conversation. The fallback may be another account."""
-    spec = _spec(job.store, earlier)
-    is_handover = is_fallback(job, spec.agent) != is_fallback(job, agent)
-    return earlier.agent == agent.name and not is_handover and can_resume(spec)
+    earlier_agent = Agent.model_validate_json(earlier.agent_settings)
+    if earlier.agent != agent.name or is_fallback(job, earlier_agent) != is_fallback(job, agent):
+        return False
+    return can_resume(_spec(job.store, earlier))
 
 
 def _check(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:

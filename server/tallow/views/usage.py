@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tallow.agents.logs import Logs
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
 from tallow.meter.index import Indexer, stamped
@@ -26,7 +27,6 @@ from tallow.system.errors import RefusedError
 from tallow.system.places import config_dir
 from tallow.system.repositories import main_root
 from tallow.system.text import one_line
-from tallow.transcripts.logs import Logs
 
 if TYPE_CHECKING:
     from tallow.config.models import Price

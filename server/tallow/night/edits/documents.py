@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from tallow.agents import SHARED_SKILL_FOLDER, Profile, cli_profiles, profile
 from tallow.config.models import Settings
 from tallow.night.edits.learned import BrokenBlockError, find_block
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.files import read_text
 from tallow.system.text import listing, one_line
-from tallow.transcripts.claude import claude_dir
 
 MAX_BYTES = 1_000_000
 SKILL_FILE = "SKILL.md"
 
-_PROJECT_SKILL_ROOTS = (".agents/skills", ".claude/skills", ".cursor/skills", ".devin/skills")
+_OTHER_TOOLS_SKILLS = (".cursor/skills", ".devin/skills")
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,8 @@ class Documents:
 
 
 def memory_document(root: Path, settings: Settings) -> Document:
-    existing = [name for name in ("CLAUDE.md", "AGENTS.md") if (root / name).exists()]
-    agents_own = "CLAUDE.md" if settings.agent.name == "claude" else "AGENTS.md"
-    name = existing[0] if len(existing) == 1 else agents_own
+    names = profile(settings.agent.name).memory_files(root)
+    name = next((name for name in names if (root / name).exists()), names[0])
     return _document("memory", name, root / name)
 
 
@@ -64,8 +63,8 @@ def main_skill(root: Path, settings: Settings, target_skill_path: str = "") -> D
                 "target_skill_path under [night]."
             )
     else:
-        folder = ".claude" if settings.agent.name == "claude" else ".agents"
-        path = root / folder / "skills" / _segment(settings.night.managed_skill_name) / SKILL_FILE
+        folder = _skill_folder(profile(settings.agent.name))
+        path = root / folder / _segment(settings.night.managed_skill_name) / SKILL_FILE
     return _document("skill", path.parent.name, path)
 
 
@@ -120,21 +119,17 @@ def _document(kind: Literal["memory", "skill"], name: str, path: Path) -> Docume
 
 
 def _skill_roots(root: Path, settings: Settings) -> list[Path]:
-    claude_home = claude_dir(os.environ)
+    agents = cli_profiles()
+    in_project = {SHARED_SKILL_FOLDER, *_OTHER_TOOLS_SKILLS, *map(_skill_folder, agents)}
     return [
-        *(root / folder for folder in _PROJECT_SKILL_ROOTS),
-        claude_home / "skills",
+        *(root / folder for folder in sorted(in_project)),
+        *(folder for agent in agents for folder in agent.user_skill_folders(os.environ)),
         *(_located(root, folder) for folder in settings.night.skill_roots),
-        *map(_plugin_skills, sorted(claude_home.glob("plugins/cache/*/*"))),
     ]
 
 
-def _plugin_skills(plugin: Path) -> Path:
-    def version(skills: Path) -> tuple[list[int], bool, str]:
-        release, _, prerelease = skills.parent.name.partition("-")
-        return [int(part) for part in re.findall(r"\d+", release)], not prerelease, prerelease
-
-    return max(plugin.glob("*/skills"), key=version, default=plugin / "skills")
+def _skill_folder(agent: Profile) -> str:
+    return SHARED_SKILL_FOLDER if agent.reads_shared_skills else agent.skill_folder
 
 
 def _located(root: Path, written: str) -> Path:

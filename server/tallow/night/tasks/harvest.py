@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tallow.agents import cli_profiles
+from tallow.agents.conversations import Conversation, Scope, find_conversations
 from tallow.config.night import Night
 from tallow.store import nights, runs
 from tallow.store.database import Store
@@ -15,8 +17,6 @@ from tallow.store.nights import StoryFailure
 from tallow.system.git import Git
 from tallow.system.redact import redact
 from tallow.system.text import listing, shortened
-from tallow.transcripts.conversations.find import find_conversations
-from tallow.transcripts.conversations.turns import Conversation, Scope
 
 # These failures say nothing about the work itself.
 _MISHAPS = ("The session ", "The review gave no verdict", "Conflict markers ")
@@ -123,7 +123,7 @@ def _work_trees(root: Path) -> tuple[Path, ...]:
 
 
 def _tallow_ran(store: Store, project_id: str | None, conversation: Conversation) -> bool:
-    """Codex and OpenCode choose their own ids, so their sessions are known by the prompt."""
+    """Return whether Tallow started it. Where an agent chose its own id, the prompt tells."""
     opening = conversation.turns[0]
     for session in nights.sessions_live_at(store, project_id, opening.at):
         prompts = (runs.folder(store, session.run_id) / session.folder).glob("prompt-*.md")
@@ -175,8 +175,9 @@ def _finding(failure: StoryFailure) -> str:
 
 def _nothing_found(since: float) -> str:
     when = time.strftime(" since %Y-%m-%d %H:%M %Z", time.localtime(since)) if since else ""
+    *others, last = (agent.title for agent in cli_profiles())
     return (
-        "There was nothing to mine: no request to Claude Code, Codex, OpenCode or Gemini CLI "
+        f"There was nothing to mine: no request to {', '.join(others)} or {last} "
         f"in this project, and no failed story{when}. Work with an agent first, name a tasks file "
         "with `tallow night --tasks FILE`, or look further back with "
         "`tallow harvest --lookback-hours 0`."

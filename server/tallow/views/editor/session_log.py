@@ -8,8 +8,7 @@ from functools import lru_cache
 from itertools import count, takewhile
 from pathlib import Path
 
-from tallow.agents.narration.entries import Entry
-from tallow.agents.narration.read import narrate
+from tallow.agents.activity import Entry, narrate
 from tallow.meter.budget_status import budget_status_of
 from tallow.store.runs import Run, State
 from tallow.store.sessions import Session

@@ -1,0 +1,42 @@
+"""Claude Code."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tallow.agents import SHARED_MEMORY_FILE, Profile
+
+
+class _Claude(Profile):
+    name = "claude"
+    title = "Claude Code"
+    npm_package = "@anthropic-ai/claude-code"
+    has_sandbox = True
+    key_advice = "Check ANTHROPIC_API_KEY, or run `claude` and log in."
+    project_files = (".claude", "CLAUDE.md")
+    memory_file = "CLAUDE.md"
+    skill_folder = ".claude/skills"
+    reads_shared_skills = False
+    location_variables = ("CLAUDE_CONFIG_DIR",)
+
+    def memory_files(self, root: Path) -> Sequence[str]:
+        return self.memory_file, SHARED_MEMORY_FILE
+
+    def user_skill_folders(self, environment: Mapping[str, str]) -> list[Path]:
+        home = claude_dir(environment)
+        return [home / "skills", *map(_newest_skills, sorted(home.glob("plugins/cache/*/*")))]
+
+
+PROFILE = _Claude()
+
+
+def claude_dir(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _newest_skills(plugin: Path) -> Path:
+    def version(skills: Path) -> tuple[list[int], bool, str]:
+        release, _, prerelease = skills.parent.name.partition("-")
+        return [int(part) for part in re.findall(r"\d+", release)], not prerelease, prerelease
+
+    return max(plugin.glob("*/skills"), key=version, default=plugin / "skills")

@@ -1,0 +1,17 @@
+"""Codex."""
+
+from tallow.agents import Profile
+
+
+class _Codex(Profile):
+    name = "codex"
+    title = "Codex"
+    npm_package = "@openai/codex"
+    has_sandbox = True
+    key_advice = "Check CODEX_API_KEY, or run `codex login`."
+    project_files = (".codex",)
+    skill_folder = ".codex/skills"
+    location_variables = ("CODEX_HOME",)
+
+
+PROFILE = _Codex()

@@ -1,0 +1,86 @@
+"""What Gemini CLI says and does. A reply is printed in pieces."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+import msgspec
+
+from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
+from tallow.agents.records import decode_lines
+
+_BAD_EXIT = re.compile(r"^Exit Code: [1-9]\d*\n(?:.*\n)?Process Group PGID", re.M)
+
+
+def narrate(stdout: bytes) -> Iterator[Entry]:
+    commands = set()
+    for role, events in groupby(decode_lines(stdout, _EVENTS), key=lambda event: event.role):
+        if role == "assistant":
+            yield Entry("words", "".join(event.content for event in events))
+            continue
+        for event in events:
+            if event.type == "tool_use":
+                yield (call := entry_for_call(event.tool_name, event.parameters))
+                if call.kind == "command":
+                    commands.add(event.tool_id)
+            elif event.error:
+                yield Entry("error", event.error.message)
+            elif event.tool_id in commands:
+                yield Entry("output", event.output)
+
+
+class GeminiCalls:
+    """A reader of the calls in a chat file, since stdout leaves out a command's exit code."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    def read(self, lines: bytes) -> Iterator[ToolCall]:
+        # A reply is written again, with all of its calls, whenever one of them changes state.
+        for record in decode_lines(lines, _RECORDS):
+            for call in record.tool_calls:
+                if call.status in ("success", "error") and call.id not in self._seen:
+                    self._seen.add(call.id)
+                    yield ToolCall(action_of(call.name, call.args), _has_failed(call))
+
+
+def _has_failed(call: "_Call") -> bool:
+    responses = (part.function_response.get("response") for part in call.result or ())
+    outputs = (str(each.get("output")) for each in responses if isinstance(each, dict))
+    return call.status == "error" or any(map(_BAD_EXIT.search, outputs))
+
+
+class _Part(msgspec.Struct, rename="camel"):
+    function_response: dict[str, Any] = {}
+
+
+class _Call(msgspec.Struct):
+    id: str
+    name: str = ""
+    status: str = ""
+    args: dict[str, Any] = {}
+    result: list[_Part] | None = None
+
+
+class _Record(msgspec.Struct, rename="camel"):
+    tool_calls: list[_Call] = []
+
+
+class _Error(msgspec.Struct):
+    message: str = ""
+
+
+class _Event(msgspec.Struct):
+    type: str
+    role: str = ""
+    content: str = ""
+    tool_id: str | None = None
+    tool_name: str = ""
+    parameters: dict[str, Any] = {}
+    output: str = ""
+    error: _Error | None = None
+
+
+_EVENTS = msgspec.json.Decoder(_Event)
+_RECORDS = msgspec.json.Decoder(_Record)

@@ -1,1 +1,0 @@
-"""What an agent printed, as the things that it said and did."""

@@ -1,0 +1,16 @@
+"""OpenCode."""
+
+from tallow.agents import Profile
+
+
+class _OpenCode(Profile):
+    name = "opencode"
+    title = "OpenCode"
+    npm_package = "opencode-ai"
+    key_advice = "Check the provider's key, or run `opencode auth login`."
+    project_files = (".opencode", "opencode.json", "opencode.jsonc")
+    skill_folder = ".opencode/skills"
+    location_variables = ("OPENCODE_DB",)
+
+
+PROFILE = _OpenCode()

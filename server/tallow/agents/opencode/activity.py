@@ -1,0 +1,58 @@
+"""What OpenCode says and does. It prints a call once it has ended, and none of a subagent's."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
+from tallow.agents.records import decode_lines
+
+
+def narrate(stdout: bytes) -> Iterator[Entry]:
+    for event in decode_lines(stdout, _EVENTS):
+        part = event.part
+        if event.type == "text":
+            yield Entry("words", part.text)
+        elif event.type == "tool_use" and (state := part.state):
+            yield (call := entry_for_call(part.tool, state.input))
+            if call.kind == "command":
+                yield Entry("output", state.output)
+            yield Entry("error", state.error)
+
+
+class OpenCodeCalls:
+    def __init__(self) -> None:
+        self._in_this_step: list[ToolCall] = []
+
+    def read(self, lines: bytes) -> Iterator[ToolCall]:
+        for event in decode_lines(lines, _EVENTS):
+            if state := event.part.state:
+                failed = state.status == "error" or bool(state.metadata.get("exit"))
+                self._in_this_step.append(ToolCall(action_of(event.part.tool, state.input), failed))
+            elif event.type == "step_finish":
+                # A step's usage comes after its calls, and is lost if the agent is ended sooner.
+                yield from self._in_this_step
+                self._in_this_step = []
+
+
+class _State(msgspec.Struct):
+    status: str = ""
+    metadata: dict[str, Any] = {}
+    input: dict[str, Any] = {}
+    output: str = ""
+    error: str = ""
+
+
+class _Part(msgspec.Struct):
+    text: str = ""
+    tool: str = ""
+    state: _State | None = None
+
+
+class _Event(msgspec.Struct):
+    type: str
+    part: _Part
+
+
+_EVENTS = msgspec.json.Decoder(_Event)

@@ -1,1 +1,0 @@
-"""Read each agent's own logs, incrementally."""
