@@ -105,7 +105,7 @@ def _without(values: dict[str, Any], details: Sequence[str]) -> dict[str, Any]:
 def _locate(error: ValidationError, sources: Sequence[Source]) -> list[Problem]:
     problems = []
     for details in error.errors():
-        key, message = explain_error(details)
+        key, message = _explain_error(details)
         # The last file to write a key gave its value. A key that none wrote falls to its table.
         places = (
             (source.path, source.lines[key[:length]])
@@ -117,7 +117,7 @@ def _locate(error: ValidationError, sources: Sequence[Source]) -> list[Problem]:
     return sorted(problems, key=lambda problem: (problem.path, problem.line))
 
 
-def explain_error(details: ErrorDetails) -> tuple[Key, str]:
+def _explain_error(details: ErrorDetails) -> tuple[Key, str]:
     """Return the key at fault in one of pydantic's errors, and what is wrong, in plain words."""
     key, kind, value = details["loc"], details["type"], details["input"]
     name = ".".join(part for part in key if isinstance(part, str))

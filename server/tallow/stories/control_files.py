@@ -39,7 +39,7 @@ def copy_control_files(job: Job, folder: Path) -> None:
     for path in {workspace.backlog, *filter(Path.exists, workspace.control_files)}:
         copy = folder / _ROW_COPIES / path.relative_to(workspace.root)
         write_atomically(copy, read_backlog_text(path))
-    note_marks(job, folder)
+    _note_marks(job, folder)
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
 
 
@@ -50,7 +50,7 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
     for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
         name = copy.relative_to(copies).as_posix()
         _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
-    check_marks(job, folder)
+    _check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 
 
@@ -105,7 +105,7 @@ def _settings_bytes(job: Job) -> bytes:
     return path.read_bytes() if path.is_file() else b""
 
 
-def note_marks(job: Job, folder: Path) -> None:
+def _note_marks(job: Job, folder: Path) -> None:
     marks = {
         _name(job, path): {row.key: (row.status, row.written_status) for row in _rows(path)}
         for path in job.workspace.control_files
@@ -113,7 +113,7 @@ def note_marks(job: Job, folder: Path) -> None:
     write_atomically(folder / _MARKS, json.dumps(marks))
 
 
-def check_marks(job: Job, folder: Path) -> None:
+def _check_marks(job: Job, folder: Path) -> None:
     before: dict[str, Marks] = json.loads((folder / _MARKS).read_bytes())
     for path in sorted(job.workspace.control_files):
         was, rows = before.get(_name(job, path), {}), _rows(path)

@@ -28,9 +28,9 @@ class Failure:
 def run_checks(job: Job) -> Failure | None:
     """Return the first command that fails, if one does."""
     if job.is_isolated:
-        if (set_up := set_up_again_if_due(job)) and set_up.failure:
+        if (set_up := _set_up_again_if_due(job)) and set_up.failure:
             return Failure(f"The set-up (worktree_setup) failed. {set_up.failure}", set_up.output)
-        require_its_own_code(job)
+        _require_its_own_code(job)
     for command in job.settings.stories.verify:
         ran = runner(job, "verify").shell(command)
         if not job.is_isolated:
@@ -61,10 +61,10 @@ def set_up_worktree(job: Job) -> None:
             f"then resume.\n{result.output[-_QUOTED_CHARS:]}".strip()
         )
     _report(job, result)
-    require_its_own_code(job)
+    _require_its_own_code(job)
 
 
-def set_up_again_if_due(job: Job) -> SetUp | None:
+def _set_up_again_if_due(job: Job) -> SetUp | None:
     """Run the set-up again if the worktree's dependencies have changed, and return the result."""
     commands = job.settings.stories.worktree_setup
     result = refresh(worktree_of(job), commands, _runner(job), job.progress.baseline)
@@ -72,7 +72,7 @@ def set_up_again_if_due(job: Job) -> SetUp | None:
     return result
 
 
-def require_its_own_code(job: Job) -> None:
+def _require_its_own_code(job: Job) -> None:
     """Pause the run if the story's checks could test other code than its worktree's."""
     if cause := why_other_code(worktree_of(job), job.settings.stories.verify, os.environ):
         raise pause(cause)
