@@ -1,5 +1,6 @@
-"""The entry point. Each client is imported alone, since the other's libraries are slow to load."""
+"""The entry point. It loads one client alone, since the other's libraries are slow to load."""
 
+import gc
 import os
 import sys
 
@@ -11,19 +12,13 @@ def main() -> None:
         from tallow.lsp.start import serve
 
         serve()
-    elif not _show_usage():
-        from tallow.cli.app import run_cli
+        return
+    from tallow.cli.app import run_cli
 
+    try:
         run_cli()
-
-
-def _show_usage() -> bool:
-    """Loading the whole command line would take longer than the report."""
-    if sys.argv[1:2] != ["usage"]:
-        return False
-    from tallow.cli.usage_report import show_usage_quickly
-
-    return show_usage_quickly(sys.argv[2:])
+    finally:
+        gc.freeze()  # This spares the ending process a last search for garbage.
 
 
 if __name__ == "__main__":

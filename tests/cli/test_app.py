@@ -6,12 +6,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-import typer
 
-from tallow.cli.app import build_app
-from tests.support.project import TALLOW
-
-COMMANDS = typer.main.get_command(build_app()).commands
+from tallow.cli.commands import COMMANDS, load_command
+from tallow.cli.interface import options_of, read_values, split_words
+from tests.support.project import TALLOW, call_cli
 
 
 def test_the_version(project):
@@ -30,7 +28,9 @@ def test_without_a_command_every_command_is_listed(project):
 def test_the_manual_has_each_command_with_its_options(name):
     page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     [row] = re.findall(rf"^\| `tallow {name}\b.*", page, re.MULTILINE)
-    options = {flag for each in COMMANDS[name].params for flag in each.opts if flag[0] == "-"}
+    options = {
+        each.name for each in options_of(load_command(name)).values() if not each.is_positional
+    }
     assert set(re.findall(r"--[\w-]+", row.split("|")[1])) == options - {"--json"}
 
 
@@ -53,6 +53,52 @@ def test_a_refusal_is_exit_2_and_with_json_one_document(project, args, words):
     assert words in project.json(*args, expect=2)["error"]
 
 
+@pytest.mark.parametrize(
+    ("name", "words", "values"),
+    [
+        ("run", "--story -x --epic=--", {"story": "-x", "epic": "--"}),
+        ("run", "--max-stories x --max-stories 1_0.0", {"max_stories": 10}),
+        ("budget", "cap --story T1 5", {"limit": "cap", "tokens": "5", "story": "T1"}),
+        ("answer", "--detach -- --json", {"text": "--json", "detach": True}),
+        ("adopt", "--skill a --skill=b", {"skill": ["a", "b"]}),
+        (
+            "harvest",
+            "--output - --lookback-hours 1e3",
+            {"output": Path("-"), "lookback_hours": 1e3},
+        ),
+    ],
+)
+def test_words_are_read_as_the_first_release_read_them(name, words, values):
+    command = load_command(name)
+    given = split_words(words.split(), [*options_of(command).values()])
+    assert read_values(command, *given) == values
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("run --dry", "No such option: --dry (Possible options: --dry-run"),
+        ("run --detach=true", "Option '--detach' does not take a value."),
+        ("answer -5", "No such option: -5"),
+        ("answer", "Missing argument 'text'."),
+        ("--json runs", "No such option: --json"),
+        ("--", "Missing command."),
+        ("harvest --lookback-hours x", "Input should be a valid number"),
+    ],
+)
+def test_a_mistake_in_the_words_is_named(tmp_path, words, message):
+    done = call_cli(words.split(), tmp_path)
+    assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_a_reader_that_has_gone_is_no_error_to_print():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([TALLOW, "--help"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_bad_settings_are_refused_by_line_before_anything_starts(project):
     project.write("tallow.toml", "[limits]\nmax_tokens_per_story = -1\n")
     [problem] = project.json("run", expect=2)["problems"]
@@ -73,15 +119,16 @@ def test_outside_a_repository_the_demo_is_suggested(tmp_path):
 def test_start_up_loads_none_of_the_core():
     code = "import sys, tallow.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"tallow.config", "tallow.store", "tallow.runs", "lsprotocol"} & set(loaded)
+    assert not {"tallow.config", "tallow.store", "tallow.runs", "lsprotocol", "rich"} & set(loaded)
 
 
 def test_a_command_loads_only_the_libraries_that_it_uses(project):
     project.env = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
 
-    def loaded(command):
-        return set(re.findall(r"\| +([\w.]+)", project.tallow(command).stderr))
+    def loaded(*words):
+        return set(re.findall(r"\| +([\w.]+)", project.tallow(*words).stderr))
 
     unused = {"ruamel", "tomlkit", "psutil", "asyncio", "httpx2", "anthropic"}
     assert loaded("run") & {*unused, "tallow.config"} == {"tallow.config"}
     assert not loaded("status") & {*unused, "tallow.config", "markdown_it"}
+    assert not loaded("usage", "--json") & {*unused, "tallow.config", "rich"}

@@ -19,7 +19,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.pinned.tidy import UUID, decoded, laid_out, steady, unboxed
+from tests.pinned.tidy import UUID, decoded, laid_out, steady, unpadded
 from tests.support.night_world import PROSE
 from tests.support.project import TALLOW, wait_for
 
@@ -79,9 +79,9 @@ class Recording:
             if f"  {self.project.root}  " in output:
                 # This table's columns are as wide as the path.
                 output = re.sub("  +", "  ", output)
-            self.note(f"tallow {command} -> exit {code}", decoded(unboxed(output)))
+            self.note(f"tallow {command} -> exit {code}", decoded(unpadded(output)))
             if errors:
-                self.note("stderr", unboxed(errors))
+                self.note("stderr", errors)
 
     def both(self, *commands):
         """Run each command line for its text, and again for its JSON."""

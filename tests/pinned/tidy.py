@@ -57,9 +57,8 @@ def laid_out(value, clean, indent=""):
     return "{\n" + ",\n".join(lines) + "}"
 
 
-def unboxed(text):
-    """Return help or a usage error without the frames, padding and types that typer draws."""
-    if "╭" not in text:
+def unpadded(text):
+    """Return help without its padding and blank lines."""
+    if not text.startswith("Usage: tallow"):
         return text
-    text = re.sub(r"[╭╮╰╯│─]|<(?:bool|int|float|str|path)[^>]*>|(?m:^Try .*)", " ", text)
     return "".join(" ".join(line.split()) + "\n" for line in text.splitlines() if line.strip())

@@ -1,47 +1,25 @@
-"""The `tallow` command line: its commands, and what an error becomes."""
+"""Run the command that the command line names, and turn its errors into exit codes.
+
+Nothing slow is imported at the top, so that a command pays only for what its own module loads.
+"""
 
 import io
+import os
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from itertools import takewhile
 
-import typer
-
-from tallow.cli.commands import (
-    adopt,
-    answer,
-    backlog,
-    budget,
-    demo,
-    doctor,
-    harvest,
-    init,
-    journal,
-    lsp,
-    night,
-    prune,
-    resume,
-    run,
-    runs,
-    schedule,
-    status,
-    stop,
-    sweep,
-    undo,
-    usage,
+from tallow.cli.commands import COMMANDS, load_command
+from tallow.cli.interface import (
+    HELP,
+    VERSION,
+    UnknownNameError,
+    UsageError,
+    options_of,
+    print_document,
+    read_values,
+    split_words,
 )
-from tallow.cli.output import print_document, say
 from tallow.system.errors import InputError, RefusedError, TallowError
-
-_COMMANDS: dict[str, list[Callable[..., int | None]]] = {
-    "Getting started": [demo.demo, init.init, doctor.doctor],
-    "Running": [run.run, sweep.sweep, night.night, schedule.schedule],
-    "Steering": [resume.resume, answer.answer, stop.stop, budget.budget],
-    "What nights learn": [harvest.harvest, adopt.adopt, undo.undo],
-    "Looking": [status.status, usage.usage, runs.runs, journal.journal, backlog.backlog],
-    "Housekeeping": [prune.prune],
-    "Editors": [lsp.lsp],
-}
 
 
 def run_cli() -> None:
@@ -49,47 +27,48 @@ def run_cli() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        sys.exit(build_app()(sys.argv[1:] or ["--help"], prog_name="tallow", standalone_mode=False))
-    except typer.TyperException as error:
-        _report(error, f"{error.format_message()}\n`tallow --help` lists commands and options.")
-        sys.exit(2)
+        sys.exit(_run(sys.argv[1:] or ["--help"]))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader has gone, so the flush at exit would fail too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except (TallowError, OSError) as error:
-        _report(error, str(error))
+        _report(error)
         sys.exit(2 if isinstance(error, RefusedError) else 1)
 
 
-def build_app() -> typer.Typer:
-    app = typer.Typer(
-        help="Run coding agents unattended under token budgets. New here? Try: tallow demo",
-        callback=_common_options,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for panel, commands in _COMMANDS.items():
-        for command in commands:
-            app.command(rich_help_panel=panel)(command)
-    return app
+def _run(words: list[str]) -> int | None:
+    leading = [*takewhile(lambda word: word.startswith("-"), words)]
+    given, rest = split_words(leading, [VERSION, HELP])
+    if given:
+        from tallow.cli.help import show_commands, show_version
+
+        show = show_version if next(iter(given)) is VERSION else show_commands
+        show()
+        return 0
+    rest += words[len(leading) :]
+    if not rest:
+        raise UsageError("Missing command.")
+    name, *rest = rest
+    if name not in COMMANDS:
+        raise UnknownNameError(name, COMMANDS, is_option=False)
+    command = load_command(name)
+    given, positionals = split_words(rest, [*options_of(command).values(), HELP])
+    if HELP in given:
+        from tallow.cli.help import show_options
+
+        show_options(name, command)
+        return 0
+    return command(**read_values(command, given, positionals))
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
+def _report(error: Exception) -> None:
+    from tallow.cli.help import explain
+    from tallow.cli.output import say
 
-        say(f"tallow {version('tallow')}")
-        raise typer.Exit
-
-
-def _common_options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
-    ] = False,
-) -> None:
-    pass
-
-
-def _report(error: Exception, message: str) -> None:
+    message = explain(error) if isinstance(error, UsageError) else str(error)
     say(message, "red", stderr=True)
     if "--json" in sys.argv:
         problems = error.problems if isinstance(error, InputError) else ()

@@ -1,4 +1,4 @@
-"""Start a run and follow it to its end: a line an event and, in a terminal, a budget bar."""
+"""Start a run and follow it to its end, with a line for each event and a live budget bar."""
 
 import signal
 import time
@@ -43,7 +43,8 @@ def launch(
 def follow(
     store: Store, project: Project, start: Callable[[], Run], *, detach: bool = False, stderr: bool
 ) -> RunView:
-    # These are only noted, from before the start, so that they cannot leave a run spending unseen.
+    """Call `start`, print its run's events until it ends, and return how it then stands."""
+    # From before the start, signals are only noted, so that none leaves a run spending unseen.
     # SIGHUP is not among them, since closing the terminal leaves the run going.
     interrupts: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -86,6 +87,7 @@ def follow(
 
 
 def _progress(view: RunView) -> RenderableType:
+    """Return what a terminal shows below the events: the current work and its budget bar."""
     footer = styled((f"This run: {view.spend}. Ctrl-C stops it.", "dim"))
     if view.wait:
         footer = styled((f"{describe_wait(view.wait)}\n", "yellow")) + footer

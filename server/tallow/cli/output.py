@@ -1,9 +1,7 @@
-"""All printing. No text is read as markup, and none can send the terminal a command."""
+"""Print text for people. None of it is read as markup, or can send the terminal a command."""
 
-import json
 import re
-import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from rich.cells import cell_len
@@ -11,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 Cell = str | tuple[str, str]
-"""Text, or text and its style."""
+"""A cell is a text, or a text and its style."""
 
 _NARROWEST_COLUMN = 30
 # Control characters, lone surrogates, and the marks that reverse the text after them.
@@ -27,7 +25,7 @@ def say_line(line: Text, *, stderr: bool = False) -> None:
 
 
 def say_labelled(label: Text, text: Text, *, stderr: bool = False) -> None:
-    """In a terminal, long text wraps at its words, clear of the label. A pipe gets it whole."""
+    """Print a label and its text. A terminal wraps the text beside the label; a pipe does not."""
     screen = console(stderr)
     room = screen.width - label.cell_len
     fits = screen.is_terminal and room >= _NARROWEST_COLUMN
@@ -37,18 +35,17 @@ def say_labelled(label: Text, text: Text, *, stderr: bool = False) -> None:
 
 
 def styled(*cells: Cell) -> Text:
+    """Return the cells as one text, with spaces in place of characters that are unsafe to print."""
     return Text.assemble(*((_UNSAFE.sub(" ", text), style) for text, style in map(_pair, cells)))
-
-
-def print_document(document: Mapping[str, object]) -> None:
-    sys.stdout.write(json.dumps(document, indent=2) + "\n")
-    sys.stdout.flush()
 
 
 def print_table(
     headings: Sequence[str], rows: Sequence[Sequence[Cell]], *, figures: Collection[str] = ()
 ) -> None:
-    """A line a row, never cut or wrapped, so that grep works. `figures` name right-set columns."""
+    """Print one line for each row, never cut or wrapped, so that grep works.
+
+    `figures` names the columns that are aligned to the right.
+    """
     table = [[(heading, "bold") for heading in headings]]
     table += [[(" ".join(text.split()), style) for text, style in map(_pair, row)] for row in rows]
     widths = [max(cell_len(text) for text, _ in column) for column in zip(*table, strict=True)]

@@ -1,11 +1,12 @@
-"""A run, its stories and its events as terminal text."""
+"""Print a run, its stories and its events for a person to read."""
 
 import time
 from dataclasses import replace
 
 from tallow.budget.caps import BudgetStatus
+from tallow.cli.interface import print_document
 from tallow.cli.nights import show_night
-from tallow.cli.output import Cell, print_document, print_table, say, say_labelled, say_line, styled
+from tallow.cli.output import Cell, print_table, say, say_labelled, say_line, styled
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
 from tallow.store.runs import State
@@ -29,7 +30,7 @@ _STYLES = {
 
 
 def show_run(store: Store, view: RunView, *, as_json: bool) -> None:
-    """As the command that began it would."""
+    """Print how a run stands, in the form that the command which began it uses."""
     if as_json and view.night:
         print_document(night_document(view, night_report(store, view)))
     elif as_json:

@@ -1,4 +1,4 @@
-"""The usage report for people."""
+"""Print the usage report as a table for a person to read."""
 
 from tallow.cli.output import Cell, print_table, say
 from tallow.system.text import listing, one_line
@@ -29,6 +29,7 @@ def print_usage_table(report: UsageReport, *, everywhere: bool) -> None:
 
 
 def print_omissions(report: UsageReport) -> None:
+    """Print to stderr which logs and lines could not be read, and so are not counted."""
     if skipped := report.skipped_lines:
         where = listing([f"{path} ({lines:,})" for path, lines in skipped.items()], 3)
         say(f"Unreadable lines skipped: {sum(skipped.values()):,}, in {where}", stderr=True)

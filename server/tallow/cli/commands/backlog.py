@@ -1,27 +1,23 @@
-"""`tallow backlog`"""
+"""`tallow backlog`, which lists the stories of a backlog file."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from tallow.cli.options import AsJson
-from tallow.cli.output import print_document, print_table, say
+from tallow.backlog.files import read_backlog
+from tallow.backlog.locate import find_backlog
+from tallow.cli.interface import AsJson, Option, print_document
+from tallow.cli.output import print_table, say
+from tallow.config.load import load_settings
+from tallow.runs.project import find_project
+from tallow.views.documents import backlog_document
 
 
 def backlog(
     file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="Default: the project's backlog.")
+        Path | None, Option("FILE", "Default: the project's backlog.", type=Path)
     ] = None,
     as_json: AsJson = False,
 ) -> int:
-    """List a backlog's stories as Tallow reads them, and any mistakes in it."""
-    from tallow.backlog.files import read_backlog
-    from tallow.backlog.locate import find_backlog
-    from tallow.config.load import load_settings
-    from tallow.runs.project import find_project
-    from tallow.views.documents import backlog_document
-
     if file is None:
         root = find_project(Path.cwd()).root
         file = find_backlog(root, load_settings(root).stories.backlog)

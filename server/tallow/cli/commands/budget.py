@@ -1,38 +1,32 @@
-"""`tallow budget`"""
+"""`tallow budget`, which shows the caps or raises one."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from tallow.cli.options import AsJson
-from tallow.cli.output import Cell, print_document, print_table, say
+from tallow.cli.interface import AsJson, Option, UsageError, print_document
+from tallow.cli.output import Cell, print_table, say
+from tallow.cli.report import budget_cells
+from tallow.runs.caps import raise_cap
+from tallow.runs.project import find_project
+from tallow.store.database import Store
+from tallow.views.budget import view_budget
+from tallow.views.documents import budget_document
 
 
 def budget(
     limit: Annotated[
-        str | None,
-        typer.Argument(metavar="LIMIT", help="The cap to raise, such as max_tokens_per_night."),
+        str | None, Option("LIMIT", "The cap to raise, such as max_tokens_per_night.")
     ] = None,
-    tokens: Annotated[
-        str | None, typer.Argument(metavar="TOKENS", help="In weighted tokens. 0 is no limit.")
-    ] = None,
+    tokens: Annotated[str | None, Option("TOKENS", "In weighted tokens. 0 is no limit.")] = None,
     story: Annotated[
-        str | None,
-        typer.Option(metavar="KEY", help="Raise this story's cap alone, and leave tallow.toml."),
+        str | None, Option("--story", "Raise this story's cap alone, and leave tallow.toml.", "KEY")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show each cap and its spend, or raise one, in tallow.toml and in a live run."""
-    from tallow.cli.report import budget_cells
-    from tallow.runs.caps import raise_cap
-    from tallow.runs.project import find_project
-    from tallow.store.database import Store
-    from tallow.views.budget import view_budget
-    from tallow.views.documents import budget_document
-
     if (limit or story) and tokens is None:
-        raise typer.BadParameter("give a cap and its tokens, as in max_tokens_per_story 3000000.")
+        raise UsageError(
+            "Invalid value: give a cap and its tokens, as in max_tokens_per_story 3000000."
+        )
     project = find_project(Path.cwd())
     with Store() as store:
         if limit is not None:

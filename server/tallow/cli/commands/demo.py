@@ -1,4 +1,4 @@
-"""`tallow demo`"""
+"""`tallow demo`, which runs stories and a night in a sample repository."""
 
 import shlex
 import shutil
@@ -8,10 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from tallow.cli.options import AsJson
-from tallow.cli.output import print_document, say
+from tallow.cli.follow import follow
+from tallow.cli.interface import AsJson, Option, print_document
+from tallow.cli.nights import diff_of, show_diff
+from tallow.cli.output import say
+from tallow.cli.report import describe_run
+from tallow.night.edits.staging import pending
+from tallow.onboarding.demo import create_demo
+from tallow.runs.nights import start_night
+from tallow.runs.project import find_project
+from tallow.runs.stories import start_stories
+from tallow.store.database import Store
+from tallow.store.runs import Run, Selection
+from tallow.store.stories import Phase
+from tallow.views.documents import night_document, status_document
+from tallow.views.night_report import night_report
+from tallow.views.run import RunView
 
 _OPENING = """\
 The agent in this demo is scripted: no model is called, no key is needed, and
@@ -42,31 +54,13 @@ Then, in a project of your own:
 
 def demo(
     folder: Annotated[
-        Path | None,
-        typer.Argument(metavar="FOLDER", help="A new or empty folder. Default: a temporary one."),
+        Path | None, Option("FOLDER", "A new or empty folder. Default: a temporary one.", type=Path)
     ] = None,
     prepare: Annotated[
-        bool,
-        typer.Option("--prepare", help="Only make the repository, to run slowly in an editor."),
+        bool, Option("--prepare", "Only make the repository, to run slowly in an editor.")
     ] = False,
     as_json: AsJson = False,
 ) -> int:
-    """Watch a run and a night in a sample repository, with a scripted agent. Needs no key."""
-    from tallow.cli.follow import follow
-    from tallow.cli.nights import diff_of, show_diff
-    from tallow.cli.report import describe_run
-    from tallow.night.edits.staging import pending
-    from tallow.onboarding.demo import create_demo
-    from tallow.runs.nights import start_night
-    from tallow.runs.project import find_project
-    from tallow.runs.stories import start_stories
-    from tallow.store.database import Store
-    from tallow.store.runs import Run, Selection
-    from tallow.store.stories import Phase
-    from tallow.views.documents import night_document, status_document
-    from tallow.views.night_report import night_report
-    from tallow.views.run import RunView
-
     project = find_project(create_demo(folder, unhurried=prepare))
     if prepare:
         return _announce(project.root, as_json)

@@ -1,40 +1,41 @@
-"""`tallow night`"""
+"""`tallow night`, and `tallow harvest`, which writes tasks for one."""
 
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from tallow.cli.options import AsJson, Detach
-from tallow.cli.output import print_document, say
+from tallow.cli.follow import launch
+from tallow.cli.interface import AsJson, Detach, Option, print_document
+from tallow.cli.nights import show_estimate
+from tallow.cli.output import print_table, say
+from tallow.night.estimate import estimate_night, small_cap_warning
+from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
+from tallow.night.tasks.mining import mining_prompts
+from tallow.night.tasks.task import with_splits
+from tallow.runs.nights import free_harvest, harvest_to_file, plan_night, start_night
+from tallow.runs.project import find_project
+from tallow.store.database import Store
+from tallow.system.text import one_line
+from tallow.views.documents import estimate_document
 
 
 def night(
     tasks: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="Default: night.tasks, tasks.json, or else mine sessions."
-        ),
+        Option("--tasks", "Default: night.tasks, tasks.json, or else mine sessions.", "FILE", Path),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Spend and report as usual, but stage nothing.")
+        bool, Option("--dry-run", "Spend and report as usual, but stage nothing.")
     ] = False,
     estimate: Annotated[
-        bool, typer.Option("--estimate", help="Say what each step would cost, and spend nothing.")
+        bool, Option("--estimate", "Say what each step would cost, and spend nothing.")
     ] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
-    """Replay tasks, and propose the edits to the skill and memory that improve them."""
     if estimate:
         _estimate(tasks, as_json=as_json)
         return 0
-
-    from tallow.cli.follow import launch
-    from tallow.runs.nights import start_night
-    from tallow.runs.project import find_project
-    from tallow.store.database import Store
 
     project = find_project(Path.cwd())
     with Store() as store:
@@ -43,14 +44,6 @@ def night(
 
 
 def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
-    from tallow.cli.nights import show_estimate
-    from tallow.night.estimate import estimate_night, small_cap_warning
-    from tallow.night.tasks.mining import mining_prompts
-    from tallow.night.tasks.task import with_splits
-    from tallow.runs.nights import free_harvest, plan_night
-    from tallow.runs.project import find_project
-    from tallow.views.documents import estimate_document
-
     project = find_project(Path.cwd())
     plan = plan_night(project, tasks_path)
     settings, limits = plan.settings, plan.settings.limits
@@ -76,3 +69,34 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
         say("A night would have no tasks, and would spend nothing.")
     for warning in warnings:
         say(f"warning: {warning}", "yellow")
+
+
+def harvest(
+    output: Annotated[
+        Path | None, Option("--output", "Default: the project's tasks.json.", "FILE", Path)
+    ] = None,
+    lookback_hours: Annotated[
+        float | None,
+        Option(
+            "--lookback-hours", "0 reads all. Default: what the next night would read.", "N", float
+        ),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    project = find_project(Path.cwd())
+    path = (output or project.root / DEFAULT_NAME).absolute()
+    found, mined = harvest_to_file(project, path, lookback_hours)
+    notes, tasks = [*found.notes, *mined.notes], mined.tasks
+    if as_json:
+        counts = {"n_sessions": len(found.digests), "n_tasks": len(tasks)}
+        listed = {"tasks": [*map(task_to_json, tasks)], "notes": notes}
+        print_document({"output": str(path) if tasks else None, **counts, **listed})
+        return
+    if tasks:
+        rows = [[t.id, ", ".join(t.tags), t.grading, one_line(t.intent, 60)] for t in tasks]
+        print_table(["Task", "From", "Graded by", "Request"], rows)
+        say(f"\nWrote {path} (tasks: {len(tasks):,}; sessions: {len(found.digests):,}).")
+        say('Read it, remove what is private, and set "reviewed": true.')
+        say("Then `tallow night --tasks FILE` replays it.")
+    for note in notes:
+        say(note, "yellow")

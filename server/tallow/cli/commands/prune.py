@@ -1,26 +1,22 @@
-"""`tallow prune`"""
+"""`tallow prune`, which removes what old runs left behind."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from tallow.cli.options import AsJson
-from tallow.cli.output import print_document, say
+from tallow.cli.interface import AsJson, Option, print_document
+from tallow.cli.output import say
+from tallow.runs.project import find_project
+from tallow.runs.prune import find_leftovers, remove_leftovers
+from tallow.store.database import Store
 
 
 def prune(
     older_than: Annotated[
-        int, typer.Option(metavar="DAYS", min=0, help="Only runs that ended this long ago.")
+        int, Option("--older-than", "Only runs that ended this long ago.", "DAYS", int, minimum=0)
     ] = 30,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list them.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", "Only list them.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Remove this project's old run folders and saved refs. The ledger stays."""
-    from tallow.runs.project import find_project
-    from tallow.runs.prune import find_leftovers, remove_leftovers
-    from tallow.store.database import Store
-
     project = find_project(Path.cwd())
     with Store() as store:
         leftovers = find_leftovers(store, project, older_than)

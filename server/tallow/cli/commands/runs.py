@@ -1,21 +1,32 @@
-"""`tallow runs`"""
+"""`tallow status`, `runs`, `journal` and `stop`, which need neither settings nor an engine."""
 
 from pathlib import Path
 
-from tallow.cli.options import AsJson
-from tallow.cli.output import Cell, print_document, print_table, say
+from tallow.cli.interface import AsJson, RunName, print_document
+from tallow.cli.output import Cell, print_table, say
+from tallow.cli.report import describe_run, show_event, show_run, state_cell, weighted_figure
+from tallow.runs.liveness import find_run, project_runs
+from tallow.runs.project import find_project
+from tallow.runs.stop import stop as stop_run
+from tallow.store.database import Store
+from tallow.store.journal import of_run
 from tallow.system.text import one_line
+from tallow.views.documents import journal_document, status_document
+from tallow.views.run import view_run
+
+
+def status(name: RunName = None, as_json: AsJson = False) -> None:
+    project = find_project(Path.cwd())
+    with Store() as store:
+        view = view_run(store, find_run(store, project, name).id)
+        if as_json:
+            print_document(status_document(view))
+        else:
+            describe_run(store, view)
+        _warn_if_stuck(store)
 
 
 def runs(as_json: AsJson = False) -> None:
-    """List this project's runs, newest first."""
-    from tallow.cli.report import state_cell, weighted_figure
-    from tallow.runs.liveness import project_runs
-    from tallow.runs.project import find_project
-    from tallow.store.database import Store
-    from tallow.views.documents import status_document
-    from tallow.views.run import view_run
-
     project = find_project(Path.cwd())
     with Store() as store:
         views = [view_run(store, run.id) for run in project_runs(store, project)]
@@ -40,3 +51,26 @@ def runs(as_json: AsJson = False) -> None:
         print_table(
             ["Run", "State", *figures, "Night's result" * has_nights], rows, figures=figures
         )
+
+
+def journal(name: RunName = None, as_json: AsJson = False) -> None:
+    project = find_project(Path.cwd())
+    with Store() as store:
+        events = of_run(store, find_run(store, project, name).id)
+    if as_json:
+        print_document(journal_document(events))
+    else:
+        for event in events:
+            show_event(event, "%Y-%m-%d %H:%M:%S")
+
+
+def stop(name: RunName = None, as_json: AsJson = False) -> None:
+    project = find_project(Path.cwd())
+    with Store() as store:
+        show_run(store, view_run(store, stop_run(store, project, name).id), as_json=as_json)
+        _warn_if_stuck(store)
+
+
+def _warn_if_stuck(store: Store) -> None:
+    if store.is_stuck():
+        say(store.stuck_message, "yellow", stderr=True)

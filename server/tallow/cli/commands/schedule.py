@@ -1,27 +1,23 @@
-"""`tallow schedule`"""
+"""`tallow schedule`, which installs, shows or removes a project's cron job."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from tallow.cli.options import AsJson
-from tallow.cli.output import print_document, say
+from tallow.cli.interface import AsJson, Option, UsageError, print_document
+from tallow.cli.output import say
+from tallow.runs.project import find_project
+from tallow.runs.schedule import find_schedule, install_schedule, remove_schedule
+from tallow.store.database import Store
 
 
 def schedule(
-    at: Annotated[str, typer.Option(metavar="HH:MM", help="The local time to start.")] = "03:17",
-    show: Annotated[bool, typer.Option("--show", help="Only say what is scheduled.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Remove this project's job.")] = False,
+    at: Annotated[str, Option("--at", "The local time to start.", "HH:MM")] = "03:17",
+    show: Annotated[bool, Option("--show", "Only say what is scheduled.")] = False,
+    remove: Annotated[bool, Option("--remove", "Remove this project's job.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a night in this project every day, through cron."""
-    from tallow.runs.project import find_project
-    from tallow.runs.schedule import find_schedule, install_schedule, remove_schedule
-    from tallow.store.database import Store
-
     if show and remove:
-        raise typer.BadParameter("give --show or --remove, not both.")
+        raise UsageError("Invalid value: give --show or --remove, not both.")
     project = find_project(Path.cwd())
     with Store() as store:
         if remove:
