@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage
-from tallow.meter.caps import SESSION_CAP
+from tallow.meter.caps import RUN_CAP, SESSION_CAP
 from tallow.store import journal, ledger, questions, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, RunOptions, State
@@ -169,7 +169,7 @@ def test_the_fixes_name_the_cap_that_was_passed(world):
     run, budget = world.run(State.PAUSED, Phase.DEVELOPING), BudgetStatus(Usage(60), 0.1, 50, False)
     [fix] = overrun_fixes(SESSION_CAP, "T2", budget, run)
     assert fix.setting == ("limits.max_tokens_per_session", 120)
-    go_on, for_good = cap_stop_fixes(CapStop(run, "run-paused", "max_tokens_per_run", budget, ""))
+    go_on, for_good = cap_stop_fixes(CapStop(run, RUN_CAP, budget, ""))
     assert go_on.button.action.arguments() == {
         "limit": "max_tokens_per_run",
         "run": "r",
