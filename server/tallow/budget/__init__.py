@@ -1,1 +1,1 @@
-"""Usage, weights and caps as pure values."""
+"""Usage, dollars, caps and forecasts as pure values."""

@@ -1,4 +1,4 @@
-"""Where spend is heading, from where it has been. All figures are weighted tokens."""
+"""Forecast spend from past spend. All figures are weighted tokens."""
 
 import math
 from collections.abc import Sequence
@@ -13,14 +13,14 @@ _EIGHTY_PERCENT = 1.2816
 
 
 def tokens_a_minute(requests: Sequence[tuple[float, int]], now: float) -> float | None:
-    """From (time, tokens) pairs, oldest first. The first only starts the clock."""
+    """Return the rate of (time, tokens) pairs, oldest first. The first only starts the clock."""
     if len(requests) < 2 or (seconds := now - requests[0][0]) < _ENOUGH_SECONDS:
         return None
     return 60 * sum(tokens for _, tokens in requests[1:]) / seconds
 
 
 def likely_total(history: Sequence[int], story_count: int) -> tuple[int, int] | None:
-    """An 80% range, widened for how little the history may say of the true mean.
+    """Return an 80% range for what the stories will cost. A short history widens it.
 
     Costs are skewed, so it is drawn from a log-normal with the total's mean and variance.
     """
@@ -37,7 +37,7 @@ def likely_total(history: Sequence[int], story_count: int) -> tuple[int, int] | 
 
 
 def suggested_cap(history: Sequence[int]) -> int | None:
-    """A quarter above the 90th percentile, so that a warning means an unusual story."""
+    """Return a quarter above the 90th percentile, so that a warning means an unusual story."""
     if len(history) < ENOUGH_STORIES:
         return None
     return round_up(math.ceil(1.25 * quantiles(history, n=10, method="inclusive")[-1]))

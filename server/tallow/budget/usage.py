@@ -1,9 +1,10 @@
-"""Token counts, as a provider bills them and as the caps count them."""
+"""Token counts, as a provider bills them and as the caps count them, and their list price."""
 
 from __future__ import annotations
 
 from dataclasses import astuple, dataclass
 
+COUNTERS = ("input", "output", "cache_read", "cache_write")
 DEFAULT_CACHE_READ_WEIGHT = 0.1
 DEMO_MODEL = "tallow-demo"
 """Nobody is billed for its tokens, so totals over all projects leave them out."""
@@ -11,7 +12,7 @@ DEMO_MODEL = "tallow-demo"
 
 @dataclass(frozen=True, slots=True)
 class Usage:
-    """Four disjoint counters. Reasoning is part of output."""
+    """Tokens in four counters that do not overlap. Reasoning is part of output."""
 
     input: int = 0
     output: int = 0
@@ -23,12 +24,12 @@ class Usage:
         return self.input + self.output + self.cache_read + self.cache_write
 
     def weighted(self, cache_read_weight: float) -> int:
-        """Tokens as the caps count them: a cache read costs a fraction of a fresh token."""
+        """Return the tokens as the caps count them, where a cache read costs only a fraction."""
         fresh_tokens = self.input + self.output + self.cache_write
         return fresh_tokens + round(self.cache_read * cache_read_weight)
 
     def at_least(self, other: Usage) -> Usage:
-        """Each counter's maximum, as for two sightings of one request."""
+        """Return each counter's maximum, which combines two reports of one request."""
         return Usage(*map(max, astuple(self), astuple(other)))
 
     def __add__(self, other: Usage) -> Usage:
@@ -42,20 +43,20 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """One sighting of a model request. A later sighting with the same key may count higher."""
+    """One report of a model request. A later one with the same source and id may count higher."""
 
     source: str
-    """Whose ids these are: an agent's name, or something narrower when its ids can repeat."""
+    """What the id is unique within: an agent's name, or something narrower if its ids repeat."""
     id: str
     usage: Usage
     model: str = ""
     timestamp: float | None = None
     estimated: bool = False
-    """The provider reported no usage, so it was worked out from the length of the text."""
+    """Whether the usage was worked out from the text's length, as the provider reported none."""
 
 
 def estimate_usage(prompt: str, reply: str) -> Usage:
-    """A token for every four bytes, which holds better across scripts than characters do."""
+    """Return a token for every four bytes, which is truer across scripts than characters are."""
 
     def tokens(text: str) -> int:
         return -(-len(text.encode(errors="replace")) // 4)
@@ -65,7 +66,7 @@ def estimate_usage(prompt: str, reply: str) -> Usage:
 
 @dataclass(frozen=True)
 class Rates:
-    """Dollars a million tokens, for a request whose prompt is longer than `above_tokens`."""
+    """Dollars per million tokens, for a request whose prompt is longer than `above_tokens`."""
 
     input: float
     output: float
@@ -96,6 +97,8 @@ class ModelUsage:
 
 @dataclass(frozen=True)
 class Dollars:
+    """An estimate at list prices, and the models and tokens that it has to leave out."""
+
     usd: float | None
     """None when tokens were spent and none of them has a price."""
     unpriced: tuple[str, ...] = ()

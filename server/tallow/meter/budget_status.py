@@ -1,7 +1,6 @@
 """Measure spend against a cap. The settings' models are slow to load, so this does without them."""
 
 import json
-from collections.abc import Sequence
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -10,7 +9,8 @@ from tallow.budget.caps import BudgetStatus, is_higher
 from tallow.budget.usage import ModelUsage
 from tallow.meter import unrecorded
 from tallow.meter.caps import NIGHT_CAP, STORY_CAP, Cap, CapSettings, Effect, Per
-from tallow.store import latches, runs, sessions, spend, stories
+from tallow.meter.unrecorded import Includes
+from tallow.store import latches, runs, spend, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.store.stories import StoredStory
@@ -22,18 +22,24 @@ class Spender(NamedTuple):
     run_id: str = ""
     story: StoredStory | None = None
     session_id: str = ""
+    stage: str = ""
+    project_id: str = ""
+    """Whose editor gets a warning."""
+    name: str = ""
+    """What a warning's title calls the spender."""
 
 
 def spender_of(store: Store, session: Session) -> Spender:
     story = stories.get(store, session.story_id) if session.story_id else None
-    return Spender(session.run_id, story, session.id)
+    name = story.key if story else ""
+    return Spender(session.run_id, story, session.id, session.stage, session.project_id, name)
 
 
 def measure(
     store: Store, cap: Cap, spender: Spender, limits: CapSettings, *, with_unrecorded: bool = False
 ) -> BudgetStatus:
     """Return the spend against a token cap. A hard cap always counts what is not yet stored."""
-    scope, includes = _counted(store, cap, spender)
+    _, scope, includes = _counted(store, cap, spender)
     stored = spend.total(store, scope)
     usage = stored.usage
     if with_unrecorded or cap.effect is Effect.PAUSE:
@@ -44,7 +50,7 @@ def measure(
 
 def usage_by_price(store: Store, cap: Cap, spender: Spender) -> list[ModelUsage]:
     """Return all that a dollar cap counts, stored or not, split so that it can be priced."""
-    scope, includes = _counted(store, cap, spender)
+    _, scope, includes = _counted(store, cap, spender)
     stored = [each.model_usage for each in spend.query(store, scope, spend.BY_PRICE)]
     return stored + unrecorded.by_model(store, includes)
 
@@ -53,8 +59,6 @@ def cap_in_force(store: Store, cap: Cap, spender: Spender, limits: CapSettings) 
     """Return the cap's setting, or what a person put in its place for this story, run or day."""
     if cap.scope is Per.STORY:
         return story_cap(spender.story.raised_cap if spender.story else None, cap.amount(limits))
-    if cap.scope is Per.SESSION:
-        return cap.amount(limits)
     return latches.raised_cap(store, subject(store, cap, spender), cap.setting, cap.amount(limits))
 
 
@@ -66,29 +70,23 @@ def set_cap_for_now(store: Store, cap: Cap, run_id: str, limits: CapSettings, to
 
 def subject(store: Store, cap: Cap, spender: Spender) -> str:
     """Return the name under which this spender's latch and raised cap are stored."""
-    match cap.scope:
-        case Per.STORY:
-            return str(spender.story.id if spender.story else "")
-        case Per.SESSION:
-            return spender.session_id
-        case Per.NIGHT | Per.RUN:
-            return spender.run_id
-        case Per.DAY:
-            return spend.today(store).isoformat()
+    return _counted(store, cap, spender)[0]
 
 
-def _counted(store: Store, cap: Cap, spender: Spender) -> tuple[spend.Scope, unrecorded.Includes]:
-    """Return which spend the cap counts, among the stored requests and among the unrecorded."""
+def _counted(store: Store, cap: Cap, spender: Spender) -> tuple[str, spend.Scope, Includes]:
+    """Return the cap's subject, and which stored and which unrecorded requests it counts."""
+    run_id, session_id = spender.run_id, spender.session_id
     match cap.scope:
         case Per.STORY:
-            story_id = spender.story.id if spender.story else None
-            return spend.of_story(story_id), lambda each: each.story_id == story_id
+            story_id = spender.story.id if spender.story else 0
+            return str(story_id), spend.of_story(story_id), lambda each: each.story_id == story_id
         case Per.SESSION:
-            return spend.of_session(spender.session_id), lambda each: each.id == spender.session_id
+            return session_id, spend.of_session(session_id), lambda each: each.id == session_id
         case Per.NIGHT | Per.RUN:
-            return spend.of_run(spender.run_id), lambda each: each.run_id == spender.run_id
+            return run_id, spend.of_run(run_id), lambda each: each.run_id == run_id
         case Per.DAY:
-            return spend.of_day(spend.today(store)), lambda _: True
+            day = spend.today(store)
+            return day.isoformat(), spend.of_day(day), lambda _: True
 
 
 def story_budget(store: Store, story: StoredStory, limits: CapSettings) -> BudgetStatus:
@@ -106,10 +104,9 @@ def night_budget(store: Store, run_id: str) -> BudgetStatus:
     return measure(store, NIGHT_CAP, Spender(run_id), stored_limits(store, run_id))
 
 
-def budget_status_of(spenders: Sequence[Session], cache_read_weight: float) -> BudgetStatus:
-    """Return what these sessions have spent, with no cap."""
-    estimated = any(session.estimated for session in spenders)
-    return BudgetStatus(sessions.total_usage(spenders), cache_read_weight, 0, estimated)
+def budget_status_of(session: Session, cache_read_weight: float) -> BudgetStatus:
+    """Return what the session has spent, with no cap."""
+    return BudgetStatus(session.usage, cache_read_weight, 0, session.estimated)
 
 
 def budget_status_of_run(store: Store, run_id: str, cache_read_weight: float) -> BudgetStatus:

@@ -1,4 +1,4 @@
-"""The sessions that the user is running by hand, against the session cap."""
+"""Measure the sessions that the user is running by hand, and warn when one passes a cap."""
 
 import time
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from tallow.budget.caps import BudgetStatus
 from tallow.config.models import Limits
 from tallow.meter.budget_status import Spender
 from tallow.meter.caps import OWN_SESSION_CAPS, SESSION_CAP
-from tallow.meter.record import Address, rearm, warn_once
+from tallow.meter.record import rearm, warn_once
 from tallow.store import runs, sessions
 from tallow.store.database import Store
 from tallow.store.sessions import OwnSession
@@ -45,10 +45,12 @@ def warn_of_overruns(
 ) -> None:
     """Warn once of each session that is over a cap and has spent after `since`."""
     for each, cap in product(live, OWN_SESSION_CAPS):
-        spender = Spender(session_id=each.session.id)
+        spender = Spender(
+            session_id=each.session.id, project_id=inbox(root), name=f"your {each.name}"
+        )
         rearm(store, cap, spender, limits)
         if each.session.latest_at >= since:
-            warn_once(store, cap, spender, limits, Address(inbox(root), f"your {each.name}"))
+            warn_once(store, cap, spender, limits)
 
 
 def inbox(root: Path) -> str:

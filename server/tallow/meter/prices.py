@@ -35,7 +35,7 @@ def dollars(spends: Iterable[ModelUsage], prices: Sequence[Price]) -> Dollars:
 
 
 def rates_for(model: str, prices: Sequence[Price]) -> list[Rates]:
-    """By size of prompt, smallest first. Empty for a model with no known price."""
+    """Return the model's rates by size of prompt, smallest first, or none if it has no price."""
     names = model.lower(), model.lower().rpartition("/")[2]
     for price in reversed(prices):
         if price.model.lower() in names:
@@ -45,7 +45,7 @@ def rates_for(model: str, prices: Sequence[Price]) -> list[Rates]:
 
 @cache
 def _list_price(model: str) -> list[Rates]:
-    """Kept on disk for a day, since the library takes longer to load than a report to make."""
+    """Return the library's rates, which are kept on disk for a day because it is slow to load."""
     path, spec = data_dir() / "prices.json", find_spec("genai_prices")
     installed_at = Path(spec.origin).stat().st_mtime if spec and spec.origin else 0
     stamp = f"{installed_at} {time.strftime('%Y-%m-%d')}"

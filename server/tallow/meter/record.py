@@ -4,7 +4,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import NamedTuple, Self
+from typing import Self
 
 from tallow.budget.caps import BudgetStatus, is_higher
 from tallow.budget.usage import Request
@@ -23,22 +23,12 @@ _USUAL_WRITE_SECONDS = 0.02
 _NIGHT_CAPS = tuple(cap for cap in CAPS if cap.effect is Effect.SKIP_STEPS)
 
 
-class Address(NamedTuple):
-    """Which project a warning goes to, and how it names the spender."""
-
-    project_id: str
-    name: str = ""
-    stage: str = ""
-
-
 def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> None:
     """Store the requests. They commit together with the latches and warnings that they cause."""
     with store.write():
         session = sessions.get(store, session_id)
         limits = settings_in_force(store, session.run_id).limits
         spender = spender_of(store, session)
-        story_key = spender.story.key if spender.story else ""
-        address = Address(session.project_id, story_key, session.stage)
         if spender.story:
             caps = tuple(WARNING_CAPS.values())
         else:
@@ -47,19 +37,13 @@ def record_usage(store: Store, session_id: str, requests: Sequence[Request]) -> 
             rearm(store, cap, spender, limits)
         for request in requests:
             ledger.record(store, session_id, request)
-        warned = [warn_once(store, cap, spender, limits, address) for cap in caps]
+        warned = [warn_once(store, cap, spender, limits) for cap in caps]
     if any(warned):
         write_attention(store, session.run_id)
 
 
 def warn_once(
-    store: Store,
-    cap: Cap,
-    spender: Spender,
-    limits: CapSettings,
-    address: Address,
-    *,
-    even_if_within: bool = False,
+    store: Store, cap: Cap, spender: Spender, limits: CapSettings, *, even_if_within: bool = False
 ) -> bool:
     """Check the cap, trip its latch and announce it. Return whether this call gave the warning."""
     latch = cap.kind, subject(store, cap, spender)
@@ -68,16 +52,16 @@ def warn_once(
     budget = measure(store, cap, spender, limits)
     if not (even_if_within or cap.is_passed(budget)):
         return False
-    title = f"{cap.title}: {address.name}" if address.name else cap.title
-    words = title, cap.warning(budget, limits, address.stage)
+    title = f"{cap.title}: {spender.name}" if spender.name else cap.title
+    words = title, cap.warning(budget, limits, spender.stage)
     with store.write():
-        if not latches.trip(store, *latch, address.project_id, budget.cap):
+        if not latches.trip(store, *latch, spender.project_id, budget.cap):
             return False
         if spender.run_id:
             fields = _journal_fields(spender, budget)
             journal.append(store, spender.run_id, cap.kind, *words, Urgency.NOTIFY, **fields)
         else:
-            journal.notify_project(store, address.project_id, cap.kind, *words)
+            journal.notify_project(store, spender.project_id, cap.kind, *words)
     return True
 
 
@@ -103,8 +87,8 @@ def announce_night_cap(store: Store, run_id: str) -> None:
     """Warn that the night is skipping a step, which in strict mode it does short of its cap."""
     with store.write():
         limits = settings_in_force(store, run_id).limits
-        address = Address(runs.get(store, run_id).project_id)
-        if warn_once(store, NIGHT_CAP, Spender(run_id), limits, address, even_if_within=True):
+        night = Spender(run_id, project_id=runs.get(store, run_id).project_id)
+        if warn_once(store, NIGHT_CAP, night, limits, even_if_within=True):
             write_attention(store, run_id)
 
 

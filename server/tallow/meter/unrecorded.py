@@ -24,7 +24,7 @@ def add(session: Session, requests: Sequence[Request]) -> Callable[[], object]:
 
 
 def by_model(store: Store, includes: Includes) -> list[ModelUsage]:
-    """Return what the ledger lacks. Read the ledger's sums first, so that nothing counts twice."""
+    """Return what the ledger lacks. Read its sums before this, so that nothing counts twice."""
     highest: dict[tuple[str, str], tuple[Request, Usage]] = {}
     for session, requests in _batches.copy().values():
         for request in requests if includes(session) else ():

@@ -1,4 +1,4 @@
-"""What a run's journal says of its providers' usage limits, so that a crash forgets none."""
+"""Read a run's provider usage limits and waits from its journal, so that a crash forgets none."""
 
 import time
 from dataclasses import dataclass
@@ -70,7 +70,7 @@ def current_wait(store: Store, run: Run) -> Wait | None:
         return None
     waits = [
         event
-        for event in journal.alerts_of_kind(store, run.id, EventKind.LIMIT_WAIT)
+        for event in journal.alerts(store, run.id, EventKind.LIMIT_WAIT)
         if event.fields["resets_at"] > time.time() and not _is_over(store, run, event)
     ]
     if not waits:
@@ -80,7 +80,7 @@ def current_wait(store: Store, run: Run) -> Wait | None:
 
 
 def _is_over(store: Store, run: Run, wait: Event) -> bool:
-    """A waiting story does nothing, and a resume has a new worker that does not wait yet."""
+    """Return whether the story has started a session since, or the run has been resumed."""
     later = journal.of_kinds(
         store, run.id, (EventKind.RUN_RESUME, EventKind.SESSION_START), after_id=wait.id
     )

@@ -108,7 +108,7 @@ def _report(cycle: Cycle, outcome: Outcome) -> Json:
         "usage": shown.as_json(),
         "estimated": budget.estimated,
         "steps": [
-            {"step": step.stage, **budget_status_of([step], run.display_weight).as_json()}
+            {"step": step.stage, **budget_status_of(step, run.display_weight).as_json()}
             for step in sessions.of_run(store, run.id)
         ],
     }

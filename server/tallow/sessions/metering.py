@@ -70,7 +70,7 @@ class SessionMeter:
         return any(cap_in_force(self.store, cap, Spender(), limits) for cap in day_caps)
 
     def _must_end(self, cap: Cap, limits: Limits) -> bool:
-        if cap.mode(limits) != "enforce" or (cap.scope is Per.STORY and not self.session.story_id):
+        if cap.mode(limits) != "enforce":
             return False
         spender = spender_of(self.store, self.session)
         return cap.is_passed(measure(self.store, cap, spender, limits, with_unrecorded=True))

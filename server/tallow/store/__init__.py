@@ -1,1 +1,1 @@
-"""All SQL, and the migrations."""
+"""The user's database: all of Tallow's SQL, and the migrations."""

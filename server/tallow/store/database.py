@@ -1,4 +1,4 @@
-"""The connection to the user's one database. Use one Store a thread."""
+"""The connection to the user's one database. Each thread needs a Store of its own."""
 
 import os
 import sqlite3
@@ -94,7 +94,7 @@ class Store:
 
     @contextmanager
     def write(self) -> Iterator[None]:
-        """One transaction; an inner call joins the outer one.
+        """Run the body in one transaction. An inner call joins the outer one.
 
         The file lock keeps writes and checkpoints apart, which older SQLite versions can race.
         """
@@ -143,7 +143,7 @@ class Store:
             return self.rows(sql, *parameters)
 
     def insert_many(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
-        """`sql` has `VALUES {}`. Text must be valid Unicode. Other threads run meanwhile."""
+        """Insert the rows where `sql` has `VALUES {}`. Their text must be valid Unicode."""
         try:
             with self.write():
                 for start in range(0, len(rows), _ROWS_A_STATEMENT):
@@ -164,7 +164,7 @@ class Store:
         self.change(sql, *values.values(), *where.values())
 
     def data_version(self) -> int:
-        """Changes whenever another connection commits."""
+        """Return a number that changes whenever another connection commits."""
         return int(self.value("PRAGMA data_version"))
 
     def _create(self) -> None:

@@ -1,4 +1,4 @@
-"""What happened in a run, in order."""
+"""The journal: what happened in each run, in order, and which of it a person must see."""
 
 import json
 import time
@@ -8,6 +8,9 @@ from typing import Any
 
 from tallow.store.database import Row, Store
 from tallow.system.text import one_line
+
+_UNSHOWN = "urgency = 2 AND shown_at IS NULL"
+_LISTED = "(SELECT value FROM json_each(?))"
 
 
 class EventKind(StrEnum):
@@ -104,7 +107,7 @@ def append(
     /,
     **fields: object,
 ) -> None:
-    """`title` and `message` are for people, and `fields` for programs."""
+    """Add an event. `title` and `message` are for people, and `fields` is for programs."""
     sql = """INSERT INTO journal (project_id, run_id, ts, kind, title, message, fields, urgency)
              SELECT project_id, id, ?, ?, ?, ?, ?, ? FROM runs WHERE id = ?"""
     words = one_line(title), one_line(message, 1_000)
@@ -114,35 +117,27 @@ def append(
 def notify_project(
     store: Store, project_id: str, kind: EventKind, title: str, message: str
 ) -> None:
-    """A notification that belongs to no run."""
+    """Add a notification that belongs to no run."""
     words = {"title": one_line(title), "message": one_line(message, 1_000), "fields": "{}"}
     about = {"project_id": project_id, "ts": time.time(), "kind": kind}
     store.insert("journal", about | words | {"urgency": Urgency.NOTIFY})
 
 
 def of_run(store: Store, run_id: str, *, after_id: int = 0) -> list[Event]:
-    sql = "SELECT * FROM journal WHERE run_id = ? AND id > ? ORDER BY id"
-    return [_event(row) for row in store.rows(sql, run_id, after_id)]
-
-
-def alerts(store: Store, run_id: str) -> list[Event]:
-    """The events that are more than routine."""
-    sql = "SELECT * FROM journal INDEXED BY alerts WHERE run_id = ? AND urgency > 0 ORDER BY id"
-    return [_event(row) for row in store.rows(sql, run_id)]
-
-
-def alerts_of_kind(store: Store, run_id: str, kind: EventKind) -> list[Event]:
-    sql = """SELECT * FROM journal INDEXED BY alerts
-             WHERE run_id = ? AND urgency > 0 AND kind = ? ORDER BY id"""
-    return [_event(row) for row in store.rows(sql, run_id, kind)]
+    return _select(store, "WHERE run_id = ? AND id > ?", run_id, after_id)
 
 
 def of_kinds(
     store: Store, run_id: str, kinds: tuple[EventKind, ...], *, after_id: int = 0
 ) -> list[Event]:
-    sql = """SELECT * FROM journal WHERE run_id = ? AND id > ?
-             AND kind IN (SELECT value FROM json_each(?)) ORDER BY id"""
-    return [_event(row) for row in store.rows(sql, run_id, after_id, json.dumps(kinds))]
+    where = f"WHERE run_id = ? AND id > ? AND kind IN {_LISTED}"
+    return _select(store, where, run_id, after_id, json.dumps(kinds))
+
+
+def alerts(store: Store, run_id: str, kind: EventKind | None = None) -> list[Event]:
+    """Return the run's events that are more than routine, of one kind or of all."""
+    where = "INDEXED BY alerts WHERE run_id = ? AND urgency > 0 AND kind = coalesce(?, kind)"
+    return _select(store, where, run_id, kind)
 
 
 def newest_id(store: Store) -> int:
@@ -152,7 +147,7 @@ def newest_id(store: Store) -> int:
 def run_events_between(
     store: Store, project_id: str | None, kinds: tuple[EventKind, ...], after_id: int, last_id: int
 ) -> list[Row]:
-    """Only each event's `kind`, `run_id` and `run_kind`, oldest first."""
+    """Return the `kind`, `run_id` and `run_kind` of each such event, oldest first."""
     sql = """SELECT journal.kind, run_id, runs.kind AS run_kind
              FROM journal CROSS JOIN runs ON runs.id = run_id
              WHERE journal.id > ? AND journal.id <= ? AND journal.project_id = ?
@@ -161,8 +156,8 @@ def run_events_between(
 
 
 def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
-    """Each event goes to one caller, however many ask."""
-    unshown = "project_id = ? AND urgency = 2 AND shown_at IS NULL"
+    """Return the notifications not yet shown. Each goes to one caller, however many ask."""
+    unshown = f"project_id = ? AND {_UNSHOWN}"
     if not store.row(f"SELECT 1 FROM journal WHERE {unshown}", project_id):
         return []
     sql = f"UPDATE journal SET shown_at = ? WHERE {unshown} RETURNING *"
@@ -170,24 +165,20 @@ def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
 
 
 def unshown(store: Store, run_id: str) -> list[Event]:
-    sql = "SELECT * FROM journal WHERE run_id = ? AND urgency = 2 AND shown_at IS NULL ORDER BY id"
-    return [_event(row) for row in store.rows(sql, run_id)]
+    """Return the run's notifications that no editor has claimed."""
+    return _select(store, f"WHERE run_id = ? AND {_UNSHOWN}", run_id)
 
 
 def withdraw_notifications(store: Store, project_id: str, kinds: list[EventKind]) -> None:
-    sql = """UPDATE journal SET shown_at = ? WHERE project_id = ? AND urgency = 2
-             AND shown_at IS NULL AND kind IN (SELECT value FROM json_each(?))"""
+    sql = f"""UPDATE journal SET shown_at = ?
+              WHERE project_id = ? AND {_UNSHOWN} AND kind IN {_LISTED}"""
     store.change(sql, time.time(), project_id, json.dumps(kinds))
 
 
+def _select(store: Store, where: str, *parameters: object) -> list[Event]:
+    return [*map(_event, store.rows(f"SELECT * FROM journal {where} ORDER BY id", *parameters))]
+
+
 def _event(row: Row) -> Event:
-    return Event(
-        id=row["id"],
-        run_id=row["run_id"],
-        ts=row["ts"],
-        kind=row["kind"],
-        title=row["title"],
-        message=row["message"],
-        fields=json.loads(row["fields"]),
-        urgency=Urgency(row["urgency"]),
-    )
+    as_stored = {name: row[name] for name in ("id", "run_id", "ts", "kind", "title", "message")}
+    return Event(**as_stored, fields=json.loads(row["fields"]), urgency=Urgency(row["urgency"]))

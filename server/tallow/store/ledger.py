@@ -1,4 +1,7 @@
-"""One row a model request."""
+"""The ledger has one row for each model request, of Tallow's runs or of the user's own sessions.
+
+An own session has no run. Its `folder` is its repository, and `ended_at` its latest request.
+"""
 
 import os
 import time
@@ -10,26 +13,48 @@ from tallow.budget.usage import Request, Usage
 from tallow.store import spend
 from tallow.store.database import Store
 
-_RECORD = """
-INSERT INTO ledger
-    (source, request_id, session_id, ts, model, input, output, cache_read, cache_write, estimated)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+_KEEP_HIGHEST = """
 ON CONFLICT DO UPDATE SET
     input = max(input, excluded.input),
     output = max(output, excluded.output),
     cache_read = max(cache_read, excluded.cache_read),
     cache_write = max(cache_write, excluded.cache_write)
 """
+_RECORD = f"""
+INSERT INTO ledger
+    (source, request_id, session_id, ts, model, input, output, cache_read, cache_write, estimated)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+{_KEEP_HIGHEST}
+"""
 _RECLAIM = """
 DELETE FROM ledger WHERE source = ? AND request_id = ? AND own
 RETURNING input, output, cache_read, cache_write
 """
+_OWN_SESSIONS = """
+INSERT INTO sessions (id, agent, folder, started_at, ended_at, stage, agent_settings) VALUES {}
+ON CONFLICT DO UPDATE SET
+    folder = iif(folder = '', excluded.folder, folder),
+    started_at = min(started_at, excluded.started_at),
+    ended_at = max(ended_at, excluded.ended_at)
+"""
+# A request that a run has counted is the run's, and is left exactly as it is.
+_OWN_REQUESTS = f"""
+INSERT INTO ledger (
+    source, request_id, session_id, ts, model, input, output, cache_read, cache_write,
+    estimated, own
+) SELECT *, FALSE, TRUE FROM (VALUES {{}}) WHERE TRUE
+{_KEEP_HIGHEST}
+WHERE own AND (
+    output < excluded.output OR input < excluded.input
+    OR cache_read < excluded.cache_read OR cache_write < excluded.cache_write
+)
+"""
 
 
 def record(store: Store, session_id: str, request: Request) -> None:
-    """A request seen before stays with its first session, and keeps each counter's maximum.
+    """Charge the request to the session. If it was seen before, keep each counter's maximum.
 
-    One that the indexer read first, and took for the user's own, comes to this session.
+    It stays with its first session, unless the indexer had taken it for the user's own.
     """
     with store.write():
         if indexed := store.rows(_RECLAIM, request.source, request.id):
@@ -38,20 +63,10 @@ def record(store: Store, session_id: str, request: Request) -> None:
 
 
 def _upsert(store: Store, session_id: str, request: Request) -> None:
-    usage = request.usage
-    store.rows(
-        _RECORD,
-        request.source,
-        request.id,
-        session_id,
-        _charged_at(store, request.timestamp),
-        request.model,
-        usage.input,
-        usage.output,
-        usage.cache_read,
-        usage.cache_write,
-        request.estimated,
-    )
+    ts, usage = _charged_at(store, request.timestamp), request.usage
+    identity = request.source, request.id, session_id, ts, request.model
+    counters = usage.input, usage.output, usage.cache_read, usage.cache_write
+    store.rows(_RECORD, *identity, *counters, request.estimated)
 
 
 def _charged_at(store: Store, timestamp: float | None) -> float:
@@ -70,34 +85,11 @@ def recorded(store: Store, request: Request) -> Usage:
     return Usage(*store.row(sql, request.id, request.source) or ())
 
 
-_SESSIONS = """
-INSERT INTO sessions (id, agent, folder, started_at, ended_at, stage, agent_settings) VALUES {}
-ON CONFLICT DO UPDATE SET
-    folder = iif(folder = '', excluded.folder, folder),
-    started_at = min(started_at, excluded.started_at),
-    ended_at = max(ended_at, excluded.ended_at)
-"""
-# A request that a run has counted is the run's, and is left exactly as it is.
-_REQUESTS = """
-INSERT INTO ledger (
-    source, request_id, session_id, ts, model, input, output, cache_read, cache_write,
-    estimated, own
-) SELECT *, FALSE, TRUE FROM (VALUES {}) WHERE TRUE
-ON CONFLICT DO UPDATE SET
-    input = max(input, excluded.input),
-    output = max(output, excluded.output),
-    cache_read = max(cache_read, excluded.cache_read),
-    cache_write = max(cache_write, excluded.cache_write)
-WHERE own AND (
-    output < excluded.output OR input < excluded.input
-    OR cache_read < excluded.cache_read OR cache_write < excluded.cache_write
-)
-"""
-
-
 class Bookmark(NamedTuple):
+    """How far the indexer has read one of the user's own logs."""
+
     stamp: str = ""
-    """Of the file when it was read to its end. While that stays, it is not opened."""
+    """The file's stamp when it was read to its end. It is not opened again until that changes."""
     position: int = 0
     checksum: int = 0
     skipped: int = 0
@@ -108,14 +100,14 @@ class Bookmark(NamedTuple):
 
 @dataclass
 class Batch:
-    """What one short transaction writes."""
+    """What the indexer writes in one short transaction."""
 
     sessions: list[Sequence[object]] = field(default_factory=list)
     requests: list[Sequence[object]] = field(default_factory=list)
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
 
     def add(self, session_id: str, folder: str, requests: list[Request], written_at: float) -> None:
-        """`written_at` dates a request that has no time of its own, or an impossible one."""
+        """Add the requests. `written_at` dates any that has no time, or an impossible one."""
         agent, times = requests[0].source, []
         key = f"{agent}:{session_id}"
         for each in requests:
@@ -133,8 +125,8 @@ class Batch:
 def write_batch(store: Store, batch: Batch) -> None:
     marks = [(os.fsencode(path), *mark) for path, mark in batch.bookmarks.items()]
     with store.write():
-        store.insert_many(_SESSIONS, batch.sessions)
-        store.insert_many(_REQUESTS, batch.requests)
+        store.insert_many(_OWN_SESSIONS, batch.sessions)
+        store.insert_many(_OWN_REQUESTS, batch.requests)
         store.insert_many("INSERT OR REPLACE INTO bookmarks VALUES {}", marks)
 
 
@@ -144,6 +136,6 @@ def bookmark(store: Store, path: str) -> Bookmark:
 
 
 def skipped_lines(store: Store) -> dict[str, int]:
-    """By log, the worst first."""
+    """Return how many lines of each log could not be read, the worst log first."""
     sql = "SELECT path, skipped + torn AS lines FROM bookmarks WHERE lines ORDER BY lines DESC"
     return {os.fsdecode(path): lines for path, lines in store.rows(sql)}

@@ -1,4 +1,4 @@
-"""What nights leave to later nights: their history, their tasks and the harvest checkpoint."""
+"""What nights store: their history, tasks and harvest checkpoint, and what a resume needs."""
 
 import json
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def number_for(store: Store, project_id: str, run_id: str) -> int:
 
 
 def archive(store: Store, project_id: str, tasks: Sequence[dict[str, Any]]) -> None:
-    """Keeps the newest."""
+    """Add the tasks to the archive, which keeps only the newest."""
     with store.write():
         for task in tasks:
             sql = "INSERT OR REPLACE INTO task_archive VALUES (?, ?, ?)"
@@ -67,6 +67,7 @@ def advance_harvest(store: Store, project_id: str, until: float) -> None:
 
 
 def reply(store: Store, run_id: str, call_key: str) -> str | None:
+    """Return the reply that this night has already paid for, if it has."""
     sql = "SELECT text FROM replies WHERE run_id = ? AND call_key = ?"
     text: str | None = store.value(sql, run_id, call_key)
     return text
@@ -92,7 +93,7 @@ def release(store: Store, hold_id: str) -> None:
 
 
 def held_tokens(store: Store, run_id: str) -> int:
-    """A hold that was never released stands for a call that may have been billed unseen."""
+    """Return the tokens reserved for calls. One never released may have been billed unseen."""
     return int(store.value("SELECT coalesce(sum(tokens), 0) FROM holds WHERE run_id = ?", run_id))
 
 
@@ -106,17 +107,10 @@ class StoryFailure:
     output: str
 
 
-@dataclass(frozen=True)
-class StorySession:
-    id: str
-    run_id: str
-    folder: str
-
-
 def story_failures(
     store: Store, project_id: str | None, since: float, until: float
 ) -> list[StoryFailure]:
-    """Of attempts and reviews, oldest first."""
+    """Return the failed attempts and reviews that a night can learn from, oldest first."""
     sql = """SELECT story_id, key, text, ts, message,
                     coalesce(json_extract(fields, '$.output'), '') AS output
              FROM journal
@@ -126,14 +120,6 @@ def story_failures(
                AND ts > ? AND ts <= ?
              ORDER BY journal.id"""
     return [StoryFailure(**row) for row in store.rows(sql, project_id, since, until)]
-
-
-def sessions_live_at(store: Store, project_id: str | None, instant: float) -> list[StorySession]:
-    """With a second to spare, since agents round their times."""
-    sql = """SELECT id, run_id, folder FROM sessions
-             WHERE project_id = ?1 AND story_id NOT NULL
-               AND started_at <= ?2 + 1 AND coalesce(ended_at, ?2) >= ?2 - 1"""
-    return [StorySession(**row) for row in store.rows(sql, project_id, instant)]
 
 
 def was_cut_short(store: Store, run: Run) -> bool:

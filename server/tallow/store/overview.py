@@ -1,4 +1,4 @@
-"""Bounded questions about a project's recent past."""
+"""Queries for a project's latest runs and stories, each with a bounded result."""
 
 from tallow.store import stories
 from tallow.store.database import Store
@@ -7,7 +7,7 @@ from tallow.store.stories import Progress
 
 
 def recent_runs(store: Store, project_id: str | None, *, nights: bool, most: int) -> list[str]:
-    """Newest first."""
+    """Return the ids of the latest nights, or of the latest other runs, the newest first."""
     sql = "SELECT id FROM runs WHERE project_id = ? AND (kind = ?) = ? ORDER BY rowid DESC LIMIT ?"
     return [row["id"] for row in store.rows(sql, project_id, RunKind.NIGHT, nights, most)]
 
@@ -18,7 +18,7 @@ def phase_counts(store: Store, run_id: str) -> dict[str, int]:
 
 
 def recent_progress(store: Store, run_id: str, most: int) -> list[Progress]:
-    """Stories in hand first, then the newest."""
+    """Return the run's unfinished stories first, and then its newest."""
     sql = """SELECT story_id FROM progress WHERE run_id = ?
              ORDER BY phase IN ('done', 'deferred'), rowid DESC LIMIT ?"""
     return [stories.progress_of(store, run_id, row[0]) for row in store.rows(sql, run_id, most)]
@@ -27,7 +27,7 @@ def recent_progress(store: Store, run_id: str, most: int) -> list[Progress]:
 def last_progress(
     store: Store, project_id: str | None, run_id: str | None, key: str | None
 ) -> Progress | None:
-    """Of the story begun last, or last of those with this run or this key."""
+    """Return the story begun last, among those of this run or with this key if one is given."""
     sql = """SELECT run_id, story_id FROM progress CROSS JOIN stories ON stories.id = story_id
              WHERE project_id = ? AND run_id = coalesce(?, run_id) AND key = coalesce(?, key)
              ORDER BY progress.rowid DESC LIMIT 1"""

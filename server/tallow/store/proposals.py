@@ -32,7 +32,7 @@ class AdoptionRecord:
 def add(
     store: Store, run: Run, *, kind: str, name: str, path: Path, edits_json: str, confirmed: bool
 ) -> None:
-    """Does nothing if the run staged the same before, so a resumed night revives no proposal."""
+    """Stage a proposal, unless the run did before: a resumed night must not revive one."""
     store.change(
         "INSERT INTO proposals (run_id, project_id, kind, name, path, edits, confirmed, state) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, 'pending') ON CONFLICT DO NOTHING",
@@ -45,7 +45,7 @@ def drop_pending(store: Store, run_id: str) -> None:
 
 
 def pending(store: Store, project_id: str) -> list[Row]:
-    """The newest run's first, and a run's own in the order that they were staged."""
+    """Return the pending proposals: the newest run's first, and then in the order staged."""
     return store.rows(
         "SELECT proposals.* FROM proposals JOIN runs ON runs.id = run_id "
         "WHERE proposals.project_id = ? AND proposals.state = 'pending' "
@@ -89,7 +89,7 @@ def finish_undo(store: Store, adoption_id: int) -> None:
 
 
 def latest_adoption(store: Store, project_id: str) -> AdoptionRecord | None:
-    """The newest that has not been undone."""
+    """Return the newest adoption that has not been undone."""
     sql = "SELECT * FROM adoptions WHERE project_id = ? AND state != 'undone' ORDER BY id DESC"
     row = store.row(f"{sql} LIMIT 1", project_id)
     if row is None:

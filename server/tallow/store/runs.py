@@ -1,4 +1,4 @@
-"""Runs."""
+"""The stored record of each run: its kind, state, options and settings."""
 
 import json
 import time
@@ -19,7 +19,7 @@ class State(StrEnum):
     RUNNING = "running"
     PAUSED = "paused"
     INTERRUPTED = "interrupted"
-    """Never stored: a run stored as running whose lock nobody holds."""
+    """This is never stored. It is a run that is stored as running, and whose lock is free."""
     STOPPED = "stopped"
     FINISHED = "finished"
     FAILED = "failed"
@@ -75,20 +75,10 @@ def folder(store: Store, run_id: str) -> Path:
 def add(store: Store, run: Run) -> None:
     options = asdict(run.options)
     names = ("dry_run",) if run.is_night else ("backlog", "stories", "selection")
-    store.insert(
-        "runs",
-        {
-            "id": run.id,
-            "project_id": run.project_id,
-            "kind": run.kind,
-            "root": str(run.root),
-            "state": run.state,
-            "started_at": run.started_at,
-            "display_weight": run.display_weight,
-            "settings": run.settings_json,
-            "options": json.dumps({name: options[name] for name in names}),
-        },
-    )
+    columns = ("id", "project_id", "kind", "state", "started_at", "display_weight")
+    values = {name: getattr(run, name) for name in columns}
+    values["options"] = json.dumps({name: options[name] for name in names})
+    store.insert("runs", {**values, "root": str(run.root), "settings": run.settings_json})
 
 
 def get(store: Store, run_id: str) -> Run:
@@ -96,7 +86,7 @@ def get(store: Store, run_id: str) -> Run:
 
 
 def of_project(store: Store, project_id: str | None) -> list[Run]:
-    """Newest first."""
+    """Return the project's runs, the newest first."""
     sql = "SELECT * FROM runs WHERE project_id = ? ORDER BY rowid DESC"
     return [_run(row) for row in store.rows(sql, project_id)]
 
@@ -112,16 +102,9 @@ def roots(store: Store, project_id: str) -> list[Path]:
 
 
 def reopen(store: Store, run_id: str, root: Path, settings_json: str) -> None:
-    store.update(
-        "runs",
-        {"id": run_id},
-        state=State.RUNNING,
-        reason=None,
-        ended_at=None,
-        pid=None,
-        root=str(root),
-        settings=settings_json,
-    )
+    sql = """UPDATE runs SET state = ?, root = ?, settings = ?,
+             reason = NULL, ended_at = NULL, pid = NULL WHERE id = ?"""
+    store.change(sql, State.RUNNING, str(root), settings_json, run_id)
     _stop_file(store, run_id).unlink(missing_ok=True)
 
 

@@ -1,4 +1,4 @@
-"""Sessions: the unit that requests are charged to."""
+"""Stored sessions. Every request is charged to one, and each carries its totals."""
 
 import time
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.budget.usage import Usage
+from tallow.budget.usage import COUNTERS, Usage
 from tallow.store.database import Row, Store
 
 OWN_UNDER = "(s.run_id IS NULL AND instr(s.folder || '/', ?) = 1)"
@@ -22,7 +22,7 @@ class Session:
     stage: str
     agent: str
     agent_settings: str
-    """As JSON, since finding a dead session's logs must not depend on today's settings."""
+    """The agent's settings as JSON, so that finding its logs never depends on today's settings."""
     folder: str
     """Relative to the run's folder."""
     started_at: float
@@ -31,7 +31,7 @@ class Session:
     reply: str = ""
     cause: str = ""
     incomplete: bool = False
-    """The agent was cut off, so a request in flight may have been billed and never logged."""
+    """Whether the agent was cut off, so that a request may have been billed and never logged."""
     usage: Usage = field(default_factory=Usage)
     estimated: bool = False
 
@@ -84,6 +84,14 @@ def unended_story_sessions(store: Store, project_id: str) -> list[Session]:
     return _select(store, "story_id NOT NULL AND ended_at IS NULL AND project_id = ?", project_id)
 
 
+def live_at(store: Store, project_id: str | None, instant: float) -> list[Session]:
+    """Return the story sessions that were running then, give or take a second for rounding."""
+    is_live = "started_at <= ?2 + 1 AND coalesce(ended_at, ?2) >= ?2 - 1"
+    return _select(
+        store, f"project_id = ?1 AND story_id NOT NULL AND {is_live}", project_id, instant
+    )
+
+
 def own_since(store: Store, root: Path, since: float) -> list[OwnSession]:
     """Return the user's sessions under `root` with a request after `since`, the latest first."""
     sql = f"""SELECT id, agent, ended_at, input, output, cache_read, cache_write
@@ -109,6 +117,6 @@ def _select(store: Store, condition: str, *parameters: object) -> list[Session]:
 
 def _session(row: Row) -> Session:
     columns = dict(row)
-    usage = Usage(*map(columns.pop, ("input", "output", "cache_read", "cache_write")))
+    usage = Usage(*map(columns.pop, COUNTERS))
     columns.update(incomplete=bool(row["incomplete"]), estimated=bool(row["estimated"]))
     return Session(**columns, usage=usage)

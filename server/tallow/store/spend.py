@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.budget.usage import DEMO_MODEL, ModelUsage, Usage
+from tallow.budget.usage import COUNTERS, DEMO_MODEL, ModelUsage, Usage
 from tallow.store import sessions
 from tallow.store.database import Store
 from tallow.store.runs import Run
@@ -78,15 +78,12 @@ def query(store: Store, scope: Scope, grouping: Grouping) -> list[Spend]:
     if tables == _TOTALS or not condition:
         tables, condition = _TOTALS, scope.condition_on_totals
     summed = "t" if " AS t" in tables else "s"
-    # The `estimated` flag is on the session, wherever the tables include it.
-    flagged = "s" if " AS s" in tables else "t"
-    columns = [f"CAST(total({summed}.{name}) AS INTEGER)" for name in Spend._fields[:4]]
+    flagged = "t" if tables == _TOTALS else "s"
+    columns = [f"CAST(total({summed}.{name}) AS INTEGER)" for name in COUNTERS]
     columns.append(f"total({flagged}.estimated) > 0")
-    unfilled = set(grouping.labels)
-    for name, empty in Spend._field_defaults.items():
-        if unfilled:
-            columns.append(grouping.labels.get(name, "NULL" if empty is None else repr(empty)))
-            unfilled.discard(name)
+    # Rows end at the last label that is filled in, since a backlog's hints read thousands.
+    last = max(map(list(_EMPTY_LABELS).index, grouping.labels), default=-1)
+    columns += list((_EMPTY_LABELS | grouping.labels).values())[: last + 1]
     sql = f"SELECT {', '.join(columns)} FROM {tables} WHERE {condition} {grouping.clauses}"
     return [Spend(*row) for row in store.rows(sql, *scope.parameters)]
 
@@ -109,7 +106,7 @@ def of_session(session_id: str) -> Scope:
     return Scope("s.id = ?", (session_id,))
 
 
-def of_story(story_id: int | None) -> Scope:
+def of_story(story_id: int) -> Scope:
     return Scope("s.story_id = ?", (story_id,))
 
 
@@ -153,6 +150,9 @@ def today(store: Store) -> date:
     return next_day if has_begun else by_the_clock
 
 
+_EMPTY_LABELS = {
+    name: "NULL" if value is None else repr(value) for name, value in Spend._field_defaults.items()
+}
 _SESSIONS = "sessions AS s"
 _TOTALS = "totals AS t"
 _TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"

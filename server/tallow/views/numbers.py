@@ -1,4 +1,4 @@
-"""Figures for tight places."""
+"""Short forms of figures, for the status bar, hints and tree rows."""
 
 from tallow.budget.caps import BudgetStatus
 
@@ -13,7 +13,7 @@ def brief(budget: BudgetStatus) -> str:
 
 
 def short_count(tokens: int) -> str:
-    """Three significant digits, such as 950, 12.3k or 2M."""
+    """Return the count to three significant digits, such as 950, 12.3k or 2M."""
     rounded = float(f"{tokens:.3g}")
     for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if abs(rounded) >= size:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tallow.agents import cli_profiles
 from tallow.agents.conversations import Conversation, Scope, find_conversations
 from tallow.config.night import Night
-from tallow.store import nights, runs
+from tallow.store import nights, runs, sessions
 from tallow.store.database import Store
 from tallow.store.nights import StoryFailure
 from tallow.system.git import Git
@@ -125,7 +125,7 @@ def _work_trees(root: Path) -> tuple[Path, ...]:
 def _tallow_ran(store: Store, project_id: str | None, conversation: Conversation) -> bool:
     """Return whether Tallow started it. Where an agent chose its own id, the prompt tells."""
     opening = conversation.turns[0]
-    for session in nights.sessions_live_at(store, project_id, opening.at):
+    for session in sessions.live_at(store, project_id, opening.at):
         prompts = (runs.folder(store, session.run_id) / session.folder).glob("prompt-*.md")
         texts = (prompt.read_text(encoding="utf-8", errors="replace") for prompt in prompts)
         if session.id == conversation.id or _gist(opening.request) in map(_gist, texts):

@@ -214,7 +214,7 @@ def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> R
 
 
 def _step(run: Run, step: Session) -> Row:
-    spend = budget_status_of([step], run.display_weight)
+    spend = budget_status_of(step, run.display_weight)
     return Row(step.id, step.stage.capitalize(), brief(spend), str(spend))
 
 
@@ -253,7 +253,7 @@ def _story(
 
 
 def _session(run: Run, key: str, session: Session) -> Row:
-    spend = budget_status_of([session], run.display_weight)
+    spend = budget_status_of(session, run.display_weight)
     outcome = (session.outcome or run.state).replace("_", " ")
     return Row(
         session.id,

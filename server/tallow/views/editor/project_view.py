@@ -130,12 +130,12 @@ def _open_overruns(
 def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overrun]:
     for cap, subject in history.warned:
         if cap.scope is Per.STORY:
-            spender, stage = Spender(story=stories.get(store, int(subject))), ""
+            spender = Spender(story=stories.get(store, int(subject)))
         else:
-            session = sessions.get(store, subject)
-            spender, stage = spender_of(store, session), session.stage
+            spender = spender_of(store, sessions.get(store, subject))
         if spender.story and cap.is_passed(budget := measure(store, cap, spender, limits)):
             # A session has usually ended by now, so its advice is left out.
+            stage = spender.stage
             words = cap.figures(budget, stage) if stage else cap.warning(budget, limits)
             yield _Overrun(spender.story, cap, budget, f"{cap.title}: {spender.story.key}: {words}")
 

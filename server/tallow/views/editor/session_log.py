@@ -75,4 +75,4 @@ def _ending(run: Run, session: Session) -> str:
     unended = "working" if run.state is State.RUNNING else "interrupted"
     outcome = (session.outcome or unended).replace("_", " ")
     cause = f". {one_line(session.cause)}" if session.cause else ""
-    return f"── {outcome} · {budget_status_of([session], run.display_weight)}{cause}"
+    return f"── {outcome} · {budget_status_of(session, run.display_weight)}{cause}"
