@@ -15,6 +15,7 @@ from tests.support.agent_clis import (
     by_hand,
     subagents_ending,
 )
+from tests.support.project import COUNTERS, read_jsonl
 from tests.support.provider import FakeProvider
 
 
@@ -72,3 +73,34 @@ def test_what_was_typed_is_harvested_once_across_a_subagent_a_resume_and_a_fork(
     tasks = project.json("harvest")["tasks"]
     found = sorted((task["intent"], len(task["source_sessions"])) for task in tasks)
     assert found == [(request, 1) for request in typed]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_agent_reads_what_its_night_learned(agent, project, scratch_user, tmp_path):
+    rule = "End every note with SIGNED."
+    judged = {"reference_kind": "rule", "judge": {"checks": [{"op": "contains", "arg": "SIGNED"}]}}
+    tasks = [
+        {"id": split, "intent": f"Write the {split} note.", "split": split, **judged}
+        for split in ("train", "val")
+    ]
+    project.write("notes.json", json.dumps({"reviewed": True, "tasks": tasks}))
+    usage = {"input": 100, "output": 20, "cache_read": 300}
+    edits = {"text": {"edits": [{"op": "add", "content": rule}]}, "usage": usage}
+    rules = [
+        {"match": "fell short", "turns": [edits]},
+        *(
+            {part: rule, "turns": [{"text": "SIGNED", "usage": usage}]}
+            for part in ("system", "match")
+        ),
+    ]
+    log, dump = tmp_path / "billing.jsonl", tmp_path / "sent.jsonl"
+    with FakeProvider({"rules": rules}, log, dump=dump) as provider:
+        project.env = agent_environment(agent, scratch_user, provider.url)
+        project.env["TALLOW_DATA_DIR"] = os.environ["TALLOW_DATA_DIR"]
+        night = {"tasks": "notes.json", "evolve_skill": False, "auto_adopt": True}
+        project.configure(agent={**AGENTS[agent], "command": None}, night=night)
+        assert project.json("night")["staged"]
+        counted = project.json("usage")["usage"]
+        assert {counter: counted[counter] for counter in COUNTERS} == provider.total()
+        by_hand(agent, "Hello", project.root, project.env)
+    assert rule in json.dumps(read_jsonl(dump)[-1]["body"])

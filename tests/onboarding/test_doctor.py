@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tallow.night.edits.learned import END, START
 from tallow.onboarding.demo import create_demo
 from tallow.onboarding.doctor import examine
 from tallow.system.git import Git
@@ -105,3 +106,13 @@ def test_a_missing_sandbox_is_told_apart_from_a_missing_agent(project, tmp_path,
 
     (project / "tallow.toml").write_text("[agent]\nsandbox = false\n")
     assert findings(project)["sandbox"].level == "warning"
+
+
+def test_rules_that_the_agent_does_not_read_are_pointed_out_until_they_are_copied(project):
+    block = f"{START}\n- Sign each note.\n{END}\n"
+    (project / "AGENTS.md").write_text(block)
+    assert "memory" not in findings(project)
+    (project / "tallow.toml").write_text('[agent]\nname = "gemini"')
+    assert "in AGENTS.md. Copy them to GEMINI.md." in findings(project)["memory"].detail
+    (project / "GEMINI.md").write_text(block)
+    assert "memory" not in findings(project)

@@ -12,6 +12,7 @@ from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
 from tallow.models.choose import Role, model_settings, why_unusable
+from tallow.night.edits.documents import memory_document, unread_rules
 from tallow.onboarding.check import Check
 from tallow.onboarding.choices import as_toml
 from tallow.onboarding.hook_checks import skipped_hooks
@@ -43,7 +44,7 @@ def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
     checks += [_settings(root), _backlog(root, settings), *_commands(root, settings, try_commands)]
     if has_commit:
         checks += [*skipped_hooks(root), *_work_tree(root, settings)]
-    checks += [*_agents(root, settings), *_night_models(root, settings)]
+    checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]
     return [*checks, *_protections(root, settings), data_directory]
 
 
@@ -208,6 +209,18 @@ def _night_models(root: Path, settings: Settings) -> Iterator[Check]:
             yield Check(
                 name, "ok", f"{model.name or 'The default'} on {model.backend} (not called)"
             )
+
+
+def _memory(root: Path, settings: Settings) -> Iterator[Check]:
+    try:
+        if names := list(unread_rules(root, settings)):
+            advice = (
+                f"{profile(settings.agent.name).title} does not read the learned rules in "
+                f"{listing(names)}. Copy them to {memory_document(root, settings).name}."
+            )
+            yield Check("memory", "warning", advice)
+    except TallowError as error:
+        yield Check("memory", "warning", str(error))
 
 
 def _protections(root: Path, settings: Settings) -> Iterator[Check]:

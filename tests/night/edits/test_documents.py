@@ -8,6 +8,7 @@ from tallow.system.files import write_atomically
 
 CLAUDE = Settings()
 OTHER = Settings.model_validate({"agent": {"name": "command", "command": ["x"]}})
+GEMINI = Settings.model_validate({"agent": {"name": "gemini"}})
 
 
 def night(**values):
@@ -21,6 +22,8 @@ def night(**values):
         (["AGENTS.md"], CLAUDE, "AGENTS.md"),
         (["CLAUDE.md"], OTHER, "CLAUDE.md"),
         (["CLAUDE.md", "AGENTS.md"], OTHER, "AGENTS.md"),
+        ([], GEMINI, "GEMINI.md"),
+        (["CLAUDE.md", "AGENTS.md", "GEMINI.md"], GEMINI, "GEMINI.md"),
     ],
 )
 def test_the_memory_file(tmp_path, files, settings, chosen):
@@ -28,6 +31,27 @@ def test_the_memory_file(tmp_path, files, settings, chosen):
         (tmp_path / name).write_text(name)
     document = memory_document(tmp_path, settings)
     assert (document.path, document.text) == (tmp_path / chosen, chosen if files else "")
+
+
+@pytest.mark.parametrize(
+    ("users", "projects", "chosen"),
+    [
+        ("null", "null", "GEMINI.md"),
+        ('"AGENTS.md"', "null", "AGENTS.md"),
+        ('"AGENTS.md"', '"CONTEXT.md" /* ours */', "CONTEXT.md"),
+        ("null", '["CONTEXT.md", "AGENTS.md"] // both\n', "AGENTS.md"),
+        ("null", '["../AGENTS.md", "Makefile", 7]', "GEMINI.md"),
+        ("null", "{broken", "GEMINI.md"),
+    ],
+)
+def test_geminis_own_setting_names_its_memory_file(tmp_path, scratch_user, users, projects, chosen):
+    for folder, value in ((scratch_user, users), (tmp_path, projects)):
+        write_atomically(
+            folder / ".gemini/settings.json", f'{{"context": {{"fileName": {value}}}}}'
+        )
+    for name in ("AGENTS.md", "CONTEXT.md", "Makefile"):
+        (tmp_path / name).touch()
+    assert memory_document(tmp_path, GEMINI).path == tmp_path / chosen
 
 
 def test_a_broken_or_huge_file_is_refused(tmp_path):

@@ -49,6 +49,20 @@ def memory_document(root: Path, settings: Settings) -> Document:
     return _document("memory", name, root / name)
 
 
+def unread_rules(root: Path, settings: Settings) -> dict[str, list[str]]:
+    """Return the learned rules that the agent never sees, by the memory file that holds them."""
+
+    def rules(name: str) -> list[str]:
+        block = find_block(read_document(root / name) or "")
+        return block.rules if block else []
+
+    read = profile(settings.agent.name).memory_files(root)
+    seen = {rule for name in read for rule in rules(name)}
+    others = sorted({agent.memory_file for agent in cli_profiles()} - set(read))
+    unread = {name: [rule for rule in rules(name) if rule not in seen] for name in others}
+    return {name: its for name, its in unread.items() if its}
+
+
 def main_skill(root: Path, settings: Settings, target_skill_path: str = "") -> Document:
     """`target_skill_path` comes from a tasks file, so it is trusted less than a setting."""
     if settings.night.target_skill_path:
