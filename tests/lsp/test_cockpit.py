@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tallow.budget.usage import Request, Usage
-from tallow.lsp.cockpit_answers import answer
+from tallow.lsp.cockpit import answer
 from tallow.meter.record import record_usage
 from tallow.store import ledger, proposals, questions, runs, sessions
 from tallow.store.database import Store

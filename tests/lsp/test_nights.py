@@ -173,12 +173,13 @@ def test_mistakes_in_the_tasks_file_are_found_only_where_nights_are_set_up(proje
 def test_the_server_starts_without_night_code_and_never_imports_a_model_sdk(project, world):
     script = """
 import pathlib, sys, tallow.lsp.server
-from tallow.lsp.commands import _execute
+from tallow.lsp.commands import Abilities, Command, execute
+def run(name): return execute(Command(f"tallow.{name}"), [], pathlib.Path.cwd(), Abilities())
 def loaded(*names): return sorted(m for m in sys.modules if m.startswith(names))
 print(loaded("tallow.night", "tallow.models"))
-print(_execute("tallow.runNight", pathlib.Path.cwd(), [], False))
+print(run("runNight"))
 for name in ("stop", "resume", "reviewProposal", "adopt", "undo", "discard"):
-    _execute(f"tallow.{name}", pathlib.Path.cwd(), [], False)
+    run(name)
 print(loaded("httpx2", "anthropic"))
 """
     command = [sys.executable, "-c", script]

@@ -14,8 +14,8 @@ from pygls.io_ import run_async
 from pygls.uris import to_fs_path
 from pytest_lsp import LanguageClient, client_capabilities
 
-from tallow.lsp.plain_json import new_converter
 from tallow.lsp.start import new_server
+from tallow.lsp.wire import new_converter
 from tests.support.project import TALLOW
 
 TIMEOUT_SECONDS = 120

@@ -1,26 +1,81 @@
-"""The requests behind an editor's view, menu, live documents and charts. See docs/lsp.md."""
+"""Answer for the cockpit: the Tallow view, its menu, its charts and a story's live documents.
 
-import asyncio
+docs/lsp.md describes each request. The server loads this module at the first of them.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pygls.lsp.server import LanguageServer
-
-REQUESTS = ("tallow/overview", "tallow/menu", "tallow/text", "tallow/spend")
-
-
-def serve_cockpit(server: LanguageServer, folder: Path | None) -> None:
-    def register(method: str) -> None:
-        @server.feature(method)
-        async def answer(params: Any) -> dict[str, object]:
-            return await asyncio.to_thread(_answer, method, folder, params)
-
-    for method in REQUESTS:
-        register(method)
+from tallow.lsp.context import Abilities, Notification, Result, open_project, parse_argument
+from tallow.runs.liveness import find_run
+from tallow.runs.project import Project
+from tallow.store.database import Store
+from tallow.store.runs import State
+from tallow.system.errors import TallowError
+from tallow.views.buttons import Action, RunAction, ShowSession, TextAction
+from tallow.views.editor.charts import Json, spend_document
+from tallow.views.editor.menu import menu
+from tallow.views.editor.overview import overview_rows, story_rows
+from tallow.views.editor.story_texts import TextKind, find_text, read_text, write_text
 
 
-def _answer(method: str, folder: Path | None, params: Any) -> dict[str, object]:
-    from tallow.lsp.cockpit_answers import answer
+@dataclass(frozen=True, kw_only=True)
+class _TextAddress(ShowSession):
+    kind: TextKind
 
-    # pygls hands over an object as a named tuple.
-    return answer(method, folder, params._asdict() if hasattr(params, "_asdict") else params)
+
+def answer(method: str, folder: Path | None, params: object) -> Json:
+    """Return a request's result. A refusal is one too, which the editor shows in its place."""
+    shape, respond = ANSWERS[method]
+    try:
+        with open_project(folder) as (store, project):
+            return respond(store, project, parse_argument(shape, [params]))
+    except TallowError as error:
+        return {"problem": str(error)}
+
+
+def show_text(store: Store, project: Project, action: TextAction, able: Abilities) -> Result:
+    """Return a story's log or diff as a live document, or as a file if the editor has none."""
+    if isinstance(action, ShowSession):
+        text = find_text(store, project, "log", action.story, action.run, action.session)
+    else:
+        text = find_text(store, project, "diff", action.story, action.run)
+    if not able.cockpit:
+        return write_text(store, project, text)
+    address = {"kind": text.kind, "run": text.run.id, "story": text.story.key}
+    return Notification(
+        "tallow/showText", {"name": text.name, "address": address | {"session": text.session_id}}
+    )
+
+
+def _overview(store: Store, project: Project, wanted: RunAction) -> Json:
+    if wanted.run:
+        rows = story_rows(store, find_run(store, project, wanted.run))
+    else:
+        rows = overview_rows(store, project)
+    return {"rows": [row.as_json() for row in rows]}
+
+
+def _menu(store: Store, project: Project, wanted: Action) -> Json:
+    return {"choices": [choice.as_json() for choice in menu(store, project)]}
+
+
+def _text(store: Store, project: Project, wanted: _TextAddress) -> Json:
+    text = find_text(store, project, wanted.kind, wanted.story, wanted.run, wanted.session)
+    is_live = text.run.state is State.RUNNING and not text.progress.is_settled
+    return {"text": read_text(store, project, text), "live": is_live}
+
+
+def _spend(store: Store, project: Project, wanted: RunAction) -> Json:
+    return spend_document(store, project, wanted.run)
+
+
+ANSWERS: dict[str, tuple[type[Action], Callable[[Store, Project, Any], Json]]] = {
+    "tallow/overview": (RunAction, _overview),
+    "tallow/menu": (Action, _menu),
+    "tallow/text": (_TextAddress, _text),
+    "tallow/spend": (RunAction, _spend),
+}
+"""The shape of each request's parameters, and the function that answers it."""

@@ -1,97 +1,86 @@
 """The editor's commands. Each returns at once, and what comes of it is told in a message."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pygls.lsp.server import LanguageServer
 
-from tallow.lsp.documents import ask, draws_cockpit, show_file, show_review, show_text
-from tallow.lsp.messages import show_notice
-from tallow.lsp.start import COMMANDS
-from tallow.runs.project import Project, find_project
+from tallow.lsp.client import abilities_of, show_file, show_notice
+from tallow.lsp.context import Abilities, Result, open_project, parse_argument
+from tallow.runs.project import Project
 from tallow.store.database import Store
-from tallow.store.questions import Question
-from tallow.system.errors import RefusedError, TallowError
+from tallow.system.errors import TallowError
+from tallow.views.buttons import ACTIONS, Action, Command, NightAction, TextAction
 from tallow.views.editor.notices import Notice
-from tallow.views.editor.story_texts import Text
-
-if TYPE_CHECKING:
-    from tallow.lsp.handlers import Result
+from tallow.views.editor.project_view import offers_to_raise
 
 logger = logging.getLogger(__name__)
 
 
 class Commands:
-    def __init__(self, server: LanguageServer) -> None:
-        self.folder: Path | None = None
-        self._server = server
+    def __init__(self, server: LanguageServer, folder: Path | None) -> None:
+        self._server, self._folder = server, folder
         self._tasks: set[asyncio.Task[None]] = set()
-        for name in COMMANDS:
-            self._register(name)
+        for command in Command:
+            self._register(command)
 
-    def offer(self, notice: Notice) -> None:
-        """Show a notice, whose buttons are commands."""
-        if notice.opens:
-            show_file(self._server, notice.opens)
-        show_notice(
-            self._server, notice, lambda each: self._begin(each.command, [each.arguments()])
-        )
+    def show(self, result: Result) -> None:
+        """Show a result in the editor. A click on a notice's button begins another command."""
+        if isinstance(result, Notice):
+            show_notice(self._server, result, self._click)
+        elif isinstance(result, Path):
+            show_file(self._server, result)
+        else:
+            self._server.protocol.notify(result.method, result.params)
 
-    def _register(self, name: str) -> None:
-        @self._server.command(name)
+    def _register(self, command: Command) -> None:
+        @self._server.command(command)
         def begin(*arguments: Any) -> None:
-            self._begin(name, arguments)
+            self._begin(command, arguments)
 
-    def _begin(self, name: str, arguments: Sequence[object]) -> None:
-        async def carry_out() -> None:
-            as_files = not draws_cockpit(self._server)
-            for result in await asyncio.to_thread(_execute, name, self.folder, arguments, as_files):
-                self._show(result)
+    def _click(self, action: Action) -> None:
+        self._begin(action.command, [action.arguments()])
 
-        task = asyncio.create_task(carry_out())
+    def _begin(self, command: Command, arguments: Sequence[object]) -> None:
+        async def execute_and_show() -> None:
+            able = abilities_of(self._server)
+            for result in await asyncio.to_thread(execute, command, arguments, self._folder, able):
+                self.show(result)
+
+        task = asyncio.create_task(execute_and_show())
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _show(self, result: Result) -> None:
-        if isinstance(result, Notice):
-            self.offer(result)
-        elif isinstance(result, Question):
-            ask(self._server, result)
-        elif isinstance(result, Path):
-            show_file(self._server, result)
-        elif isinstance(result, Text):
-            show_text(self._server, result)
-        else:
-            show_review(self._server, result)
 
-
-def _execute(
-    name: str, folder: Path | None, arguments: Sequence[object], as_files: bool
+def execute(
+    command: Command, arguments: Sequence[object], folder: Path | None, able: Abilities
 ) -> Sequence[Result]:
-    from tallow.lsp.handlers import HANDLERS  # A window that starts nothing never loads an engine.
-
+    """Carry out a command, and return what to show. A failure becomes a notice."""
     try:
-        if folder is None:
-            raise RefusedError("Open the folder of a git project first.")
-        project = find_project(folder)
-        with Store() as store:
-            return [
-                _as_file(store, project, each) if as_files and isinstance(each, Text) else each
-                for each in HANDLERS[name](store, project, arguments)
-            ]
+        with open_project(folder) as (store, project):
+            if command is Command.RAISE_BUDGET and not any(arguments):
+                return offers_to_raise(store, project)
+            return _carry_out(store, project, parse_argument(ACTIONS[command], arguments), able)
     except TallowError as error:
-        return [Notice(str(error), "error", [])]
+        return [Notice(str(error), "error")]
     except Exception as error:
-        logger.exception("%s failed.", name)
-        return [Notice(f"{name} failed: {error}. The server's log has the details.", "error", [])]
+        logger.exception("%s failed.", command)
+        return [Notice(f"{command} failed: {error}. The server's log has the details.", "error")]
 
 
-def _as_file(store: Store, project: Project, text: Text) -> Path:
-    from tallow.views.editor.story_texts import write_text
+def _carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
+    """Load only the code that the action needs, so that an idle window never holds an engine."""
+    if isinstance(action, NightAction):
+        from tallow.lsp import night_commands
 
-    return write_text(store, project, text)
+        return night_commands.carry_out(store, project, action, able)
+    if isinstance(action, TextAction):
+        from tallow.lsp import cockpit
+
+        return [cockpit.show_text(store, project, action, able)]
+    from tallow.lsp import run_commands
+
+    return run_commands.carry_out(store, project, action, able)

@@ -1,10 +1,11 @@
 """The server's one connection to a project. All of it blocks, so `Watch` calls it in a thread."""
 
+import subprocess
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
-from tallow.lsp.log_watcher import LogWatcher
 from tallow.meter.own_sessions import LiveSession
 from tallow.runs.project import Project
 from tallow.store.database import Store
@@ -20,6 +21,8 @@ from tallow.views.editor.story_marks import Marks, story_marks
 _CHECK_SECONDS = 1
 _REFRESH_SECONDS = 60
 
+_RESTART_SECONDS = 30
+
 
 class Reader:
     def __init__(self, project: Project) -> None:
@@ -28,7 +31,7 @@ class Reader:
         self.files = ProjectFiles(project.root)
         self.history = History(project.id)
         self._own = OwnSessions(project)
-        self._log_watcher = LogWatcher(self._own.root)
+        self._log_watcher = _LogWatcher(self._own.root)
         self._seen: object = None
         self._seen_files: object = None
         self._is_live = self._has_offered_resume = False
@@ -36,6 +39,7 @@ class Reader:
         self._marks: dict[Path, tuple[object, Marks]] = {}
 
     def view_if_due(self) -> EditorView | None:
+        """Return what the editor should show, or None if nothing can have changed."""
         now, state = time.monotonic(), (self.store.data_version(), self.files.buffers)
         if state == self._seen and now < self._check_at:
             return None
@@ -52,8 +56,7 @@ class Reader:
         self._refresh_at = now + _REFRESH_SECONDS
         return replace(view, status=with_own_sessions(view.status, own))
 
-    def look_again(self) -> None:
-        """Make the next view due, though nothing may have changed."""
+    def make_view_due(self) -> None:
         self._seen = None
 
     def claim_notices(self) -> list[Notice]:
@@ -68,6 +71,7 @@ class Reader:
         self.store.close()
 
     def marks(self, path: Path) -> Marks:
+        """Return a backlog's hints and lenses, which are made again only if an input changed."""
         version = self.store.data_version()
         self._catch_up()
         run, files = self.history.story_run(self.store), self.files
@@ -77,7 +81,7 @@ class Reader:
         return self._marks[path][1]
 
     def open_backlogs(self) -> dict[Path, Path]:
-        """The project's path for each, by its real path."""
+        """Return the backlogs that the editor has open: the project's path by the real path."""
         if not self.files.buffers:
             return {}
         self._catch_up()
@@ -100,3 +104,31 @@ class Reader:
         if (project_id := self.project.id) != self.history.project_id:
             self.history = History(project_id)
         self.history.catch_up(self.store)
+
+
+class _LogWatcher:
+    """Keeps the watcher of agents' logs running, as a process so that no scan holds our GIL."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._process: subprocess.Popen[bytes] | None = None
+        self._may_start_at = 0.0
+
+    def keep_running(self) -> None:
+        is_running = self._process and self._process.poll() is None
+        if is_running or time.monotonic() < self._may_start_at:
+            return
+        self.stop()
+        self._may_start_at = time.monotonic() + _RESTART_SECONDS
+        # It ends when this pipe closes, however the server dies.
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-m", "tallow.meter.watcher", self._root],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+        )
+
+    def stop(self) -> None:
+        if self._process:
+            self._process.terminate()
+            self._process.communicate()
+        self._process, self._may_start_at = None, 0

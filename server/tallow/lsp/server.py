@@ -1,33 +1,41 @@
-"""The language server: wiring. `start.py` loads it once `initialize` has been answered."""
+"""Wire the language server's parts together. `start.py` loads this after `initialize`."""
 
+import asyncio
 from pathlib import Path
+from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from tallow.lsp.buffers import follow_buffers
-from tallow.lsp.cockpit import serve_cockpit
 from tallow.lsp.commands import Commands
 from tallow.lsp.features import register_features
-from tallow.lsp.quick_fixes import register_quick_fixes
 from tallow.lsp.watch import Watch
+from tallow.lsp.wire import real_path
+
+REQUESTS = ("tallow/overview", "tallow/menu", "tallow/text", "tallow/spend")
 
 
 def attach(server: LanguageServer) -> None:
-    commands = Commands(server)
-    commands.folder = _first_folder(server)
-    watch = Watch(server, commands.offer)
-    follow_buffers(server, watch.set_buffers)
+    folder = _first_folder(server)
+    watch = Watch(server, Commands(server, folder).show)
     register_features(server, watch)
-    serve_cockpit(server, commands.folder)
-    register_quick_fixes(server, watch)
+    for method in REQUESTS:
+        _register_request(server, method, folder)
+
+    def note_open_texts(params: Any) -> None:
+        opened = server.workspace.text_documents.values()
+        watch.set_buffers({path: each.source for each in opened if (path := real_path(each.uri))})
+
+    server.feature(types.TEXT_DOCUMENT_DID_OPEN)(note_open_texts)
+    server.feature(types.TEXT_DOCUMENT_DID_CHANGE)(note_open_texts)
+    server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(note_open_texts)
 
     @server.feature(types.SHUTDOWN)
     async def stop_watching(params: None) -> None:
         await watch.stop()
 
-    watch.start(commands.folder)
+    watch.start(folder)
 
 
 def _first_folder(server: LanguageServer) -> Path | None:
@@ -35,3 +43,16 @@ def _first_folder(server: LanguageServer) -> Path | None:
     uri = next((folder.uri for folder in workspace.folders.values()), workspace.root_uri)
     path = to_fs_path(uri) if uri else None
     return Path(path) if path else None
+
+
+def _register_request(server: LanguageServer, method: str, folder: Path | None) -> None:
+    def answer(params: Any) -> dict[str, object]:
+        from tallow.lsp import cockpit  # Only an editor that draws the cockpit pays to load it.
+
+        # pygls hands over an object as a named tuple.
+        members = params._asdict() if hasattr(params, "_asdict") else params
+        return cockpit.answer(method, folder, members)
+
+    @server.feature(method)
+    async def handle(params: Any) -> dict[str, object]:
+        return await asyncio.to_thread(answer, params)

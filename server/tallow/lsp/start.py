@@ -9,34 +9,17 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
-from tallow.lsp.plain_json import new_converter
-
-COMMANDS = (
-    "tallow.run",
-    "tallow.runNight",
-    "tallow.sweep",
-    "tallow.resume",
-    "tallow.stop",
-    "tallow.answer",
-    "tallow.showSession",
-    "tallow.showDiff",
-    "tallow.showReport",
-    "tallow.raiseBudget",
-    "tallow.reviewProposal",
-    "tallow.adopt",
-    "tallow.undo",
-    "tallow.discard",
-)
-"""The names in `handlers.HANDLERS`, which loads the engines. A test keeps the two the same."""
+from tallow.lsp.wire import new_converter
+from tallow.views.buttons import Command
 
 
 def serve() -> None:
-    logging.basicConfig(level=logging.WARNING)  # To stderr, since stdout carries the protocol.
+    logging.basicConfig(level=logging.WARNING)  # Logs go to stderr; stdout is the protocol.
     new_server().start_io()
 
 
 def new_server(converter_factory: Callable[[], Any] = new_converter) -> LanguageServer:
-    # Whole texts, since pygls would apply an edit by lines that also end at U+2028.
+    # Editors send whole texts, since pygls would apply an edit by lines that also end at U+2028.
     sync = types.TextDocumentSyncKind.Full
     server = LanguageServer(
         "tallow",
@@ -48,7 +31,7 @@ def new_server(converter_factory: Callable[[], Any] = new_converter) -> Language
 
     @server.feature(types.INITIALIZED)
     def load(params: types.InitializedParams) -> None:
-        # On the loop, so that the next message waits until its handler is there.
+        # This blocks the loop, so that the next message waits until its handler is there.
         from tallow.lsp.server import attach
 
         attach(server)
@@ -63,7 +46,7 @@ class _Protocol(LanguageServerProtocol):
     ) -> Generator[Any, Any, types.InitializeResult]:
         result: types.InitializeResult = yield from super().lsp_initialize(params)
         offered = result.capabilities
-        offered.execute_command_provider = types.ExecuteCommandOptions(commands=COMMANDS)
+        offered.execute_command_provider = types.ExecuteCommandOptions(commands=[*Command])
         offered.code_lens_provider = types.CodeLensOptions()
         offered.inlay_hint_provider = offered.hover_provider = True
         offered.code_action_provider = types.CodeActionOptions(

@@ -10,8 +10,7 @@ from typing import TypeVar
 
 from pygls.lsp.server import LanguageServer
 
-from tallow.lsp.diagnostics import publish_changes
-from tallow.lsp.documents import tell_of_change
+from tallow.lsp.client import abilities_of, publish_changes
 from tallow.lsp.reader import Reader
 from tallow.runs.project import find_project
 from tallow.store.runs import State
@@ -38,7 +37,7 @@ class Watch:
         self._marks: tuple[object, object] = [], []
         self._buffers: Mapping[Path, str] = {}
         self._reader: Reader | None = None
-        # One thread, so that parsing never blocks the loop and the reader needs no lock.
+        # With one thread, parsing never blocks the loop and the reader needs no lock.
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._is_stopping = False
         self._woken = asyncio.Event()
@@ -48,24 +47,28 @@ class Watch:
         if folder is None:
             self._show_status(HIDDEN)
         else:
-            # Queued now, ahead of the first request.
+            # This is queued now, so that it comes before the first request.
             opening = self._in_thread(lambda: self._open(folder))
             self._task = asyncio.create_task(self._poll(folder, opening))
 
     async def stop(self) -> None:
-        """Lets the current look finish, since a notice that it has claimed must be shown."""
+        """Wait for the current refresh, since a notice that it has claimed must be shown."""
         self._is_stopping = True
         self._woken.set()
         if self._task:
             await self._task
 
     def set_buffers(self, buffers: Mapping[Path, str]) -> None:
+        """Take the texts that the editor has open, by real path. The mapping must not change."""
         self._buffers = buffers
         if self._reader:
             self._woken.set()
 
     async def ask(self, question: Callable[[Reader], Answer]) -> Answer | None:
-        """None with no project, and on a failure, which an editor would show at each keystroke."""
+        """Return what `question` reads from the project, or None if there is no project.
+
+        A failure is logged and also gives None, since an editor would show it at each keystroke.
+        """
         try:
             return await self._read(question)
         except Exception:
@@ -78,24 +81,25 @@ class Watch:
             try:
                 if opening or not self._reader:
                     await (opening or self._in_thread(lambda: self._open(folder)))
-                await self._look(folder)
+                await self._refresh(folder)
             except Exception as error:
                 self._show_failure(error)
-                await self._read(Reader.look_again)
+                await self._read(Reader.make_view_due)
             opening = None
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._poll_seconds()):
                     await self._woken.wait()
         await self._in_thread(self._close)
 
-    async def _look(self, folder: Path) -> None:
+    async def _refresh(self, folder: Path) -> None:
         if self._reader is None:
             self._show_status(HIDDEN)
         elif view := await self._read(Reader.view_if_due):
             publish_changes(self._server, folder, self.findings, view.findings)
             self.findings = view.findings
             self._show_status(view.status)
-            tell_of_change(self._server)
+            if abilities_of(self._server).cockpit:
+                self._server.protocol.notify("tallow/changed", {})
             for notice in await self._read(Reader.claim_notices) or ():
                 self._show_notice(notice)
             await self._refresh_marks()
@@ -116,7 +120,7 @@ class Watch:
         def answer() -> Answer | None:
             if self._reader is None:
                 return None
-            # The newest texts, so that a queue of keystrokes is parsed once.
+            # It takes the newest texts, so that a queue of keystrokes is parsed once.
             self._reader.files.buffers = self._buffers
             return question(self._reader)
 

@@ -5,7 +5,7 @@ The language server reads this module before it answers `initialize`, so it impo
 
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 
 class Command(StrEnum):
@@ -148,3 +148,13 @@ class Adopt(ProposalAction):
 
 class Discard(ProposalAction):
     command = Command.DISCARD
+
+
+NightAction = RunNight | Review | Adopt | Discard | Undo
+TextAction = ShowSession | ShowDiff
+
+_ALL: tuple[type[Action], ...] = (
+    *(RunStories, Sweep, Resume, Stop, Answer, RaiseBudget, ShowReport),
+    *get_args(NightAction | TextAction),
+)
+ACTIONS = {each.command: each for each in _ALL}

@@ -1,0 +1,56 @@
+"""The editor's commands for nights and their proposals. Importing this loads the night's code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tallow.lsp.context import Abilities, Notification, Result
+from tallow.night.edits.adoption import discard
+from tallow.night.edits.documents import portable_path
+from tallow.runs.nights import start_night
+from tallow.runs.project import Project
+from tallow.runs.proposals import adopt, undo
+from tallow.store.database import Store
+from tallow.views.buttons import Adopt, Discard, NightAction, RunNight, Undo
+from tallow.views.editor.notices import UNDO, Notice, opening_notices
+from tallow.views.review import Review, chosen_proposals, review
+
+
+def carry_out(
+    store: Store, project: Project, action: NightAction, able: Abilities
+) -> Sequence[Result]:
+    if isinstance(action, RunNight):
+        tasks = project.root / action.tasks if action.tasks else None
+        return opening_notices(store, start_night(store, project, tasks, dry_run=action.dry_run).id)
+    if isinstance(action, Undo):
+        changed = _changed(project, undo(store, project).files)
+        return [Notice(f"Undone, and the proposal is pending again. {changed}")]
+    proposals = chosen_proposals(store, project, action.run, action.skills)
+    if isinstance(action, Adopt):
+        changed = _changed(project, adopt(store, project, proposals).files)
+        return [Notice(f"Adopted. {changed}", buttons=[UNDO])]
+    if isinstance(action, Discard):
+        discard(store, proposals)
+        names = ", ".join(proposal.name for proposal in proposals)
+        return [Notice(f"Discarded the proposed edits to {names}.")]
+    shown = review(store, project, proposals)
+    return [_diffs(shown) if able.diffs else shown.report]
+
+
+def _changed(project: Project, files: list[Path]) -> str:
+    names = ", ".join(str(portable_path(project.root, path)) for path in files)
+    return f"Changed {names}." if files else "No file had to change."
+
+
+def _diffs(shown: Review) -> Notification:
+    diffs = [
+        {
+            "id": diff.proposal.id,
+            "run": diff.proposal.run_id,
+            "name": diff.proposal.name,
+            "uri": diff.path.as_uri(),
+            "exists": diff.path.exists(),
+            "proposed": diff.proposed,
+        }
+        for diff in shown.diffs
+    ]
+    return Notification("tallow/showDiffs", {"diffs": diffs})

@@ -1,0 +1,110 @@
+"""The editor's commands that start and steer runs. Importing this loads the story engine."""
+
+import shlex
+from collections.abc import Sequence
+
+from tallow.lsp.context import Abilities, Notification, Result
+from tallow.lsp.wire import without_links
+from tallow.runs import answers
+from tallow.runs.caps import go_on_with_cap, raise_cap
+from tallow.runs.liveness import find_run, live_runs
+from tallow.runs.project import Project
+from tallow.runs.resume import resume
+from tallow.runs.stop import stop
+from tallow.runs.stories import start_stories, start_sweep
+from tallow.store import runs
+from tallow.store.database import Store
+from tallow.store.runs import Run, Selection, State
+from tallow.system.errors import RefusedError
+from tallow.system.text import one_line
+from tallow.views.buttons import (
+    Action,
+    Answer,
+    RaiseBudget,
+    Resume,
+    RunStories,
+    ShowReport,
+    Stop,
+    Sweep,
+)
+from tallow.views.editor.notices import (
+    Notice,
+    answer_button,
+    opening_notices,
+    unanswered,
+    waiting_prompts,
+)
+
+
+def carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
+    match action:
+        case RunStories(story, epic, max_stories):
+            started = start_stories(store, project, Selection(story, epic, max_stories))
+            return opening_notices(store, started.id)
+        case Sweep(max_bundles):
+            return opening_notices(store, start_sweep(store, project, max_bundles).id)
+        case Resume(run, budget):
+            return opening_notices(store, resume(store, project, run, budget=budget).id)
+        case Stop(run):
+            live = [] if run else [each.id for each in live_runs(store, project)]
+            names: Sequence[str | None] = live or [run]
+            return [_stopped(stop(store, project, name)) for name in names]
+        case Answer(story, None):
+            return [_ask(store, project, story, able)]
+        case Answer(story, str(text)):
+            return _answer(store, project, story, text)
+        case RaiseBudget():
+            _raise_budget(store, project, action)
+            return []
+        case ShowReport(run):
+            return [_report(store, find_run(store, project, run))]
+    raise NotImplementedError(action)
+
+
+def _stopped(run: Run) -> Notice:
+    if run.state is State.STOPPED:
+        return Notice(f"Run {run.id} is stopped, and can be resumed.")
+    return Notice(f"There is nothing to stop: run {run.id} is {run.state}.")
+
+
+def _ask(store: Store, project: Project, story: str | None, able: Abilities) -> Result:
+    """Return an input box for an open question, or else how to answer it in a terminal."""
+    asked = [each for each in answers.open_questions(store, project) if story in (None, each.key)]
+    if not asked:
+        return Notice(f"Nothing is asked{f' about {story}' if story else ''}.")
+    question = min(asked, key=lambda each: each.answer is not None)
+    key, text = question.key, without_links(one_line(question.text, 1_000))
+    if able.cockpit:
+        return Notification(
+            "tallow/ask", {"story": key, "title": one_line(key, 80), "question": text}
+        )
+    command = f"tallow answer --story {shlex.quote(key)} 'your answer'"
+    return Notice(f"{key} asks: {text} To answer, run: {command}")
+
+
+def _answer(store: Store, project: Project, story: str | None, text: str) -> list[Notice]:
+    run_id = answers.answer(store, project, text, story).run_id
+    if answers.is_ready_to_resume(store, run_id):
+        return opening_notices(store, resume(store, project, run_id).id)
+    kept = "Your answer is kept for the story's next session."
+    for question in unanswered(store, run_id):
+        message = f"{kept} {question.key} also asks: {one_line(question.text)}"
+        return [Notice(message, buttons=[answer_button(question)])]
+    return [Notice(kept)]
+
+
+def _raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> None:
+    if wanted.run is None:
+        raise_cap(store, project, wanted.limit, wanted.tokens, wanted.story)
+    elif wanted.story is None:
+        go_on_with_cap(store, project, wanted.run, wanted.limit, wanted.tokens)
+    else:
+        raise RefusedError("A cap is raised for a story or for a run, not for both.")
+
+
+def _report(store: Store, run: Run) -> Result:
+    """Return the path of a night's report, or of its prompts while it waits for answers."""
+    path = waiting_prompts(store, run) or runs.folder(store, run.id) / "report.md"
+    if not path.exists():
+        raise RefusedError(f"Run {run.id} has no report. A night writes one as it ends.")
+    return path
