@@ -12,10 +12,8 @@ from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import dollars
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.store.runs import State
+from tallow.store.runs import STOP_REASON, State
 from tallow.system.places import full_disk
-
-STOP_REASON = "Its work is kept."
 
 
 class Halt(Exception):

@@ -9,11 +9,10 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from tallow.meter.halt import STOP_REASON
 from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.store.runs import Run, State
+from tallow.store.runs import STOP_REASON, Run, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError
 from tallow.system.places import full_disk

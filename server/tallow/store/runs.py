@@ -8,6 +8,8 @@ from pathlib import Path
 
 from tallow.store.database import Row, Store
 
+STOP_REASON = "Its work is kept."
+
 
 class RunKind(StrEnum):
     STORIES = "stories"
