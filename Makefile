@@ -25,13 +25,16 @@ AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 GIT_HOOKS := tests/e2e/hooks/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
-.PHONY: demo test lint vsix pins e2e installs bench soak dev-tools e2e-tools
+.PHONY: demo test test-extension lint vsix pins e2e installs bench soak dev-tools e2e-tools
 
 demo: $(TALLOW)
 	$(BIN)/tallow demo
 
 test: $(DEV_TOOLS)
 	$(PARALLEL_PYTEST) $(PYTEST_ARGS)
+
+test-extension: $(EXTENSION_TOOLS)
+	cd client-vscode && npm test
 
 lint: $(DEV_TOOLS) $(EXTENSION_TOOLS)
 	$(BIN)/ruff check

@@ -10,7 +10,7 @@ import type { Servers } from "./servers";
 
 const TIME_OR_NOTHING = /^\s*(([01]?\d|2[0-3]):[0-5]\d)?\s*$/;
 
-/** The palette commands that the `tallow` command line answers. */
+/** Registers the palette commands that run the `tallow` command line. */
 export function registerCliCommands(
   context: vscode.ExtensionContext,
   executable: Executable,
@@ -18,7 +18,7 @@ export function registerCliCommands(
 ): vscode.Disposable {
   const output = vscode.window.createOutputChannel("Tallow Commands", "plaintext");
 
-  /** Undefined when the command had nothing to say but an error, which has been shown. */
+  /** Runs a command. If it gives only an error, this shows the error and returns undefined. */
   async function call(server: Server, args: string[]): Promise<Outcome | undefined> {
     const program = await executable.find();
     if (!program) {
@@ -99,7 +99,10 @@ async function askForTime(scheduled: string | null): Promise<string | undefined>
   return time?.trim();
 }
 
-/** The program's own folder also holds a `python` and a `pip`, which would hide the user's. */
+/**
+ * Returns a folder for PATH that holds only a link to the program. The program's own folder also
+ * holds a `python` and a `pip`, which would hide the user's.
+ */
 function folderWithOnly(program: string, storage: string): string {
   const name = createHash("sha256").update(program).digest("hex").slice(0, 12);
   const folder = join(storage, "terminals", name);

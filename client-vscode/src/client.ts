@@ -4,23 +4,36 @@ import {
   ExecuteCommandRequest,
   type InitializeParams,
   LanguageClient,
+  State,
   type StaticFeature,
 } from "vscode-languageclient/node";
-import type { Server, ServerHost } from "./server";
+import type { Question, TextToShow } from "./cockpit/wire";
+import type { Diff } from "./proposals";
+import type { Server, Status } from "./server";
 
-/** Takes a project's root, one of its server's commands, and that command's arguments. */
+/** Runs a server's command. It takes the project's root, the command and its arguments. */
 export const EXECUTE_IN_PROJECT = "tallow.executeInProject";
 
-// By name, not by language: VS Code does not know TOML by itself.
+// Files are matched by name, because VS Code has no built-in TOML language.
 const DOCUMENTS = ["**/*.{md,markdown,yaml,yml,json}", "tallow.toml"];
 
-export function createClient(command: string, server: Server, host: ServerHost): LanguageClient {
+/** What the window provides to each of its language clients. */
+export interface ClientHost {
+  showDiffs(diffs: Diff[], server: Server): Promise<void>;
+  showText(text: TextToShow, server: Server): Promise<void>;
+  ask(question: Question, server: Server): Promise<void>;
+  workingDirectory: string;
+  log: vscode.LogOutputChannel;
+}
+
+/** Returns a client for one project's `tallow lsp`, which has not been started yet. */
+export function createClient(command: string, server: Server, host: ClientHost): LanguageClient {
   const baseUri = server.root.toString();
 
-  /** A lens or a quick fix goes back to the server that made it, whichever editor is active. */
-  function address(item: { command?: vscode.Command }): void {
-    const own = client.initializeResult?.capabilities.executeCommandProvider?.commands;
-    if (item.command && own?.includes(item.command.command)) {
+  /** Makes a lens or a quick fix run on the server that made it, whichever editor is active. */
+  function bindToServer(item: { command?: vscode.Command }): void {
+    const serverCommands = client.initializeResult?.capabilities.executeCommandProvider?.commands;
+    if (item.command && serverCommands?.includes(item.command.command)) {
       const args = [baseUri, item.command.command, item.command.arguments ?? []];
       item.command = { ...item.command, command: EXECUTE_IN_PROJECT, arguments: args };
     }
@@ -38,18 +51,30 @@ export function createClient(command: string, server: Server, host: ServerHost):
     middleware: {
       async provideCodeLenses(document, token, next) {
         const lenses = await next(document, token);
-        lenses?.forEach(address);
+        lenses?.forEach(bindToServer);
         return lenses;
       },
       async provideCodeActions(document, range, context, token, next) {
         const actions = await next(document, range, context, token);
         return actions?.map((each) => {
           const action = isCommand(each) ? { title: each.title, command: each } : each;
-          address(action);
+          bindToServer(action);
           return action;
         });
       },
     },
+  });
+  client.onNotification("tallow/status", (status: Status) => server.reportStatus(status));
+  client.onNotification("tallow/changed", () => server.reportChanged());
+  client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>
+    host.showDiffs(diffs, server),
+  );
+  client.onNotification("tallow/showText", (text: TextToShow) => host.showText(text, server));
+  client.onNotification("tallow/ask", (question: Question) => host.ask(question, server));
+  client.onDidChangeState(({ newState }) => {
+    if ([State.Stopped, State.StartFailed].includes(newState)) {
+      server.reportStopped(client);
+    }
   });
   return client;
 }
@@ -58,7 +83,7 @@ function isCommand(item: vscode.Command | vscode.CodeAction): item is vscode.Com
   return typeof item.command === "string";
 }
 
-/** Leaves registering commands to the extension, so that they also answer while no server runs. */
+/** A client that registers no commands. The extension does, so they work while no server runs. */
 class CommandlessClient extends LanguageClient {
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);

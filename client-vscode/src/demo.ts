@@ -7,7 +7,7 @@ import { showError } from "./messages";
 import { run } from "./process";
 import type { Servers } from "./servers";
 
-// Opening a folder starts the extension anew, so the click is remembered beside the repository.
+// Opening a folder restarts the extension, so a file of this name tells it to run the demo.
 const ASKED_TO_RUN = "asked-to-run";
 
 /** Makes the demo's repository in the extension's storage, and opens it. */
@@ -37,7 +37,7 @@ export async function openDemo(
   });
 }
 
-/** Runs a demo that has just been made. No folder outside the extension's storage can ask. */
+/** Runs a demo that has just been made. Only folders in the extension's storage can start one. */
 export async function runDemoIfAsked(
   context: vscode.ExtensionContext,
   servers: Servers,

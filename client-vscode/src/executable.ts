@@ -12,9 +12,9 @@ const OPEN_SETTINGS = "Open Settings";
 /** The `tallow` program: the one named in the settings, or else the extension's own. */
 export class Executable {
   private finding: Promise<string | undefined> | undefined;
-  private carryOn: (() => unknown) | undefined;
+  private afterRetry: (() => unknown) | undefined;
   private readonly recoveries = new vscode.EventEmitter<void>();
-  /** Retry was clicked, and it worked. */
+  /** Fires when the user clicks Retry and the program is then found. */
   readonly onDidRecover = this.recoveries.event;
 
   constructor(
@@ -23,11 +23,11 @@ export class Executable {
   ) {}
 
   /**
-   * Installs it if need be. When there is none, the user is told why, once for all who wait, and
-   * a Retry that works calls `carryOn`.
+   * Returns the program's path, installing it if need be. If there is none, this tells the user
+   * why and returns undefined. Calls that overlap share one attempt and one message.
    */
-  find(carryOn?: () => unknown): Promise<string | undefined> {
-    this.carryOn = carryOn;
+  find(afterRetry?: () => unknown): Promise<string | undefined> {
+    this.afterRetry = afterRetry;
     this.finding ??= this.locate().finally(() => {
       this.finding = undefined;
     });
@@ -40,7 +40,7 @@ export class Executable {
       const found = await which(setting.replace(/^~(?=[/\\])/, homedir), { nothrow: true });
       if (!found) {
         const message = `tallow.serverPath is "${setting}", which is not an executable file.`;
-        void this.explain(message, OPEN_SETTINGS);
+        void this.offerRetry(message, OPEN_SETTINGS);
       }
       return found ?? undefined;
     }
@@ -53,7 +53,7 @@ export class Executable {
     } catch (error) {
       const reason = error instanceof Error ? error.message : String(error);
       this.log.error(reason);
-      void this.explain(`Tallow could not install its server. ${reason}`, SHOW_LOG);
+      void this.offerRetry(`Tallow could not install its server. ${reason}`, SHOW_LOG);
       return undefined;
     }
   }
@@ -78,12 +78,12 @@ export class Executable {
     return installation.executable;
   }
 
-  private async explain(message: string, help: string): Promise<void> {
-    const carryOn = this.carryOn;
+  private async offerRetry(message: string, help: string): Promise<void> {
+    const afterRetry = this.afterRetry;
     const choice = await showError(message, RETRY, help);
     if (choice === RETRY && (await this.find())) {
       this.recoveries.fire();
-      carryOn?.();
+      afterRetry?.();
     } else if (choice === SHOW_LOG) {
       this.log.show();
     } else if (choice === OPEN_SETTINGS) {

@@ -1,12 +1,12 @@
 import * as vscode from "vscode";
 import { registerCliCommands } from "./cli";
-import { EXECUTE_IN_PROJECT } from "./client";
+import { type ClientHost, createClient, EXECUTE_IN_PROJECT } from "./client";
 import { ask } from "./cockpit/ask";
 import { MENU_COMMAND, registerCockpit } from "./cockpit/cockpit";
 import { Texts } from "./cockpit/texts";
 import { openDemo, runDemoIfAsked } from "./demo";
 import { Executable } from "./executable";
-import { SIGNS_GLOB } from "./project";
+import { MARKERS_GLOB } from "./project";
 import { clickedProposal, PROPOSAL_SCHEME, Proposals } from "./proposals";
 import { Servers } from "./servers";
 import { StatusItem } from "./status";
@@ -27,33 +27,37 @@ const SERVER_COMMANDS = [
   "tallow.discard",
 ];
 
-let running: Servers | undefined;
+let serversToStop: Servers | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tallow", { log: true });
   const proposals = new Proposals();
   const executable = new Executable(context, log);
-  const signs = vscode.workspace.createFileSystemWatcher(SIGNS_GLOB, false, true, true);
-  const servers = new Servers({
-    findExecutable: () => executable.find(),
+  const markerWatcher = vscode.workspace.createFileSystemWatcher(MARKERS_GLOB, false, true, true);
+  const clientHost: ClientHost = {
     showDiffs: (diffs, server) => proposals.show(diffs, server.root),
     showText: (text, server) => texts.show(text, server),
     ask,
     workingDirectory: context.extensionPath,
+    log,
+  };
+  const servers = new Servers({
+    findExecutable: () => executable.find(),
+    createClient: (command, server) => createClient(command, server, clientHost),
     log,
   });
   const texts: Texts = new Texts(servers);
   const { registerCommand } = vscode.commands;
 
   const executeIn = (root: string, command: string, args: unknown[]) =>
-    servers.holding(vscode.Uri.parse(root))?.execute(command, args);
+    servers.containing(vscode.Uri.parse(root))?.execute(command, args);
 
   context.subscriptions.push(
     log,
     new StatusItem(servers, MENU_COMMAND),
     vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, proposals),
     servers.onStatus(({ server, status }) =>
-      proposals.keepOnly(status.proposals ?? [], server.root),
+      proposals.closeAllBut(status.proposals ?? [], server.root),
     ),
     ...SERVER_COMMANDS.map((command) =>
       registerCommand(command, async (...args: unknown[]) => {
@@ -74,8 +78,8 @@ export function activate(context: vscode.ExtensionContext): void {
     ),
     registerCliCommands(context, executable, servers),
     executable.onDidRecover(() => servers.restart()),
-    signs,
-    signs.onDidCreate(() => servers.startThoseWithWork()),
+    markerWatcher,
+    markerWatcher.onDidCreate(() => servers.startThoseWithWork()),
     vscode.workspace.onDidChangeWorkspaceFolders(() => servers.followWorkspace()),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("tallow.serverPath")) {
@@ -83,11 +87,11 @@ export function activate(context: vscode.ExtensionContext): void {
       }
     }),
   );
-  running = servers;
+  serversToStop = servers;
   servers.followWorkspace();
   void runDemoIfAsked(context, servers);
 }
 
 export async function deactivate(): Promise<void> {
-  await running?.dispose();
+  await serversToStop?.dispose();
 }

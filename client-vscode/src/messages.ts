@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
+import { breakLinks } from "./plain-text";
 
-/** Shows an error as plain text. VS Code has no way to escape `[label](command:...)` in one. */
+/** Shows an error as plain text. */
 export function showError(message: string, ...buttons: string[]): Thenable<string | undefined> {
-  return vscode.window.showErrorMessage(message.trim().replaceAll("](", "] ("), ...buttons);
+  return vscode.window.showErrorMessage(breakLinks(message.trim()), ...buttons);
 }

@@ -8,7 +8,7 @@ export interface Outcome {
 
 const MAX_OUTPUT_BYTES = 64 << 20;
 
-/** Runs a program to its end, with no shell and no input. Failing to start is an outcome too. */
+/** Runs a program to its end, with no shell and no input. It never throws. */
 export function run(program: string, args: string[], cwd: string): Promise<Outcome> {
   return new Promise((resolve) => {
     const child = execFile(program, args, { cwd, maxBuffer: MAX_OUTPUT_BYTES }, (error, out, err) =>

@@ -1,9 +1,8 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import * as vscode from "vscode";
 
-/** Names that make a project worth a server unasked. The server knows of more kinds of backlog. */
-const SIGNS = [
+/** A project with one of these gets its server at once. Others get it at the first command. */
+const MARKERS = [
   "tallow.toml",
   "tasks.md",
   "backlog.md",
@@ -14,22 +13,26 @@ const SIGNS = [
   "_bmad-output",
   ".specify",
 ];
-export const SIGNS_GLOB = `**/{${SIGNS.join(",")}}`;
+export const MARKERS_GLOB = `**/{${MARKERS.join(",")}}`;
 
-/** The git work tree around a folder, or else the folder. It is found without running anything. */
-export function projectRoot(folder: vscode.Uri): { root: vscode.Uri; realPath: string } {
-  const root = workTreeAround(folder) ?? folder;
-  return { root, realPath: existsSync(root.fsPath) ? realpathSync(root.fsPath) : root.fsPath };
-}
-
-/** Whether a git project has settings, a backlog or earlier runs. */
+/** Returns whether a git project has settings, a backlog or earlier runs. */
 export function hasWorkForTallow(root: string): boolean {
   const names = [...namesIn(root), ...namesIn(join(root, "docs"))];
   return (
     names.includes(".git") &&
-    (names.some((name) => SIGNS.includes(name.toLowerCase())) ||
+    (names.some((name) => MARKERS.includes(name.toLowerCase())) ||
       existsSync(join(root, ".git", "tallow-project-id")))
   );
+}
+
+/** Returns the innermost of the projects that contain a path. */
+export function innermostProject<Project extends { root: { path: string } }>(
+  projects: Project[],
+  path: string,
+): Project | undefined {
+  return projects
+    .filter(({ root }) => `${path}/`.startsWith(`${root.path}/`))
+    .sort((a, b) => b.root.path.length - a.root.path.length)[0];
 }
 
 function namesIn(folder: string): string[] {
@@ -38,12 +41,4 @@ function namesIn(folder: string): string[] {
   } catch {
     return [];
   }
-}
-
-function workTreeAround(folder: vscode.Uri): vscode.Uri | undefined {
-  if (existsSync(join(folder.fsPath, ".git"))) {
-    return folder;
-  }
-  const parent = vscode.Uri.joinPath(folder, "..");
-  return parent.path === folder.path ? undefined : workTreeAround(parent);
 }

@@ -12,9 +12,9 @@ export interface Diff {
   proposed: string;
 }
 
-type Shown = Pick<Diff, "id" | "run" | "name"> & { root: string };
+type ShownProposal = Pick<Diff, "id" | "run" | "name"> & { root: string };
 
-/** Diffs of today's files against read-only documents that hold what adopting would write. */
+/** Shows a proposal as diffs of today's files against what adopting it would write. */
 export class Proposals implements vscode.TextDocumentContentProvider {
   private readonly texts = new Map<string, string>();
   private readonly changes = new vscode.EventEmitter<vscode.Uri>();
@@ -37,8 +37,8 @@ export class Proposals implements vscode.TextDocumentContentProvider {
     }
   }
 
-  /** Closes the diffs of what has been adopted or discarded, here or anywhere else. */
-  keepOnly(pendingIds: number[], root: vscode.Uri): void {
+  /** Closes a project's diffs whose proposals were adopted or discarded, in any window. */
+  closeAllBut(pendingIds: number[], root: vscode.Uri): void {
     for (const tab of vscode.window.tabGroups.all.flatMap((group) => group.tabs)) {
       const shown = tab.input instanceof vscode.TabInputTextDiff && proposalAt(tab.input.modified);
       if (shown && shown.root === root.toString() && !pendingIds.includes(shown.id)) {
@@ -48,12 +48,12 @@ export class Proposals implements vscode.TextDocumentContentProvider {
   }
 }
 
-/** A button in a diff's title bar passes the diff's address, and means that file alone. */
+/** Returns a command's project and arguments if it came from a button in a diff's title bar. */
 export function clickedProposal(args: unknown[]): { root: string; args: unknown[] } | undefined {
   const shown = args[0] instanceof vscode.Uri ? proposalAt(args[0]) : undefined;
   return shown && { root: shown.root, args: [{ run: shown.run, skills: [shown.name] }] };
 }
 
-function proposalAt(uri: vscode.Uri): Shown | undefined {
+function proposalAt(uri: vscode.Uri): ShownProposal | undefined {
   return uri.scheme === PROPOSAL_SCHEME ? JSON.parse(uri.query) : undefined;
 }

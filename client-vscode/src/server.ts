@@ -1,9 +1,12 @@
-import * as vscode from "vscode";
-import { ExecuteCommandRequest, type LanguageClient, State } from "vscode-languageclient/node";
-import { createClient } from "./client";
-import type { Question, TextToShow } from "./cockpit/wire";
-import type { Diff } from "./proposals";
-import type { Status } from "./status";
+import type * as vscode from "vscode";
+
+/** The `tallow/status` notification. Its text and tooltip are plain text. */
+export interface Status {
+  text: string;
+  tooltip: string;
+  severity: "info" | "warning" | "error";
+  proposals?: number[];
+}
 
 const NOT_RUNNING: Status = {
   text: "Tallow: server not running",
@@ -11,39 +14,46 @@ const NOT_RUNNING: Status = {
   severity: "error",
 };
 
-/** What the servers of one window share. */
-export interface ServerHost {
-  /** Undefined when there is none, which the user has then been told. */
-  findExecutable(): Promise<string | undefined>;
-  showDiffs(diffs: Diff[], server: Server): Promise<void>;
-  showText(text: TextToShow, server: Server): Promise<void>;
-  ask(question: Question, server: Server): Promise<void>;
-  workingDirectory: string;
-  log: vscode.LogOutputChannel;
+/** The part of a language client that a server uses. Each client starts one process. */
+export interface Client {
+  start(): Promise<void>;
+  dispose(): Promise<void>;
+  isRunning(): boolean;
+  sendRequest<Result>(method: string, params: object): Promise<Result>;
 }
 
-/** One project's `tallow lsp`. Starts and stops wait their turn, so that two never race. */
+/** What the window provides to each of its servers. */
+export interface ServerHost {
+  /** Returns the `tallow` program, or undefined after telling the user why there is none. */
+  findExecutable(): Promise<string | undefined>;
+  createClient(command: string, server: Server): Client;
+  log: Pick<vscode.LogOutputChannel, "warn" | "error">;
+}
+
+export interface ServerListener {
+  onStatus(status: Status): void;
+  onChanged(): void;
+}
+
+/** One project's `tallow lsp`. Starts and stops are queued, so that two never race. */
 export class Server {
   /** The latest `tallow/status`. */
   status: Status | undefined;
-  /** False while the project has had nothing for Tallow, and nobody has asked for it. */
+  /** Whether it was ever asked to start. It stays true if the start fails. */
   isWanted = false;
 
   private isDisposed = false;
-  private client: LanguageClient | undefined;
+  private client: Client | undefined;
   private queue: Promise<unknown> = Promise.resolve();
-  private readonly statuses = new vscode.EventEmitter<Status>();
-  private readonly changes = new vscode.EventEmitter<void>();
-  readonly onStatus = this.statuses.event;
-  readonly onChanged = this.changes.event;
 
   constructor(
     readonly folder: vscode.WorkspaceFolder,
     readonly root: vscode.Uri,
     private readonly host: ServerHost,
+    private readonly listener: ServerListener,
   ) {}
 
-  /** Starts a server that was never wanted before. Undefined means that it is not running. */
+  /** Returns the answer, or undefined if the server is down. The first request starts it. */
   async request<Result>(method: string, params: object = {}): Promise<Result | undefined> {
     await (this.isWanted ? this.queue : this.start());
     return this.client?.isRunning() ? this.client.sendRequest<Result>(method, params) : undefined;
@@ -52,12 +62,12 @@ export class Server {
   /** Sends a command, first trying once more to start a server that is not running. */
   async execute(command: string, args: unknown[] = []): Promise<void> {
     await this.start();
-    await this.request(ExecuteCommandRequest.method, { command, arguments: args });
+    await this.request("workspace/executeCommand", { command, arguments: args });
   }
 
   start(): Promise<void> {
     this.isWanted = true;
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       if (!this.client?.isRunning()) {
         await this.replaceClient();
       }
@@ -66,17 +76,35 @@ export class Server {
 
   restart(): Promise<void> {
     this.isWanted = true;
-    return this.inTurn(() => this.replaceClient());
+    return this.enqueue(() => this.replaceClient());
   }
 
   dispose(): Promise<void> {
     this.isDisposed = true;
-    this.statuses.dispose();
-    this.changes.dispose();
-    return this.inTurn(() => this.stopClient());
+    return this.enqueue(() => this.stopClient());
   }
 
-  private inTurn(step: () => Promise<void>): Promise<void> {
+  reportStatus(status: Status): void {
+    this.status = status;
+    if (!this.isDisposed) {
+      this.listener.onStatus(status);
+    }
+  }
+
+  reportChanged(): void {
+    if (!this.isDisposed) {
+      this.listener.onChanged();
+    }
+  }
+
+  /** Reports that the server is down, unless the client was stopped on purpose. */
+  reportStopped(client: Client): void {
+    if (client === this.client) {
+      this.reportStatus(NOT_RUNNING);
+    }
+  }
+
+  private enqueue(step: () => Promise<void>): Promise<void> {
     const done = this.queue.then(step).catch((error) => this.host.log.error(error));
     this.queue = done;
     return done;
@@ -86,24 +114,11 @@ export class Server {
     await this.stopClient();
     const command = await this.host.findExecutable();
     if (!command || this.isDisposed) {
-      this.report(NOT_RUNNING);
+      this.reportStatus(NOT_RUNNING);
       return;
     }
-    const client = createClient(command, this, this.host);
-    client.onNotification("tallow/status", (status: Status) => this.report(status));
-    client.onNotification("tallow/changed", () => this.changes.fire());
-    client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>
-      this.host.showDiffs(diffs, this),
-    );
-    client.onNotification("tallow/showText", (text: TextToShow) => this.host.showText(text, this));
-    client.onNotification("tallow/ask", (question: Question) => this.host.ask(question, this));
-    client.onDidChangeState(({ newState }) => {
-      if (client === this.client && [State.Stopped, State.StartFailed].includes(newState)) {
-        this.report(NOT_RUNNING);
-      }
-    });
-    this.client = client;
-    await client.start();
+    this.client = this.host.createClient(command, this);
+    await this.client.start();
   }
 
   private async stopClient(): Promise<void> {
@@ -111,10 +126,5 @@ export class Server {
     this.client = undefined;
     // Stopping fails when the server is dead or stuck, and neither may hold up the next start.
     await client?.dispose().catch((error) => this.host.log.warn(String(error)));
-  }
-
-  private report(status: Status): void {
-    this.status = status;
-    this.statuses.fire(status);
   }
 }

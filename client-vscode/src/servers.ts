@@ -1,42 +1,42 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
 import * as vscode from "vscode";
-import { hasWorkForTallow, projectRoot } from "./project";
-import { Server, type ServerHost } from "./server";
-import type { Status } from "./status";
+import { hasWorkForTallow, innermostProject } from "./project";
+import { Server, type ServerHost, type Status } from "./server";
 
-/** One server a project of the workspace. Two folders of one repository share theirs. */
+/** The workspace's servers, one for each project. Two folders of one repository share one. */
 export class Servers {
   private byRoot = new Map<string, Server>();
   private readonly listChanges = new vscode.EventEmitter<void>();
   private readonly statuses = new vscode.EventEmitter<{ server: Server; status: Status }>();
   private readonly changes = new vscode.EventEmitter<Server>();
 
-  /** A project was added to the workspace, or removed from it. */
+  /** Fires when a project is added to the workspace, or removed from it. */
   readonly onDidChangeList = this.listChanges.event;
-  /** `tallow/status`, or the extension's own word that a server is not running. */
+  /** Fires on `tallow/status`, and when a server is found not to be running. */
   readonly onStatus = this.statuses.event;
-  /** `tallow/changed` */
+  /** Fires on `tallow/changed`. */
   readonly onChanged = this.changes.event;
 
   constructor(private readonly host: ServerHost) {}
 
-  /** In the order of the workspace's folders. Some may not have been started. */
+  /** Every server, started or not, in the order of the workspace's folders. */
   get all(): Server[] {
     return [...this.byRoot.values()];
   }
 
-  /** The server of the innermost project that holds a file, whatever the address's scheme. */
-  holding(uri: vscode.Uri): Server | undefined {
-    const holders = this.all.filter(({ root }) => `${uri.path}/`.startsWith(`${root.path}/`));
-    return holders.sort((a, b) => b.root.path.length - a.root.path.length)[0];
+  /** Returns the server of the innermost project that contains a file, whatever the scheme. */
+  containing(uri: vscode.Uri): Server | undefined {
+    return innermostProject(this.all, uri.path);
   }
 
-  /** The active editor's project, or the only one. */
+  /** The server of the active editor's project, or else the only server. */
   get active(): Server | undefined {
     const uri = vscode.window.activeTextEditor?.document.uri;
-    return (uri && this.holding(uri)) ?? (this.byRoot.size === 1 ? this.all[0] : undefined);
+    return (uri && this.containing(uri)) ?? (this.byRoot.size === 1 ? this.all[0] : undefined);
   }
 
-  /** The project that a palette command means. Where that is not plain, the user is asked. */
+  /** Returns the server that a palette command is for, asking the user if there is a choice. */
   async pick(): Promise<Server | undefined> {
     if (!this.byRoot.size) {
       void vscode.window.showErrorMessage("Open the folder of a git project first.");
@@ -51,7 +51,7 @@ export class Servers {
     return this.active ?? (await vscode.window.showQuickPick(items, options))?.server;
   }
 
-  /** Matches the workspace's folders, and starts the servers that have something to show. */
+  /** Adds and removes servers to match the workspace's folders, and starts those with work. */
   followWorkspace(): void {
     const before = this.byRoot;
     this.byRoot = new Map();
@@ -86,9 +86,24 @@ export class Servers {
   }
 
   private create(folder: vscode.WorkspaceFolder, root: vscode.Uri): Server {
-    const server = new Server(folder, root, this.host);
-    server.onStatus((status) => this.statuses.fire({ server, status }));
-    server.onChanged(() => this.changes.fire(server));
+    const server: Server = new Server(folder, root, this.host, {
+      onStatus: (status) => this.statuses.fire({ server, status }),
+      onChanged: () => this.changes.fire(server),
+    });
     return server;
   }
+}
+
+/** Returns the git work tree around a folder, or else the folder, without running git. */
+function projectRoot(folder: vscode.Uri): { root: vscode.Uri; realPath: string } {
+  const root = workTreeAround(folder) ?? folder;
+  return { root, realPath: existsSync(root.fsPath) ? realpathSync(root.fsPath) : root.fsPath };
+}
+
+function workTreeAround(folder: vscode.Uri): vscode.Uri | undefined {
+  if (existsSync(join(folder.fsPath, ".git"))) {
+    return folder;
+  }
+  const parent = vscode.Uri.joinPath(folder, "..");
+  return parent.path === folder.path ? undefined : workTreeAround(parent);
 }

@@ -1,21 +1,13 @@
 import * as vscode from "vscode";
-import { withoutIcons } from "./cockpit/icons";
-import type { Server } from "./server";
 import type { Servers } from "./servers";
+import { statusLine } from "./status-line";
 
-/** The `tallow/status` notification. Its text and tooltip are plain text. */
-export interface Status {
-  text: string;
-  tooltip: string;
-  severity: "info" | "warning" | "error";
-  proposals?: number[];
-}
-
+/** Tallow's item in the status bar. */
 export class StatusItem implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("status");
   private readonly subscriptions: vscode.Disposable[];
 
-  /** The click's command is given the root of the project that is shown, as a string. */
+  /** A click runs `clickCommand` with the root of the project that is shown, as a string. */
   constructor(
     private readonly servers: Servers,
     private readonly clickCommand: string,
@@ -30,32 +22,17 @@ export class StatusItem implements vscode.Disposable {
   }
 
   private draw(): void {
-    const speaking = this.servers.all.filter((server) => server.status?.text);
-    const server = this.mostTelling(speaking);
-    if (!server?.status) {
+    const line = statusLine(this.servers.all, this.servers.active);
+    if (!line) {
       this.item.hide();
       return;
     }
-    const { tooltip, severity } = server.status;
-    const text = `${server.status.text}${speaking.length > 1 ? ` (${server.folder.name})` : ""}`;
-    const args = [server.root.toString()];
+    const args = [line.server.root.toString()];
     this.item.command = { title: "Tallow", command: this.clickCommand, arguments: args };
-    const calm = severity === "info";
-    this.item.text = `$(${calm ? "flame" : severity}) ${withoutIcons(text)}`;
-    this.item.tooltip = tooltip;
-    this.item.backgroundColor = calm
-      ? undefined
-      : new vscode.ThemeColor(`statusBarItem.${severity}Background`);
+    this.item.text = line.text;
+    this.item.tooltip = line.tooltip;
+    this.item.backgroundColor = line.colour ? new vscode.ThemeColor(line.colour) : undefined;
     this.item.show();
-  }
-
-  /** The active editor's project, or else one that needs a look. */
-  private mostTelling(speaking: Server[]): Server | undefined {
-    return (
-      speaking.find((server) => server === this.servers.active) ??
-      speaking.find((server) => server.status?.severity !== "info") ??
-      speaking[0]
-    );
   }
 
   dispose(): void {

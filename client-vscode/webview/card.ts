@@ -20,21 +20,21 @@ Chart.register(CategoryScale, LinearScale, Filler, Legend, Tooltip);
 export interface Card {
   title: string;
   note: string;
-  /** Shown when there is no chart. */
+  /** The text that is shown when there is no chart. */
   empty: string;
   chart?: ChartConfiguration<"bar" | "line">;
   /** The chart in words, for a screen reader. */
-  reading?: string;
+  ariaText?: string;
 }
 
-export function drawCard(selector: string, { title, note, empty, chart, reading }: Card): void {
+export function drawCard(selector: string, { title, note, empty, chart, ariaText }: Card): void {
   element(`${selector} h2`).textContent = title;
   element(`${selector} .note`).textContent = chart ? note : "";
   element(`${selector} .empty`).textContent = chart ? "" : empty;
   const canvas = element<HTMLCanvasElement>(`${selector} canvas`);
   const drawn = Chart.getChart(canvas);
   canvas.hidden = !chart;
-  canvas.ariaLabel = `${title}. ${reading ?? empty}`;
+  canvas.ariaLabel = `${title}. ${ariaText ?? empty}`;
   followTheme();
   if (!chart) {
     drawn?.destroy();
@@ -71,7 +71,7 @@ function followTheme(): void {
   defaults.font.size = 11;
   defaults.color = themed("descriptionForeground");
   defaults.plugins.legend.position = "bottom";
-  defaults.plugins.legend.onClick = () => {}; // The next update would undo it.
+  defaults.plugins.legend.onClick = () => {}; // The next update would undo hiding a series.
   Object.assign(defaults.plugins.legend.labels, { boxWidth: 9, boxHeight: 9, generateLabels });
   Object.assign(defaults.plugins.tooltip, {
     backgroundColor: themed("editorHoverWidget-background"),

@@ -5,7 +5,7 @@ import { type Card, themed } from "./card";
 export type Unit = "tokens" | "usd";
 
 const COLOURS = ["blue", "purple", "green", "yellow", "red"].map((name) => `charts-${name}`);
-// So that a stage keeps its colour from run to run.
+// The order is fixed, so that a stage keeps its colour from run to run.
 const SERIES = ["develop", "review", "triage", "repair", "plan"];
 const MAX_LABEL_CHARS = 26;
 
@@ -35,10 +35,11 @@ export function cumulativeCard(run: RunSpend | null): Card {
   if (!run || !first || !last) {
     return card;
   }
-  // A little past the last request, so that its step has a top.
-  const lasted = Math.max(last[0] - first[0], 1) * 1.04;
-  const points: RunSpend["points"] = [...run.points, [first[0] + lasted, last[1]]];
-  const [size, unit] = lasted > 10_800 ? [3600, "h"] : lasted > 180 ? [60, "min"] : [1, "s"];
+  // The line runs a little past the last request, so that the last step can be seen.
+  const spanSeconds = Math.max(last[0] - first[0], 1) * 1.04;
+  const points: RunSpend["points"] = [...run.points, [first[0] + spanSeconds, last[1]]];
+  const [size, unit] =
+    spanSeconds > 10_800 ? [3600, "h"] : spanSeconds > 180 ? [60, "min"] : [1, "s"];
   const spent = {
     ...line("Spent", "charts-blue"),
     data: points.map(([time, y]) => ({ x: (time - first[0]) / size, y })),
@@ -46,9 +47,9 @@ export function cumulativeCard(run: RunSpend | null): Card {
     stepped: true,
     pointRadius: 0,
   };
-  const ceiling = {
+  const capLine = {
     ...line(`Cap of ${short(run.cap)}`, "charts-red"),
-    data: [0, lasted / size].map((x) => ({ x, y: run.cap })),
+    data: [0, spanSeconds / size].map((x) => ({ x, y: run.cap })),
     borderDash: [5, 4],
     borderWidth: 1.5,
     pointRadius: 0,
@@ -56,11 +57,11 @@ export function cumulativeCard(run: RunSpend | null): Card {
   const elapsed = (value: unknown) => `${short(value)} ${unit}`;
   const chart: Card["chart"] = {
     type: "line",
-    data: { datasets: run.cap ? [spent, ceiling] : [spent] },
+    data: { datasets: run.cap ? [spent, capLine] : [spent] },
     options: {
       interaction: { mode: "nearest", axis: "x", intersect: false },
       scales: {
-        x: { ...valueAxis(elapsed), max: lasted / size, grid: { display: false } },
+        x: { ...valueAxis(elapsed), max: spanSeconds / size, grid: { display: false } },
         y: { ...valueAxis(short), grace: "5%" },
       },
       plugins: {
@@ -74,7 +75,7 @@ export function cumulativeCard(run: RunSpend | null): Card {
       },
     },
   };
-  return { ...card, chart, reading: `${whole(last[1])} weighted tokens` };
+  return { ...card, chart, ariaText: `${whole(last[1])} weighted tokens` };
 }
 
 export function storiesCard(run: RunSpend | null, unit: Unit): Card {
@@ -122,7 +123,7 @@ export function nightsCard(nights: NightScores[]): Card {
     },
   };
   const scores = nights.map((n) => `night ${n.night}: ${percent(n.test ?? n.after ?? n.before)}`);
-  return { ...card, chart, reading: scores.join("; ") };
+  return { ...card, chart, ariaText: scores.join("; ") };
 }
 
 function barsCard(
@@ -167,7 +168,7 @@ function barsCard(
     const total = datasets.reduce((sum, { data }) => sum + (data[bar] ?? 0), 0);
     return total ? [`${label}: ${exact(total)}`] : [];
   });
-  return { ...card, chart, reading: totals.join("; ") };
+  return { ...card, chart, ariaText: totals.join("; ") };
 }
 
 function seriesColour(name: string, index: number): string {
@@ -190,14 +191,18 @@ function valueAxis(callback: (value: unknown) => string) {
   };
 }
 
-/** Given the labels, it shows every one, cut to length. */
+/** Returns an axis of labels. If they are passed in, it shows every one, cut to length. */
 function labelAxis(labels?: string[]) {
   const callback = (index: unknown) => {
     const letters = [...(labels?.[Number(index)] ?? "")];
     return letters.slice(0, MAX_LABEL_CHARS).join("") + (letters[MAX_LABEL_CHARS] ? "…" : "");
   };
-  const own = labels ? { autoSkip: false, callback } : { autoSkipPadding: 16 };
-  return { border: { display: false }, grid: { display: false }, ticks: { ...ticks(), ...own } };
+  const labelling = labels ? { autoSkip: false, callback } : { autoSkipPadding: 16 };
+  return {
+    border: { display: false },
+    grid: { display: false },
+    ticks: { ...ticks(), ...labelling },
+  };
 }
 
 function ticks() {

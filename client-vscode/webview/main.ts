@@ -45,7 +45,7 @@ function draw(): void {
   }
 }
 
-/** Replacing the options would close the list while it is being chosen from. */
+/** Fills the list of runs, but only when they change, since refilling closes an open list. */
 function drawRuns(): void {
   const listed = latest.runs ?? [];
   if (runs.dataset.drawn !== JSON.stringify(listed)) {

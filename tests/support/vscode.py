@@ -73,7 +73,12 @@ def vscode(folder, scratch, *, settings=None, env=None, trusted=True):
             executable_path=_program("chromium", "CHROMIUM"), args=BROWSER_FLAGS, env=env
         )
         stack.callback(browser.close)
-        context = browser.new_context(viewport={"width": 1280, "height": 720}, locale="en-US")
+        context = browser.new_context(
+            viewport={"width": 1280, "height": 720},
+            locale="en-US",
+            # Otherwise code-server compresses the whole workbench for each window.
+            extra_http_headers={"Accept-Encoding": "identity"},
+        )
         context.set_default_timeout(TIMEOUT_SECONDS * 1000)
         expect.set_options(timeout=TIMEOUT_SECONDS * 1000)
         page = context.new_page()

@@ -1,13 +1,13 @@
 import * as vscode from "vscode";
+import { escapeIcons } from "../plain-text";
 import type { Server } from "../server";
-import { withoutIcons } from "./icons";
 import type { Question } from "./wire";
 
-/** Stays open while the user looks something up in the editor. */
+/** Asks the user a story's question, in a box that stays open while they look something up. */
 export async function ask({ story, title, question }: Question, server: Server): Promise<void> {
   const text = await vscode.window.showInputBox({
     title: `Answer ${title}`,
-    prompt: withoutIcons(question),
+    prompt: escapeIcons(question),
     placeHolder: "Your answer reaches the story's next session",
     ignoreFocusOut: true,
   });

@@ -1,20 +1,21 @@
 import * as vscode from "vscode";
 import type { Servers } from "../servers";
 import { showMenu } from "./menu";
+import type { Node } from "./rows";
 import { SpendPanel } from "./spend";
-import { type Node, OverviewTree } from "./tree";
+import { OverviewTree } from "./tree";
 
 export const MENU_COMMAND = "tallow.showMenu";
 
-/** A row's buttons. VS Code needs a command of the manifest for each. */
+/** The buttons on a row. VS Code needs each to be a command in package.json. */
 const ROW_COMMANDS = ["stop", "resume", "showSession", "showDiff", "showReport", "discard"];
 
-/** The Tallow view, the status item's menu and the charts. */
+/** Registers the Tallow view, the status item's menu and the charts. */
 export function registerCockpit(servers: Servers, extensionUri: vscode.Uri): vscode.Disposable {
   const { registerCommand } = vscode.commands;
   const spend = new SpendPanel(servers, extensionUri);
   const serverAt = (root: unknown) =>
-    typeof root === "string" ? servers.holding(vscode.Uri.parse(root)) : servers.pick();
+    typeof root === "string" ? servers.containing(vscode.Uri.parse(root)) : servers.pick();
 
   return vscode.Disposable.from(
     spend,

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 
-const MARKS: Record<string, [icon: string, colour?: string]> = {
+/** The icon for each `mark` that the server puts on a row. */
+const MARK_ICONS: Record<string, [icon: string, colour?: string]> = {
   running: ["play-circle", "charts.blue"],
   "usage-limit": ["watch", "charts.blue"],
   paused: ["debug-pause", "list.warningForeground"],
@@ -18,7 +19,7 @@ const MARKS: Record<string, [icon: string, colour?: string]> = {
   project: ["root-folder"],
 };
 
-const COMMANDS: Record<string, string> = {
+const COMMAND_ICONS: Record<string, string> = {
   "tallow.run": "play",
   "tallow.runNight": "sparkle",
   "tallow.sweep": "checklist",
@@ -36,17 +37,12 @@ const COMMANDS: Record<string, string> = {
 };
 
 export function markIcon(mark: string): vscode.ThemeIcon | undefined {
-  const [icon, colour] = MARKS[mark] ?? [];
+  const [icon, colour] = MARK_ICONS[mark] ?? [];
   const tint = colour ? new vscode.ThemeColor(colour) : undefined;
   return icon ? new vscode.ThemeIcon(icon, tint) : undefined;
 }
 
 export function commandIcon(command: string, colour?: string): vscode.ThemeIcon {
   const tint = colour ? new vscode.ThemeColor(colour) : undefined;
-  return new vscode.ThemeIcon(COMMANDS[command] ?? "arrow-right", tint);
-}
-
-/** For the places where VS Code would draw `$(name)` as an icon. */
-export function withoutIcons(text: string): string {
-  return text.replace(/\$\([a-z0-9-]+(~[a-z]+)?\)/gi, "\\$&");
+  return new vscode.ThemeIcon(COMMAND_ICONS[command] ?? "arrow-right", tint);
 }

@@ -1,17 +1,18 @@
 import * as vscode from "vscode";
+import { escapeIcons } from "../plain-text";
 import type { Server } from "../server";
-import { commandIcon, withoutIcons } from "./icons";
+import { commandIcon } from "./icons";
 import { request } from "./request";
 import type { Choice } from "./wire";
 
 interface Item extends vscode.QuickPickItem {
-  act?: () => Thenable<unknown>;
+  run?: () => Thenable<unknown>;
 }
 
-/** What a click on the status item offers. */
+/** Shows the menu that a click on the status item opens. */
 export async function showMenu(server: Server): Promise<void> {
   const options = { title: "Tallow", placeHolder: "What next?", matchOnDescription: true };
-  await (await vscode.window.showQuickPick(items(server), options))?.act?.();
+  await (await vscode.window.showQuickPick(items(server), options))?.run?.();
 }
 
 async function items(server: Server): Promise<Item[]> {
@@ -19,8 +20,11 @@ async function items(server: Server): Promise<Item[]> {
   if (!choices) {
     const restart = new vscode.ThemeIcon("refresh");
     return [
-      { ...own("Show server log", "output", "tallow.showLog"), detail: withoutIcons(problem) },
-      { label: "Restart server", iconPath: restart, act: () => server.restart() },
+      {
+        ...editorCommand("Show server log", "output", "tallow.showLog"),
+        detail: escapeIcons(problem),
+      },
+      { label: "Restart server", iconPath: restart, run: () => server.restart() },
     ];
   }
   return [
@@ -28,14 +32,14 @@ async function items(server: Server): Promise<Item[]> {
       ...(group === choices[index - 1]?.group ? [] : [separator(group)]),
       {
         label: title,
-        description: withoutIcons(about),
+        description: escapeIcons(about),
         iconPath: commandIcon(command),
-        act: () => server.execute(command, [argument]),
+        run: () => server.execute(command, [argument]),
       },
     ]),
     separator("See"),
-    own("Show runs", "list-tree", "tallow.overview.focus"),
-    own("Show spend", "graph", "tallow.showSpend", server.root.toString()),
+    editorCommand("Show runs", "list-tree", "tallow.overview.focus"),
+    editorCommand("Show spend", "graph", "tallow.showSpend", server.root.toString()),
   ];
 }
 
@@ -43,7 +47,7 @@ function separator(label: string): Item {
   return { label, kind: vscode.QuickPickItemKind.Separator };
 }
 
-function own(label: string, icon: string, command: string, ...args: unknown[]): Item {
-  const act = () => vscode.commands.executeCommand(command, ...args);
-  return { label, iconPath: new vscode.ThemeIcon(icon), act };
+function editorCommand(label: string, icon: string, command: string, ...args: unknown[]): Item {
+  const run = () => vscode.commands.executeCommand(command, ...args);
+  return { label, iconPath: new vscode.ThemeIcon(icon), run };
 }

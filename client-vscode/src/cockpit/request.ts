@@ -1,7 +1,7 @@
 import type { Server } from "../server";
 import type { Answer } from "./wire";
 
-/** Never fails, since the cockpit shows a problem in place of what it asked for. */
+/** Returns the server's answer, or a `problem` to show in its place. It never throws. */
 export async function request<Result>(
   server: Server,
   method: string,
@@ -16,27 +16,27 @@ export async function request<Result>(
   }
 }
 
-/** Does a piece of work soon after it is asked for, never twice at once and never in a burst. */
-export class Soon {
-  private isWanted = false;
+/** Runs a task when triggered, and then pauses. Triggers in the meantime cause one more run. */
+export class Throttle {
+  private isTriggered = false;
   private isBusy = false;
 
   constructor(
-    private readonly work: () => Promise<void>,
-    private readonly restMs: () => number,
+    private readonly task: () => Promise<void>,
+    private readonly pauseMs: () => number,
   ) {}
 
-  async ask(): Promise<void> {
-    this.isWanted = true;
+  async trigger(): Promise<void> {
+    this.isTriggered = true;
     if (this.isBusy) {
       return;
     }
     this.isBusy = true;
     try {
-      while (this.isWanted) {
-        this.isWanted = false;
-        await this.work();
-        await new Promise((resolve) => setTimeout(resolve, this.restMs()));
+      while (this.isTriggered) {
+        this.isTriggered = false;
+        await this.task();
+        await new Promise((resolve) => setTimeout(resolve, this.pauseMs()));
       }
     } finally {
       this.isBusy = false;

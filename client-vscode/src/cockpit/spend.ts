@@ -2,14 +2,14 @@ import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { Server } from "../server";
 import type { Servers } from "../servers";
-import { request, Soon } from "./request";
+import { request, Throttle } from "./request";
 import type { Spend } from "./wire";
 
-/** The one webview. All that it can say back is which run it wants to see. */
+/** The panel of spend charts. The only message that its page may send is the run to show. */
 export class SpendPanel implements vscode.Disposable {
   private shown: { panel: vscode.WebviewPanel; server: Server; run?: string } | undefined;
   private readonly subscription: vscode.Disposable;
-  private readonly refresh = new Soon(
+  private readonly refresh = new Throttle(
     () => this.send(),
     () => 1000,
   );
@@ -19,11 +19,11 @@ export class SpendPanel implements vscode.Disposable {
     private readonly extensionUri: vscode.Uri,
   ) {
     this.subscription = servers.onChanged(
-      (server) => server === this.shown?.server && this.refresh.ask(),
+      (server) => server === this.shown?.server && this.refresh.trigger(),
     );
   }
 
-  /** With no run, it follows the latest. */
+  /** Shows a run's spend. Without a run, it shows whichever is the latest. */
   async show(server: Server, run?: string): Promise<void> {
     this.shown = { panel: this.shown?.panel ?? this.create(), server, run };
     this.shown.panel.reveal();

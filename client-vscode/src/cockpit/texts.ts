@@ -1,18 +1,19 @@
 import * as vscode from "vscode";
 import type { Server } from "../server";
 import type { Servers } from "../servers";
-import { request, Soon } from "./request";
+import { request, Throttle } from "./request";
+import { wasAtTheEnd } from "./scrolling";
 import type { TextToShow } from "./wire";
 
 const SCHEME = "tallow-text";
-// A diff of work in progress makes git read the whole work tree.
-const REST_MS = { log: 700, diff: 4000 };
+// A diff is refreshed less often, because git reads the whole work tree for it.
+const REFRESH_PAUSE_MS = { log: 700, diff: 4000 };
 
-/** Read-only logs and diffs, which follow the run while they are on screen. */
+/** Provides read-only logs and diffs, and keeps them up to date while they are on screen. */
 export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposable {
   private readonly changes = new vscode.EventEmitter<vscode.Uri>();
   readonly onDidChange = this.changes.event;
-  private readonly open = new Map<string, { text: string; refresh: Soon }>();
+  private readonly open = new Map<string, { text: string; refresh: Throttle }>();
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(private readonly servers: Servers) {
@@ -39,9 +40,9 @@ export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposa
     if (known) {
       return known.text;
     }
-    const refresh = new Soon(
+    const refresh = new Throttle(
       () => this.refresh(uri),
-      () => REST_MS[addressOf(uri).kind],
+      () => REFRESH_PAUSE_MS[addressOf(uri).kind],
     );
     const { text } = await this.read(uri);
     this.open.set(uri.toString(), { text, refresh });
@@ -55,7 +56,7 @@ export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposa
 
   private refreshVisible(): void {
     for (const { document } of vscode.window.visibleTextEditors) {
-      void this.open.get(document.uri.toString())?.refresh.ask();
+      void this.open.get(document.uri.toString())?.refresh.trigger();
     }
   }
 
@@ -66,14 +67,14 @@ export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposa
       known.text = text;
       this.changes.fire(uri);
     }
-    // What an agent prints changes nothing in the store, so no notification tells of it.
+    // A live text is polled, because the server sends no notification when an agent prints.
     if (live && editorsOf(uri).length) {
-      void known?.refresh.ask();
+      void known?.refresh.trigger();
     }
   }
 
   private async read(uri: vscode.Uri): Promise<{ text: string; live?: boolean }> {
-    const server = this.servers.holding(uri);
+    const server = this.servers.containing(uri);
     if (!server) {
       return { text: "This project is no longer open." };
     }
@@ -83,17 +84,14 @@ export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposa
   }
 }
 
-/** Like a terminal, a log scrolls on unless the reader has scrolled back. */
+/** Scrolls a growing log to its end, as a terminal does, unless the reader has scrolled back. */
 function followTheEnd({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
   if (document.uri.scheme !== SCHEME || addressOf(document.uri).kind !== "log") {
     return;
   }
-  const addedLines = contentChanges.reduce(
-    (sum, { text, range }) => sum + text.split("\n").length - 1 - range.end.line + range.start.line,
-    0,
-  );
   for (const editor of editorsOf(document.uri)) {
-    if ((editor.visibleRanges.at(-1)?.end.line ?? 0) >= document.lineCount - addedLines - 3) {
+    const lastVisibleLine = editor.visibleRanges.at(-1)?.end.line ?? 0;
+    if (wasAtTheEnd(lastVisibleLine, document.lineCount, contentChanges)) {
       revealTheEnd(editor);
     }
   }

@@ -3,29 +3,11 @@ import { EXECUTE_IN_PROJECT } from "../client";
 import type { Server } from "../server";
 import type { Servers } from "../servers";
 import { commandIcon, markIcon } from "./icons";
-import { request, Soon } from "./request";
+import { request, Throttle } from "./request";
+import { contextValue, type Node, topNodes, waitingBadge } from "./rows";
 import type { Row } from "./wire";
 
-export interface Node {
-  server: Server;
-  row: Row;
-}
-
-const NO_ROW: Row = {
-  id: "",
-  label: "",
-  description: "",
-  tooltip: "",
-  mark: "",
-  actions: [],
-  click: null,
-  children: [],
-  expanded: true,
-  run: null,
-  hasStories: false,
-};
-
-/** The Tallow view. It also follows the servers while hidden, for the sake of its badge. */
+/** The Tallow view. It also refreshes while hidden, to keep its badge right. */
 export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Disposable {
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onDidChangeTreeData = this.changes.event;
@@ -39,12 +21,12 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
   private readonly stories = new Map<string, { server: Server; rows: Row[] }>();
 
   constructor(private readonly servers: Servers) {
-    const refresh = new Soon(
+    const refresh = new Throttle(
       () => this.refresh(),
       () => (this.view.visible ? 700 : 2000),
     );
     const events = [servers.onChanged, servers.onStatus, servers.onDidChangeList];
-    this.subscriptions = events.map((event) => event(() => refresh.ask()));
+    this.subscriptions = events.map((event) => event(() => refresh.trigger()));
   }
 
   async getChildren(parent?: Node): Promise<Node[]> {
@@ -61,13 +43,13 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
 
   getTreeItem({ server, row }: Node): vscode.TreeItem {
     const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
-    const opens = row.hasStories || row.children.length > 0;
+    const hasChildren = row.hasStories || row.children.length > 0;
     const item = new vscode.TreeItem(
       row.label,
-      !opens ? None : row.expanded ? Expanded : Collapsed,
+      !hasChildren ? None : row.expanded ? Expanded : Collapsed,
     );
-    // Under the same id, a row that gains its first child would stay shut.
-    item.id = `${server.root} ${row.id} ${opens}`;
+    // The id changes when a row gains its first child. Otherwise VS Code would leave it collapsed.
+    item.id = `${server.root} ${row.id} ${hasChildren}`;
     item.description = row.description;
     item.tooltip = row.tooltip;
     item.iconPath = markIcon(row.mark);
@@ -79,8 +61,7 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
         item.iconPath = commandIcon(command, "textLink.foreground");
       }
     }
-    const commands = row.actions.map(({ command }) => command);
-    item.contextValue = [...commands, ...(row.run ? ["tallow.showSpend"] : [])].join(" ");
+    item.contextValue = contextValue(row);
     return item;
   }
 
@@ -99,13 +80,8 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
     );
     const all = projects.flatMap(({ rows }) => rows);
     await this.refreshStories(all.flatMap(({ children }) => children));
-    const shown = projects.filter(({ rows }) => rows.length);
-    this.roots = shown.flatMap(({ server, rows }) => {
-      const project = { ...NO_ROW, label: server.folder.name, mark: "project", children: rows };
-      return (projects.length > 1 ? [project] : rows).map((row) => ({ server, row }));
-    });
-    const value = all.filter(({ mark }) => mark === "waiting").flatMap((r) => r.children).length;
-    this.view.badge = value ? { value, tooltip: `${value} waiting for you` } : undefined;
+    this.roots = topNodes(projects);
+    this.view.badge = waitingBadge(all);
     this.view.message = projects.find(({ problem }) => problem)?.problem;
 
     // Drawing again closes a tooltip that is being read, so it waits for a real change.

@@ -9,7 +9,7 @@ export interface Action {
   argument: object;
 }
 
-/** `tallow/overview` */
+/** A row of the answer to `tallow/overview`. */
 export interface Row {
   id: string;
   label: string;
@@ -24,26 +24,26 @@ export interface Row {
   hasStories: boolean;
 }
 
-/** `tallow/menu` */
+/** An entry of the answer to `tallow/menu`. */
 export interface Choice extends Action {
   group: string;
   about: string;
 }
 
-/** `tallow/ask` */
+/** The `tallow/ask` notification. */
 export interface Question {
   story: string;
   title: string;
   question: string;
 }
 
-/** `tallow/showText`. The address is the parameters of `tallow/text`. */
+/** The `tallow/showText` notification. Passing its address to `tallow/text` gets the text. */
 export interface TextToShow {
   name: string;
   address: { kind: "log" | "diff" };
 }
 
-/** `tallow/spend` */
+/** The answer to `tallow/spend`. */
 export interface Spend {
   runs: { id: string; label: string }[];
   run: RunSpend | null;

@@ -15,7 +15,7 @@ export async function fillEnvironment(
   wheel: string,
   progress: Progress,
 ): Promise<void> {
-  // Never the workspace, whose files could configure the installer or be imported by it.
+  // Nothing runs in the workspace, whose files could configure the installer or be imported by it.
   const cwd = dirname(folder);
 
   async function step(message: string, program: string, args: string[], advice = "") {
@@ -23,7 +23,7 @@ export async function fillEnvironment(
     const { succeeded, stdout, stderr } = await run(program, args, cwd);
     progress.log(`${program} ${args.join(" ")}\n${stdout}${stderr}`);
     if (!succeeded) {
-      throw new Error(`${message} failed: ${cause(stderr || stdout)}. ${advice}`);
+      throw new Error(`${message} failed: ${failureReason(stderr || stdout)}. ${advice}`);
     }
   }
 
@@ -36,7 +36,7 @@ export async function fillEnvironment(
     const base = pythons.find((each) => each.isRecent)?.path ?? `>=${OLDEST_PYTHON}`;
     await step(making, uv, ["venv", "--no-project", "--python", base, folder]);
   } else {
-    await step(making, withVenv(pythons).path, ["-I", "-m", "venv", folder]);
+    await step(making, choosePython(pythons).path, ["-I", "-m", "venv", folder]);
   }
   const install = uv
     ? ["pip", "install", "--python", python, "--compile-bytecode", "--no-deps"]
@@ -47,7 +47,8 @@ export async function fillEnvironment(
   await step("Unpacking the server", uv ?? python, [...install, "--no-index", wheel]);
 }
 
-function withVenv(pythons: Python[]): Python {
+/** Returns the first Python that can make an environment, or throws advice for the user. */
+export function choosePython(pythons: Python[]): Python {
   const recent = pythons.filter((each) => each.isRecent);
   const usable = recent.find((each) => each.hasVenv);
   if (usable) {
@@ -65,8 +66,8 @@ function withVenv(pythons: Python[]): Python {
   );
 }
 
-/** pip and uv both mark the line that matters, and follow it with detail. */
-function cause(output: string): string {
+/** Returns the last line that pip or uv marked as an error, or else the last line. */
+export function failureReason(output: string): string {
   const lines = output.trim().split("\n");
   const mark = /^\s*(error:|×)\s*/i;
   const line = lines.findLast((each) => mark.test(each)) ?? lines.at(-1) ?? "";

@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, readdir, readlink, rm, stat, symlink } from "node:fs/pr
 import { basename, join } from "node:path";
 import { fillEnvironment, type Progress } from "./environment";
 
-const UNFINISHED_MS = 24 * 60 * 60 * 1000;
+const ABANDONED_AFTER_MS = 24 * 60 * 60 * 1000;
 
 /**
  * The server that the extension carries, in a Python environment named after its contents.
@@ -33,7 +33,7 @@ export class Installation {
     return join(this.link, "bin", "tallow");
   }
 
-  /** False again once the Python that it was made from has been removed. */
+  /** Whether the server can run. It cannot once the Python that it was made from is removed. */
   get isReady(): boolean {
     return existsSync(this.executable) && existsSync(join(this.link, "bin", "python"));
   }
@@ -56,14 +56,14 @@ export class Installation {
     }
   }
 
-  /** What a closed window left behind. A recent attempt may be another window's, and under way. */
+  /** Removes old attempts that never finished. A recent one may be under way in another window. */
   private async removeUnfinished(): Promise<void> {
     for (const name of await readdir(this.storage)) {
       const attempt = join(this.storage, name);
       const link = join(this.storage, name.replace(/-.*/, ""));
       if (attempt !== link && (await readlink(link).catch(() => "")) !== name) {
         const modifiedMs = (await stat(attempt).catch(() => undefined))?.mtimeMs ?? Date.now();
-        if (Date.now() - modifiedMs > UNFINISHED_MS) {
+        if (Date.now() - modifiedMs > ABANDONED_AFTER_MS) {
           await rm(attempt, { recursive: true, force: true });
         }
       }

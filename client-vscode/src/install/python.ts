@@ -23,7 +23,7 @@ print(json.dumps({
     "hasVenv": bool(find_spec("venv") and find_spec("ensurepip")),
 }))`;
 
-/** The Pythons on PATH that start, as far as the first that has all that is needed. */
+/** Returns the working Pythons on PATH, stopping at the first that is recent and has venv. */
 export async function findPythons(cwd: string): Promise<Python[]> {
   const found: Python[] = [];
   for (const name of NAMES) {

@@ -1,0 +1,43 @@
+import type { Server } from "../server";
+import type { Row } from "./wire";
+
+export interface Node {
+  server: Server;
+  row: Row;
+}
+
+export const BLANK_ROW: Row = {
+  id: "",
+  label: "",
+  description: "",
+  tooltip: "",
+  mark: "",
+  actions: [],
+  click: null,
+  children: [],
+  expanded: true,
+  run: null,
+  hasStories: false,
+};
+
+/** Returns the top level of the Tallow view. With several projects, each gets a heading row. */
+export function topNodes(projects: { server: Server; rows: Row[] }[]): Node[] {
+  return projects
+    .filter(({ rows }) => rows.length)
+    .flatMap(({ server, rows }) => {
+      const heading = { ...BLANK_ROW, label: server.folder.name, mark: "project", children: rows };
+      return (projects.length > 1 ? [heading] : rows).map((row) => ({ server, row }));
+    });
+}
+
+/** Returns the view's badge, which counts what waits for the user, or undefined if nothing does. */
+export function waitingBadge(rows: Row[]): { value: number; tooltip: string } | undefined {
+  const value = rows.filter(({ mark }) => mark === "waiting").flatMap((row) => row.children).length;
+  return value ? { value, tooltip: `${value} waiting for you` } : undefined;
+}
+
+/** Returns the text that package.json's `viewItem` clauses match to show a row's buttons. */
+export function contextValue(row: Row): string {
+  const commands = row.actions.map(({ command }) => command);
+  return [...commands, ...(row.run ? ["tallow.showSpend"] : [])].join(" ");
+}
