@@ -9,12 +9,12 @@ from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_table, say, say_labelled, say_line, styled
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
-from tallow.store.runs import State
 from tallow.store.stories import Phase
 from tallow.system.text import one_line
+from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
-from tallow.views.run import RunView, StoryView, describe_wait
+from tallow.views.run import RunView, StoryView, describe_wait, run_controls
 
 _STYLES = {
     "running": "cyan",
@@ -50,13 +50,19 @@ def describe_run(store: Store, view: RunView) -> None:
         show_night(view, night_report(store, view))
     else:
         _show_stories(view)
-    if run.state is State.RUNNING:
+    for button in run_controls(run):
+        _show_as_command(view, button)
+
+
+def _show_as_command(view: RunView, button: Button) -> None:
+    """Print the command that does what an editor's button would."""
+    if isinstance(button.action, Stop):
         say("`tallow status` shows its progress, and `tallow stop` stops it.")
     elif any(question.answer is None for question in view.questions):
         is_parked = any(story.progress.is_parked for story in view.stories)
         resume = "leaves it parked" if is_parked else "goes on without"
         say(f'`tallow answer "..."` answers and carries on; `tallow resume` {resume}.')
-    elif run.state is not State.FINISHED and "tallow resume" not in (run.reason or ""):
+    elif "tallow resume" not in (view.run.reason or ""):
         say("`tallow resume` carries on.")
 
 

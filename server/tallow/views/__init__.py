@@ -1,1 +1,1 @@
-"""What a person sees, worked out once for the editor and the terminal."""
+"""What a person sees, worked out once for both clients. `editor/` has the editor's own."""

@@ -47,7 +47,10 @@ def status_document(view: RunView) -> Document:
 
 
 def night_document(view: RunView, night: NightReport) -> Document:
-    """report.json, and how the run stands. With no report, the members that scripts test."""
+    """Return a night's report.json, with how its run stands.
+
+    Until there is a report, the members that scripts test have empty values.
+    """
     run = view.run
     unreported = {
         "run": run.id,
@@ -131,7 +134,7 @@ def budget_document(view: BudgetView) -> Document:
 
 
 def dry_run_document(plan: Plan, limits: Limits) -> Document:
-    """The shape of a status, for a run that was not started."""
+    """Return a document in the shape of a status, for a run that was not started."""
     nothing = BudgetStatus(Usage(), limits.cache_read_weight, limits.max_tokens_per_story, False)
     return {
         "run": None,

@@ -1,4 +1,4 @@
-"""A run and its stories or its steps, with their spend."""
+"""How a run stands, with its stories or steps and their spend, for either client to draw."""
 
 import time
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
 from tallow.system.text import listing, local_time, one_line
+from tallow.views.buttons import Button, Resume, Stop
 
 _DAY_SECONDS = 86_400
 
@@ -29,16 +30,16 @@ class StoryView:
     key: str
     progress: Progress
     budget: BudgetStatus
-    """Over all of the story's runs, since that is what its cap counts."""
+    """The spend over all of the story's runs, since that is what its cap counts."""
     warned: bool
 
 
 @dataclass(frozen=True)
 class NightView:
     step: str | None
-    """The current or last step. None until the first begins."""
+    """The current or last step, or None until the first begins."""
     budget: BudgetStatus
-    """Against the night's cap, at the weight in force."""
+    """The spend against the night's cap, at the cache weight now in force."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class RunView:
     run: Run
     folder: Path
     spend: BudgetStatus
-    """This run's sessions alone, at the weight that it began with."""
+    """What this run's own sessions spent, at the cache weight that it began with."""
     stories: list[StoryView]
     questions: list[Question]
     night: NightView | None = None
@@ -54,7 +55,7 @@ class RunView:
 
     @property
     def current(self) -> StoryView | None:
-        """Of several in hand, one that is being worked on, and first one over its cap."""
+        """Return the story to name: one that is being worked on, and over its cap if any is."""
         return min(self.under_way, key=_rank, default=None)
 
     @property
@@ -69,7 +70,7 @@ class RunView:
 
 
 def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunView:
-    """`only_unsettled` leaves out settled stories, of which a long run has many."""
+    """Return how a run stands. `only_unsettled` skips finished stories, which may be many."""
     run, limits = observe(store, run_id), stored_limits(store, run_id)
     begun = stories.in_run(store, run_id, only_unsettled=only_unsettled)
     return RunView(
@@ -83,7 +84,15 @@ def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunV
     )
 
 
+def run_controls(run: Run) -> list[Button]:
+    """Return the button that stops a live run or resumes an unfinished one. A finished has none."""
+    if run.state is State.RUNNING:
+        return [Button("Stop", Stop(run.id))]
+    return [] if run.state is State.FINISHED else [Button("Resume", Resume(run.id))]
+
+
 def describe_wait(wait: Wait) -> str:
+    """Return two sentences on which stories wait for a usage limit, and until when."""
     verb = "waits" if len(wait.stories) == 1 else "wait"
     return (
         f"{one_line(listing(wait.stories, 3))} {verb} for a usage limit to reset. "
@@ -103,8 +112,7 @@ def _rank(story: StoryView) -> tuple[bool, bool]:
 def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightView:
     # A resumed night passes through its earlier steps again.
     current = [step for step in steps if step.ended_at is None] or steps
-    budget = night_budget(store, run.id)
-    return NightView(current[-1].stage if current else None, budget)
+    return NightView(current[-1].stage if current else None, night_budget(store, run.id))
 
 
 def _view_story(store: Store, progress: Progress, limits: CapSettings) -> StoryView:

@@ -1,4 +1,4 @@
-"""The usage report: every session's spend, Tallow's and the user's own."""
+"""The report of what every session spent, Tallow's and the user's own, and its JSON and CSV."""
 
 from __future__ import annotations
 
@@ -37,8 +37,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 @dataclass(frozen=True)
 class Grouping:
+    """One way to group the report's rows, which `--by` chooses."""
+
     member: str
-    """Of the JSON document."""
+    """The member of the JSON document that holds the rows."""
     columns: tuple[str, ...]
     labels: Callable[[Spend], tuple[str, ...]]
 
@@ -79,7 +81,7 @@ GROUPINGS = {
 
 
 def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str) -> UsageReport:
-    """Indexes what is new in every agent's logs first, whichever project is asked about."""
+    """Index what is new in every agent's logs, and return the report."""
     project = _project_if_any(folder) if everywhere else find_project(folder)
     since_day = since.isoformat() if since else ""
     scope = of_all_projects(since_day)
@@ -145,7 +147,11 @@ def _project_if_any(folder: Path) -> Project | None:
 
 
 def _weight_and_prices(root: Path) -> tuple[float, Sequence[Price]]:
-    """The settings take longer to load than a report to make, so only when they bear on it."""
+    """Return the cache weight and the user's prices.
+
+    The settings take longer to load than the report to make, so they are loaded only if they
+    mention either.
+    """
     paths = (config_dir() / "config.toml", root / "tallow.toml")
     written = b"".join(path.read_bytes() for path in paths if path.is_file())
     if b"weight" not in written and b"price" not in written:
@@ -179,7 +185,7 @@ def _spend(spend: UsageRow) -> dict[str, object]:
 
 
 def _as_text(label: str) -> str:
-    """Where a semicolon is the separator, a spreadsheet begins a cell after each one."""
+    """Return a label that no spreadsheet reads as a formula, even if it splits at semicolons."""
     parts = one_line(label, 4096).split(";")
     risky = [part.lstrip(' "').startswith(_FORMULA_STARTS) for part in parts]
     return ";".join("'" * is_risky + part for is_risky, part in zip(risky, parts, strict=True))

@@ -1,4 +1,4 @@
-"""The figures behind the charts. Every series has a bounded number of points."""
+"""The figures behind the editor's charts. Every series has a bounded number of points."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ from tallow.store.spend import BY_DAY, BY_STAGE, of_project, of_run, over_time, 
 from tallow.stories.job import triage_key
 from tallow.system.repositories import main_root
 from tallow.system.text import listing, one_line
-from tallow.views.editor.overview import recent, run_name
+from tallow.views.editor.overview import recent_runs, run_name
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.story_texts import story_name
 from tallow.views.night_scores import night_scores
@@ -33,12 +33,12 @@ DAYS = 30
 
 Json = dict[str, object]
 Cells = Mapping[tuple[str, str], list[ModelUsage]]
-"""Spend by bar, and by series within the bar."""
+"""What was spent, by bar and by series within the bar."""
 
 
 def spend_document(store: Store, project: Project, run_id: str | None) -> Json:
-    """By default of a live run, else of the latest."""
-    known = [*recent(store, project, nights=False), *recent(store, project, nights=True)]
+    """Return every chart's figures. The default run is a live one, or else the latest."""
+    known = [*recent_runs(store, project, nights=False), *recent_runs(store, project, nights=True)]
     known.sort(key=lambda run: (run.state is not State.RUNNING, -run.started_at))
     run = find_run(store, project, run_id) if run_id else next(iter(known), None)
     settings = ProjectFiles(project.root).settings() or Settings()
@@ -52,6 +52,8 @@ def spend_document(store: Store, project: Project, run_id: str | None) -> Json:
 
 @dataclass(frozen=True)
 class _Scale:
+    """Turns usage into the weighted tokens and the dollars that a chart plots."""
+
     cache_read_weight: float
     prices: Sequence[Price]
 
@@ -108,18 +110,18 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
 def _stories(
     store: Store, run: Run, spent: Sequence[tuple[str, str, ModelUsage]], scale: _Scale
 ) -> Json:
-    """A night has no stories, so its bars are its steps."""
+    """Return the bars of a run's costliest stories, or of a night's steps."""
     if run.is_night:
         spent = [(stage, "spend", spend) for _, stage, spend in spent]
     by_bar = defaultdict(list)
     for bar, _, spend in spent:
         by_bar[bar].append(spend)
-    dearest = sorted(by_bar, key=lambda bar: -scale.tokens(by_bar[bar]))
-    labels = {bar: one_line(_bar_name(store, run, bar), 120) for bar in dearest[:MOST_BARS]}
+    costliest = sorted(by_bar, key=lambda bar: -scale.tokens(by_bar[bar]))
+    labels = {bar: one_line(_bar_name(store, run, bar), 120) for bar in costliest[:MOST_BARS]}
     cells = defaultdict(list)
     for bar, stage, spend in spent:
         cells[bar if bar in labels else "", stage].append(spend)
-    if others := len(dearest[MOST_BARS:]):
+    if others := len(costliest[MOST_BARS:]):
         labels[""] = f"{others:,} more"
     return scale.bars(labels, cells)
 

@@ -1,4 +1,4 @@
-"""The little of a project's history that an editor still shows."""
+"""The part of a project's history that an editor still shows: the latest runs and open warnings."""
 
 from tallow.meter.caps import WARNING_CAPS, Cap, Per
 from tallow.runs.liveness import observe
@@ -9,11 +9,11 @@ from tallow.store.runs import Run, RunKind
 from tallow.store.stories import Phase
 
 _LAUNCHES = (EventKind.RUN_START, EventKind.RUN_RESUME)
-_OPENINGS = (EventKind.STORY_START, *(cap.kind for cap in WARNING_CAPS.values()))
+_MAY_OPEN_A_WARNING = (EventKind.STORY_START, *(cap.kind for cap in WARNING_CAPS.values()))
 
 
 class History:
-    """Follows the journal, so that a refresh costs the same however much has finished."""
+    """Follows the journal's new events, so that a refresh costs the same however long it is."""
 
     def __init__(self, project_id: str | None) -> None:
         self.project_id = project_id
@@ -23,23 +23,23 @@ class History:
         self._seen_event = 0
 
     def catch_up(self, store: Store) -> None:
-        newest, kinds = journal.newest_id(store), _LAUNCHES + _OPENINGS
+        newest, kinds = journal.newest_id(store), _LAUNCHES + _MAY_OPEN_A_WARNING
         events = journal.run_events_between(store, self.project_id, kinds, self._seen_event, newest)
         for event in events:
             if event["kind"] in _LAUNCHES:
                 is_night = event["run_kind"] == RunKind.NIGHT
                 self._latest.pop(is_night, None)
                 self._latest[is_night] = event["run_id"]
-        if any(event["kind"] in _OPENINGS for event in events):
+        if any(event["kind"] in _MAY_OPEN_A_WARNING for event in events):
             self._read_latches(store)
         self._seen_event = newest
 
     def latest_runs(self, store: Store) -> list[Run]:
-        """The night and the other run last started or resumed, as any live one is. Newest last."""
+        """Return the last night and the last other run to start or resume, newest last."""
         return [observe(store, run_id) for run_id in self._latest.values()]
 
     def story_run(self, store: Store) -> Run | None:
-        """The latest that is not a night."""
+        """Return the latest run that is not a night."""
         return observe(store, self._latest[False]) if False in self._latest else None
 
     def _read_latches(self, store: Store) -> None:

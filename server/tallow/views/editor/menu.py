@@ -1,4 +1,4 @@
-"""What a click on the status item offers: only what makes sense now."""
+"""The menu that a click on the status bar opens. It offers only what makes sense now."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,19 +26,21 @@ from tallow.views.editor.overview import (
     Row,
     diff_button,
     log_button,
-    recent,
-    run_controls,
+    recent_runs,
     run_name,
     waiting_rows,
 )
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.story_texts import story_name
+from tallow.views.run import run_controls
 
-_MOST_IN_HAND = 5
+_MOST_STORIES = 5
 
 
 @dataclass(frozen=True)
 class Choice:
+    """An item of the menu: a button, the heading above it, and a note of what it acts on."""
+
     group: str
     button: Button
     about: str = ""
@@ -48,7 +50,7 @@ class Choice:
 
 
 def menu(store: Store, project: Project) -> list[Choice]:
-    latest = [run for each in (False, True) for run in recent(store, project, nights=each)[:1]]
+    latest = [run for each in (False, True) for run in recent_runs(store, project, nights=each)[:1]]
     choices = []
     for row in waiting_rows(store, project, latest):
         first, *others = row.buttons
@@ -59,8 +61,8 @@ def menu(store: Store, project: Project) -> list[Choice]:
     # A run that a cap holds would only stop again, so it gets no plain resume.
     offered += [Resume(each.run) for each in offered if isinstance(each, RaiseBudget)]
     for run in latest:
-        choices += [each for each in _about(store, run) if each.button.action not in offered]
-    if not any(_has_the_work_tree(store, run) for run in latest if not run.is_night):
+        choices += [each for each in _run_choices(store, run) if each.button.action not in offered]
+    if not any(_occupies_work_tree(store, run) for run in latest if not run.is_night):
         choices += _work_to_start(ProjectFiles(project.root))
     if not any(run.is_night and run.state is State.RUNNING for run in latest):
         choices.append(Choice("Start", Button("Run night", RunNight())))
@@ -74,14 +76,14 @@ def _subject(action: Action, row: Row) -> str:
     return story or row.description
 
 
-def _has_the_work_tree(store: Store, run: Run) -> bool:
+def _occupies_work_tree(store: Store, run: Run) -> bool:
     under_way = any(not each.is_settled for each in overview.recent_progress(store, run.id, 1))
     return under_way or run.state is State.RUNNING
 
 
-def _about(store: Store, run: Run) -> Iterator[Choice]:
+def _run_choices(store: Store, run: Run) -> Iterator[Choice]:
     name = run_name(run)
-    for progress in overview.recent_progress(store, run.id, _MOST_IN_HAND):
+    for progress in overview.recent_progress(store, run.id, _MOST_STORIES):
         if not progress.is_settled:
             key = stories.get(store, progress.story_id).key
             for button in (log_button(run, key), diff_button(run, key)):

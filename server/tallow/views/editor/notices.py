@@ -1,4 +1,4 @@
-"""Notifications: events that one editor shows, once."""
+"""The journal's events as notifications. Each is shown once, by one editor."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,15 +16,7 @@ from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
-from tallow.views.buttons import (
-    Adopt,
-    Answer,
-    Button,
-    Resume,
-    Review,
-    Stop,
-    Undo,
-)
+from tallow.views.buttons import Adopt, Answer, Button, Resume, Review, Stop, Undo
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
 
@@ -33,6 +25,8 @@ Severity = Literal["info", "warning", "error"]
 
 @dataclass(frozen=True)
 class Notice:
+    """A notification, with its buttons and perhaps a file to open beside it."""
+
     text: str
     severity: Severity = "info"
     buttons: Sequence[Button] = ()
@@ -43,13 +37,13 @@ UNDO = Button("Undo", Undo())
 
 
 def claim_notices(store: Store, project: Project) -> list[Notice]:
-    """The caller must show these, since nobody will be given them again."""
+    """Return the notices not yet shown. The caller must show them, as no one else gets them."""
     events = journal.claim_notifications(store, project.id)
     return [notice for event in events if (notice := _notice(store, event))]
 
 
 def opening_notices(store: Store, run_id: str) -> list[Notice]:
-    """For whoever started or resumed the run: what it was warned of as it did so."""
+    """Return the warnings from a run's latest start or resume, for whoever asked for it."""
     notices: list[Notice] = []
     for event in journal.of_run(store, run_id):
         if event.kind == EventKind.RUN_RESUME:
@@ -62,7 +56,10 @@ def opening_notices(store: Store, run_id: str) -> list[Notice]:
 
 
 def resume_offers(latest: list[Run]) -> list[Notice]:
-    """For an editor that has just opened. A worker's death leaves no event to claim."""
+    """Return an offer to resume each interrupted run, for an editor that has just opened.
+
+    A worker that dies writes no event, so there is no notice to claim.
+    """
     return [
         Notice(
             f"Tallow's last {'night' if run.is_night else 'run'} was interrupted. {run.reason}",
@@ -111,7 +108,7 @@ def _notice(store: Store, event: Event) -> Notice | None:
 
 
 def _budget_now(store: Store, run: Run, cap: Cap, session_id: str) -> BudgetStatus:
-    """A warning may wait all night for an editor, while its spend and its cap move on."""
+    """Return the spend and the cap as they are now, since a warning may have waited all night."""
     limits = ProjectFiles(run.root).limits_for(store, run)
     return measure(store, cap, spender_of(store, sessions.get(store, session_id)), limits)
 
@@ -124,6 +121,7 @@ def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:
 
 
 def waiting_prompts(store: Store, run: Run) -> Path | None:
+    """Return the file of prompts that a handed-off night waits on, if there is one."""
     from tallow.models.handoff import PROMPTS
 
     path = runs.folder(store, run.id) / PROMPTS

@@ -1,4 +1,4 @@
-"""The Tallow view: what waits for a person, then runs, then nights."""
+"""The rows of the editor's Tallow view: what waits for a person, then runs, then nights."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,22 +28,20 @@ from tallow.views.buttons import (
     Button,
     Discard,
     RaiseBudget,
-    Resume,
     Review,
     ShowDiff,
     ShowReport,
     ShowSession,
-    Stop,
 )
 from tallow.views.editor.notices import answer_button, unanswered, waiting_prompts
 from tallow.views.editor.project_view import offers_to_raise
 from tallow.views.editor.story_texts import story_name
 from tallow.views.numbers import brief
-from tallow.views.run import describe_wait, short_wait
+from tallow.views.run import describe_wait, run_controls, short_wait
 
-KINDS = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night"}
+_KIND_NAMES = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night"}
 MOST_OF_A_KIND = 10
-_HELD = (State.PAUSED, State.INTERRUPTED, State.FAILED)
+_NEEDS_RESUME = (State.PAUSED, State.INTERRUPTED, State.FAILED)
 MOST_RUNS = 10
 MOST_STORIES = 50
 MOST_SESSIONS = 12
@@ -52,19 +50,21 @@ WAIT_MARK = "usage-limit"
 
 @dataclass(frozen=True)
 class Row:
+    """A row of the Tallow view. All of its text is plain."""
+
     id: str
     label: str
     description: str = ""
     tooltip: str = ""
     mark: str = ""
-    """What sort of thing this is, or its state. The editor chooses an icon for it."""
+    """The row's kind or state, from which the editor chooses an icon."""
     buttons: Sequence[Button] = ()
     click: Button | None = None
     children: Sequence["Row"] = ()
     expanded: bool = False
     run: str | None = None
     has_stories: bool = False
-    """Its children are asked for when it is opened."""
+    """Whether the editor should ask for the row's children when it is opened."""
 
     def as_json(self) -> dict[str, object]:
         return {
@@ -83,53 +83,40 @@ class Row:
 
 
 def overview_rows(store: Store, project: Project) -> list[Row]:
-    """Empty for a project that has never run."""
-    day_runs, night_runs = (recent(store, project, nights=each) for each in (False, True))
+    """Return the view's sections, of which a project that has never run has none."""
+    day_runs, night_runs = (recent_runs(store, project, nights=each) for each in (False, True))
     waiting = waiting_rows(store, project, day_runs[:1] + night_runs[:1])
     scored = {night.run_id: night for night in nights.history(store, project.id)}
-    run_rows = [_run(store, run, run is day_runs[0]) for run in day_runs]
+    run_rows = [_story_run(store, run, run is day_runs[0]) for run in day_runs]
     night_rows = [
         _night(store, run, run is night_runs[0], scored.get(run.id)) for run in night_runs
     ]
     sections = [
         Row("waiting", "Waiting for you", mark="waiting", children=[*map(_with_buttons, waiting)]),
-        Row("runs", "Runs", "in weighted tokens", children=_bounded(run_rows)),
-        Row("nights", "Nights", children=_bounded(night_rows)),
+        Row("runs", "Runs", "in weighted tokens", children=_newest_only(run_rows)),
+        Row("nights", "Nights", children=_newest_only(night_rows)),
     ]
     return [replace(section, expanded=True) for section in sections if section.children]
 
 
 def story_rows(store: Store, run: Run) -> list[Row]:
-    limits, found = (
-        stored_limits(store, run.id),
-        overview.recent_progress(store, run.id, MOST_STORIES),
-    )
-    wait = current_wait(store, run)
-    rows = [_story(store, run, progress, limits, wait) for progress in found]
+    """Return the rows of a run's latest stories, for when the run's own row is opened."""
+    limits, wait = stored_limits(store, run.id), current_wait(store, run)
+    latest = overview.recent_progress(store, run.id, MOST_STORIES)
+    rows = [_story(store, run, progress, limits, wait) for progress in latest]
     if earlier := sum(overview.phase_counts(store, run.id).values()) - len(rows):
         rows.append(Row(f"{run.id} more", "", f"{earlier:,} earlier: tallow status {run.id}"))
     return rows
 
 
-def recent(store: Store, project: Project, *, nights: bool) -> list[Run]:
-    """Newest first, and one more than is shown."""
+def recent_runs(store: Store, project: Project, *, nights: bool) -> list[Run]:
+    """Return the latest nights or other runs, newest first, and one more than is shown."""
     ids = overview.recent_runs(store, project.id, nights=nights, most=MOST_RUNS + 1)
     return [observe(store, run_id) for run_id in ids]
 
 
-def run_controls(run: Run) -> list[Button]:
-    """For the newest of its kind, since later work bars a resume."""
-    if run.state is State.FINISHED:
-        return []
-    return (
-        [Button("Stop", Stop(run.id))]
-        if run.state is State.RUNNING
-        else [Button("Resume", Resume(run.id))]
-    )
-
-
 def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[Row]:
-    """`latest` is the newest night and the newest other run."""
+    """Return what waits for a person. `latest` is the newest night and the newest other run."""
     caps = [*_caps(store, project)][:MOST_OF_A_KIND]
     raises = [button.action for row in caps for button in row.buttons]
     at_a_cap = {each.run for each in raises if isinstance(each, RaiseBudget)}
@@ -137,13 +124,13 @@ def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[
     for run in latest:
         asked = [*_questions(store, run)] if run.state is not State.FINISHED else []
         rows += asked
-        if run.state in _HELD and not asked and run.id not in at_a_cap:
-            rows.append(_held(store, run))
+        if run.state in _NEEDS_RESUME and not asked and run.id not in at_a_cap:
+            rows.append(_unfinished(store, run))
     return [*rows, *caps, *_proposals(store, project)]
 
 
 def run_name(run: Run) -> str:
-    return f"{KINDS[run.kind]} of {start_time(run)}"
+    return f"{_KIND_NAMES[run.kind]} of {start_time(run)}"
 
 
 def start_time(run: Run) -> str:
@@ -160,7 +147,7 @@ def diff_button(run: Run, key: str, title: str = "Show changes") -> Button:
 
 
 def _with_buttons(row: Row) -> Row:
-    """Discarding cannot be undone, so it is not left one stray click away."""
+    """Return the row with a child for each button but Discard, which cannot be undone."""
     safe = [each for each in row.buttons if not isinstance(each.action, Discard)]
     children = [
         Row(f"{row.id} {each.action.command}", each.title, mark="action", click=each)
@@ -169,12 +156,12 @@ def _with_buttons(row: Row) -> Row:
     return replace(row, children=children, expanded=True)
 
 
-def _bounded(rows: Sequence[Row]) -> list[Row]:
+def _newest_only(rows: Sequence[Row]) -> list[Row]:
     more = [Row(f"{row.id} more", "", "Earlier ones: tallow runs") for row in rows[MOST_RUNS:]]
     return [*rows[:MOST_RUNS], *more]
 
 
-def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
+def _run_row(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Row:
     spend = budget_status_of_run(store, run.id, run.display_weight)
     wait = current_wait(store, run)
     state = [] if run.state is State.FINISHED else [short_wait(wait) if wait else run.state.value]
@@ -186,22 +173,22 @@ def _any_run(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> R
         " · ".join([*state, brief(spend), *facts]),
         "\n".join(filter(None, tooltip)),
         WAIT_MARK if wait else run.state,
-        run_controls(run) if is_newest else [],
+        run_controls(run) if is_newest else [],  # Later work bars a resume.
         run=run.id,
     )
 
 
-def _run(store: Store, run: Run, is_newest: bool) -> Row:
+def _story_run(store: Store, run: Run, is_newest: bool) -> Row:
     counts = overview.phase_counts(store, run.id)
     facts = [f"{counts[end]:,} {end}" for end in (Phase.DONE, Phase.DEFERRED) if end in counts]
-    row = _any_run(store, run, is_newest, facts)
+    row = _run_row(store, run, is_newest, facts)
     return replace(row, has_stories=bool(counts), expanded=is_newest)
 
 
 def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> Row:
     scores = (past.baseline_score, past.candidate_score) if past else ()
     score = " → ".join(f"{each:.0%}" for each in scores if each is not None)
-    row = _any_run(store, run, is_newest, [score] if score else [])
+    row = _run_row(store, run, is_newest, [score] if score else [])
     steps = [_step(run, step) for step in sessions.of_run(store, run.id)[-MOST_SESSIONS:]]
     row = replace(row, children=steps)
     if past and score:
@@ -231,10 +218,8 @@ def _story(
     elif progress.saved_ref:
         buttons.append(diff_button(run, key, "Show saved work"))
         children.append(Row(progress.saved_ref, "Show saved work", mark="action", click=buttons[1]))
-    if progress.is_settled or progress.phase is Phase.ESCALATED:
-        mark = progress.phase.value
-    else:
-        mark = run.state.value
+    is_at_rest = progress.is_settled or progress.phase is Phase.ESCALATED
+    mark = progress.phase.value if is_at_rest else run.state.value
     name = "Triage" if key == triage_key(run.id) else story_name(key, progress)
     phase = "" if progress.phase is Phase.DONE else f" · {progress.phase}"
     reason = progress.reason
@@ -276,11 +261,11 @@ def _questions(store: Store, run: Run) -> Iterator[Row]:
         )
 
 
-def _held(store: Store, run: Run) -> Row:
-    label, buttons, reason = (
-        f"{KINDS[run.kind]} {run.state}",
-        [Button("Resume", Resume(run.id))],
+def _unfinished(store: Store, run: Run) -> Row:
+    label, reason, buttons = (
+        f"{_KIND_NAMES[run.kind]} {run.state}",
         run.reason or "",
+        run_controls(run),
     )
     if run.state is State.PAUSED and waiting_prompts(store, run):
         buttons.insert(0, Button("Open prompts", ShowReport(run.id)))

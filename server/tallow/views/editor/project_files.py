@@ -27,6 +27,8 @@ _SEARCH_SECONDS = 5
 
 
 class _Found(NamedTuple):
+    """Where a project's backlog and deferred work are, or why it has no backlog."""
+
     backlog: Path | None
     why_not: str
     deferred_work: Path
@@ -42,11 +44,11 @@ class ProjectFiles:
         self._paths_read: dict[Path, None] = {}
 
     def settings(self) -> Settings | None:
-        """As saved, since no run obeys unsaved ones. None while they have mistakes."""
+        """Return the settings on disk, or None if they are invalid. Runs ignore unsaved edits."""
         return self._settings_and_problems()[0]
 
     def limits_for(self, store: Store, run: Run) -> Limits:
-        """Those that the run obeys, or would if it were resumed."""
+        """Return the limits that the run obeys, or would obey if it were resumed."""
         on_disk = None if run.state is State.RUNNING else self.settings()
         return (on_disk or settings_in_force(store, run.id)).limits
 
@@ -57,7 +59,7 @@ class ProjectFiles:
         return self._found().deferred_work
 
     def name_of(self, path: Path) -> str:
-        """As the store knows a backlog."""
+        """Return the name that the store knows a backlog by."""
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def backlog(self, path: Path) -> Backlog:
@@ -82,18 +84,18 @@ class ProjectFiles:
         return [*self._settings_problems(), *self._story_problems(), *self._task_problems()]
 
     def stamps(self) -> object:
-        """Stays equal while nothing that was read has changed on disk."""
+        """Return a value that stays equal until a file that was read changes on disk."""
         return self._found(), [*map(_stamp, self._paths_read)]
 
     def are_meant_for_tallow(self) -> bool:
-        """A TODO.md with no boxes, in a project that never heard of Tallow, is no mistake."""
+        """Return whether the project has settings or stories, and so should get diagnostics."""
         if self.settings_path.exists() or self._buffer(self.settings_path) is not None:
             return True
         path = self.backlog_path()
         return bool(path and self.backlog(path).stories)
 
     def _found(self) -> _Found:
-        """A search lists many folders, so a file that appears deep down is noticed late."""
+        """Find the backlog. A search lists many folders, so it is repeated only now and then."""
         settings = self.settings()
 
         def search() -> _Found:
@@ -123,7 +125,7 @@ class ProjectFiles:
         return problems
 
     def _task_problems(self) -> list[Problem]:
-        """Many tools have a tasks.json, so it is checked only where nights are set up."""
+        """Check tasks.json only where nights are set up, since other tools use that name too."""
         settings = self.settings()
         if settings is None or "night" not in settings.model_fields_set:
             return []
@@ -161,6 +163,7 @@ class ProjectFiles:
     def _cached(
         self, name: str, paths: list[Path], read: Callable[[], Value], other_input: object = None
     ) -> Value:
+        """Return what `read` gave last time, unless a path or the other input has changed."""
         self._paths_read |= dict.fromkeys(paths)
         stamps = [_stamp(path) for path in paths], other_input
         if name not in self._cache or self._cache[name][0] != stamps:

@@ -1,4 +1,4 @@
-"""All that an editor shows of a project: a function of the store and the files."""
+"""The status bar and the diagnostics of a project, worked out from the store and its files."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ from tallow.views.run import RunView, view_run
 
 @dataclass(frozen=True)
 class Finding:
-    """A diagnostic."""
+    """A problem that an editor shows as a diagnostic, with its quick fixes."""
 
     problem: Problem
     code: str
@@ -48,6 +48,8 @@ class EditorView:
 
 @dataclass(frozen=True)
 class _Overrun:
+    """A story, or one of its sessions, that is over a cap."""
+
     story: StoredStory
     cap: Cap
     budget: BudgetStatus
@@ -55,7 +57,7 @@ class _Overrun:
 
 
 def view_project(store: Store, history: History, files: ProjectFiles) -> EditorView:
-    """Cheap while the files stay the same. Keep one `History` and `ProjectFiles` a project."""
+    """Return what an editor shows. It is cheap if the caller keeps `history` and `files`."""
     history.catch_up(store)
     latest = history.latest_runs(store)
     if not latest and not files.are_meant_for_tallow():
@@ -80,7 +82,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
 
 
 def offers_to_raise(store: Store, project: Project) -> list[Notice]:
-    """The choice that a warning gave, for when its notification has gone."""
+    """Return again each offer to raise a cap, for when its notification has gone."""
     history, files = History(project.id), ProjectFiles(project.root)
     history.catch_up(store)
     latest = history.latest_runs(store)
@@ -95,6 +97,7 @@ def offers_to_raise(store: Store, project: Project) -> list[Notice]:
 
 
 def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
+    """Return the tooltip's lines on how fast a run spends, and what its backlog will take."""
     run = view.run
     if run.kind != RunKind.STORIES:
         return []
@@ -114,6 +117,7 @@ def _cap_stops(store: Store, latest: list[Run], files: ProjectFiles) -> list[Cap
 def _open_overruns(
     store: Store, history: History, latest: list[Run], files: ProjectFiles
 ) -> Iterator[tuple[_Overrun, Finding]]:
+    """Yield each overrun of a story that is not done, with its diagnostic."""
     if (run := next((run for run in latest if not run.is_night), None)) is None:
         return
     under_way = stories.unsettled_phases(store, run.id)
@@ -141,7 +145,7 @@ def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overr
 
 
 def _is_done(store: Store, story: StoredStory, status: Status, is_under_way: bool) -> bool:
-    """While a story is in hand its row proves nothing, since the agent may have ticked it."""
+    """Return whether a story is done. Its tick is not trusted while an agent works on it."""
     phase = stories.last_phase(store, story.id)
     is_left_to_a_person = phase is Phase.ESCALATED or not is_under_way
     return phase is Phase.DONE or (status is Status.DONE and is_left_to_a_person)

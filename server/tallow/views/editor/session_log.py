@@ -25,7 +25,7 @@ _UNPRINTABLE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f
 
 
 def session_log(run: Run, run_folder: Path, workdir: Path, sessions: Sequence[Session]) -> str:
-    """Oldest first, so that the end of the text is what the agent does now."""
+    """Return the log of the sessions, oldest first, so that it ends with what happens now."""
     parts = [_LEFT_OUT] if len(sessions) > MAX_SESSIONS else []
     for session in sessions[-MAX_SESSIONS:]:
         began = time.strftime("%H:%M:%S", time.localtime(session.started_at))
@@ -38,7 +38,7 @@ def session_log(run: Run, run_folder: Path, workdir: Path, sessions: Sequence[Se
 
 @lru_cache(maxsize=2 * MAX_SESSIONS)
 def _steps(agent: str, launches: tuple[tuple[Path, int], ...], workdir: Path) -> str:
-    """Each output comes with its size, so that only one that has grown is read again."""
+    """Return one session's steps. Each output's size is in the cache key, so growth is seen."""
     entries: list[Entry] = []
     is_cut = False
     for path, size in reversed(launches):

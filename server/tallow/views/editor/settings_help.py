@@ -1,4 +1,4 @@
-"""Completion and hover in tallow.toml, from the settings' models. The text need not be valid."""
+"""Completion and hover for tallow.toml, from the settings' models. The text need not be valid."""
 
 import re
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ class Suggestion:
     label: str
     title: str
     help: str
-    """Markdown."""
+    """The setting's description, in Markdown."""
     text: str
     replaces: tuple[int, int]
-    """How many characters, before the cursor and after it."""
+    """How many characters `text` replaces, before the cursor and after it."""
 
 
 def suggestions(before: str, after: str) -> list[Suggestion]:
-    """`before` and `after` are the file's text on each side of the cursor."""
+    """Return what may be typed at the cursor, given the file's text on each side of it."""
     if (key := _key_at_end(before)) is None:
         return []
     typed, rest = before.removeprefix(BOM).rpartition("\n")[2], after.partition("\n")[0]
@@ -55,7 +55,7 @@ def suggestions(before: str, after: str) -> list[Suggestion]:
 
 
 def setting_hover(before: str, after: str) -> str | None:
-    """Markdown, if the cursor is on the name of a setting or a table."""
+    """Return Markdown about the setting or table whose name the cursor is on, if any."""
     key = _key_at_end(before + after[: _length(_REST_OF_WORD, after)])
     if key is None or not (name := _dotted(key)).endswith(_CURSOR):
         return None
@@ -64,7 +64,7 @@ def setting_hover(before: str, after: str) -> str | None:
 
 
 def _key_at_end(text: str) -> Key | None:
-    """A key that is being typed ends in the cursor's mark."""
+    """Return the key on the text's last line. One still being typed ends in `_CURSOR`."""
     keys = _keys(text + _CURSOR)
     return keys[-1][0] if keys and keys[-1][1] == text.count("\n") + 1 else None
 

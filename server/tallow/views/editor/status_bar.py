@@ -1,4 +1,4 @@
-"""The status bar. Its text and tooltip are plain text."""
+"""The status bar, which shows Tallow's runs and the user's own sessions in plain text."""
 
 import time
 from collections.abc import Collection, Mapping, Sequence
@@ -39,7 +39,7 @@ def status_bar(
     proposed: Mapping[int, str],
     outlook: Sequence[str] = (),
 ) -> StatusBar:
-    """`views` are the live runs, or else the latest. `proposed` names each pending proposal."""
+    """Return the bar for the live runs, or else the latest. `proposed` has names by id."""
     if not views:
         return StatusBar("Tallow", "No runs yet in this project.")
     run = views[-1].run
@@ -59,6 +59,7 @@ def status_bar(
 
 
 def with_own_sessions(status: StatusBar, live: list[LiveSession]) -> StatusBar:
+    """Return the bar with the user's own live sessions added to it."""
     if not live:
         return status
     latest, others = live[0], f" (+{len(live) - 1})" if live[1:] else ""
@@ -103,7 +104,7 @@ def _severity(view: RunView, is_stopped_by_cap: bool) -> Severity:
 
 
 class OwnSessions:
-    """One a window, since only what is spent after it opened can warn."""
+    """Watches the user's own sessions for one window, and warns only of spend since it opened."""
 
     def __init__(self, project: Project) -> None:
         self.root = main_root(project.root)

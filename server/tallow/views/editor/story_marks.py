@@ -1,4 +1,7 @@
-"""What an editor draws on a backlog's rows. No word of the file is repeated, so none can act."""
+"""The hints, lenses and hovers that an editor draws on a backlog's rows.
+
+None repeats the file's own words unescaped, so a backlog cannot plant a link or a command in them.
+"""
 
 import re
 from collections.abc import Iterator, Set
@@ -40,7 +43,7 @@ class Hint(NamedTuple):
 
 @dataclass(frozen=True)
 class Lenses:
-    """All that the lenses depend on, which is quicker to compare than they are to make."""
+    """All that a backlog's lenses depend on, which is quicker to compare than they are to make."""
 
     backlog: Backlog
     is_current: bool
@@ -51,7 +54,7 @@ class Lenses:
     worked_on: Set[str]
 
     def __iter__(self) -> Iterator[tuple[int, Button]]:
-        """Each with its line."""
+        """Yield each lens as its line and its button."""
         starts = {} if self.is_live else self._starts()
         run = self.run_id
         control = Button("Stop", Stop(run)) if self.is_live else Button("Resume", Resume(run))
@@ -67,6 +70,7 @@ class Lenses:
                 yield line, Button("Show session", ShowSession(story=key))
 
     def _starts(self) -> dict[str, Button]:
+        """Return the button that starts each story that could be started now, by key."""
         if not self.is_current:
             entries = (
                 open_entries(self.backlog) if kind_of(self.backlog.path) == "deferred_work" else []
@@ -84,7 +88,7 @@ class Lenses:
 
 class Marks(NamedTuple):
     hints: list[Hint]
-    """On each story that has had a session, against the cap that it would be held to now."""
+    """The spend of each story that has had a session, against the cap that it has now."""
     lenses: Lenses
 
 
@@ -120,6 +124,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
 
 
 def story_hover(store: Store, history: History, files: ProjectFiles, story_id: int) -> str:
+    """Return a story's spend by session and counter, as Markdown."""
     story, run, settings = stories.get(store, story_id), history.story_run(store), files.settings()
     budget = story_budget(store, story, files.limits_for(store, run) if run else Limits())
     prices = settings.prices if settings else ()
@@ -173,7 +178,7 @@ def _headroom(budget: BudgetStatus) -> str:
 
 
 def _table(rows: list[list[str]]) -> str:
-    """Padded, for editors that show Markdown as it is written."""
+    """Return a Markdown table, padded for editors that show Markdown as it is written."""
     first, *others = (max(map(len, column)) for column in zip(_HEADINGS, *rows, strict=True))
     rule = ["-" * first, *(":".rjust(width, "-") for width in others)]
     return "\n".join(
@@ -183,5 +188,5 @@ def _table(rows: list[list[str]]) -> str:
 
 
 def _as_text(text: str) -> str:
-    """Markdown lets any ASCII punctuation be escaped. A hyphen inside a line means nothing."""
+    """Escape all ASCII punctuation but the hyphen, which means nothing inside a line."""
     return re.sub(r"[!-,./:-@\[-`{-~]", r"\\\g<0>", one_line(text, 80))

@@ -29,12 +29,14 @@ MAX_FILES = 500
 
 @dataclass(frozen=True)
 class Text:
+    """Says which document of which story is meant."""
+
     kind: TextKind
     run: Run
     story: StoredStory
     progress: Progress
     session_id: str | None
-    """None for all of the story's sessions in the run."""
+    """The one session to show, or None for all of the story's sessions in the run."""
 
     @property
     def name(self) -> str:
@@ -49,7 +51,7 @@ def find_text(
     run_name: str | None = None,
     session_id: str | None = None,
 ) -> Text:
-    """By default, of the story that was last worked on."""
+    """Return the document asked for. The default story is the one last worked on."""
     run_id = find_run(store, project, run_name).id if run_name else None
     progress = overview.last_progress(store, project.id, run_id, key)
     if progress is None:
@@ -75,7 +77,7 @@ def read_text(store: Store, project: Project, text: Text) -> str:
 
 
 def write_text(store: Store, project: Project, text: Text) -> Path:
-    """For an editor that can only open files."""
+    """Write the document to the run's folder, for an editor that can only open files."""
     path = runs.folder(store, text.run.id) / text.name
     write_atomically(path, read_text(store, project, text))
     return path
@@ -86,7 +88,11 @@ def story_name(key: str, progress: Progress) -> str:
 
 
 def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_last: bool) -> str:
-    """`is_last`: no later run has worked on the project, so the work tree is still this story's."""
+    """Return what a story changed, whether that is in a commit, a ref or a work tree.
+
+    `is_last` says that no later run has worked on the project, so that the work tree is still this
+    story's.
+    """
     before = progress.baseline
     try:
         if progress.commit_id:
@@ -109,7 +115,7 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
 
 
 def _recovery(home: Workspace, before: str, ref: str) -> str:
-    """The ref also holds the user's control files, on which a cherry-pick would stumble."""
+    """Return a command that applies saved work, less the control files that would conflict."""
     control = sorted(home.names_of(home.root / SETTINGS_FILE, *home.control_files))
     diff = ["git", "diff", "--binary", before[:12], ref, "--", *(f":!{name}" for name in control)]
     return f"{shlex.join(diff)} | git apply --3way"
