@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from tallow.models import contract
+from tallow.models import retry
 from tallow.models.contract import AnswerPending, ModelError
 
 
@@ -32,7 +32,7 @@ def play(errors, cancelled):
         return "answer"
 
     try:
-        return contract.with_retries(attempt, cancelled)
+        return retry.with_retries(attempt, cancelled)
     except (ModelError, AnswerPending) as error:
         return error
 
@@ -45,7 +45,7 @@ def test_passing_failures_are_retried_after_the_wait_that_was_asked_for():
 
 def test_the_waits_double_up_to_a_limit_and_the_tries_are_counted():
     cancelled, errors = Cancellation(), [busy() for _ in range(12)]
-    assert play(errors, cancelled) is errors[contract.MAX_TRIES - 1]
+    assert play(errors, cancelled) is errors[retry.MAX_TRIES - 1]
     assert cancelled.waits == pytest.approx([0.15, 0.25, 0.45, 0.85, 1.65, *[2.5] * 4], abs=0.051)
 
 
@@ -64,6 +64,6 @@ def test_a_cancellation_ends_the_wait_and_the_tries():
 
 
 def test_the_last_error_is_raised_when_patience_runs_out(monkeypatch):
-    monkeypatch.setattr(contract, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(retry, "PATIENCE_SECONDS", 0)
     errors = [busy() for _ in range(5)]
-    assert play(errors, Cancellation()) is errors[contract.MIN_TRIES - 1]
+    assert play(errors, Cancellation()) is errors[retry.MIN_TRIES - 1]

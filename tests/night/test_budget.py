@@ -250,7 +250,7 @@ def test_calls_in_flight_when_one_fails_are_kept_and_counted(night, monkeypatch)
             return super().complete(call_key, prompt)
 
     all_in_flight = threading.Barrier(8)
-    monkeypatch.setattr("tallow.night.steps._LANDING_SECONDS", 0)
+    monkeypatch.setattr("tallow.night.steps._STOP_WAIT_SECONDS", 0)
     sample = night(model=OneFails())
     assert sample.go().reason == "400: too long"
     assert sessions.total_usage(sessions.of_run(sample.store, sample.run.id)).raw == 7 * CALL

@@ -13,7 +13,7 @@ from tallow.meter.halt import Halt
 from tallow.models.contract import Completion
 from tallow.night.edits.adoption import adopt
 from tallow.night.edits.staging import pending
-from tallow.night.inputs import Inputs
+from tallow.night.folder import Inputs
 from tallow.night.run import run_night_with
 from tallow.night.tasks.task import Check, Task
 from tallow.store import journal, runs

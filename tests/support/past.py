@@ -76,7 +76,10 @@ class Past:
         nights.record(
             self.store, PastNight(self.run_id, self.project_id, number, gate, before, after)
         )
-        (self.folder / "report.json").write_text(json.dumps(report))
+        names = dict.fromkeys(("run", "run_dir", "project", "started_at", "ended_at"), "")
+        if test := report.get("held_out_test"):
+            report["held_out_test"] = {"n_test": 1, "soft": test["hard"]} | test
+        (self.folder / "report.json").write_text(json.dumps(names | {"night": number} | report))
         (self.folder / "report.md").write_text(f"# Night {number}\n")
 
     def end(self, state=State.FINISHED, reason=None):

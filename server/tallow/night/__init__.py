@@ -1,1 +1,1 @@
-"""The night: replay tasks, propose edits, gate them, and stage them."""
+"""A night replays tasks, proposes edits, and stages those that help. `cycle.py` has its steps."""

@@ -1,4 +1,4 @@
-"""A night's dealings with the store, which its threads take in turns."""
+"""A night's account of tokens: what it has spent and holds, and what its calls may cost."""
 
 import threading
 import time
@@ -14,7 +14,7 @@ from tallow.meter.budget_status import night_budget
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import announce_night_cap, record_usage
-from tallow.models.contract import Prompt
+from tallow.models.contract import Completion, Prompt
 from tallow.store import journal, nights, sessions
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -22,46 +22,59 @@ from tallow.store.runs import Run
 from tallow.store.sessions import Session
 
 
+@dataclass(frozen=True)
+class Call:
+    """One prompt, with what tells it apart from the step's other calls."""
+
+    phase: str
+    prompt: Prompt
+    task_id: str = ""
+    sample: int = 0
+
+
 class DoesNotFit(Exception):
     """The night's cap leaves no room for a call, even with nothing else in flight."""
 
 
 class Account:
-    """Each step is a session, so the ledger gives the tokens of each."""
+    """A night's records in the store, which one thread at a time may use.
+
+    Each step is stored as a session, so that the ledger gives the tokens of each.
+    """
 
     def __init__(self, store: Store, run: Run, backend: str) -> None:
         self._store, self._run, self._backend = store, run, backend
-        self._turn = threading.Condition()
+        self._lock = threading.Condition()
         self._live_holds: set[str] = set()
 
     @property
     def limits(self) -> Limits:
-        with self._turn:
+        with self._lock:
             return settings_in_force(self._store, self._run.id).limits
 
     def budget(self) -> BudgetStatus:
-        with self._turn:
+        with self._lock:
             return night_budget(self._store, self._run.id)
 
     def free_tokens(self) -> int | None:
-        """None with no cap."""
-        with self._turn:
+        """Return the tokens under the cap that are neither spent nor held, or None with no cap."""
+        with self._lock:
             headroom = self.budget().headroom
             held = nights.held_tokens(self._store, self._run.id)
             return None if headroom is None else headroom - held
 
     def has_begun(self, step: str) -> bool:
-        with self._turn:
+        with self._lock:
             return any(known.stage == step for known in sessions.of_run(self._store, self._run.id))
 
     def has_ended(self, step: str) -> bool:
-        with self._turn:
+        with self._lock:
             outcome = sessions.get(self._store, self._session_id(step)).outcome
             return outcome in ("completed", "over_budget")
 
     def begin(self, step: str) -> None:
         run, session_id = self._run, self._session_id(step)
-        with self._turn, self._store.write():
+        with self._lock, self._store.write():
             if self.has_begun(step):
                 sessions.reopen(self._store, session_id)
                 return
@@ -71,69 +84,67 @@ class Account:
             journal.append(self._store, run.id, EventKind.NIGHT_STEP, f"step: {step}", step=step)
 
     def end(self, step: str, outcome: str, *, incomplete: bool = False) -> None:
-        with self._turn:
+        with self._lock:
             session_id = self._session_id(step)
             sessions.end(
                 self._store, session_id, outcome, reply="", cause="", incomplete=incomplete
             )
 
     def halt_if_due(self, *, spending: bool = False) -> None:
-        with self._turn:
+        with self._lock:
             halt_if_due(self._store, self._run.id, spending=spending)
 
     def announce_cap(self) -> None:
-        with self._turn:
+        with self._lock:
             announce_night_cap(self._store, self._run.id)
 
     def reply(self, call_key: str) -> str | None:
-        with self._turn:
+        with self._lock:
             return nights.reply(self._store, self._run.id, call_key)
 
     def reserve(self, tokens: int) -> str:
-        """Waits for other holds to settle, since each is far more than its call will cost."""
-        with self._turn:
+        """Hold tokens for a call, and return the hold's id.
+
+        If they do not fit, wait for other holds to settle, since each is far more than its call
+        will cost.
+        """
+        with self._lock:
             while (free := self.free_tokens()) is not None and tokens > free:
                 if not self._live_holds:
                     raise DoesNotFit
-                self._turn.wait()
+                self._lock.wait()
             hold_id = uuid.uuid4().hex
             nights.hold(self._store, self._run.id, hold_id, tokens)
             self._live_holds.add(hold_id)
             return hold_id
 
     def settle(self, step: str, requests: Sequence[Request], hold_id: str | None) -> None:
-        """Charge a try that gave no reply to keep."""
-        with self._turn, self._store.write():
+        """Charge a try's usage, and release its hold if one is given."""
+        with self._lock, self._store.write():
             record_usage(self._store, self._session_id(step), requests)
             if hold_id:
                 nights.release(self._store, hold_id)
 
-    def keep(
-        self,
-        call_key: str,
-        text: str,
-        requests: Sequence[Request],
-        hold_id: str | None,
-        *,
-        step: str,
-        task_id: str,
-        sample: int,
+    def save_reply(
+        self, step: str, key: str, call: Call, reply: Completion, hold_id: str | None
     ) -> None:
-        """The reply and its usage commit together, so neither is ever had without the other."""
-        with self._turn, self._store.write():
-            where = self._store, self._run.id, call_key
-            nights.save_reply(*where, step=step, task_id=task_id, sample=sample, text=text)
-            self.settle(step, requests, hold_id)
+        """Store a reply and its usage in one transaction, so that neither is ever stored alone."""
+        with self._lock, self._store.write():
+            where = self._store, self._run.id, key
+            nights.save_reply(
+                *where, step=step, task_id=call.task_id, sample=call.sample, text=reply.text
+            )
+            self.settle(step, reply.requests, hold_id)
 
-    def landed(self, hold_id: str | None) -> None:
-        """The call is over. If it was not settled, its hold stands for good."""
-        with self._turn:
+    def end_call(self, hold_id: str | None) -> None:
+        """Wake the calls that wait for tokens. A hold that was not settled is never released."""
+        with self._lock:
             self._live_holds.discard(hold_id or "")
-            self._turn.notify_all()
+            self._lock.notify_all()
 
     def close(self) -> None:
-        """Keep the turn for good: an abandoned call must not touch a store that has moved on."""
-        self._turn.acquire()
+        """Take the lock for good, so that an abandoned call can no longer use the store."""
+        self._lock.acquire()
 
     def _session_id(self, step: str) -> str:
         return f"{self._run.id}/{step}"
@@ -146,19 +157,19 @@ _FRAMING_TOKENS = 64
 
 
 def cacheable_prefix(prompt: Prompt) -> str:
-    """The system blocks up to the last large one. What follows is cheap to send again."""
+    """Return the system blocks up to the last large one. The rest is cheap to send again."""
     large = [n for n, block in enumerate(prompt.system) if len(block) >= CACHEABLE_CHARS]
     return "".join(prompt.system[: large[-1] + 1]) if large else ""
 
 
 def upper_bound_tokens(prompt: Prompt, max_output_tokens: int) -> int:
-    """No tokenizer makes more than one token of a byte."""
+    """Return the most that a call can cost, given that a byte is at most one token."""
     return len(prompt.text.encode(errors="replace")) + _FRAMING_TOKENS + max_output_tokens
 
 
 @dataclass
 class Forecaster:
-    """Learns from the calls seen so far. Until then it expects the cache to work."""
+    """Predicts usage from the calls seen so far. Before any, it expects the cache to work."""
 
     cached_shares: list[float] = field(default_factory=list)
     reply_tokens: list[int] = field(default_factory=list)
@@ -169,7 +180,7 @@ class Forecaster:
             self.cached_shares.append(usage.cache_read / max(usage.raw - usage.output, 1))
 
     def expect(self, prompts: Sequence[Prompt], warm: set[str]) -> Usage:
-        """Adds the prefixes that these prompts would warm to `warm`."""
+        """Return the prompts' likely usage, and add the prefixes that they cache to `warm`."""
         output = round(mean(self.reply_tokens)) if self.reply_tokens else TYPICAL_REPLY_TOKENS
         seen_share = median(self.cached_shares) if self.cached_shares else 1
         total = Usage()

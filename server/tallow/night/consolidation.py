@@ -1,12 +1,13 @@
-"""One pass over a set of tasks: measure, edit the skill, edit the memory, confirm."""
+"""A consolidation is one pass over tasks: measure, edit the skill, edit the memory, and confirm."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 
 from tallow.config.night import Night
 from tallow.models.contract import Prompt
+from tallow.night.account import Call
 from tallow.night.edits import gate
-from tallow.night.edits.documents import Documents
+from tallow.night.edits.documents import Document, DocumentKind, Documents
 from tallow.night.edits.gate import Comparison, compare, mean_score
 from tallow.night.edits.learned import Edit, apply_edits
 from tallow.night.edits.reflect import (
@@ -18,18 +19,21 @@ from tallow.night.edits.reflect import (
 )
 from tallow.night.edits.staging import Change
 from tallow.night.replay import Attempt, attempts_at, likely_prompts, replay
-from tallow.night.steps import Call, Step
-from tallow.night.tasks.task import Result, TaskSets
+from tallow.night.report import GateAction
+from tallow.night.steps import Step
+from tallow.night.tasks.task import Result, Task, TaskSets, fill_empty_splits, task_sets
 
-# Fixed, so that the tasks replayed do not depend on concurrency or on timing.
-_WAVE = ENOUGH_FAILURES
+# Training tasks are replayed this many at a time, so that timing never decides which ones are.
+_BATCH = ENOUGH_FAILURES
 _REFLECT_TRIES = 2
 _TYPICAL_LESSON = "word " * 140
 
 
 @dataclass(frozen=True)
 class Trial:
-    kind: str
+    """One file's proposed edits, and how the validation tasks scored with them."""
+
+    kind: DocumentKind
     edits: list[Edit]
     comparison: Comparison
     kept: bool
@@ -38,24 +42,29 @@ class Trial:
 
 @dataclass
 class Consolidation:
+    """The state of one pass. Each method that takes a Step does that step's work.
+
+    Each `likely_` method returns the prompts that a step would probably send, for the budget.
+    """
+
     tasks: TaskSets
     original: Documents
     settings: Night
     documents: Documents = field(init=False)
-    """With the edits kept so far."""
+    """These have the edits that were kept so far."""
     baseline: list[Result] = field(default_factory=list)
     validation: list[Result] = field(default_factory=list)
-    """The replay that scored `documents`."""
+    """This is the replay that scored `documents`."""
     training: list[Result] = field(default_factory=list)
     training_is_stale: bool = False
     trials: list[Trial] = field(default_factory=list)
-    unmatched: list[tuple[str, Edit]] = field(default_factory=list)
-    oversize: list[tuple[str, Edit]] = field(default_factory=list)
+    unmatched: list[tuple[DocumentKind, Edit]] = field(default_factory=list)
+    oversize: list[tuple[DocumentKind, Edit]] = field(default_factory=list)
     why_no_edits: str = "No step that proposes edits was run."
     fresh: Comparison = field(default_factory=Comparison)
     rounds: int = 0
     why_unconfirmed: str = ""
-    """Set when the final validation could not be held, so that the trial's result stands."""
+    """This says why the final validation could not run. The trial's result then stands."""
 
     def __post_init__(self) -> None:
         self.documents = self.original
@@ -63,8 +72,8 @@ class Consolidation:
     def measure(self, step: Step) -> None:
         val = attempts_at("baseline_val", self.tasks.val, self.documents)
         train = attempts_at("train", self.tasks.train, self.documents)
-        results = replay(step, val + train[:_WAVE])
-        self.training = _until_enough_failures(step, train[_WAVE:], results[len(val) :])
+        results = replay(step, val + train[:_BATCH])
+        self.training = _until_enough_failures(step, train[_BATCH:], results[len(val) :])
         self.baseline = self.validation = results[: len(val)]
         if not any(result.score for result in self.training):
             self.why_no_edits = "No training task could be scored."
@@ -90,22 +99,22 @@ class Consolidation:
         self._reflect_and_try(step, "memory", failure_lessons(training))
 
     def validate_again(self, step: Step) -> None:
-        """One round of fresh samples, of the old documents and of the new."""
+        """Take one more round of fresh samples, with the old documents and with the new."""
         old = attempts_at("final_val:before", self.tasks.val, self.original)
         results = replay(step, old + attempts_at("final_val", self.tasks.val, self.documents))
         pairs = compare(results[: len(old)], results[len(old) :], self.settings).pairs
         self.fresh, self.rounds = Comparison(self.fresh.pairs + pairs), self.rounds + 1
 
-    def has_lessons(self, kind: str) -> bool:
+    def has_lessons(self, kind: DocumentKind) -> bool:
         rollouts = kind == "skill" and self.settings.dream_rollouts > 1
         return rollouts or self.training_is_stale or any(r.failed for r in self.training)
 
     def likely_measuring(self) -> list[Prompt]:
-        return likely_prompts(self.tasks.val + self.tasks.train[: 2 * _WAVE], self.documents)
+        return likely_prompts(self.tasks.val + self.tasks.train[: 2 * _BATCH], self.documents)
 
-    def likely_editing(self, kind: str) -> list[Prompt]:
+    def likely_editing(self, kind: DocumentKind) -> list[Prompt]:
         if kind == "memory":
-            train = self.tasks.train[: 2 * _WAVE] if self.training_is_stale else []
+            train = self.tasks.train[: 2 * _BATCH] if self.training_is_stale else []
         else:
             train = self.tasks.train * (self.settings.dream_rollouts - 1)
         lessons = [_TYPICAL_LESSON] * min(len(self.tasks.train), ENOUGH_FAILURES)
@@ -125,7 +134,7 @@ class Consolidation:
 
     @property
     def overall(self) -> Comparison:
-        """The baseline against the last kept trial."""
+        """Return the comparison of the baseline with the last trial that was kept."""
         return compare(self.baseline, self.validation, self.settings)
 
     @property
@@ -136,24 +145,25 @@ class Consolidation:
 
     @property
     def wants_evidence(self) -> bool:
-        return self.gate_action == "undecided" and self.rounds < gate.MAX_ROUNDS
+        return self.gate_action is GateAction.UNDECIDED and self.rounds < gate.MAX_ROUNDS
 
     @property
-    def gate_action(self) -> str:
+    def gate_action(self) -> GateAction:
         kept = any(trial.kept for trial in self.trials)
         if not self.baseline:
-            return "budget_exhausted"
+            return GateAction.BUDGET_EXHAUSTED
         if not self._is_gated:
-            return "greedy_applied" if kept else "greedy_noop"
+            return GateAction.UNGATED_EDITS if kept else GateAction.UNGATED_NO_EDITS
         if not kept or self.fresh.verdict == "reject":
-            return "reject"
+            return GateAction.REJECTED
         if self.tasks.leaks:
-            return "reject_unverified"
-        return "accept_new_best" if self.confirmed or self.why_unconfirmed else "undecided"
+            return GateAction.UNVERIFIED
+        is_decided = self.confirmed or self.why_unconfirmed
+        return GateAction.ACCEPTED if is_decided else GateAction.UNDECIDED
 
     @property
     def accepted(self) -> bool:
-        return self.gate_action in ("accept_new_best", "greedy_applied")
+        return self.gate_action in (GateAction.ACCEPTED, GateAction.UNGATED_EDITS)
 
     def changes(self) -> list[Change]:
         return [
@@ -175,6 +185,7 @@ class Consolidation:
         return True
 
     def _contrasts(self, step: Step) -> list[str]:
+        """Sample each training task several times, and return lessons from the best and worst."""
         if self.settings.dream_rollouts == 1:
             return []
         sampled = {result.task.id for result in self.training}
@@ -185,10 +196,23 @@ class Consolidation:
         ]
         return contrast_lessons(self.training + replay(step, attempts))
 
-    def _reflect_and_try(self, step: Step, kind: str, lessons: list[str]) -> None:
+    def _propose(self, step: Step, kind: DocumentKind, lessons: list[str]) -> list[Edit] | None:
+        """Return the optimizer's edits, or None if none of its replies could be read."""
+        prompt = reflect_prompt(kind, self.documents, lessons, self.settings)
+        log = partial(step.evidence.log, "reflect", target=kind)
+        for sample in range(_REFLECT_TRIES):
+            [reply] = step.ask([Call(f"reflect:{kind}", prompt, sample=sample)])
+            log("exchange", attempt=sample, prompt=prompt.user, raw_reply=reply)
+            if (edits := parse_edits(reply)) is not None:
+                edits = edits[: self.settings.edit_budget]
+                log("edits_returned", edits=[*map(asdict, edits)])
+                return edits
+        return None
+
+    def _reflect_and_try(self, step: Step, kind: DocumentKind, lessons: list[str]) -> None:
         if not lessons:
             return
-        edits = propose(step, kind, self.documents, lessons)
+        edits = self._propose(step, kind, lessons)
         text, max_chars = self.documents.of_kind(kind).text, self.settings.max_learned_chars
         edited = apply_edits(text, edits or [], max_chars=max_chars)
         self.unmatched += [(kind, edit) for edit in edited.unmatched]
@@ -211,26 +235,18 @@ class Consolidation:
             self.documents, self.validation, self.training_is_stale = candidate, results, True
 
 
+def skill_consolidation(
+    tasks: list[Task], documents: Documents, skill: Document, settings: Night
+) -> Consolidation:
+    """Return a pass that edits another skill than the main one, on that skill's own tasks."""
+    sets = task_sets(fill_empty_splits(tasks, settings.seed))
+    return Consolidation(sets, replace(documents, skill=skill), settings)
+
+
 def _until_enough_failures(step: Step, attempts: list[Attempt], had: list[Result]) -> list[Result]:
     results = list(had)
-    for start in range(0, len(attempts), _WAVE):
+    for start in range(0, len(attempts), _BATCH):
         if sum(result.failed for result in results) >= ENOUGH_FAILURES:
             break
-        results += replay(step, attempts[start : start + _WAVE])
+        results += replay(step, attempts[start : start + _BATCH])
     return results
-
-
-def propose(
-    step: Step, kind: str, documents: Documents, lessons: Sequence[str]
-) -> list[Edit] | None:
-    """None when no reply could be read."""
-    prompt = reflect_prompt(kind, documents, lessons, step.settings)
-    for sample in range(_REFLECT_TRIES):
-        [reply] = step.ask([Call(f"reflect:{kind}", prompt, sample=sample)])
-        exchange = {"attempt": sample, "prompt": prompt.user, "raw_reply": reply}
-        step.evidence.log("reflect", "exchange", target=kind, **exchange)
-        if (edits := parse_edits(reply)) is not None:
-            edits = edits[: step.settings.edit_budget]
-            step.evidence.log("reflect", "edits_returned", target=kind, edits=[*map(asdict, edits)])
-            return edits
-    return None

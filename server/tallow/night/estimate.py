@@ -1,8 +1,8 @@
-"""What each step of a night is likely to cost, and which fit its cap. Calls no model."""
+"""Estimate what each step of a night will cost, and which steps fit its cap. No model is called."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.budget.usage import Usage
@@ -10,23 +10,23 @@ from tallow.config.models import Limits, Settings
 from tallow.models.choose import model_settings
 from tallow.models.contract import Prompt
 from tallow.night.account import Forecaster, upper_bound_tokens
-from tallow.night.consolidation import Consolidation
+from tallow.night.consolidation import Consolidation, skill_consolidation
 from tallow.night.edits.documents import Documents, find_skill
 from tallow.night.replay import likely_prompts
 from tallow.night.steps import (
     CONSOLIDATION,
     FINAL_VALIDATION,
-    GROUP_PREFIX,
     HELD_OUT_TEST,
     MEMORY_EDITS,
     MINING,
     SKILL_EDITS,
+    StepName,
     role_for,
 )
-from tallow.night.tasks.task import Task, fill_empty_splits, task_sets
+from tallow.night.tasks.task import Task, task_sets, tasks_by_skill
 from tallow.system.errors import RefusedError
 
-Planned = tuple[str, list[Prompt]]
+Planned = tuple[StepName, list[Prompt]]
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,19 @@ def estimate_night(
     cap_tokens: int,
     mining: Sequence[Prompt] = (),
 ) -> list[StepEstimate]:
-    """For tasks that have their splits. It supposes that every edit is kept."""
-    steps = [*_main_steps(tasks, documents, settings)]
-    if steps and settings.night.multi_skill_fanout:
-        steps += _group_steps(root, tasks, documents, settings)
-    if mining:
-        steps.insert(0, (MINING, [*mining]))
+    """Return each step's estimate, supposing that every edit is kept. The tasks must be split."""
+    steps = [(StepName(MINING), [*mining])] if mining else []
+    steps += _replay_steps(root, tasks, documents, settings)
     cached = _costs(steps, settings, cap_tokens, with_cache=True)
     uncached = _costs(steps, settings, cap_tokens, with_cache=False)
     return [
-        StepEstimate(name, len(prompts), *costs)
+        StepEstimate(str(name), len(prompts), *costs)
         for (name, prompts), *costs in zip(steps, cached, uncached, strict=True)
     ]
 
 
 def small_cap_warning(steps: Sequence[StepEstimate], cap_tokens: int) -> str | None:
-    """Set when no edit would be tried, even with the provider's cache."""
+    """Return a warning if no edit would be tried under the cap, even with the provider's cache."""
     edits = [step for step in steps if step.name in (SKILL_EDITS, MEMORY_EDITS)]
     if not edits or any(step.cached.fits for step in edits):
         return None
@@ -78,46 +75,37 @@ def small_cap_warning(steps: Sequence[StepEstimate], cap_tokens: int) -> str | N
     )
 
 
-def _main_steps(
-    tasks: Sequence[Task], documents: Documents, settings: Settings
-) -> Iterator[Planned]:
-    sets = task_sets(tasks)
-    if sets.val:
-        work = Consolidation(sets, documents, settings.night)
-        yield from _pass_steps(work, settings, edit_memory=settings.night.evolve_memory)
-        if sets.test:
-            yield HELD_OUT_TEST, likely_prompts(sets.test, documents)
-
-
-def _group_steps(
+def _replay_steps(
     root: Path, tasks: Sequence[Task], documents: Documents, settings: Settings
 ) -> Iterator[Planned]:
-    hinted = [task for task in tasks if task.skill_hint and task.split != "test"]
-    for name in sorted({task.skill_hint for task in hinted}):
+    sets, night = task_sets(tasks), settings.night
+    if not sets.val:
+        return
+    yield from _pass_steps(Consolidation(sets, documents, night), settings)
+    if sets.test:
+        yield StepName(HELD_OUT_TEST), likely_prompts(sets.test, documents)
+    for name, own in tasks_by_skill(tasks if night.multi_skill_fanout else []).items():
         try:
             skill = find_skill(root, settings, name)
         except RefusedError:
             continue
-        if skill.path.resolve() != documents.skill.path.resolve():
-            own = fill_empty_splits(
-                [t for t in hinted if t.skill_hint == name], settings.night.seed
-            )
-            work = Consolidation(task_sets(own), replace(documents, skill=skill), settings.night)
-            for step, prompts in _pass_steps(work, settings, edit_memory=False):
-                yield f"{GROUP_PREFIX}{name}: {step}", prompts
+        if not skill.is_same_file(documents.skill):
+            work = skill_consolidation(own, documents, skill, night)
+            yield from _pass_steps(work, settings, name)
 
 
-def _pass_steps(work: Consolidation, settings: Settings, *, edit_memory: bool) -> Iterator[Planned]:
+def _pass_steps(work: Consolidation, settings: Settings, skill: str = "") -> Iterator[Planned]:
     night = settings.night
-    yield CONSOLIDATION, work.likely_measuring()
+    edits_memory = night.evolve_memory and not skill
+    yield StepName(CONSOLIDATION, skill), work.likely_measuring()
     if night.evolve_skill:
-        yield SKILL_EDITS, work.likely_editing("skill")
+        yield StepName(SKILL_EDITS, skill), work.likely_editing("skill")
         work.training_is_stale = True
-    if edit_memory:
-        yield MEMORY_EDITS, work.likely_editing("memory")
+    if edits_memory:
+        yield StepName(MEMORY_EDITS), work.likely_editing("memory")
     is_asked_again = model_settings(settings, "target").backend != "handoff"
-    if (night.evolve_skill or edit_memory) and night.gate_mode == "on" and is_asked_again:
-        yield f"{FINAL_VALIDATION}, round 1", work.likely_validating()
+    if (night.evolve_skill or edits_memory) and night.gate_mode == "on" and is_asked_again:
+        yield StepName(FINAL_VALIDATION, skill, round=1), work.likely_validating()
 
 
 def _costs(
@@ -125,7 +113,7 @@ def _costs(
 ) -> Iterator[Cost]:
     limits, spent, has_tasks, measured = settings.limits, 0, True, True
     warm: dict[object, set[str]] = defaultdict(set)
-    for name, prompts in steps:
+    for step, prompts in steps:
         usage, largest_hold = Usage(), 0
         for prompt in prompts:
             model = model_settings(settings, role_for(prompt))
@@ -133,22 +121,21 @@ def _costs(
                 caches = with_cache and model.backend != "handoff"
                 seen = warm[model.backend, model.name] if caches else set()
                 usage += Forecaster().expect([prompt], seen)
-                largest_hold = max(
-                    largest_hold, upper_bound_tokens(prompt, model.max_output_tokens)
-                )
+                hold = upper_bound_tokens(prompt, model.max_output_tokens)
+                largest_hold = max(largest_hold, hold)
         weighted = usage.weighted(limits.cache_read_weight)
         fits = not cap_tokens or _fits(limits, cap_tokens - spent, weighted, largest_hold)
-        if name == MINING:
+        if step.name == MINING:
             has_tasks = fits
-        if name.endswith(CONSOLIDATION):
+        if step.name == CONSOLIDATION:
             measured = fits
-        fits = fits and has_tasks and (measured or name == HELD_OUT_TEST)
+        fits = fits and has_tasks and (measured or step.name == HELD_OUT_TEST)
         spent += weighted * fits
         yield Cost(usage, weighted, fits)
 
 
 def _fits(limits: Limits, free_tokens: int, weighted: int, largest_hold: int) -> bool:
-    """In strict mode a step's last call must still find room for its hold."""
+    """Return whether a step would run. In strict mode its last call needs room for a hold too."""
     if limits.night_budget_mode == "strict":
         return weighted + largest_hold <= free_tokens
     return free_tokens > 0

@@ -1,9 +1,7 @@
-"""What a night found."""
+"""What a night found, and how that goes into its report."""
 
-import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any
 
 from tallow.budget.caps import BudgetStatus
 from tallow.night.consolidation import Consolidation
@@ -11,14 +9,25 @@ from tallow.night.edits import gate
 from tallow.night.edits.gate import Comparison
 from tallow.night.edits.learned import Edit
 from tallow.night.edits.staging import Change
-from tallow.night.steps import FINAL_VALIDATION, GROUP_PREFIX, MINING
+from tallow.night.report import (
+    Confirmation,
+    GateAction,
+    GateTrial,
+    HeldOutTest,
+    Report,
+    ReportedEdit,
+    SignTest,
+    SkillGroup,
+    TaskDelta,
+)
+from tallow.night.steps import MINING, StepName
 from tallow.night.tasks.task import Result, Task
 from tallow.system.text import listing
 
 
-@dataclass(frozen=True)
+@dataclass
 class Group:
-    """The tasks of one skill in the fan-out."""
+    """What came of one skill's own tasks, when a night edits several skills."""
 
     skill_name: str
     task_count: int
@@ -43,130 +52,92 @@ class Outcome:
         return [change for each in self.consolidations() for change in each.changes()]
 
 
-Json = dict[str, Any]
+def add_findings(
+    report: Report, outcome: Outcome, skipped: list[StepName], budget: BudgetStatus
+) -> None:
+    """Fill in the members of the report that say what the night found."""
+    report.n_sessions, report.n_tasks = outcome.session_count, len(outcome.tasks)
+    if outcome.main:
+        _add_consolidation(report, outcome.main)
+    elif StepName(MINING) in skipped:
+        report.gate_action = GateAction.BUDGET_EXHAUSTED
+    if scores := [result.score for result in outcome.held_out if result.score]:
+        hard, soft = fmean(s.hard for s in scores), fmean(s.soft for s in scores)
+        report.held_out_test = HeldOutTest(len(scores), hard, soft)
+    report.skill_groups = [*map(_skill_group, outcome.groups)]
+    # A group is listed once. The final validation never is, since its trial's result stands.
+    names = (step.group or step.name for step in skipped if not step.round)
+    report.budget_skipped = list(dict.fromkeys(names))
+    report.budget_stopped = bool(skipped)
+    report.notes = _notes(outcome, report.budget_skipped, budget)
+    report.staged = [] if report.dry_run else [each.document.name for each in outcome.changes()]
 
 
-def findings(outcome: Outcome, skipped_steps: list[str], budget: BudgetStatus) -> Json:
-    skipped = budget_skipped(skipped_steps)
-    main, scored = outcome.main, [result.score for result in outcome.held_out if result.score]
-    held_out = scored and {
-        "n_test": len(scored),
-        "hard": fmean(score.hard for score in scored),
-        "soft": fmean(score.soft for score in scored),
-    }
-    return {
-        "n_sessions": outcome.session_count,
-        "n_tasks": len(outcome.tasks),
-        "n_replayed": len({r.task.id for r in main.baseline + main.training}) if main else 0,
-        **(_consolidation(main) if main else _nothing_to_consolidate(skipped)),
-        "held_out_test": held_out or None,
-        "skill_groups": [_group(group) for group in outcome.groups],
-        "budget_skipped": skipped,
-        "budget_stopped": bool(skipped_steps),
-        "notes": _notes(outcome, skipped, budget),
-    }
+def _add_consolidation(report: Report, work: Consolidation) -> None:
+    _add_decision(report, work)
+    report.n_replayed = len({result.task.id for result in work.baseline + work.training})
+    report.holdout_leaked = work.tasks.leaks
+    report.no_edits_reason = "" if work.trials else work.why_no_edits
+    report.rejected_edits = _rejected_edits(work)
+    report.unmatched_edits = [_edit(kind, edit) for kind, edit in work.unmatched]
+    report.gate_trials = [
+        _trial(trial.kind, trial.comparison, trial.kept, trial.blocked_by_regression)
+        for trial in work.trials
+    ]
+    if any(trial.kept for trial in work.trials):
+        report.gate_trials.append(_trial("final", work.overall, work.accepted, False))
+        report.confirmation = _confirmation(work)
 
 
-def budget_skipped(steps: list[str]) -> list[str]:
-    """A group is listed once, and the final validation never: its trial's result stands."""
-    listed = (step for step in steps if not re.search(rf"{FINAL_VALIDATION}, round \d+$", step))
-    names = (step.rpartition(": ")[0] if step.startswith(GROUP_PREFIX) else step for step in listed)
-    return list(dict.fromkeys(names))
+def _skill_group(group: Group) -> SkillGroup:
+    entry = SkillGroup(skill_name=group.skill_name, n_tasks=group.task_count, reason=group.reason)
+    if work := group.consolidation:
+        _add_decision(entry, work)
+        entry.status = "consolidated"
+        entry.n_applied_edits, entry.n_rejected_edits = len(entry.edits), len(_rejected_edits(work))
+    return entry
 
 
-def _nothing_to_consolidate(skipped: list[str]) -> Json:
-    return {
-        "baseline_score": None,
-        "candidate_score": None,
-        "accepted": False,
-        "confirmed": False,
-        "gate_action": "budget_exhausted" if MINING in skipped else "no_tasks",
-        "holdout_leaked": False,
-        "no_edits_reason": "There were no tasks to learn from.",
-        **{member: [] for member in ("edits", "rejected_edits", "unmatched_edits", "gate_trials")},
-        "confirmation": None,
-    }
+def _add_decision(entry: Report | SkillGroup, work: Consolidation) -> None:
+    entry.gate_action = work.gate_action
+    entry.accepted, entry.confirmed = work.accepted, work.confirmed
+    entry.baseline_score, entry.candidate_score = work.baseline_score, work.candidate_score
+    entry.edits = [_edit(each.document.kind, e) for each in work.changes() for e in each.edits]
 
 
-def _consolidation(work: Consolidation) -> Json:
-    tried = [(t.kept and work.accepted, _edit(t.kind, e)) for t in work.trials for e in t.edits]
-    too_long = "It would grow the learned block past max_learned_chars."
-    trials = [_trial(t.kind, t.comparison, t.kept, t.blocked_by_regression) for t in work.trials]
-    anything_kept = any(trial.kept for trial in work.trials)
-    if anything_kept:
-        trials.append(_trial("final", work.overall, work.accepted, False))
-    return {
-        "baseline_score": work.baseline_score,
-        "candidate_score": work.candidate_score,
-        "accepted": work.accepted,
-        "confirmed": work.confirmed,
-        "gate_action": work.gate_action,
-        "holdout_leaked": work.tasks.leaks,
-        "no_edits_reason": "" if work.trials else work.why_no_edits,
-        "edits": [edit for stands, edit in tried if stands],
-        "rejected_edits": [edit for stands, edit in tried if not stands]
-        + [_edit(*pair) | {"reason": too_long} for pair in work.oversize],
-        "unmatched_edits": [_edit(*pair) for pair in work.unmatched],
-        "gate_trials": trials,
-        "confirmation": _confirmation(work) if anything_kept else None,
-    }
+def _rejected_edits(work: Consolidation) -> list[ReportedEdit]:
+    failed = (trial for trial in work.trials if not (trial.kept and work.accepted))
+    oversize = [_edit(kind, edit) for kind, edit in work.oversize]
+    for edit in oversize:
+        edit.reason = "It would grow the learned block past max_learned_chars."
+    return [_edit(trial.kind, edit) for trial in failed for edit in trial.edits] + oversize
 
 
-def _confirmation(work: Consolidation) -> Json:
+def _edit(target: str, edit: Edit) -> ReportedEdit:
+    return ReportedEdit(target, edit.op, edit.content, edit.anchor, edit.rationale)
+
+
+def _trial(target: str, comparison: Comparison, accepted: bool, blocked: bool) -> GateTrial:
+    deltas = [
+        TaskDelta(pair.task.id, pair.task.tags, pair.before, pair.after, True, pair.status)
+        for pair in comparison.pairs
+    ]
+    return GateTrial(target, comparison.before, comparison.after, accepted, blocked, deltas)
+
+
+def _confirmation(work: Consolidation) -> Confirmation:
     trial, fresh = work.overall, work.fresh
-    return {
-        "verdict": "accept" if work.confirmed else fresh.verdict,
-        "trial": {"wins": trial.wins, "losses": trial.losses, "p_value": trial.p_value},
-        "rounds": work.rounds,
-        "wins": fresh.wins,
-        "losses": fresh.losses,
-        "log_likelihood_ratio": fresh.log_ratio,
-        "deciding_ratio": gate.DECIDING_LOG_RATIO,
-        "baseline_score": fresh.before,
-        "candidate_score": fresh.after,
-    }
-
-
-def _trial(target: str, comparison: Comparison, accepted: bool, blocked: bool) -> Json:
-    return {
-        "target": target,
-        "baseline_score": comparison.before,
-        "candidate_score": comparison.after,
-        "accepted": accepted,
-        "blocked_by_regression": blocked,
-        "task_deltas": [
-            {
-                "task_id": pair.task.id,
-                "tags": pair.task.tags,
-                "baseline_score": pair.before,
-                "candidate_score": pair.after,
-                "scores_are_finite": True,
-                "status": pair.status,
-            }
-            for pair in comparison.pairs
-        ],
-    }
-
-
-def _edit(target: str, edit: Edit) -> Json:
-    return {"target": target, **asdict(edit)}
-
-
-def _group(group: Group) -> Json:
-    work = group.consolidation
-    found: Json = (
-        _consolidation(work) if work else _nothing_to_consolidate([]) | {"gate_action": None}
+    return Confirmation(
+        verdict="accept" if work.confirmed else fresh.verdict,
+        trial=SignTest(trial.wins, trial.losses, trial.p_value),
+        rounds=work.rounds,
+        wins=fresh.wins,
+        losses=fresh.losses,
+        log_likelihood_ratio=fresh.log_ratio,
+        deciding_ratio=gate.DECIDING_LOG_RATIO,
+        baseline_score=fresh.before,
+        candidate_score=fresh.after,
     )
-    shared = "accepted", "confirmed", "gate_action", "baseline_score", "candidate_score", "edits"
-    return {
-        "skill_name": group.skill_name,
-        "status": "consolidated" if work else "skipped",
-        **{member: found[member] for member in shared},
-        "n_tasks": group.task_count,
-        "n_applied_edits": len(found["edits"]),
-        "n_rejected_edits": len(found["rejected_edits"]),
-        "reason": group.reason,
-    }
 
 
 def _notes(outcome: Outcome, skipped: list[str], budget: BudgetStatus) -> list[str]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tallow.models.contract import Prompt
-from tallow.night.account import TYPICAL_REPLY_TOKENS
+from tallow.night.account import TYPICAL_REPLY_TOKENS, Call
 from tallow.night.edits.documents import Documents
 from tallow.night.edits.reflect import attempt_prompt
-from tallow.night.steps import Call, Step
+from tallow.night.steps import Step
 from tallow.night.tasks.judges import grade, judge_prompt, parse_rubric_reply
 from tallow.night.tasks.task import Result, Task
 
@@ -59,7 +59,7 @@ def replay(step: Step, attempts: Sequence[Attempt]) -> list[Result]:
 
 
 def likely_prompts(tasks: Sequence[Task], documents: Documents) -> list[Prompt]:
-    """What a replay of these tasks would send."""
+    """Return the prompts that a replay of these tasks would probably send."""
     answer = "word" * TYPICAL_REPLY_TOKENS
     judging = [judge_prompt(task, answer) for task in tasks if task.grading == "rubric"]
     return [attempt_prompt(task, documents) for task in tasks] + judging

@@ -1,4 +1,4 @@
-"""The one place where a night's budget decides what runs."""
+"""Run a night's steps under its budget, and make their calls to the models."""
 
 from __future__ import annotations
 
@@ -11,18 +11,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from tallow.budget.usage import Usage
-from tallow.config.night import Night
 from tallow.meter.halt import Halt
 from tallow.models.choose import Role
-from tallow.models.contract import AnswerPending, Model, ModelError, Prompt, with_retries
+from tallow.models.contract import AnswerPending, Completion, Model, ModelError, Prompt
+from tallow.models.retry import with_retries
 from tallow.night.account import (
     Account,
+    Call,
     DoesNotFit,
     Forecaster,
     cacheable_prefix,
     upper_bound_tokens,
 )
-from tallow.night.evidence import Evidence
+from tallow.night.folder import Evidence
 from tallow.system.redact import redact_known
 from tallow.system.text import valid_unicode
 
@@ -32,57 +33,63 @@ SKILL_EDITS = "skill edits"
 MEMORY_EDITS = "memory edits"
 FINAL_VALIDATION = "final validation"
 HELD_OUT_TEST = "held-out test"
-GROUP_PREFIX = "skill group "
 
 # Calls in flight are paid for, so a night that is stopped waits this long for their replies.
-_LANDING_SECONDS = 3
+_STOP_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Call:
-    phase: str
-    prompt: Prompt
-    task_id: str = ""
-    sample: int = 0
+class StepName:
+    name: str
+    skill: str = ""
+    """This is set for the steps of a skill other than the main one."""
+    round: int = 0
 
     @property
-    def role(self) -> Role:
-        return role_for(self.prompt)
+    def group(self) -> str:
+        return self.skill and f"skill group {self.skill}"
+
+    def __str__(self) -> str:
+        name = f"{self.name}, round {self.round}" if self.round else self.name
+        return f"{self.group}: {name}" if self.skill else name
 
 
 @dataclass
 class Steps:
+    """The one place where a night's budget decides which steps run."""
+
     account: Account
     caller: Caller
     evidence: Evidence
-    settings: Night
-    skipped: list[str] = field(default_factory=list)
+    skipped: list[StepName] = field(default_factory=list)
 
     def run(
-        self, name: str, work: Callable[[Step], None], likely: Callable[[], Sequence[Prompt]]
+        self, step: StepName, work: Callable[[Step], None], likely: Callable[[], Sequence[Prompt]]
     ) -> bool:
-        """False if the budget kept the step from starting or, in strict mode, from finishing.
+        """Do a step's work, if the prompts that it is `likely` to send fit the budget.
 
-        `work` must change nothing until its last reply is in, so that a cut step decides nothing.
+        Return False if the budget kept it from starting or, in strict mode, from finishing. `work`
+        must change nothing until its last reply is in, so that a step cut short decides nothing.
         """
+        name = str(step)
         has_begun = self.account.has_begun(name)
         if not (has_begun or self._fits(likely)):
-            return self._skip(name)
+            return self._skip(step)
         # A step that had ended is free to repeat, unless another model or setting makes it new.
         is_repeat = has_begun and self.account.has_ended(name)
         may_pay = not ((is_repeat or self.skipped) and self.account.budget().is_reached)
         self.account.begin(name)
         outcome = "halted"
         try:
-            work(Step(name, self.caller, self.evidence, self.settings, may_pay))
+            work(Step(name, self.caller, self.evidence, may_pay))
             outcome = "completed"
         except DoesNotFit:
             outcome = "over_budget"
-            return self._skip(name)
+            return self._skip(step)
         finally:
-            self.account.end(name, outcome, incomplete=self.caller.lost_sight)
-            self.caller.lost_sight = False
+            self.account.end(name, outcome, incomplete=self.caller.usage_unseen)
+            self.caller.usage_unseen = False
         return True
 
     def _fits(self, likely: Callable[[], Sequence[Prompt]]) -> bool:
@@ -95,22 +102,21 @@ class Steps:
         expected = self.caller.forecaster.expect(likely(), warm)
         return expected.weighted(limits.cache_read_weight) <= free_tokens
 
-    def _skip(self, name: str) -> bool:
-        self.skipped.append(name)
+    def _skip(self, step: StepName) -> bool:
+        self.skipped.append(step)
         budget = self.account.budget()
-        self.evidence.log("budget", "skip", step=name, spent=budget.weighted, cap=budget.cap)
+        self.evidence.log("budget", "skip", step=str(step), spent=budget.weighted, cap=budget.cap)
         self.account.announce_cap()
         return False
 
 
 @dataclass
 class Step:
-    """A step that may spend. Nothing else can reach a model."""
+    """A step that is running. Only through one can a night reach a model."""
 
     name: str
     caller: Caller
     evidence: Evidence
-    settings: Night
     may_pay: bool
 
     def ask(self, calls: Sequence[Call]) -> list[str]:
@@ -119,7 +125,16 @@ class Step:
         return self.caller.ask(self.name, calls)
 
 
+class AnswersWanted(Exception):
+    """A handoff cannot go on until a person has answered these prompts."""
+
+    def __init__(self, prompts: Mapping[str, Prompt]) -> None:
+        self.prompts = prompts
+
+
 class Caller:
+    """Makes a step's calls concurrently, and never pays twice for one reply."""
+
     def __init__(
         self, account: Account, models: Mapping[Role, Model], evidence: Evidence, concurrency: int
     ) -> None:
@@ -128,13 +143,13 @@ class Caller:
         self._cancelled = threading.Event()
         self.forecaster = Forecaster()
         self.warm: set[tuple[str, str]] = set()
-        """The prefixes that each model has been sent."""
+        """These are the models' labels, each with a prefix that its cache should now hold."""
         self.paid_calls = self.reused_calls = self.failed_tries = 0
-        self.lost_sight = False
+        self.usage_unseen = False
         """A call may have been billed without its usage being seen."""
 
     def ask(self, step: str, calls: Sequence[Call]) -> list[str]:
-        """The replies, in order. If any call fails, so does this: a failure is never an answer."""
+        """Return the replies in order. If any call fails, this raises: a failure is no answer."""
         keyed = {self._key(step, call): call for call in calls}
         replies = {key: text for key in keyed if (text := self._account.reply(key)) is not None}
         self.reused_calls += len(replies)
@@ -158,19 +173,23 @@ class Caller:
     def has_replies(self, step: str, calls: Sequence[Call]) -> bool:
         return all(self._account.reply(self._key(step, call)) is not None for call in calls)
 
+    def _model(self, call: Call) -> Model:
+        return self._models[role_for(call.prompt)]
+
     def _key(self, step: str, call: Call) -> str:
-        model = self._models[call.role].label
-        identity = json.dumps(
-            [step, call.phase, call.task_id, call.sample, model, call.prompt.text]
-        )
-        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+        model = self._model(call).label
+        identity = [step, call.phase, call.task_id, call.sample, model, call.prompt.text]
+        return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
     def _warming_order(self, calls: Mapping[str, Call]) -> tuple[list[str], list[str]]:
-        """One call a new prefix goes ahead: sent together, all would miss the provider's cache."""
+        """Return the calls to send first, one for each new prefix, and the rest.
+
+        Calls that were sent together would all miss the provider's cache.
+        """
         first, rest = [], []
         for key, call in calls.items():
             prefix = cacheable_prefix(call.prompt)
-            cache_entry = self._models[call.role].label, prefix
+            cache_entry = self._model(call).label, prefix
             if prefix and cache_entry not in self.warm:
                 self.warm.add(cache_entry)
                 first.append(key)
@@ -179,7 +198,10 @@ class Caller:
         return first, rest
 
     def _reply(self, step: str, key: str, call: Call, *, cold: bool) -> str:
-        """Tries that may have been billed keep their holds. If those fill the cap, they failed."""
+        """Return a call's reply, trying again as needed.
+
+        A try that may have been billed keeps its hold. If such holds fill the cap, the call fails.
+        """
         unseen: list[ModelError] = []
 
         def attempt() -> str:
@@ -198,7 +220,7 @@ class Caller:
             raise
 
     def _try(self, step: str, key: str, call: Call, *, cold: bool) -> str:
-        account, model, hold_id = self._account, self._models[call.role], None
+        account, model, hold_id = self._account, self._model(call), None
         account.halt_if_due(spending=True)
         if account.limits.night_budget_mode == "strict":
             hold_id = account.reserve(upper_bound_tokens(call.prompt, model.max_output_tokens or 0))
@@ -207,16 +229,15 @@ class Caller:
                 raise ModelError("The night is ending.")
             completion = model.complete(key, call.prompt)
             text = redact_known(valid_unicode(completion.text))
-            where = {"step": step, "task_id": call.task_id}
-            account.keep(key, text, completion.requests, hold_id, sample=call.sample, **where)
+            account.save_reply(step, key, call, Completion(text, completion.requests), hold_id)
         except ModelError as error:
             account.settle(step, error.requests, None if error.maybe_billed else hold_id)
             self.failed_tries += 1
-            self.lost_sight |= error.maybe_billed
+            self.usage_unseen |= error.maybe_billed
             self._log(key, call, cache_hit=False, error=str(error))
             raise
         finally:
-            account.landed(hold_id)
+            account.end_call(hold_id)
         self.paid_calls += 1
         usage = sum((request.usage for request in completion.requests), Usage())
         self.forecaster.observe(call.prompt, usage, cold=cold)
@@ -224,7 +245,7 @@ class Caller:
         return text
 
     def _in_parallel(self, keys: Sequence[str], answer: Callable[[str], None]) -> None:
-        """On daemon threads: a pool's would keep a stopped worker until its calls time out."""
+        """Answer each key on daemon threads. A pool's threads would keep a stopped worker alive."""
         waiting, errors = deque(keys), list[Exception]()
 
         def work() -> None:
@@ -247,22 +268,22 @@ class Caller:
                 while thread.is_alive():
                     thread.join(_POLL_SECONDS)
                     self._account.halt_if_due()
-                    # Calls in flight are paid for, so they may land. None is tried again.
+                    # Calls in flight are paid for, so they may finish. None is tried again.
                     if any(not isinstance(error, DoesNotFit | Halt) for error in errors):
                         self._cancelled.set()
         except Exception as error:
             errors.append(error)
-            self._let_land(threads)
+            self._wait_for_calls_in_flight(threads)
             raise
         if errors:
             raise min(errors, key=lambda e: (isinstance(e, DoesNotFit), isinstance(e, Halt)))
 
-    def _let_land(self, threads: Sequence[threading.Thread]) -> None:
+    def _wait_for_calls_in_flight(self, threads: Sequence[threading.Thread]) -> None:
         self._cancelled.set()
-        deadline = time.monotonic() + _LANDING_SECONDS
+        deadline = time.monotonic() + _STOP_WAIT_SECONDS
         for thread in threads:
             thread.join(max(deadline - time.monotonic(), 0))
-        self.lost_sight |= any(thread.is_alive() for thread in threads)
+        self.usage_unseen |= any(thread.is_alive() for thread in threads)
 
     def _log(self, key: str, call: Call, **facts: object) -> None:
         about = {"kind": call.prompt.purpose, "phase": call.phase, "task_id": call.task_id}
@@ -273,8 +294,3 @@ class Caller:
 
 def role_for(prompt: Prompt) -> Role:
     return "target" if prompt.purpose == "attempt" else "optimizer"
-
-
-class AnswersWanted(Exception):
-    def __init__(self, prompts: Mapping[str, Prompt]) -> None:
-        self.prompts = prompts

@@ -1,4 +1,4 @@
-"""Start a night."""
+"""Plan and start a night, or harvest its tasks beforehand."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ from tallow.config.load import SETTINGS_FILE, load_settings, setting_line
 from tallow.config.models import Settings
 from tallow.models.choose import ROLES, bounds_output, model_settings, why_unusable
 from tallow.night.edits.documents import Documents, read_documents
-from tallow.night.inputs import Inputs
+from tallow.night.folder import Inputs
 from tallow.night.tasks.files import (
     DEFAULT_NAME,
     TasksFile,
@@ -30,12 +30,28 @@ class NightPlan:
     settings: Settings
     documents: Documents
     tasks_file: TasksFile | None
-    """None for a night that mines."""
+    """This is None for a night that mines its tasks."""
     warnings: list[str]
 
 
+def start_night(
+    store: Store, project: Project, tasks_path: Path | None = None, *, dry_run: bool = False
+) -> Run:
+    plan = plan_night(project, tasks_path)
+    refuse_unusable_models(project, plan.settings)
+    with sole_run(store, project, RunKind.NIGHT) as lock:
+        run = new_run(store, project, RunKind.NIGHT, plan.settings, RunOptions(dry_run=dry_run))
+        inputs = Inputs(project.root, runs.folder(store, run.id))
+        inputs.documents(lambda: plan.documents)
+        subject = "this project's sessions"
+        if tasks_file := plan.tasks_file:
+            subject = f"{len(inputs.tasks('tasks', lambda: tasks_file.tasks)):,} tasks"
+        summary = f"{'a dry run' if dry_run else 'a night'} on {subject}"
+        return start_run(store, run, lock, summary, plan.warnings)
+
+
 def plan_night(project: Project, tasks_path: Path | None) -> NightPlan:
-    """Reads and checks all that a night needs. Spends nothing."""
+    """Read and check all that a night needs. No model is called."""
     settings = load_settings(project.root)
     tasks_path = tasks_path or default_tasks_path(project.root, settings)
     if tasks_path is None:
@@ -60,22 +76,6 @@ def read_night_tasks(path: Path, settings: Settings) -> TasksFile:
     return read_tasks(path, needs_review=not is_free)
 
 
-def start_night(
-    store: Store, project: Project, tasks_path: Path | None = None, *, dry_run: bool = False
-) -> Run:
-    plan = plan_night(project, tasks_path)
-    refuse_unusable_models(project, plan.settings)
-    with sole_run(store, project, RunKind.NIGHT) as lock:
-        run = new_run(store, project, RunKind.NIGHT, plan.settings, RunOptions(dry_run=dry_run))
-        inputs = Inputs(project.root, runs.folder(store, run.id))
-        inputs.documents(lambda: plan.documents)
-        subject = "this project's sessions"
-        if tasks_file := plan.tasks_file:
-            subject = f"{len(inputs.tasks('tasks', lambda: tasks_file.tasks)):,} tasks"
-        summary = f"{'a dry run' if dry_run else 'a night'} on {subject}"
-        return start_run(store, run, lock, summary, plan.warnings)
-
-
 def refuse_unusable_models(project: Project, settings: Settings) -> None:
     for role in ROLES:
         if settings.limits.night_budget_mode == "strict" and not bounds_output(settings, role):
@@ -92,7 +92,7 @@ def refuse_unusable_models(project: Project, settings: Settings) -> None:
 def harvest_to_file(
     project: Project, path: Path, lookback_hours: float | None
 ) -> tuple[Harvest, Mined]:
-    """With no task it writes nothing."""
+    """Write a tasks file for a person to review, unless no task is found."""
     if lookback_hours is not None and not lookback_hours >= 0:
         raise RefusedError("--lookback-hours takes a number of hours, or 0 for all.")
     if path.exists() or path.is_symlink():
@@ -108,6 +108,7 @@ def harvest_to_file(
 def free_harvest(
     project: Project, settings: Settings, lookback_hours: float | None = None
 ) -> tuple[Harvest, Mined]:
+    """Harvest and guess at tasks. No model is called, and the next night still reads it all."""
     with Store() as store:
         found = harvest(store, project.id, project.root, settings.night, lookback_hours)
     return found, mine_for_review(found, settings)

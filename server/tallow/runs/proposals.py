@@ -1,20 +1,69 @@
-"""Adopting what nights propose, beside whatever else is running in the project."""
+"""Choose, review, adopt and undo what nights propose, without disturbing a running story."""
 
+import difflib
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from tallow.meter.in_force import settings_in_force
 from tallow.night.edits import adoption
 from tallow.night.edits.adoption import Adoption
 from tallow.night.edits.documents import read_documents
-from tallow.night.edits.staging import Proposal, pending
-from tallow.night.inputs import Inputs
-from tallow.runs.liveness import live_runs
+from tallow.night.edits.staging import Proposal, pending, preview
+from tallow.night.folder import Inputs
+from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run
 from tallow.system.errors import RefusedError, TallowError
+
+
+@dataclass(frozen=True)
+class Diff:
+    proposal: Proposal
+    path: Path
+    proposed: str
+
+
+@dataclass(frozen=True)
+class Review:
+    diffs: list[Diff]
+    report: Path
+
+
+def chosen_proposals(
+    store: Store, project: Project, run_name: str | None, names: Sequence[str] | None
+) -> list[Proposal]:
+    """Return one or more proposals of one night, by default the latest that has any pending."""
+    waiting = pending(store, project.id) if project.id else []
+    if not waiting:
+        raise RefusedError("No proposal is pending. A night may stage one.")
+    run_id = find_run(store, project, run_name).id if run_name else waiting[0].run_id
+    offered = [proposal for proposal in waiting if proposal.run_id == run_id]
+    if not offered:
+        raise RefusedError(f"Run {run_id} has no pending proposal. Night {waiting[0].run_id} has.")
+    known = [proposal.name for proposal in offered]
+    if unknown := [name for name in names or () if name not in known]:
+        raise RefusedError(
+            f"Night {run_id} has no pending proposal for {', '.join(unknown)}. "
+            f"It has: {', '.join(known)}."
+        )
+    return [proposal for proposal in offered if names is None or proposal.name in names]
+
+
+def review(store: Store, project: Project, proposals: Sequence[Proposal]) -> Review:
+    root = project.root
+    diffs = [Diff(each, root / each.path, preview(root, each)[1]) for each in proposals]
+    return Review(diffs, runs.folder(store, proposals[0].run_id) / "report.md")
+
+
+def diff_of(root: Path, proposal: Proposal) -> list[str]:
+    """Return the lines of a diff from the file as it is to what adopting would make of it."""
+    before, after = preview(root, proposal)
+    name = str(proposal.path)
+    return [*difflib.unified_diff(before.splitlines(), after.splitlines(), name, name, lineterm="")]
 
 
 def adopt(store: Store, project: Project, proposals: Sequence[Proposal]) -> Adoption:
@@ -28,7 +77,7 @@ def undo(store: Store, project: Project) -> Adoption:
 
 
 def adopt_confirmed(store: Store, run: Run) -> None:
-    """`auto_adopt`: the memory and the main skill only, and only when the gate confirmed them."""
+    """With `auto_adopt`, adopt the confirmed edits to the memory and the main skill."""
     settings = settings_in_force(store, run.id)
     if not settings.night.auto_adopt:
         return

@@ -66,7 +66,7 @@ def night_document(view: RunView, night: NightReport) -> Document:
         "confirmed": False,
         "budget_skipped": [],
     }
-    return (night.report or unreported) | {
+    return (night.report.as_json() if night.report else unreported) | {
         "state": run.state,
         "reason": run.reason,
         "pid": run.pid,

@@ -1,4 +1,4 @@
-"""Forecasts, in words. They are only ever shown where asked for, and never notify."""
+"""Put forecasts of spending into words. They are shown only on request, and never notify."""
 
 import time
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ def forecast_backlog(
 
 
 def burn_line(store: Store, story: StoryView) -> str | None:
-    """For a live story, over its last five minutes."""
+    """Return a sentence on how fast a running story has spent in the last five minutes."""
     now, budget = time.time(), story.budget
     scope = spend.of_story(story.progress.story_id).between(now - _BURN_SECONDS)
     recent = spend.query(store, scope, spend.BY_REQUEST)

@@ -1,41 +1,76 @@
-"""How a night stands: its report, if that is of this ending, and what waits for a person."""
+"""What a person sees of nights: one night's report, and the scores of the latest."""
 
-import json
+from __future__ import annotations
+
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tallow.models.handoff import PROMPTS
-from tallow.store import proposals
+from tallow.runs.project import Project
+from tallow.store import nights, proposals, runs
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.views.run import RunView
 
+if TYPE_CHECKING:
+    from tallow.night.report import Report
+
+MOST_NIGHTS = 60
+
 
 @dataclass(frozen=True)
 class NightReport:
-    report: dict[str, Any] | None
-    """report.json. None until the night ends, and for one that ended without writing it."""
+    report: Report | None
+    """This is None until the night ends, and for one that ended without writing a report."""
     prompts: Path | None
-    """A handoff's prompts, while they wait for answers."""
+    """This is the file of a handoff's prompts, while they wait for answers."""
     pending: list[str]
-    """The names of the night's proposals that are neither adopted nor discarded."""
+    """These name the night's proposals that are neither adopted nor discarded."""
 
 
 def night_report(store: Store, view: RunView) -> NightReport:
     run, prompts = view.run, view.folder / PROMPTS
     waiting = proposals.pending(store, run.project_id)
     return NightReport(
-        report=_fresh_report(view),
+        report=_current_report(view),
         prompts=prompts if run.state is State.PAUSED and prompts.exists() else None,
         pending=[row["name"] for row in waiting if row["run_id"] == run.id],
     )
 
 
-def _fresh_report(view: RunView) -> dict[str, Any] | None:
-    """A resumed night's folder has the report of its last ending until it writes the next."""
-    run, path = view.run, view.folder / "report.json"
-    if run.state not in (State.FINISHED, State.FAILED) or not path.exists():
+def night_scores(store: Store, project: Project) -> list[dict[str, object]]:
+    """Return the latest nights' scores, leaving out any that validated on its training tasks."""
+    scores: list[dict[str, object]] = []
+    for past in nights.history(store, project.id)[-MOST_NIGHTS:]:
+        report = _report_in(runs.folder(store, past.run_id))
+        if past.baseline_score is not None and not (report and report.holdout_leaked):
+            test = report.held_out_test.hard if report and report.held_out_test else None
+            validation = {"before": past.baseline_score, "after": past.candidate_score}
+            scores.append({"night": past.number, **validation, "test": test})
+    return scores
+
+
+def _current_report(view: RunView) -> Report | None:
+    """Return the report, unless it is left over from before the night was resumed."""
+    run = view.run
+    report = _report_in(view.folder) if run.state in (State.FINISHED, State.FAILED) else None
+    is_stale = report and run.state is State.FAILED and report.notes != [run.reason]
+    return None if is_stale else report
+
+
+def _report_in(folder: Path) -> Report | None:
+    path = folder / "report.json"
+    try:
+        return _read(path, path.stat().st_mtime_ns)
+    except OSError:
         return None
-    report: dict[str, Any] = json.loads(path.read_bytes())
-    return report if run.state is State.FINISHED or report["notes"] == [run.reason] else None
+
+
+@lru_cache(maxsize=MOST_NIGHTS)
+def _read(path: Path, changed_at_ns: int) -> Report | None:
+    # The server and `tallow status` start sooner without the report's classes.
+    from tallow.night.report import read_report
+
+    return read_report(path)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tallow.night.tasks.judges import check_from_json, doubts, passes
+from tallow.night.tasks.judges import check_from_json, check_warnings, passes
 from tallow.night.tasks.task import Check
 
 CASES = json.loads((Path(__file__).parent / "samples/judge-cases.json").read_text())
@@ -41,5 +41,5 @@ def test_a_length_is_any_whole_number(arg):
 
 
 def test_checks_that_prove_little_are_doubted():
-    assert len(doubts([Check("min_chars", 0)])) == 2
-    assert doubts([Check("min_chars", 1), Check("contains", "x")]) == []
+    assert len(check_warnings([Check("min_chars", 0)])) == 2
+    assert check_warnings([Check("min_chars", 1), Check("contains", "x")]) == []

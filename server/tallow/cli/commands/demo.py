@@ -10,13 +10,14 @@ from typing import Annotated
 
 from tallow.cli.follow import follow
 from tallow.cli.interface import AsJson, Option, print_document
-from tallow.cli.nights import diff_of, show_diff
+from tallow.cli.nights import show_diff
 from tallow.cli.output import say
 from tallow.cli.report import describe_run
 from tallow.night.edits.staging import pending
 from tallow.onboarding.demo import create_demo
 from tallow.runs.nights import start_night
 from tallow.runs.project import find_project
+from tallow.runs.proposals import diff_of
 from tallow.runs.stories import start_stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, Selection

@@ -1,14 +1,15 @@
 """`tallow night`, and `tallow harvest`, which writes tasks for one."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, print_document
-from tallow.cli.nights import show_estimate
-from tallow.cli.output import print_table, say
-from tallow.night.estimate import estimate_night, small_cap_warning
+from tallow.cli.output import Cell, print_table, say
+from tallow.night.edits.gate import MAX_ROUNDS
+from tallow.night.estimate import Cost, StepEstimate, estimate_night, small_cap_warning
 from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
 from tallow.night.tasks.mining import mining_prompts
 from tallow.night.tasks.task import with_splits
@@ -64,11 +65,30 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
         print_document(estimate_document(steps, limits, warnings))
         return
     if steps:
-        show_estimate(steps, cap_tokens, limits.night_budget_mode)
+        _show_estimate(steps, cap_tokens, limits.night_budget_mode)
     else:
         say("A night would have no tasks, and would spend nothing.")
     for warning in warnings:
         say(f"warning: {warning}", "yellow")
+
+
+def _show_estimate(steps: Sequence[StepEstimate], cap_tokens: int, mode: str) -> None:
+    cap = f'a cap of {cap_tokens:,} in "{mode}" mode' if cap_tokens else "no cap"
+    say(f"Likely weighted tokens, with {cap}. Nothing was spent.\n")
+    rows: list[list[Cell]] = [
+        [step.name, f"{step.calls:,}", *_cost_cells(step.cached), *_cost_cells(step.uncached)]
+        for step in steps
+    ]
+    calls, cached = sum(s.calls for s in steps), sum(s.cached.weighted for s in steps)
+    uncached = sum(step.uncached.weighted for step in steps)
+    rows.append([("all steps", "bold"), f"{calls:,}", f"{cached:,}", "", f"{uncached:,}", ""])
+    headings = ["Step", "Calls", "With the cache", "Fits", "Without", "Fits"]
+    print_table(headings, rows, figures=["Calls", "With the cache", "Without"])
+    say(f"\nA final validation takes from 0 to {MAX_ROUNDS} rounds, as the evidence needs.", "dim")
+
+
+def _cost_cells(cost: Cost) -> list[Cell]:
+    return [f"{cost.weighted:,}", ("yes", "green") if cost.fits else ("no", "red")]
 
 
 def harvest(

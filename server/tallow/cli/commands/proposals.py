@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Annotated
 
 from tallow.cli.interface import AsJson, Option, UsageError, print_document
-from tallow.cli.nights import diff_of, show_diff
+from tallow.cli.nights import show_diff
 from tallow.cli.output import say
 from tallow.night.edits import adoption
 from tallow.night.edits.staging import pending
 from tallow.runs import proposals
 from tallow.runs.project import find_project
+from tallow.runs.proposals import chosen_proposals, diff_of
 from tallow.store.database import Store
 from tallow.views.documents import adoption_document
-from tallow.views.review import chosen_proposals
 
 
 def adopt(

@@ -1,4 +1,4 @@
-"""Writing proposals into the user's files, and taking them out again.
+"""Write proposals into the user's files, and take them out again.
 
 Every file's text before and after is committed to the store first. An adoption or an undo that
 was cut short is then always settled the same way: by reverting its files.
@@ -23,7 +23,7 @@ from tallow.system.files import write_atomically
 @dataclass(frozen=True)
 class Adoption:
     files: list[Path]
-    """The files that changed, as absolute paths with links followed."""
+    """These are the files that changed, as absolute paths with links followed."""
 
 
 def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposal]) -> Adoption:
@@ -31,7 +31,7 @@ def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposa
     if not proposals:
         raise RefusedError("There is nothing to adopt.")
     root = root.resolve()
-    with _turn(store):
+    with _locked(store):
         _recover(store, project_id, root)
         _require_pending(store, project_id, proposals)
         files = _plan(root, proposals)
@@ -48,7 +48,7 @@ def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposa
 
 def undo(store: Store, project_id: str, root: Path) -> Adoption:
     """Revert the latest adoption, keeping later hand edits. Its proposals are pending again."""
-    with _turn(store):
+    with _locked(store):
         record = stored.latest_adoption(store, project_id)
         if record is None:
             raise RefusedError("There is no adoption to undo.")
@@ -56,17 +56,18 @@ def undo(store: Store, project_id: str, root: Path) -> Adoption:
 
 
 def discard(store: Store, proposals: Sequence[Proposal]) -> None:
-    with _turn(store), store.write():
+    with _locked(store), store.write():
         for proposal in proposals:
             stored.discard(store, proposal.id)
 
 
-def _turn(store: Store) -> AbstractContextManager[int]:
-    """One lock serves every project, since projects can share a skill."""
+def _locked(store: Store) -> AbstractContextManager[int]:
+    """Hold the adoption lock. One serves every project, since projects can share a skill."""
     return locks.hold(store.directory / "adopt.lock")
 
 
 def _recover(store: Store, project_id: str, root: Path) -> None:
+    """Revert an adoption or an undo that was cut short."""
     record = stored.latest_adoption(store, project_id)
     if record and record.state != "adopted":
         _revert(store, record, root)
@@ -118,7 +119,7 @@ def _revert(store: Store, record: AdoptionRecord, root: Path) -> Adoption:
 
 
 def _write(path: Path, text: str | None) -> None:
-    """None removes the file, and a skill's folder if nothing else is in it."""
+    """Write the text. For None, remove the file, and a skill's folder if that is then empty."""
     try:
         if text is None:
             path.unlink()

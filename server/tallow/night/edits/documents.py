@@ -1,4 +1,4 @@
-"""Which memory and skill files a night edits."""
+"""Find and read the memory and skill files that a night edits."""
 
 import json
 import os
@@ -14,6 +14,8 @@ from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.files import read_text
 from tallow.system.text import listing, one_line
 
+DocumentKind = Literal["memory", "skill"]
+
 MAX_BYTES = 1_000_000
 SKILL_FILE = "SKILL.md"
 
@@ -24,11 +26,14 @@ _OTHER_TOOLS_SKILLS = (".cursor/skills", ".devin/skills")
 class Document:
     """A memory or skill file, which may not exist yet."""
 
-    kind: Literal["memory", "skill"]
+    kind: DocumentKind
     name: str
-    """The skill's name, or the memory file's."""
+    """This is the name of the skill, or of the memory file."""
     path: Path
     text: str
+
+    def is_same_file(self, other: "Document") -> bool:
+        return self.path.resolve() == other.path.resolve()
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,15 @@ class Documents:
     memory: Document
     skill: Document
 
-    def of_kind(self, kind: str) -> Document:
+    def of_kind(self, kind: DocumentKind) -> Document:
         return self.memory if kind == "memory" else self.skill
 
-    def with_text(self, kind: str, text: str) -> "Documents":
+    def with_text(self, kind: DocumentKind, text: str) -> "Documents":
         return replace(self, **{kind: replace(self.of_kind(kind), text=text)})
+
+
+def read_documents(root: Path, settings: Settings, target_skill_path: str = "") -> Documents:
+    return Documents(memory_document(root, settings), main_skill(root, settings, target_skill_path))
 
 
 def memory_document(root: Path, settings: Settings) -> Document:
@@ -64,7 +73,10 @@ def unread_rules(root: Path, settings: Settings) -> dict[str, list[str]]:
 
 
 def main_skill(root: Path, settings: Settings, target_skill_path: str = "") -> Document:
-    """`target_skill_path` comes from a tasks file, so it is trusted less than a setting."""
+    """Return the skill that the main pass edits.
+
+    `target_skill_path` comes from a tasks file, so it is trusted less than a setting.
+    """
     if settings.night.target_skill_path:
         path = _located(root, settings.night.target_skill_path)
     elif target_skill_path:
@@ -83,7 +95,7 @@ def main_skill(root: Path, settings: Settings, target_skill_path: str = "") -> D
 
 
 def find_skill(root: Path, settings: Settings, name: str) -> Document:
-    """The one existing skill of this name."""
+    """Return the existing skill of this name, and refuse unless there is exactly one."""
     found: dict[Path, Path] = {}
     for folder in _skill_roots(root, settings):
         path = folder / _segment(name) / SKILL_FILE
@@ -100,7 +112,7 @@ def find_skill(root: Path, settings: Settings, name: str) -> Document:
 
 
 def read_document(path: Path) -> str | None:
-    """The text of a file that is safe to edit, or None if there is no file."""
+    """Return a file's text, or None if there is no file. Refuse one that is unsafe to edit."""
     try:
         path.stat()
     except FileNotFoundError:
@@ -115,8 +127,8 @@ def read_document(path: Path) -> str | None:
     return text
 
 
-def blank_text(kind: str, name: str) -> str:
-    """What a file that does not exist yet starts from."""
+def blank_text(kind: DocumentKind, name: str) -> str:
+    """Return the text that a new memory or skill file starts from."""
     if kind == "memory":
         return ""
     is_plain = re.fullmatch(r"[A-Za-z][\w-]*", name)
@@ -127,7 +139,12 @@ def blank_text(kind: str, name: str) -> str:
     )
 
 
-def _document(kind: Literal["memory", "skill"], name: str, path: Path) -> Document:
+def portable_path(root: Path, path: Path) -> Path:
+    """Return a path that still leads to the file after the project has moved."""
+    return path.relative_to(root) if path.is_relative_to(root) else path
+
+
+def _document(kind: DocumentKind, name: str, path: Path) -> Document:
     text = read_document(path)
     return Document(kind, name, path, blank_text(kind, name) if text is None else text)
 
@@ -163,12 +180,3 @@ def _segment(name: str) -> str:
 
 def _is_inside(path: Path, folder: Path) -> bool:
     return path.resolve().is_relative_to(folder.resolve())
-
-
-def read_documents(root: Path, settings: Settings, target_skill_path: str = "") -> Documents:
-    return Documents(memory_document(root, settings), main_skill(root, settings, target_skill_path))
-
-
-def portable_path(root: Path, path: Path) -> Path:
-    """A path that still leads to the file after the project has moved."""
-    return path.relative_to(root) if path.is_relative_to(root) else path

@@ -1,4 +1,4 @@
-"""Whether the evidence says that edits help."""
+"""The gate: statistics that decide whether edits help."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ class Pair:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The same tasks under two sets of documents."""
+    """The scores of the same tasks, before and after edits."""
 
     pairs: tuple[Pair, ...] = ()
 
@@ -61,7 +61,7 @@ class Comparison:
 
     @property
     def p_value(self) -> float:
-        """The sign test: the chance of this many wins or more, were each unequal pair a coin."""
+        """Return the sign test's chance of this many wins or more, if wins were coin tosses."""
         unequal = self.wins + self.losses
         ways = sum(math.comb(unequal, wins) for wins in range(self.wins, unequal + 1))
         return ways / (1 << unequal)
@@ -72,7 +72,10 @@ class Comparison:
 
     @property
     def verdict(self) -> Verdict:
-        """Only for fresh samples. Many small wins that lose on the whole are no improvement."""
+        """Return what the sequential test decides, which is valid only for fresh samples.
+
+        Many small wins that lose on the whole are no improvement.
+        """
         if self.log_ratio >= DECIDING_LOG_RATIO and self.improves:
             return "accept"
         return "reject" if self.log_ratio <= -DECIDING_LOG_RATIO else "undecided"

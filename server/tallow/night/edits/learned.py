@@ -1,6 +1,6 @@
-"""Editing the rules in a file's learned block. No byte outside the block changes.
+"""Find and edit the rules in a Markdown file's learned block. No byte outside the block changes.
 
-Each function raises BrokenBlockError for a file in which the block's place is in doubt.
+Each function raises BrokenBlockError if it is unclear where the file's block is.
 """
 
 import re
@@ -33,12 +33,12 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).disable("inline")
 @dataclass(frozen=True)
 class Edit:
     op: str
-    """"add", "replace" or "delete". A model may say anything else, which matches nothing."""
+    """This is "add", "replace" or "delete". Anything else that a model says changes nothing."""
     content: str = ""
     anchor: str = ""
     rationale: str = ""
     among: tuple[str, ...] | None = None
-    """Once staged, the only rules that its anchor may match: those that the gate saw it take."""
+    """Once the edit is staged, its anchor may match only these rules, as it did in its trial."""
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Applied:
     text: str
     applied: list[Edit]
     unmatched: list[Edit]
-    """Edits that would change nothing."""
+    """These edits would change nothing."""
     oversize: list[Edit]
-    """Edits that would grow the rules past the limit."""
+    """These edits would grow the rules past the limit."""
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,13 @@ class Piece:
 
 @dataclass(frozen=True)
 class Block:
-    """A whole file, cut up around its block."""
+    """A whole file, divided into its learned block and the text around that."""
 
     before: str
     start: str
     pieces: tuple[Piece, ...]
     end: str
-    """The end marker, without its line end."""
+    """This is the end marker, without its line end."""
     after: str
 
     @property
@@ -84,7 +84,7 @@ class Block:
 
 
 class BrokenBlockError(RefusedError):
-    """Where the block lies is in doubt, so the file is not edited."""
+    """It is unclear where the learned block is, so the file is not edited."""
 
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
@@ -93,11 +93,11 @@ class BrokenBlockError(RefusedError):
 
 def apply_edits(text: str, edits: Sequence[Edit], *, max_chars: int = 0) -> Applied:
     """Apply the edits in order. `max_chars` bounds the rules' total length; 0 is no limit."""
-    block = _taken_over(find_block(text) or _appended(text))
+    block = _with_our_markers(find_block(text) or _new_block(text))
     applied, unmatched, oversize = [], [], []
     for edit in edits:
         edited = replace(block, pieces=tuple(_edited(block, edit)))
-        if edited.rules == block.rules or not _reads_back(edited):
+        if edited.rules == block.rules or not _parses_the_same(edited):
             unmatched.append(edit)
         elif max_chars and _size(edited) > max(max_chars, _size(block)):
             oversize.append(edit)
@@ -117,7 +117,7 @@ def has_rule(text: str, content: str) -> bool:
 
 
 def split_at_block(text: str) -> tuple[str, str]:
-    """The text that no edit changes, not even the first, and the rest."""
+    """Return the text above the block, which no edit ever changes, and the rest."""
     block = find_block(text)
     stable = (block.before if block else text).rstrip()
     return stable, text[len(stable) :]
@@ -133,7 +133,7 @@ def revert(text: str, *, before: str, after: str) -> str:
     old_rules = old.rules if old else []
     if now.source != new.source:
         now = _with_rules_reverted(now, old_rules, new.rules)
-        if old or _words(now) != _words(_appended(before)):
+        if old or _words(now) != _words(_new_block(before)):
             return now.text
     if old:
         return now.before + old.source + now.after
@@ -146,7 +146,7 @@ def revert(text: str, *, before: str, after: str) -> str:
 
 @lru_cache(maxsize=8)  # A night asks about the same few texts for every call.
 def find_block(text: str) -> Block | None:
-    """Tallow's block, or else SkillOpt-Sleep's. None means that one can be appended."""
+    """Return Tallow's block, or else SkillOpt-Sleep's. None means that one can be appended."""
     bom = BOM if text.startswith(BOM) else ""
     lines: list[str] = _LINE.findall(text.removeprefix(BOM))
     fenced = _fenced_lines("".join(lines))
@@ -182,7 +182,7 @@ def _with_rules_reverted(block: Block, old: list[str], new: list[str]) -> Block:
     return replace(block, pieces=tuple(kept))
 
 
-def _appended(text: str) -> Block:
+def _new_block(text: str) -> Block:
     newline = line_ending(text)
     gap = newline * (1 if text.endswith(("\n", "\r")) else 2) if text.removeprefix(BOM) else ""
     if text.endswith("\r") and newline == "\n":
@@ -191,7 +191,7 @@ def _appended(text: str) -> Block:
     return Block(text + gap, START + newline, pieces, END, newline)
 
 
-def _taken_over(block: Block) -> Block:
+def _with_our_markers(block: Block) -> Block:
     if "TALLOW" in block.start.upper():
         return block
     pieces = (
@@ -225,7 +225,7 @@ def _end_of_rules(pieces: Sequence[Piece]) -> int:
 
 
 def _as_rule(content: str) -> str:
-    """A model's text, without its own bullet or anything that could pass for a marker."""
+    """Return a model's text without its own bullet, or anything that could pass for a marker."""
     printable = _UNPRINTABLE.sub(" ", re.sub(r"\r\n?", "\n", content))
     harmless = MARKER.sub(lambda marker: f"&lt;{marker[0][1:]}", printable)
     lines = harmless.strip().removeprefix("- ").lstrip().split("\n")
@@ -238,8 +238,8 @@ def _bullet(rule: str, block: Block) -> Piece:
     return Piece("".join(line + line_ending(block.start) for line in lines), rule)
 
 
-def _reads_back(block: Block) -> bool:
-    """False for the odd rule whose Markdown would swallow its neighbours or the end marker."""
+def _parses_the_same(block: Block) -> bool:
+    """Return False if a rule's Markdown would swallow its neighbours or the end marker."""
     # An indented block may lie in a list, and then the text above it bears on how it reads.
     text = block.text if block.start.startswith(" ") else block.source
     try:
@@ -261,7 +261,7 @@ def _words(block: Block) -> list[str]:
 
 
 def _fenced_lines(text: str) -> dict[int, int]:
-    """Each line index after a fence's opening, with the line number of that opening."""
+    """Map the index of each line inside a code fence to the line number of the fence's start."""
     if "```" not in text and "~~~" not in text:
         return {}
     # The added lines show whether a fence is still open where a block would be appended.

@@ -1,12 +1,19 @@
-"""Proposals: edits that passed a night's gate, and wait to be adopted."""
+"""Stage proposals, which are edits that passed a night's gate and wait to be adopted."""
 
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
 
-from tallow.night.edits.documents import Document, blank_text, portable_path, read_document
+import msgspec
+
+from tallow.night.edits.documents import (
+    Document,
+    DocumentKind,
+    blank_text,
+    portable_path,
+    read_document,
+)
 from tallow.night.edits.learned import Edit, apply_edits, has_rule, rules_of
 from tallow.store import proposals, runs
 from tallow.store.database import Row, Store
@@ -20,7 +27,7 @@ class Change:
     """Edits that passed the gate together."""
 
     document: Document
-    """As the night found it."""
+    """This is the file as the night found it."""
     edits: tuple[Edit, ...]
     confirmed: bool
 
@@ -29,10 +36,10 @@ class Change:
 class Proposal:
     id: int
     run_id: str
-    kind: Literal["memory", "skill"]
+    kind: DocumentKind
     name: str
     path: Path
-    """Relative to the project's root when inside it, so the file is `root / path`."""
+    """The file is `root / path`, since a path inside the project is relative."""
     edits: tuple[Edit, ...]
     confirmed: bool
 
@@ -45,14 +52,14 @@ def stage(store: Store, run: runs.Run, changes: Sequence[Change]) -> None:
         for stale in previews.glob("*.md"):
             stale.unlink()
         for number, change in enumerate((change for change in changes if change.edits), 1):
-            document = change.document
+            document, edits = change.document, _limited_to_matched_rules(change)
             proposals.add(
                 store,
                 run,
                 kind=document.kind,
                 name=document.name,
                 path=portable_path(run.root, document.path),
-                edits_json=json.dumps([_edit_to_json(edit) for edit in _pinned(change)]),
+                edits_json=json.dumps([*map(_edit_to_json, edits)]),
                 confirmed=change.confirmed,
             )
             name = f"{number}-{safe_name(document.name.removesuffix('.md'))}.md"
@@ -60,19 +67,22 @@ def stage(store: Store, run: runs.Run, changes: Sequence[Change]) -> None:
 
 
 def pending(store: Store, project_id: str) -> list[Proposal]:
-    """The newest night's first."""
+    """Return the project's pending proposals, the newest night's first."""
     return [_proposal(row) for row in proposals.pending(store, project_id)]
 
 
 def preview(root: Path, proposal: Proposal) -> tuple[str, str]:
-    """Today's text, empty if there is no file, and what adopting would write."""
+    """Return the file's text now, which is empty if there is none, and its text after adopting."""
     text = read_document(root / proposal.path)
     start = blank_text(proposal.kind, proposal.name) if text is None else text
     return text or "", with_proposal(start, proposal)
 
 
 def with_proposal(text: str, proposal: Proposal) -> str:
-    """Refuses an edit that no longer fits. One whose rule is already there has nothing to do."""
+    """Return the text with the proposal's edits, and refuse an edit that no longer fits.
+
+    An edit whose rule is already there is skipped.
+    """
     for edit in proposal.edits:
         result = apply_edits(text, [edit])
         if result.unmatched and (edit.op == "delete" or not has_rule(text, edit.content)):
@@ -86,17 +96,12 @@ def with_proposal(text: str, proposal: Proposal) -> str:
     return text
 
 
-def _pinned(change: Change) -> Iterator[Edit]:
-    """A rule that the user writes later is safe, though it has the anchor's words."""
+def _limited_to_matched_rules(change: Change) -> Iterator[Edit]:
+    """Yield each edit with the rules that it removed, so that it spares any rule written later."""
     text = change.document.text
     for edit in change.edits:
         before, text = rules_of(text), apply_edits(text, [edit]).text
         yield replace(edit, among=tuple(rule for rule in before if not has_rule(text, rule)))
-
-
-def _edit_from_json(fields: dict[str, Any]) -> Edit:
-    among = fields.pop("among", None)
-    return Edit(**fields, among=None if among is None else tuple(among))
 
 
 def _edit_to_json(edit: Edit) -> dict[str, object]:
@@ -116,6 +121,6 @@ def _proposal(row: Row) -> Proposal:
         kind=row["kind"],
         name=row["name"],
         path=Path(row["path"]),
-        edits=tuple(map(_edit_from_json, json.loads(row["edits"]))),
+        edits=msgspec.convert(json.loads(row["edits"]), tuple[Edit, ...]),
         confirmed=bool(row["confirmed"]),
     )

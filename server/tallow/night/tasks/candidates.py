@@ -1,4 +1,4 @@
-"""What both miners' tasks go through: checks that are fair, one id a request, and a ranking."""
+"""Mined tasks before the best are chosen: drop unfair checks, merge equal requests, and rank."""
 
 import hashlib
 import re
@@ -23,15 +23,15 @@ UNCHECKABLE = "tasks with nothing to check"
 
 
 @dataclass
-class Finds:
+class Candidates:
     tasks: list[Task] = field(default_factory=list)
     dropped: list[tuple[str, str]] = field(default_factory=list)
-    """A session's id, and what was dropped."""
+    """Each pair is a session's id and the kind of thing that was dropped from it."""
 
     def add(
         self, digest: Digest, intent: str, checks: Iterable[object], rubric: str, *, corrected: bool
     ) -> None:
-        """Checks are preferred to a rubric: they cost no call, and always agree with themselves."""
+        """Add a task if it can be graded. Checks win over a rubric, being free and repeatable."""
         intent, rubric = _clean(intent), _clean(rubric)
         fair = tuple(check for value in checks if (check := self._fair(digest, intent, value)))
         if rubric and not fair and _says(intent, rubric):
@@ -56,7 +56,10 @@ class Finds:
         self.dropped.append((digest.id, what))
 
     def merged(self) -> list[Task]:
-        """A person's corrections first, then stories' failures, and the most frequent of each."""
+        """Return one task for each request, the most useful first.
+
+        A person's corrections rank above stories' failures, and frequent requests above rare ones.
+        """
         by_id: dict[str, list[Task]] = defaultdict(list)
         for task in self.tasks:
             by_id[task.id].append(task)
@@ -64,7 +67,7 @@ class Finds:
         def rank(task: Task) -> tuple[bool, bool, int]:
             return CORRECTION not in task.tags, STORY in task.tags, -len(by_id[task.id])
 
-        return sorted(map(_as_one, by_id.values()), key=rank)
+        return sorted(map(_merge, by_id.values()), key=rank)
 
     def notes(self) -> list[str]:
         counts = Counter(what for _, what in self.dropped)
@@ -78,7 +81,7 @@ class Finds:
             check = None
         if check is None or not _can_tell_answers_apart(check):
             self.drop(digest, UNUSABLE)
-        elif _gives_away(intent, check):
+        elif _is_given_away(intent, check):
             self.drop(digest, LEAKED)
         else:
             return check
@@ -86,12 +89,12 @@ class Finds:
 
 
 def request_key(request: str) -> str:
-    """The same for requests that differ only in case, spacing and closing punctuation."""
+    """Return a key that ignores a request's case, spacing and closing punctuation."""
     return " ".join(request.casefold().split()).rstrip(".!?。 ")
 
 
-def _as_one(same: Sequence[Task]) -> Task:
-    """Sessions come latest first, so where two checks contradict, the first stands."""
+def _merge(same: Sequence[Task]) -> Task:
+    """Merge the tasks of one request. If two checks contradict, the later session's wins."""
     by_subject: dict[object, Check] = {}
     for check in chain.from_iterable(task.checks for task in same):
         subject = str(check.arg).lower() if check.op.endswith("contains") else check
@@ -116,8 +119,8 @@ def _can_tell_answers_apart(check: Check) -> bool:
     return check.op in OPS and check.arg != 0 and is_whole
 
 
-def _gives_away(request: str, check: Check) -> bool:
-    """A task that names what is checked passes with or without the lesson."""
+def _is_given_away(request: str, check: Check) -> bool:
+    """Return whether the request names what is checked, so that any answer would pass."""
     if check.op != "regex":
         return _says(request, str(check.arg))
     words = re.findall(r"[^\W\d_]{3,}", re.sub(r"\(\?\w+\)|\\\w|\[[^\]]*\]", " ", str(check.arg)))
@@ -125,7 +128,10 @@ def _gives_away(request: str, check: Check) -> bool:
 
 
 def _says(text: str, phrase: str) -> bool:
-    """Word edges are ASCII's, since other scripts may put no space between words."""
+    """Return whether the text has the phrase as whole words.
+
+    Only ASCII letters count as part of a word, since other scripts may put no space between words.
+    """
     pattern = rf"(?<!\w){re.escape(request_key(phrase) or phrase)}(?!\w)"
     return re.search(pattern, " ".join(text.casefold().split()), re.ASCII) is not None
 

@@ -1,4 +1,4 @@
-"""Tasks files, in SkillOpt-Sleep's format."""
+"""Read and write tasks files, which are in SkillOpt-Sleep's format."""
 
 import json
 import re
@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from tallow.night.tasks.judges import check_from_json, doubts
-from tallow.night.tasks.task import Check, Split, Task
+from tallow.night.tasks.judges import check_from_json, check_warnings
+from tallow.night.tasks.task import Check, Grading, Split, Task
 from tallow.system.errors import InputError, Problem
 from tallow.system.files import BOM, read_text
 from tallow.system.text import one_line, valid_unicode
@@ -20,6 +20,15 @@ MAX_BYTES = 10_000_000
 MAX_PROBLEMS = 20
 
 _PUNCTUATION = re.compile(r"[\s,:]*")
+
+_SPLITS: dict[str, Split] = {
+    "": "train",
+    "train": "train",
+    "replay": "train",
+    "val": "val",
+    "holdout": "val",
+    "test": "test",
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,10 @@ def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
 
 
 def why_not_for_nights(path: Path) -> str | None:
-    """Many tools have a tasks.json. One of ours with a mistake in it is still meant for nights."""
+    """Return why a night should ignore this tasks.json, or None if it should read it.
+
+    Many tools use that name. A file of ours with a mistake in it is still meant for nights.
+    """
     with path.open("rb") as file:
         text = file.read(MAX_BYTES + 1).decode("utf-8-sig", errors="replace")
     if FORMAT not in text and not re.search(r'"intent"\s*:', text):
@@ -80,66 +92,8 @@ def tasks_file_text(tasks: Sequence[Task], *, project: str, reviewed: bool) -> s
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def _parse(path: Path, text: str) -> object:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        ids = re.findall(r'"id"\s*:\s*"([^"\n]*)"', text[: error.pos])
-        near = f', in or after task "{one_line(ids[-1], 80)}"' if ids else ""
-        message = f"This is not valid JSON at column {error.colno}{near}: {error.msg}."
-        raise InputError([Problem(path, error.lineno, message)]) from error
-    except (RecursionError, ValueError) as error:
-        message = "The JSON is nested too deeply, or holds a number that is too long."
-        raise InputError([Problem(path, 1, message)]) from error
-
-
-def _tasks(path: Path, text: str, start: int) -> tuple[list[Task], list[Problem]]:
-    tasks: list[Task] = []
-    errors: list[Problem] = []
-    warnings: list[Problem] = []
-    first_lines: dict[str, int] = {}
-    line, counted = 1, 0
-    for number, (fields, offset) in enumerate(_children(text, start), 1):
-        line, counted = line + text.count("\n", counted, offset), offset
-        task_id = fields.get("id") if isinstance(fields, dict) else None
-        name = f'Task "{one_line(str(task_id), 80)}"' if task_id else f"Task number {number}"
-        try:
-            task = task_from_json(fields)
-            if task.id in first_lines:
-                raise ValueError(f"the task on line {first_lines[task.id]} has the same id")
-        except ValueError as error:
-            errors.append(Problem(path, line, f"{name}: {error}."))
-            if len(errors) == MAX_PROBLEMS:
-                break
-            continue
-        first_lines[task.id] = line
-        tasks.append(task)
-        warnings += [Problem(path, line, f"{name}: {it}.", "warning") for it in doubts(task.checks)]
-    if errors:
-        raise InputError(errors)
-    return tasks, warnings
-
-
-def _children(text: str, opening: int) -> Iterator[tuple[object, int]]:
-    """A valid array's items, or an object's keys and values by turns, each with its offset."""
-    decoder, end = json.JSONDecoder(), opening + 1
-    while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
-        value, end = decoder.raw_decode(text, gap.end())
-        yield value, gap.end()
-
-
-_SPLITS: dict[str, Split] = {
-    "": "train",
-    "train": "train",
-    "replay": "train",
-    "val": "val",
-    "holdout": "val",
-    "test": "test",
-}
-
-
 def task_from_json(fields: object) -> Task:
-    """Raises ValueError for a task that cannot be used."""
+    """Return the task that these fields describe, or raise ValueError if it cannot be used."""
     if not isinstance(fields, dict):
         raise ValueError('a task must be an object with "id" and "intent"')
     for name in ("id", "intent"):
@@ -186,9 +140,56 @@ def task_to_json(task: Task) -> dict[str, Any]:
     }
 
 
-def _grading(
-    fields: Mapping[str, Any],
-) -> tuple[Literal["exact", "rubric", "rule"], str, tuple[Check, ...]]:
+def _parse(path: Path, text: str) -> object:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        ids = re.findall(r'"id"\s*:\s*"([^"\n]*)"', text[: error.pos])
+        near = f', in or after task "{one_line(ids[-1], 80)}"' if ids else ""
+        message = f"This is not valid JSON at column {error.colno}{near}: {error.msg}."
+        raise InputError([Problem(path, error.lineno, message)]) from error
+    except (RecursionError, ValueError) as error:
+        message = "The JSON is nested too deeply, or holds a number that is too long."
+        raise InputError([Problem(path, 1, message)]) from error
+
+
+def _tasks(path: Path, text: str, start: int) -> tuple[list[Task], list[Problem]]:
+    tasks: list[Task] = []
+    errors: list[Problem] = []
+    warnings: list[Problem] = []
+    first_lines: dict[str, int] = {}
+    line, counted = 1, 0
+    for number, (fields, offset) in enumerate(_children(text, start), 1):
+        line, counted = line + text.count("\n", counted, offset), offset
+        task_id = fields.get("id") if isinstance(fields, dict) else None
+        name = f'Task "{one_line(str(task_id), 80)}"' if task_id else f"Task number {number}"
+        try:
+            task = task_from_json(fields)
+            if task.id in first_lines:
+                raise ValueError(f"the task on line {first_lines[task.id]} has the same id")
+        except ValueError as error:
+            errors.append(Problem(path, line, f"{name}: {error}."))
+            if len(errors) == MAX_PROBLEMS:
+                break
+            continue
+        first_lines[task.id] = line
+        tasks.append(task)
+        for warning in check_warnings(task.checks):
+            warnings.append(Problem(path, line, f"{name}: {warning}.", "warning"))
+    if errors:
+        raise InputError(errors)
+    return tasks, warnings
+
+
+def _children(text: str, opening: int) -> Iterator[tuple[object, int]]:
+    """Yield a valid array's items, or an object's keys and values by turns, with their offsets."""
+    decoder, end = json.JSONDecoder(), opening + 1
+    while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
+        value, end = decoder.raw_decode(text, gap.end())
+        yield value, gap.end()
+
+
+def _grading(fields: Mapping[str, Any]) -> tuple[Grading, str, tuple[Check, ...]]:
     kind, reference = _choice(fields, "reference_kind"), _text(fields, "reference")
     if kind == "rule" and (judge := fields.get("judge")):
         checks = judge.get("checks") if isinstance(judge, dict) else None

@@ -19,7 +19,7 @@ from tallow.system.redact import redact
 from tallow.system.text import listing, shortened
 
 # These failures say nothing about the work itself.
-_MISHAPS = ("The session ", "The review gave no verdict", "Conflict markers ")
+_UNRELATED_FAILURES = ("The session ", "The review gave no verdict", "Conflict markers ")
 
 STORY = "story"
 MAX_EXCHANGES = 10
@@ -41,14 +41,16 @@ class Exchange:
     request: str
     reply: str = ""
     is_new: bool = True
-    """False for context: an earlier night, or the session that this one forked from, had it."""
+    """This is False if an earlier night, or the session that this one forked from, had it."""
     corrects: bool = False
 
 
 @dataclass(frozen=True)
 class Digest:
+    """What is kept of a session or a story for mining. It is short, and holds no secrets."""
+
     source: str
-    """An agent's name, or STORY: then the first exchange is the story, and the rest failures."""
+    """This is an agent's name, or STORY. A story's exchanges are its text, then its failures."""
     id: str
     ended_at: float
     exchanges: tuple[Exchange, ...]
@@ -74,7 +76,10 @@ def harvest(
     settings: Night,
     lookback_hours: float | None = None,
 ) -> Harvest:
-    """All since the checkpoint, unless `lookback_hours` is given. It moves no checkpoint."""
+    """Return digests of all since the last night's harvest, or of the last `lookback_hours`.
+
+    This only reads: the next night starts from the same point.
+    """
     until = time.time()
     since = nights.harvested_until(store, project_id) if lookback_hours is None else None
     if since is None:
@@ -100,13 +105,16 @@ def harvest(
     return Harvest(since, until, tuple(digests[:most]), tuple(notes))
 
 
-def reads_as_a_correction(request: str) -> bool:
-    """English only. A model that mines sees the other languages' corrections for itself."""
+def _is_correction(request: str) -> bool:
+    """Guess from English words. A model that mines finds corrections in other languages itself."""
     return _CORRECTION.search(request[:_OPENING_CHARS]) is not None
 
 
-def condensed(exchanges: Sequence[Exchange]) -> tuple[Exchange, ...]:
-    """The new exchanges that fit, corrections and the latest first, each with what it answers."""
+def _condensed(exchanges: Sequence[Exchange]) -> tuple[Exchange, ...]:
+    """Return the new exchanges that fit, each with the request that it follows up.
+
+    Corrections are chosen first, and then the latest.
+    """
     new = [number for number, each in enumerate(exchanges) if each.is_new]
     kept: set[int] = set()
     for number in sorted(new, key=lambda n: (exchanges[n].corrects, n), reverse=True):
@@ -128,19 +136,19 @@ def _tallow_ran(store: Store, project_id: str | None, conversation: Conversation
     for session in sessions.live_at(store, project_id, opening.at):
         prompts = (runs.folder(store, session.run_id) / session.folder).glob("prompt-*.md")
         texts = (prompt.read_text(encoding="utf-8", errors="replace") for prompt in prompts)
-        if session.id == conversation.id or _gist(opening.request) in map(_gist, texts):
+        if session.id == conversation.id or _words(opening.request) in map(_words, texts):
             return True
     return False
 
 
-def _gist(prompt: str) -> list[str]:
+def _words(prompt: str) -> list[str]:
     return redact(prompt).split()
 
 
 def _session_digests(
     conversations: Sequence[Conversation], since: float, until: float
 ) -> Iterator[Digest]:
-    """A fork copies its parent's turns with their times, so only the first copy is new."""
+    """Yield each session's digest. A turn that a fork copied is new only in its first copy."""
     seen: set[tuple[str, float, str]] = set()
     for conversation in sorted(conversations, key=lambda each: (each.turns[-1].at, each.id)):
         turns, exchanges = [turn for turn in conversation.turns if turn.at <= until], []
@@ -148,9 +156,9 @@ def _session_digests(
             identity = conversation.agent, turn.at, turn.request
             is_new = turn.at > since and identity not in seen
             seen.add(identity)
-            corrects = number > 0 and reads_as_a_correction(turn.request)
+            corrects = number > 0 and _is_correction(turn.request)
             exchanges.append(Exchange(turn.request, turn.reply, is_new, corrects))
-        if kept := condensed(exchanges):
+        if kept := _condensed(exchanges):
             skill = min(conversation.skills) if len(conversation.skills) == 1 else ""
             yield Digest(conversation.agent, conversation.id, turns[-1].at, kept, redact(skill))
 
@@ -158,17 +166,18 @@ def _session_digests(
 def _story_digests(failures: Sequence[StoryFailure]) -> Iterator[Digest]:
     by_story: dict[int, list[StoryFailure]] = defaultdict(list)
     for failure in failures:
-        if not failure.message.startswith(_MISHAPS):
+        if not failure.message.startswith(_UNRELATED_FAILURES):
             by_story[failure.story_id].append(failure)
-    for its in by_story.values():
-        findings = dict.fromkeys(map(_finding, its))
-        story = Exchange(its[-1].text, is_new=False)
+    for own in by_story.values():
+        findings = dict.fromkeys(map(_finding, own))
+        last = own[-1]
+        story = Exchange(last.text, is_new=False)
         exchanges = [story, *(Exchange(finding, corrects=True) for finding in findings)]
-        yield Digest(STORY, f"{STORY}:{its[-1].key}", its[-1].ts, condensed(exchanges))
+        yield Digest(STORY, f"{STORY}:{last.key}", last.ts, _condensed(exchanges))
 
 
 def _finding(failure: StoryFailure) -> str:
-    """A review's output begins with its message, and a command's does not."""
+    """Return a failure's text, without repeating a message that its output begins with."""
     repeats = failure.output.split()[:3] == failure.message.split()[:3]
     return (failure.output if repeats else f"{failure.message}\n{failure.output}").strip()
 
@@ -185,7 +194,7 @@ def _nothing_found(since: float) -> str:
 
 
 def _cleaned(exchange: Exchange) -> Exchange:
-    """Cut after redaction, so that no half of a secret is left."""
+    """Redact an exchange and then shorten it, so that no half of a secret is left."""
     request = shortened(redact(exchange.request), _REQUEST_CHARS)
     reply = shortened(redact(exchange.reply), _REPLY_CHARS)
     return Exchange(request, reply, exchange.is_new, exchange.corrects)

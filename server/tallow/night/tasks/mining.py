@@ -1,4 +1,4 @@
-"""The night's first step: from the day's sessions to tasks."""
+"""Mine tasks from digests of sessions, either by asking a model or by guessing from corrections."""
 
 import re
 from collections import Counter
@@ -8,42 +8,10 @@ from dataclasses import dataclass, field
 from tallow.config.models import Settings
 from tallow.models.choose import model_settings
 from tallow.models.contract import Prompt
-from tallow.night.tasks.candidates import UNCHECKABLE, UNREADABLE, Finds, request_key
+from tallow.night.tasks.candidates import UNCHECKABLE, UNREADABLE, Candidates, request_key
 from tallow.night.tasks.harvest import STORY, Digest, Exchange, Harvest
 from tallow.night.tasks.task import Task
 from tallow.system.text import last_json_object, shortened
-
-
-@dataclass(frozen=True)
-class Mined:
-    tasks: list[Task] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-
-
-def mine_for_review(found: Harvest, settings: Settings) -> Mined:
-    """Free. It keeps requests that were made once and never corrected, for a person to judge."""
-    finds = Finds()
-    guess_tasks(found.digests, finds, one_offs=True)
-    return best_tasks(finds, len(found.digests), settings)
-
-
-def mining_prompts(digests: Sequence[Digest], settings: Settings) -> list[Prompt]:
-    """There are none where heuristics mine."""
-    by_model = settings.night.llm_mine and model_settings(settings, "optimizer").backend != "mock"
-    return [*map(mining_prompt, digests)] if by_model else []
-
-
-def best_tasks(finds: Finds, session_count: int, settings: Settings) -> Mined:
-    tasks, most, notes = finds.merged(), settings.night.max_tasks_per_night, finds.notes()
-    if len(tasks) > most:
-        notes.append(f"max_tasks_per_night kept {most:,} of {len(tasks):,} mined tasks.")
-    if session_count and not tasks:
-        notes.append(
-            f"The sessions ({session_count:,}) held no task that can be checked. "
-            "Nights learn most from the times that you corrected an agent."
-        )
-    return Mined(tasks[:most], notes)
-
 
 TASKS_A_SESSION = 3
 _QUOTED_REQUEST_CHARS = 800
@@ -70,50 +38,6 @@ Reply with JSON alone:
 
 """
 
-
-def mining_prompt(digest: Digest) -> Prompt:
-    if digest.source == STORY:
-        story, *failures = digest.exchanges
-        parts = [
-            _tagged("story", story.request),
-            *(_tagged("failure", f.request) for f in failures),
-        ]
-    else:
-        parts = [*map(_exchange, digest.exchanges)]
-    return Prompt("mine", (_INSTRUCTIONS,), _tagged("record", "\n".join(parts)))
-
-
-def read_reply(digest: Digest, reply: str, finds: Finds) -> bool:
-    """Adds the reply's tasks to `finds`. False if it could not be read."""
-    listed = (last_json_object(reply, "tasks") or {}).get("tasks")
-    if not isinstance(listed, list):
-        finds.drop(digest, UNREADABLE)
-        return False
-    for item in listed[:TASKS_A_SESSION]:
-        if not isinstance(item, dict) or not isinstance(item.get("intent"), str):
-            finds.drop(digest, UNCHECKABLE)
-            continue
-        checks, rubric = item.get("checks") or [], item.get("rubric")
-        finds.add(
-            digest,
-            item["intent"],
-            checks if isinstance(checks, list) else [checks],
-            rubric if isinstance(rubric, str) else "",
-            corrected=item.get("corrected", bool(digest.corrections)) is True,
-        )
-    return True
-
-
-def _exchange(exchange: Exchange) -> str:
-    user = _tagged("user", shortened(exchange.request, _QUOTED_REQUEST_CHARS))
-    both = f"{user}\n{_tagged('agent', exchange.reply)}" if exchange.reply else user
-    return both if exchange.is_new else _tagged("earlier", both)
-
-
-def _tagged(tag: str, text: str) -> str:
-    return f"<{tag}>\n{text}\n</{tag}>"
-
-
 # Anything shorter, such as "go on" or "thanks", means nothing by itself.
 _MIN_REQUEST_CHARS = 15
 _RUBRIC_CHARS = 600
@@ -131,8 +55,73 @@ _DEMANDS = re.compile(
 _OMITTED = re.compile(r"\b(?:did not|didn.t|(?:don.t|do not|never) (?:forget|omit))\b", re.I)
 
 
-def guess_tasks(digests: Sequence[Digest], finds: Finds, *, one_offs: bool) -> None:
-    """`one_offs` also takes requests that were neither corrected nor repeated."""
+@dataclass(frozen=True)
+class Mined:
+    tasks: list[Task] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def mine_for_review(found: Harvest, settings: Settings) -> Mined:
+    """Guess at tasks for a person to judge, even from one-off requests. No model is called."""
+    candidates = Candidates()
+    guess_tasks(found.digests, candidates, one_offs=True)
+    return best_tasks(candidates, len(found.digests), settings)
+
+
+def mining_prompts(digests: Sequence[Digest], settings: Settings) -> list[Prompt]:
+    """Return a prompt for each digest, or none if the settings call for guessing instead."""
+    by_model = settings.night.llm_mine and model_settings(settings, "optimizer").backend != "mock"
+    return [*map(mining_prompt, digests)] if by_model else []
+
+
+def best_tasks(candidates: Candidates, session_count: int, settings: Settings) -> Mined:
+    """Return the highest ranked tasks that a night may take, with notes on what was left out."""
+    tasks, most, notes = candidates.merged(), settings.night.max_tasks_per_night, candidates.notes()
+    if len(tasks) > most:
+        notes.append(f"max_tasks_per_night kept {most:,} of {len(tasks):,} mined tasks.")
+    if session_count and not tasks:
+        notes.append(
+            f"The sessions ({session_count:,}) held no task that can be checked. "
+            "Nights learn most from the times that you corrected an agent."
+        )
+    return Mined(tasks[:most], notes)
+
+
+def mining_prompt(digest: Digest) -> Prompt:
+    if digest.source == STORY:
+        story, *failures = digest.exchanges
+        parts = [
+            _tagged("story", story.request),
+            *(_tagged("failure", f.request) for f in failures),
+        ]
+    else:
+        parts = [*map(_exchange, digest.exchanges)]
+    return Prompt("mine", (_INSTRUCTIONS,), _tagged("record", "\n".join(parts)))
+
+
+def read_reply(digest: Digest, reply: str, candidates: Candidates) -> bool:
+    """Add the tasks in a model's reply to the candidates. Return False if it is unreadable."""
+    listed = (last_json_object(reply, "tasks") or {}).get("tasks")
+    if not isinstance(listed, list):
+        candidates.drop(digest, UNREADABLE)
+        return False
+    for item in listed[:TASKS_A_SESSION]:
+        if not isinstance(item, dict) or not isinstance(item.get("intent"), str):
+            candidates.drop(digest, UNCHECKABLE)
+            continue
+        checks, rubric = item.get("checks") or [], item.get("rubric")
+        candidates.add(
+            digest,
+            item["intent"],
+            checks if isinstance(checks, list) else [checks],
+            rubric if isinstance(rubric, str) else "",
+            corrected=item.get("corrected", bool(digest.corrections)) is True,
+        )
+    return True
+
+
+def guess_tasks(digests: Sequence[Digest], candidates: Candidates, *, one_offs: bool) -> None:
+    """Add each request that was corrected or repeated, or with `one_offs` every request."""
     asked = [(digest, *request) for digest in digests for request in _requests(digest)]
     times = Counter(request_key(request) for _, request, _ in asked)
     for digest, request, corrections in asked:
@@ -140,15 +129,25 @@ def guess_tasks(digests: Sequence[Digest], finds: Finds, *, one_offs: bool) -> N
             said = shortened("\n".join(corrections), _RUBRIC_CHARS)
             # A command's output quotes much that nobody asks for.
             latest_first = [] if digest.source == STORY else reversed(corrections)
-            checks = [check for correction in latest_first for check in _checks(correction)]
+            checks = [check for correction in latest_first for check in _quoted_checks(correction)]
             rubric = "" if checks else f"The answer would not draw this complaint: {said}"
-            finds.add(digest, request, checks, rubric, corrected=True)
+            candidates.add(digest, request, checks, rubric, corrected=True)
         elif one_offs or times[request_key(request)] > 1:
-            finds.add(digest, request, [], f"The answer does this: {request}", corrected=False)
+            candidates.add(digest, request, [], f"The answer does this: {request}", corrected=False)
+
+
+def _exchange(exchange: Exchange) -> str:
+    user = _tagged("user", shortened(exchange.request, _QUOTED_REQUEST_CHARS))
+    both = f"{user}\n{_tagged('agent', exchange.reply)}" if exchange.reply else user
+    return both if exchange.is_new else _tagged("earlier", both)
+
+
+def _tagged(tag: str, text: str) -> str:
+    return f"<{tag}>\n{text}\n</{tag}>"
 
 
 def _requests(digest: Digest) -> list[tuple[str, list[str]]]:
-    """Each request that is new, or has new corrections, with those."""
+    """Return each request that is new or has new corrections, with those corrections."""
     found: list[tuple[str, bool, list[str]]] = []
     for exchange in digest.exchanges:
         if exchange.corrects:
@@ -159,8 +158,8 @@ def _requests(digest: Digest) -> list[tuple[str, list[str]]]:
     return [(request, fixes) for request, is_new, fixes in found if is_new or fixes]
 
 
-def _checks(correction: str) -> Iterator[dict[str, str]]:
-    """A quoted phrase is demanded or forbidden by the words that lead up to it."""
+def _quoted_checks(correction: str) -> Iterator[dict[str, str]]:
+    """Yield a check for each quoted phrase that the words before it demand or forbid."""
     end = 0
     for quote in _QUOTED.finditer(correction):
         lead, end = _CLAUSE_END.split(correction[end : quote.start()])[-1], quote.end()

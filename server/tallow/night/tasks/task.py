@@ -1,4 +1,4 @@
-"""A task to replay, and how an answer to it scores."""
+"""Tasks and their scores, and which tasks are for training, validation and the held-out test."""
 
 import hashlib
 import re
@@ -8,6 +8,7 @@ from typing import Literal
 
 from tallow.config.models import Settings
 
+Grading = Literal["exact", "rubric", "rule"]
 Split = Literal["train", "val", "test"]
 
 
@@ -21,9 +22,9 @@ class Check:
 class Task:
     id: str
     intent: str
-    grading: Literal["exact", "rubric", "rule"]
+    grading: Grading
     reference: str = ""
-    """The right answer for "exact", and the rubric for "rubric"."""
+    """This is the right answer for "exact", and the rubric for "rubric"."""
     checks: tuple[Check, ...] = ()
     context: str = ""
     system: str = ""
@@ -37,10 +38,12 @@ class Task:
 
 @dataclass(frozen=True)
 class Score:
+    """`hard` is 1 for a pass and 0 for a failure. `soft` gives partial credit, from 0 to 1."""
+
     hard: float
     soft: float
     why: str = ""
-    """What was wrong, for the model that writes edits."""
+    """This tells the model that writes edits what was wrong."""
 
 
 @dataclass(frozen=True)
@@ -48,11 +51,30 @@ class Result:
     task: Task
     answer: str
     score: Score | None
-    """None when no verdict could be had. That is no wrong answer, so it is left out."""
+    """This is None if the answer could not be graded. It is then left out, and is no failure."""
 
     @property
     def failed(self) -> bool:
         return self.score is not None and self.score.hard < 1
+
+
+@dataclass(frozen=True)
+class TaskSets:
+    train: list[Task]
+    val: list[Task]
+    test: list[Task]
+
+    @property
+    def leaks(self) -> bool:
+        """Return whether a validation task is also trained on, so that a gain proves nothing."""
+        ids, requests = {task.id for task in self.val}, set(map(_request, self.val))
+        return any(task.derived_from in ids or _request(task) in requests for task in self.train)
+
+
+def task_sets(tasks: Sequence[Task]) -> TaskSets:
+    """Group the tasks by split. If training or validation has none, it uses the other's."""
+    train, val, test = ([t for t in tasks if t.split == name] for name in ("train", "val", "test"))
+    return TaskSets(train or val, val or train, test)
 
 
 def with_splits(tasks: list[Task], settings: Settings) -> list[Task]:
@@ -64,7 +86,10 @@ def with_splits(tasks: list[Task], settings: Settings) -> list[Task]:
 def assign_splits(
     tasks: Sequence[Task], *, seed: int, val_fraction: float, test_fraction: float
 ) -> list[Task]:
-    """Split two or more tasks, unless their author already held some out."""
+    """Give each task a split that follows from the seed and its id.
+
+    A single task is left as it is, and so are tasks whose author already held some out.
+    """
     if len(tasks) < 2 or any(task.split != "train" for task in tasks):
         return list(tasks)
     val_end = round(100 * val_fraction)
@@ -80,7 +105,7 @@ def assign_splits(
 
 
 def fill_empty_splits(tasks: Sequence[Task], seed: int) -> list[Task]:
-    """Give an empty `val` or `train` a real task that the other can spare. `test` is left alone."""
+    """Give an empty `val` or `train` a real task that the other can spare. Leave `test` alone."""
     filled = list(tasks)
     moves: tuple[tuple[Split, Split], ...] = (("train", "val"), ("val", "train"))
     for donor, needy in moves:
@@ -92,31 +117,15 @@ def fill_empty_splits(tasks: Sequence[Task], seed: int) -> list[Task]:
     return filled
 
 
-def _hash(task: Task, seed: int) -> int:
-    return int(hashlib.sha256(f"{seed}{task.id}".encode()).hexdigest(), 16)
-
-
-@dataclass(frozen=True)
-class TaskSets:
-    train: list[Task]
-    val: list[Task]
-    test: list[Task]
-
-    @property
-    def leaks(self) -> bool:
-        """Whether a validation task also teaches, so that a gain on it proves nothing."""
-        ids, requests = {task.id for task in self.val}, set(map(_request, self.val))
-        return any(task.derived_from in ids or _request(task) in requests for task in self.train)
-
-
-def task_sets(tasks: Sequence[Task]) -> TaskSets:
-    """Where training or validation has no task, the other's stand in."""
-    train, val, test = ([t for t in tasks if t.split == name] for name in ("train", "val", "test"))
-    return TaskSets(train or val, val or train, test)
+def tasks_by_skill(tasks: Sequence[Task]) -> dict[str, list[Task]]:
+    """Return the training and validation tasks of each skill that a task names, in name order."""
+    hinted = [task for task in tasks if task.skill_hint and task.split != "test"]
+    names = sorted({task.skill_hint for task in hinted})
+    return {name: [task for task in hinted if task.skill_hint == name] for name in names}
 
 
 def recall(tonight: Sequence[Task], archive: Sequence[Task], count: int) -> list[Task]:
-    """The archived training tasks whose words overlap most with any of tonight's."""
+    """Return the archived training tasks whose words overlap most with any of tonight's."""
     ids, requests = {task.id for task in tonight}, set(map(_request, tonight))
     vocabularies = [_words(task) for task in tonight]
 
@@ -132,6 +141,10 @@ def recall(tonight: Sequence[Task], archive: Sequence[Task], count: int) -> list
     return [
         replace(task, id=f"recall:{task.id}") for distance, _, task in ranked[:count] if distance
     ]
+
+
+def _hash(task: Task, seed: int) -> int:
+    return int(hashlib.sha256(f"{seed}{task.id}".encode()).hexdigest(), 16)
 
 
 def _request(task: Task) -> str:

@@ -24,7 +24,7 @@ from tallow.system.text import listing, one_line
 from tallow.views.editor.overview import recent_runs, run_name
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.story_texts import story_name
-from tallow.views.night_scores import night_scores
+from tallow.views.night_report import night_scores
 from tallow.views.numbers import short_count
 
 MOST_POINTS = 200
