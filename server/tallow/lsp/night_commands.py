@@ -8,11 +8,10 @@ from tallow.night.edits.adoption import discard
 from tallow.night.edits.documents import portable_path
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project
-from tallow.runs.proposals import adopt, chosen_proposals, undo
+from tallow.runs.proposals import Review, adopt, chosen_proposals, review, undo
 from tallow.store.database import Store
-from tallow.views.buttons import Adopt, Discard, NightAction, Review, RunNight, Undo
+from tallow.views.buttons import Adopt, Discard, NightAction, RunNight, Undo
 from tallow.views.editor.notices import UNDO, Notice, opening_notices
-from tallow.views.review import review
 
 
 def carry_out(
