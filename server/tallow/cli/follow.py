@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 
 from rich.console import Group, RenderableType
 from rich.live import Live
@@ -12,7 +13,7 @@ from rich.table import Table
 
 from tallow.cli.output import console, say, styled
 from tallow.cli.report import show_event, show_run
-from tallow.runs.project import Project
+from tallow.runs.project import Project, find_project
 from tallow.runs.stop import stop
 from tallow.store import journal
 from tallow.store.database import Store
@@ -22,26 +23,23 @@ from tallow.system.errors import TallowError
 from tallow.system.text import one_line
 from tallow.views.run import RunView, describe_wait, view_run
 
+Start = Callable[[Store, Project], Run]
+
 _POLL_SECONDS = 0.1
 _BAR_COLUMNS = 24
 
 
-def launch(
-    store: Store,
-    project: Project,
-    start: Callable[[], Run],
-    *,
-    detach: bool = False,
-    as_json: bool = False,
-) -> RunView:
-    """Call `start`, follow its run unless detached, and print how the run stands."""
-    view = follow(store, project, start, detach=detach, stderr=as_json)
-    show_run(store, view, as_json=as_json)
-    return view
+def launch(start: Start, *, detach: bool, as_json: bool) -> int:
+    """Start a run in this folder's project, follow it unless detached, and return the exit code."""
+    project = find_project(Path.cwd())
+    with Store() as store:
+        view = follow(store, project, start, detach=detach, stderr=as_json)
+        show_run(store, view, as_json=as_json)
+    return view.exit_code
 
 
 def follow(
-    store: Store, project: Project, start: Callable[[], Run], *, detach: bool = False, stderr: bool
+    store: Store, project: Project, start: Start, *, detach: bool = False, stderr: bool
 ) -> RunView:
     """Call `start`, print its run's events until it ends, and return how it then stands."""
     # From before the start, signals are only noted, so that none leaves a run spending unseen.
@@ -57,7 +55,7 @@ def follow(
         tell_once()
 
     store.while_locked = wait_unless_interrupted
-    run_id = start().id
+    run_id = start(store, project).id
     events = journal.of_run(store, run_id)
     shown_id = (
         max(e.id for e in events if e.kind in (EventKind.RUN_START, EventKind.RUN_RESUME)) - 1

@@ -14,8 +14,9 @@ from tallow.system.text import one_line
 from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
-from tallow.views.run import RunView, StoryView, describe_wait, run_controls
+from tallow.views.run import RunView, describe_wait, run_controls
 
+BUDGET_HEADINGS = ("Weighted tokens", "Cap", "Headroom", "Raw tokens")
 _STYLES = {
     "running": "cyan",
     "finished": "green",
@@ -69,8 +70,10 @@ def _show_as_command(view: RunView, button: Button) -> None:
 def _show_stories(view: RunView) -> None:
     if view.stories:
         say()
-        figures = ["Weighted tokens", "Cap", "Headroom", "Raw tokens"]
-        print_table(["Story", "Phase", *figures], list(map(_row, view.stories)), figures=figures)
+        rows = [
+            [s.key, state_cell(s.progress.phase), *budget_cells(s.budget)] for s in view.stories
+        ]
+        print_table(["Story", "Phase", *BUDGET_HEADINGS], rows, figures=BUDGET_HEADINGS)
         if any(story.budget.estimated for story in view.stories):
             say("~ partly estimated: the agent reported no usage", "dim")
     say()
@@ -110,7 +113,3 @@ def budget_cells(budget: BudgetStatus) -> list[Cell]:
         ("" if budget.headroom is None else f"{budget.headroom:,}", "red" * budget.is_over),
         f"{budget.usage.raw:,}",
     ]
-
-
-def _row(story: StoryView) -> list[Cell]:
-    return [story.key, state_cell(story.progress.phase), *budget_cells(story.budget)]

@@ -1,24 +1,12 @@
-"""The JSON that scripts rely on. Members may be added, and are never renamed or removed."""
-
-from __future__ import annotations
+"""The JSON of a run, which scripts rely on. Members may be added, but not renamed or removed."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tallow.budget.caps import BudgetStatus
-from tallow.budget.usage import Usage
 from tallow.store.journal import Event
 from tallow.views.night_report import NightReport
 from tallow.views.run import NightView, RunView, StoryView
-
-if TYPE_CHECKING:
-    from tallow.backlog.model import Backlog
-    from tallow.config.models import Limits
-    from tallow.night.edits.staging import Proposal
-    from tallow.night.estimate import Cost, StepEstimate
-    from tallow.stories.plan import Plan
-    from tallow.views.budget import BudgetView
 
 Document = dict[str, Any]
 
@@ -74,85 +62,6 @@ def night_document(view: RunView, night: NightReport) -> Document:
     }
 
 
-def estimate_document(
-    steps: Sequence[StepEstimate], limits: Limits, warnings: Sequence[str]
-) -> Document:
-    def cost_members(cost: Cost) -> Document:
-        budget = BudgetStatus(cost.usage, limits.cache_read_weight, 0, True)
-        return {"usage": budget.as_json(), "fits": cost.fits}
-
-    return {
-        "max_tokens_per_night": limits.max_tokens_per_night,
-        "night_budget_mode": limits.night_budget_mode,
-        "steps": [
-            {
-                "step": step.name,
-                "calls": step.calls,
-                "cached": cost_members(step.cached),
-                "uncached": cost_members(step.uncached),
-            }
-            for step in steps
-        ],
-        "warnings": warnings,
-    }
-
-
-def adoption_document(
-    action: str, chosen: Sequence[Proposal], diffs: Sequence[list[str]], files: Sequence[Path]
-) -> Document:
-    return {
-        "run": chosen[0].run_id,
-        "action": action,
-        "proposals": [
-            {
-                "name": proposal.name,
-                "kind": proposal.kind,
-                "path": str(proposal.path),
-                "confirmed": proposal.confirmed,
-                "diff": "".join(f"{line}\n" for line in diff),
-            }
-            for proposal, diff in zip(chosen, diffs, strict=True)
-        ],
-        "files": [*map(str, files)],
-    }
-
-
-def budget_document(view: BudgetView) -> Document:
-    return {
-        "run": view.run.id if view.run else None,
-        "caps": [
-            {
-                "limit": each.limit,
-                "of": each.subject,
-                "budget": each.cap,
-                "usage": each.budget.as_json() if each.budget else None,
-                "headroom": each.budget.headroom if each.budget else None,
-            }
-            for each in view.caps
-        ],
-    }
-
-
-def dry_run_document(plan: Plan, limits: Limits) -> Document:
-    """Return a document in the shape of a status, for a run that was not started."""
-    nothing = BudgetStatus(Usage(), limits.cache_read_weight, limits.max_tokens_per_story, False)
-    return {
-        "run": None,
-        "kind": "stories",
-        "state": "finished",
-        "reason": "dry run",
-        "pid": None,
-        "run_dir": None,
-        "usage": nothing.as_json(),
-        "warnings": plan.warnings,
-        "stories": [
-            {"key": story.key, "title": story.title, "phase": "pending"}
-            | _budget_members(nothing, warned=False)
-            for story in plan.stories
-        ],
-    }
-
-
 def journal_document(events: Sequence[Event]) -> Document:
     return {
         "events": [
@@ -162,16 +71,13 @@ def journal_document(events: Sequence[Event]) -> Document:
     }
 
 
-def backlog_document(backlog: Backlog) -> Document:
+def budget_members(budget: BudgetStatus, *, warned: bool) -> Document:
     return {
-        "stories": [
-            {"key": story.key, "line": story.line, "status": story.status}
-            for story in backlog.stories
-        ],
-        "problems": [
-            {"line": problem.line, "message": problem.message, "severity": problem.severity}
-            for problem in backlog.problems
-        ],
+        "usage": budget.as_json(),
+        "estimated": budget.estimated,
+        "budget": budget.cap,
+        "headroom": budget.headroom,
+        "token_budget_warned": warned,
     }
 
 
@@ -185,19 +91,9 @@ def _story_document(story: StoryView) -> Document:
         "key": story.key,
         "title": progress.title,
         "phase": progress.phase,
-        **_budget_members(story.budget, warned=story.warned),
+        **budget_members(story.budget, warned=story.warned),
         "failed_attempts": progress.failed_attempts,
         "reason": progress.reason or None,
         "commit": progress.commit_id,
         "saved_ref": progress.saved_ref,
-    }
-
-
-def _budget_members(budget: BudgetStatus, *, warned: bool) -> Document:
-    return {
-        "usage": budget.as_json(),
-        "estimated": budget.estimated,
-        "budget": budget.cap,
-        "headroom": budget.headroom,
-        "token_budget_warned": warned,
     }

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from tallow.cli.interface import AsJson, Option, UsageError, print_document
 from tallow.cli.output import Cell, print_table, say
-from tallow.cli.report import budget_cells
+from tallow.cli.report import BUDGET_HEADINGS, budget_cells
 from tallow.runs.caps import raise_cap
 from tallow.runs.project import find_project
 from tallow.store.database import Store
-from tallow.views.budget import view_budget
-from tallow.views.documents import budget_document
+from tallow.views.budget import BudgetView, view_budget
+from tallow.views.documents import Document
 
 
 def budget(
@@ -33,7 +33,7 @@ def budget(
             raise_cap(store, project, limit, tokens, story)
         view = view_budget(store, project)
     if as_json:
-        print_document(budget_document(view))
+        print_document(_budget_document(view))
         return
     if limit is not None:
         say(f"Raised the cap of {story}." if story else f"Set {limit} in tallow.toml.", "green")
@@ -45,5 +45,20 @@ def budget(
         else [each.limit, "", "", f"{each.cap:,}" if each.cap else "none", "", ""]
         for each in view.caps
     ]
-    figures = ["Weighted tokens", "Cap", "Headroom", "Raw tokens"]
-    print_table(["Limit", "Of", *figures], rows, figures=figures)
+    print_table(["Limit", "Of", *BUDGET_HEADINGS], rows, figures=BUDGET_HEADINGS)
+
+
+def _budget_document(view: BudgetView) -> Document:
+    return {
+        "run": view.run.id if view.run else None,
+        "caps": [
+            {
+                "limit": each.limit,
+                "of": each.subject,
+                "budget": each.cap,
+                "usage": each.budget.as_json() if each.budget else None,
+                "headroom": each.budget.headroom if each.budget else None,
+            }
+            for each in view.caps
+        ],
+    }

@@ -3,12 +3,11 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from tallow.cli.follow import follow
+from tallow.cli.follow import Start, follow
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.nights import show_diff
 from tallow.cli.output import say
@@ -20,7 +19,7 @@ from tallow.runs.project import find_project
 from tallow.runs.proposals import diff_of
 from tallow.runs.stories import start_stories
 from tallow.store.database import Store
-from tallow.store.runs import Run, Selection
+from tallow.store.runs import Selection
 from tallow.store.stories import Phase
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
@@ -64,22 +63,26 @@ def demo(
 ) -> int:
     project = find_project(create_demo(folder, unhurried=prepare))
     if prepare:
-        return _announce(project.root, as_json)
+        if as_json:
+            print_document({"root": str(project.root)})
+        else:
+            say(f"Open {project.root} in your editor, and run its stories.")
+        return 0
     say(_OPENING.format(root=project.root), stderr=as_json)
     with Store() as store:
 
-        def watch(start: Callable[[], Run]) -> RunView:
+        def watch(start: Start) -> RunView:
             view = follow(store, project, start, stderr=as_json)
             if not as_json:
                 describe_run(store, view)
             return view
 
-        stories = watch(partial(start_stories, store, project, Selection()))
+        stories = watch(partial(start_stories, selection=Selection()))
         document, proposals = status_document(stories), []
         outcomes = [(story.progress.phase, story.warned) for story in stories.stories]
         if outcomes == [(Phase.DONE, False), (Phase.DEFERRED, True)]:
             say(_BETWEEN, stderr=as_json)
-            night = watch(partial(start_night, store, project))
+            night = watch(start_night)
             document["night"] = night_document(night, night_report(store, night))
             proposals = pending(store, night.run.project_id)
 
@@ -94,12 +97,4 @@ def demo(
     program = "tallow" if shutil.which("tallow") else str(Path(sys.executable).with_name("tallow"))
     root, tallow = shlex.quote(str(project.root)), shlex.quote(program)
     say(_CLOSING.format(root=root, tallow=tallow, run=stories.run.id), stderr=as_json)
-    return 0
-
-
-def _announce(root: Path, as_json: bool) -> int:
-    if as_json:
-        print_document({"root": str(root)})
-    else:
-        say(f"Open {root} in your editor, and run its stories.")
     return 0

@@ -5,9 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from tallow.budget.caps import BudgetStatus
 from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, print_document
 from tallow.cli.output import Cell, print_table, say
+from tallow.config.models import Limits
 from tallow.night.edits.gate import MAX_ROUNDS
 from tallow.night.estimate import Cost, StepEstimate, estimate_night, small_cap_warning
 from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
@@ -15,9 +17,8 @@ from tallow.night.tasks.mining import mining_prompts
 from tallow.night.tasks.task import with_splits
 from tallow.runs.nights import free_harvest, harvest_to_file, plan_night, start_night
 from tallow.runs.project import find_project
-from tallow.store.database import Store
 from tallow.system.text import one_line
-from tallow.views.documents import estimate_document
+from tallow.views.documents import Document
 
 
 def night(
@@ -37,11 +38,8 @@ def night(
     if estimate:
         _estimate(tasks, as_json=as_json)
         return 0
-
-    project = find_project(Path.cwd())
-    with Store() as store:
-        start = partial(start_night, store, project, tasks, dry_run=dry_run)
-        return launch(store, project, start, detach=detach, as_json=as_json).exit_code
+    start = partial(start_night, tasks_path=tasks, dry_run=dry_run)
+    return launch(start, detach=detach, as_json=as_json)
 
 
 def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
@@ -62,7 +60,7 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     if too_small := small_cap_warning(steps, cap_tokens):
         warnings.append(too_small)
     if as_json:
-        print_document(estimate_document(steps, limits, warnings))
+        print_document(_estimate_document(steps, limits, warnings))
         return
     if steps:
         _show_estimate(steps, cap_tokens, limits.night_budget_mode)
@@ -120,3 +118,26 @@ def harvest(
         say("Then `tallow night --tasks FILE` replays it.")
     for note in notes:
         say(note, "yellow")
+
+
+def _estimate_document(
+    steps: Sequence[StepEstimate], limits: Limits, warnings: Sequence[str]
+) -> Document:
+    def cost_members(cost: Cost) -> Document:
+        budget = BudgetStatus(cost.usage, limits.cache_read_weight, 0, True)
+        return {"usage": budget.as_json(), "fits": cost.fits}
+
+    return {
+        "max_tokens_per_night": limits.max_tokens_per_night,
+        "night_budget_mode": limits.night_budget_mode,
+        "steps": [
+            {
+                "step": step.name,
+                "calls": step.calls,
+                "cached": cost_members(step.cached),
+                "uncached": cost_members(step.uncached),
+            }
+            for step in steps
+        ],
+        "warnings": warnings,
+    }

@@ -1,5 +1,6 @@
 """`tallow adopt` and `tallow undo`, which apply a night's proposals and take them back."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -7,12 +8,12 @@ from tallow.cli.interface import AsJson, Option, UsageError, print_document
 from tallow.cli.nights import show_diff
 from tallow.cli.output import say
 from tallow.night.edits import adoption
-from tallow.night.edits.staging import pending
+from tallow.night.edits.staging import Proposal, pending
 from tallow.runs import proposals
 from tallow.runs.project import find_project
 from tallow.runs.proposals import chosen_proposals, diff_of
 from tallow.store.database import Store
-from tallow.views.documents import adoption_document
+from tallow.views.documents import Document
 
 
 def adopt(
@@ -45,7 +46,7 @@ def adopt(
 
     action = "discarded" if discard else "previewed" if dry_run else "adopted"
     if as_json:
-        print_document(adoption_document(action, chosen, diffs, files))
+        print_document(_adoption_document(action, chosen, diffs, files))
         return
     for proposal, diff in zip(chosen, diffs, strict=True) if not discard else ():
         show_diff(proposal, diff)
@@ -73,3 +74,23 @@ def undo(as_json: AsJson = False) -> None:
     if not files:
         say("No file here had its rules, so none changed. Another branch may have them.", "yellow")
     say("The adoption is undone, and its proposals are pending again.")
+
+
+def _adoption_document(
+    action: str, chosen: Sequence[Proposal], diffs: Sequence[list[str]], files: Sequence[Path]
+) -> Document:
+    return {
+        "run": chosen[0].run_id,
+        "action": action,
+        "proposals": [
+            {
+                "name": proposal.name,
+                "kind": proposal.kind,
+                "path": str(proposal.path),
+                "confirmed": proposal.confirmed,
+                "diff": "".join(f"{line}\n" for line in diff),
+            }
+            for proposal, diff in zip(chosen, diffs, strict=True)
+        ],
+        "files": [*map(str, files)],
+    }

@@ -31,10 +31,7 @@ def resume(
     as_json: AsJson = False,
 ) -> int:
     tokens = None if budget is None else checked_cap(RUN_CAP.setting, budget)
-    project = find_project(Path.cwd())
-    with Store() as store:
-        start = partial(resume_run, store, project, name, budget=tokens)
-        return launch(store, project, start, detach=detach, as_json=as_json).exit_code
+    return launch(partial(resume_run, name=name, budget=tokens), detach=detach, as_json=as_json)
 
 
 def answer(
@@ -46,9 +43,8 @@ def answer(
     project = find_project(Path.cwd())
     with Store() as store:
         run_id = answers.answer(store, project, text, story).run_id
-        if answers.is_ready_to_resume(store, run_id):
-            start = partial(resume_run, store, project, run_id)
-            return launch(store, project, start, detach=detach, as_json=as_json).exit_code
-        say("Your answer is kept for the story's next session.", stderr=as_json)
-        show_run(store, view_run(store, run_id), as_json=as_json)
-        return 0
+        if not answers.is_ready_to_resume(store, run_id):
+            say("Your answer is kept for the story's next session.", stderr=as_json)
+            show_run(store, view_run(store, run_id), as_json=as_json)
+            return 0
+    return launch(partial(resume_run, name=run_id), detach=detach, as_json=as_json)

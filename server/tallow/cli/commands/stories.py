@@ -1,19 +1,23 @@
 """`tallow run` and `tallow sweep`, which start stories or say which they would start."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from tallow.budget.caps import BudgetStatus
+from tallow.budget.usage import Usage
 from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, UsageError, print_document
 from tallow.cli.output import print_table, say
 from tallow.config.load import load_settings
-from tallow.runs.project import find_project
+from tallow.config.models import Limits
+from tallow.runs.project import Project, find_project
 from tallow.runs.stories import preview_stories, preview_sweep, start_stories, start_sweep
 from tallow.store.database import Store
-from tallow.store.runs import Selection
+from tallow.store.runs import RunKind, Selection
 from tallow.stories.plan import Plan
-from tallow.views.documents import dry_run_document
+from tallow.views.documents import Document, budget_members
 from tallow.views.forecast import forecast_backlog
 
 
@@ -31,14 +35,10 @@ def run(
 ) -> int:
     if story is not None and epic is not None:
         raise UsageError("Invalid value: give --story or --epic, not both.")
-    project, selection = find_project(Path.cwd()), Selection(story, epic, max_stories)
-    if not dry_run:
-        with Store() as store:
-            start = partial(start_stories, store, project, selection)
-            return launch(store, project, start, detach=detach, as_json=as_json).exit_code
-
-    _show_plan(preview_stories(project, selection), "stories", as_json=as_json)
-    return 0
+    selection = Selection(story, epic, max_stories)
+    if dry_run:
+        return _show_plan(partial(preview_stories, selection=selection), RunKind.STORIES, as_json)
+    return launch(partial(start_stories, selection=selection), detach=detach, as_json=as_json)
 
 
 def sweep(
@@ -51,27 +51,44 @@ def sweep(
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
-    project = find_project(Path.cwd())
     if dry_run:
-        _show_plan(preview_sweep(project), "sweep", as_json=as_json)
-        return 0
-    with Store() as store:
-        start = partial(start_sweep, store, project, max_bundles)
-        return launch(store, project, start, detach=detach, as_json=as_json).exit_code
+        return _show_plan(preview_sweep, RunKind.SWEEP, as_json)
+    return launch(partial(start_sweep, max_bundles=max_bundles), detach=detach, as_json=as_json)
 
 
-def _show_plan(plan: Plan, kind: str, *, as_json: bool) -> None:
-    project = find_project(plan.workspace.root)
+def _show_plan(preview: Callable[[Project], Plan], kind: RunKind, as_json: bool) -> int:
+    project = find_project(Path.cwd())
+    plan = preview(project)
     limits = load_settings(project.root).limits
     with Store() as store:
         forecast = forecast_backlog(store, project.id, len(plan.stories), limits)
     if as_json:
-        more = {"kind": kind, "forecast": forecast.as_json()}
-        print_document(dry_run_document(plan, limits) | more)
-        return
+        print_document(_dry_run_document(plan, kind, limits) | {"forecast": forecast.as_json()})
+        return 0
     say(f"Dry run: {len(plan.stories):,} to do in {plan.workspace.backlog_name}.")
     if plan.stories:
         print_table(["Story", "Title"], [[each.key, each.title] for each in plan.stories])
         say("\n".join(forecast.lines()))
     for warning in plan.warnings:
         say(f"warning: {warning}", "yellow")
+    return 0
+
+
+def _dry_run_document(plan: Plan, kind: RunKind, limits: Limits) -> Document:
+    """Return a document in the shape of a status, for a run that was not started."""
+    nothing = BudgetStatus(Usage(), limits.cache_read_weight, limits.max_tokens_per_story, False)
+    return {
+        "run": None,
+        "kind": kind,
+        "state": "finished",
+        "reason": "dry run",
+        "pid": None,
+        "run_dir": None,
+        "usage": nothing.as_json(),
+        "warnings": plan.warnings,
+        "stories": [
+            {"key": story.key, "title": story.title, "phase": "pending"}
+            | budget_members(nothing, warned=False)
+            for story in plan.stories
+        ],
+    }

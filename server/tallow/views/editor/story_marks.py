@@ -18,7 +18,7 @@ from tallow.config.models import Limits
 from tallow.meter.budget_status import story_budget, story_cap
 from tallow.meter.prices import dollars
 from tallow.meter.usage_limits import current_wait
-from tallow.store import questions, sessions, spend, stories
+from tallow.store import sessions, spend, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.store.sessions import Session
@@ -27,6 +27,7 @@ from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.system.text import one_line
 from tallow.views.buttons import Answer, Button, Resume, RunStories, ShowSession, Stop, Sweep
 from tallow.views.editor.history import History
+from tallow.views.editor.notices import unanswered
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.numbers import short_budget
 from tallow.views.run import short_wait
@@ -99,7 +100,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
     phases, asked, hints = dict[str, Phase](), set[str](), []
     if run and run.state is not State.FINISHED and run.options.backlog == name:
         phases = stories.unsettled_phases(store, run.id)
-        asked = {each.key for each in questions.of_run(store, run.id) if each.answer is None}
+        asked = {question.key for question in unanswered(store, run.id)}
     if run:
         limits = files.limits_for(store, run)
         cap_tokens, weight = limits.max_tokens_per_story, limits.cache_read_weight
