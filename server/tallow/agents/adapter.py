@@ -70,6 +70,13 @@ class Launch:
         (folder / "empty").mkdir(exist_ok=True)
         return folder / "system.md", folder / "empty"
 
+    def link_login(self, users: Path, private: Path, names: Sequence[str]) -> None:
+        """Give a private settings folder the files of the user's that hold their login."""
+        private.mkdir(parents=True, exist_ok=True)
+        for file in (self.spec.workdir.absolute() / users / name for name in names):
+            if file.exists() and not (private / file.name).exists():
+                (private / file.name).symlink_to(file)
+
 
 def launches(spec: SessionSpec) -> list[Launch]:
     numbered = (Launch(spec, number) for number in count(1))

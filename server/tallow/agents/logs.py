@@ -3,7 +3,8 @@
 import os
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -93,6 +94,21 @@ def scan(log: Log, place: Place) -> Iterator[Reading]:
 def _logs_class(agent: str) -> type[AgentLogs]:
     found: type[AgentLogs] = load(agent, "usage").LOGS
     return found
+
+
+class HeaderFilter:
+    """A filter for logs whose header names their folder. It reads each header once."""
+
+    def __init__(self, origin_of: Callable[[Path], Origin | None]) -> None:
+        self._origin_of = origin_of
+        self._cwds: dict[str, str] = {}
+
+    def keeps(self, path: str, roots: Sequence[Path]) -> bool:
+        if roots and path not in self._cwds:
+            with suppress(OSError):
+                if origin := self._origin_of(Path(path)):
+                    self._cwds[path] = origin.cwd
+        return not roots or may_be_within(self._cwds.get(path, ""), roots)
 
 
 def may_be_within(cwd: str, roots: Sequence[Path]) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of
+from tallow.agents.codex.usage import TokenUsage
 from tallow.agents.records import decode_lines
 
 # Such a call never ran, so it has no item, and only its output says that it failed.
@@ -15,8 +16,9 @@ _NEVER_RAN = ("Script failed", "apply_patch verification failed")
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
     begun = set()
-    for event in decode_lines(stdout, _EVENTS):
-        item = event.item
+    for event in decode_lines(stdout, EVENTS):
+        if (item := event.item) is None:
+            continue
         if item.id not in begun:
             begun.add(item.id)
             yield from _beginning(item)
@@ -94,8 +96,8 @@ class _Change(msgspec.Struct):
 
 
 class _Item(msgspec.Struct):
-    id: str
     type: str
+    id: str = ""
     text: str = ""
     command: str = ""
     aggregated_output: str = ""
@@ -105,10 +107,18 @@ class _Item(msgspec.Struct):
     message: str = ""
 
 
-class _Event(msgspec.Struct):
+class _Error(msgspec.Struct):
+    message: str = ""
+
+
+class Event(msgspec.Struct):
     type: str
-    item: _Item
+    thread_id: str | None = None
+    message: str = ""
+    item: _Item | None = None
+    error: _Error | None = None
+    usage: TokenUsage | None = None
 
 
-_EVENTS = msgspec.json.Decoder(_Event)
+EVENTS = msgspec.json.Decoder(Event)
 _RECORDS = msgspec.json.Decoder(_Record)

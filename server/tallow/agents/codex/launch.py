@@ -8,12 +8,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import msgspec
-
 from tallow.agents.adapter import Adapter, Invocation, Launch, opening_events
 from tallow.agents.codex import PROFILE, usage
-from tallow.agents.codex.activity import CodexCalls
-from tallow.agents.codex.usage import TokenUsage
+from tallow.agents.codex.activity import EVENTS, CodexCalls, Event
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.records import decode_lines
 from tallow.agents.troubles import is_safety_refusal, safety_refusal
@@ -92,7 +89,7 @@ class Codex(Adapter):
 
     def look(self, *, finished: bool) -> list[Request] | None:
         block = self._stdout.read(finished=finished)
-        printed = [seen for event in decode_lines(block, _EVENTS) for seen in self._note(event)]
+        printed = [seen for event in decode_lines(block, EVENTS) for seen in self._note(event)]
         logged = self._rollouts.read(finished=finished) if self._rollouts else None
         return printed + (logged or []) if block else logged
 
@@ -116,7 +113,7 @@ class Codex(Adapter):
             return self._failed(self._describe_exit(exit_code))
         return SessionResult(Outcome.COMPLETED, self._reply)
 
-    def _note(self, event: "_Event") -> Iterator[Request]:
+    def _note(self, event: Event) -> Iterator[Request]:
         spec = self._spec
         if event.thread_id and not spec.one_shot:
             self._rollouts = self._rollouts or _rollouts(spec, event.thread_id)
@@ -142,7 +139,7 @@ def _rollouts(spec: SessionSpec, thread: str) -> usage.SessionReader:
 
 def _latest_thread(spec: SessionSpec) -> str | None:
     """Return the id that Codex chose for the conversation. It prints that first."""
-    events = opening_events(spec, _EVENTS)
+    events = opening_events(spec, EVENTS)
     return next((event.thread_id for event in events if event.thread_id), None)
 
 
@@ -154,27 +151,6 @@ def _reset_time(said: str) -> float | None:
             minute = datetime.strptime(f"{day} {found[3]}", "%b %d, %Y %I:%M %p").astimezone()
             return (minute + timedelta(minutes=1)).timestamp()
     return None
-
-
-class _Item(msgspec.Struct):
-    type: str
-    text: str = ""
-
-
-class _Error(msgspec.Struct):
-    message: str = ""
-
-
-class _Event(msgspec.Struct):
-    type: str
-    thread_id: str | None = None
-    message: str = ""
-    item: _Item | None = None
-    error: _Error | None = None
-    usage: TokenUsage | None = None
-
-
-_EVENTS = msgspec.json.Decoder(_Event)
 
 
 ADAPTER = Codex

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,12 +10,12 @@ import msgspec
 from tallow.agents.codex import PROFILE
 from tallow.agents.logs import (
     AgentLogs,
+    HeaderFilter,
     Log,
     Origin,
     Place,
     Reading,
     line_files,
-    may_be_within,
     records_after,
 )
 from tallow.agents.records import Count, Tail, Tails, decode_lines, instant
@@ -26,12 +25,12 @@ from tallow.budget.usage import Request, Usage
 class CodexLogs(AgentLogs):
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._sessions = sessions_dir(environment).absolute()
-        self._cwds: dict[str, str] = {}
+        self._filter = HeaderFilter(origin_of)
 
     def find(self, roots: Sequence[Path]) -> Iterator[Log]:
         for folder in (self._sessions, self._sessions.with_name("archived_sessions")):
             for path in line_files(str(folder)):
-                if not roots or may_be_within(self._cwd(path), roots):
+                if self._filter.keeps(path, roots):
                     yield Log(PROFILE.name, path)
 
     def watched_paths(self, roots: Sequence[Path]) -> list[str]:
@@ -41,12 +40,6 @@ class CodexLogs(AgentLogs):
     def scan(log: Log, place: Place) -> Iterator[Reading]:
         for records, reached in records_after(log, place, RECORDS):
             yield Reading(list(requests_of(records)), origin_in(records), reached)
-
-    def _cwd(self, path: str) -> str:
-        with suppress(OSError):
-            if path not in self._cwds and (origin := origin_of(Path(path))):
-                self._cwds[path] = origin.cwd
-        return self._cwds.get(path, "")
 
 
 LOGS = CodexLogs

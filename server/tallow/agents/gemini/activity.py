@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
-from tallow.agents.records import decode_lines
+from tallow.agents.records import Count, decode_lines
 
 _BAD_EXIT = re.compile(r"^Exit Code: [1-9]\d*\n(?:.*\n)?Process Group PGID", re.M)
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
     commands = set()
-    for role, events in groupby(decode_lines(stdout, _EVENTS), key=lambda event: event.role):
+    for role, events in groupby(decode_lines(stdout, EVENTS), key=lambda event: event.role):
         if role == "assistant":
             yield Entry("words", "".join(event.content for event in events))
             continue
@@ -71,8 +71,18 @@ class _Error(msgspec.Struct):
     message: str = ""
 
 
-class _Event(msgspec.Struct):
+class _Stats(msgspec.Struct):
+    total_tokens: Count = 0
+    input: Count = 0
+    cached: Count = 0
+
+
+class Event(msgspec.Struct):
     type: str
+    timestamp: str | None = None
+    status: str = ""
+    message: str = ""
+    stats: _Stats | None = None
     role: str = ""
     content: str = ""
     tool_id: str | None = None
@@ -82,5 +92,5 @@ class _Event(msgspec.Struct):
     error: _Error | None = None
 
 
-_EVENTS = msgspec.json.Decoder(_Event)
+EVENTS = msgspec.json.Decoder(Event)
 _RECORDS = msgspec.json.Decoder(_Record)

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-
 from tallow.agents.adapter import Adapter, Invocation, Launch
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.gemini import PROFILE, gemini_dir, usage
-from tallow.agents.gemini.activity import GeminiCalls
-from tallow.agents.records import Count, Tail, decode_lines, instant
+from tallow.agents.gemini.activity import EVENTS, Event, GeminiCalls
+from tallow.agents.records import Tail, decode_lines, instant
 from tallow.agents.troubles import (
     is_safety_refusal,
     is_usage_limit,
@@ -61,7 +59,7 @@ class Gemini(Adapter):
         self._last_error = ""
         self._started_at = 0.0
         self._reply: list[str] = []
-        self._result: _Event | None = None
+        self._result: Event | None = None
         self._reconciled = False
 
     @classmethod
@@ -93,7 +91,7 @@ class Gemini(Adapter):
 
     def look(self, *, finished: bool) -> list[Request] | None:
         block = self._stdout.read(finished=finished)
-        for event in decode_lines(block, _EVENTS):
+        for event in decode_lines(block, EVENTS):
             self._note(event)
         logged = self._chats.read(finished=finished)
         self._logged |= {request.id: request for request in logged or ()}
@@ -122,7 +120,7 @@ class Gemini(Adapter):
             return self._failed(self._describe_exit(exit_code))
         return SessionResult(Outcome.COMPLETED, "".join(self._reply))
 
-    def _note(self, event: "_Event") -> None:
+    def _note(self, event: Event) -> None:
         if event.type == "init":
             self._started_at = instant(event.timestamp) or 0
         elif event.type == "result":
@@ -159,11 +157,7 @@ def _prepare_one_shot(launch: Launch, system: str) -> tuple[Path, dict[str, str]
     (workdir / ".gemini").mkdir(exist_ok=True)
     (workdir / ".gemini/settings.json").write_text(json.dumps(ONE_SHOT_SETTINGS))
     private = _gemini_dir(launch.spec)
-    private.mkdir(parents=True, exist_ok=True)
-    users = launch.spec.workdir.absolute() / gemini_dir(launch.spec.whole_environment)
-    for name in LOGIN_FILES:
-        if (users / name).exists() and not (private / name).exists():
-            (private / name).symlink_to(users / name)
+    launch.link_login(gemini_dir(launch.spec.whole_environment), private, LOGIN_FILES)
     return workdir, {
         "GEMINI_CLI_HOME": str(private.parent),
         "GEMINI_SYSTEM_MD": str(system_file),
@@ -175,30 +169,6 @@ def _gemini_dir(spec: SessionSpec) -> Path:
     if spec.one_shot:
         return spec.folder.absolute() / "home" / ".gemini"
     return spec.workdir / gemini_dir(spec.whole_environment)
-
-
-class _Stats(msgspec.Struct):
-    total_tokens: Count = 0
-    input: Count = 0
-    cached: Count = 0
-
-
-class _Error(msgspec.Struct):
-    message: str = ""
-
-
-class _Event(msgspec.Struct):
-    type: str
-    timestamp: str | None = None
-    role: str = ""
-    content: str = ""
-    status: str = ""
-    message: str = ""
-    error: _Error | None = None
-    stats: _Stats | None = None
-
-
-_EVENTS = msgspec.json.Decoder(_Event)
 
 
 ADAPTER = Gemini

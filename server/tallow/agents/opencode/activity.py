@@ -6,15 +6,16 @@ from typing import Any
 import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
+from tallow.agents.opencode.usage import Tokens
 from tallow.agents.records import decode_lines
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
-    for event in decode_lines(stdout, _EVENTS):
+    for event in decode_lines(stdout, EVENTS):
         part = event.part
-        if event.type == "text":
+        if part and event.type == "text":
             yield Entry("words", part.text)
-        elif event.type == "tool_use" and (state := part.state):
+        elif part and event.type == "tool_use" and (state := part.state):
             yield (call := entry_for_call(part.tool, state.input))
             if call.kind == "command":
                 yield Entry("output", state.output)
@@ -26,8 +27,8 @@ class OpenCodeCalls:
         self._in_this_step: list[ToolCall] = []
 
     def read(self, lines: bytes) -> Iterator[ToolCall]:
-        for event in decode_lines(lines, _EVENTS):
-            if state := event.part.state:
+        for event in decode_lines(lines, EVENTS):
+            if event.part and (state := event.part.state):
                 failed = state.status == "error" or bool(state.metadata.get("exit"))
                 self._in_this_step.append(ToolCall(action_of(event.part.tool, state.input), failed))
             elif event.type == "step_finish":
@@ -45,14 +46,29 @@ class _State(msgspec.Struct):
 
 
 class _Part(msgspec.Struct):
+    id: str = ""
     text: str = ""
     tool: str = ""
     state: _State | None = None
+    tokens: Tokens | None = None
 
 
-class _Event(msgspec.Struct):
+class _Detail(msgspec.Struct, frozen=True, rename="camel"):
+    message: str = ""
+    status_code: int | None = None
+
+
+class Error(msgspec.Struct):
+    name: str = ""
+    data: _Detail = _Detail()
+
+
+class Event(msgspec.Struct):
     type: str
-    part: _Part
+    session_id: str = msgspec.field(name="sessionID")
+    timestamp: float = 0
+    part: _Part | None = None
+    error: Error | None = None
 
 
-_EVENTS = msgspec.json.Decoder(_Event)
+EVENTS = msgspec.json.Decoder(Event)

@@ -9,12 +9,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from tallow.agents.adapter import Adapter, Invocation, Launch, opening_events
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.opencode import PROFILE, usage
-from tallow.agents.opencode.activity import OpenCodeCalls
+from tallow.agents.opencode.activity import EVENTS, Error, Event, OpenCodeCalls
 from tallow.agents.records import Tail, decode_lines, instant
 from tallow.agents.troubles import is_usage_limit
 from tallow.budget.usage import Request
@@ -50,7 +48,7 @@ class OpenCode(Adapter):
         self._retries = RetryLog(launch.stderr)
         self._database: usage.SessionReader | None = None
         self._reply: list[str] = []
-        self._error: _Error | None = None
+        self._error: Error | None = None
         self._last_progress = 0.0
 
     @classmethod
@@ -86,7 +84,7 @@ class OpenCode(Adapter):
 
     def look(self, *, finished: bool) -> list[Request] | None:
         block = self._stdout.read(finished=finished)
-        printed = [seen for event in decode_lines(block, _EVENTS) for seen in self._note(event)]
+        printed = [seen for event in decode_lines(block, EVENTS) for seen in self._note(event)]
         logged = self._database.read() if self._database else None
         return (logged or []) + printed if block else logged
 
@@ -112,7 +110,7 @@ class OpenCode(Adapter):
             return replace(self._failed(cause), temporary=bool(COLLISION.search(cause)))
         return SessionResult(Outcome.COMPLETED, "\n".join(self._reply))
 
-    def _note(self, event: "_Event") -> Iterator[Request]:
+    def _note(self, event: Event) -> Iterator[Request]:
         spec, part = self._spec, event.part
         if not (self._database or spec.one_shot):
             self._database = _database(spec, event.session_id)
@@ -165,34 +163,7 @@ def _database(spec: SessionSpec, session: str) -> usage.SessionReader:
 
 def _latest_session(spec: SessionSpec) -> str | None:
     """Return the id that OpenCode chose for the session. It prints that with every event."""
-    return next((event.session_id for event in opening_events(spec, _EVENTS)), None)
-
-
-class _Part(msgspec.Struct):
-    id: str
-    text: str = ""
-    tokens: usage.Tokens | None = None
-
-
-class _Detail(msgspec.Struct, frozen=True, rename="camel"):
-    message: str = ""
-    status_code: int | None = None
-
-
-class _Error(msgspec.Struct):
-    name: str = ""
-    data: _Detail = _Detail()
-
-
-class _Event(msgspec.Struct):
-    type: str
-    session_id: str = msgspec.field(name="sessionID")
-    timestamp: float = 0
-    part: _Part | None = None
-    error: _Error | None = None
-
-
-_EVENTS = msgspec.json.Decoder(_Event)
+    return next((event.session_id for event in opening_events(spec, EVENTS)), None)
 
 
 ADAPTER = OpenCode
