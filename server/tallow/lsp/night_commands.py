@@ -6,9 +6,11 @@ from pathlib import Path
 from tallow.lsp.context import Abilities, Notification, Result
 from tallow.night.edits.adoption import discard
 from tallow.night.edits.documents import portable_path
+from tallow.night.edits.staging import Proposal, preview
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project
-from tallow.runs.proposals import Review, adopt, chosen_proposals, review, undo
+from tallow.runs.proposals import adopt, chosen_proposals, undo
+from tallow.store import runs
 from tallow.store.database import Store
 from tallow.views.buttons import Adopt, Discard, NightAction, RunNight, Undo
 from tallow.views.editor.notices import UNDO, Notice, opening_notices
@@ -21,18 +23,19 @@ def carry_out(
         tasks = project.root / action.tasks if action.tasks else None
         return opening_notices(store, start_night(store, project, tasks, dry_run=action.dry_run).id)
     if isinstance(action, Undo):
-        changed = _changed(project, undo(store, project).files)
+        changed = _changed(project, undo(store, project))
         return [Notice(f"Undone, and the proposal is pending again. {changed}")]
     proposals = chosen_proposals(store, project, action.run, action.skills)
     if isinstance(action, Adopt):
-        changed = _changed(project, adopt(store, project, proposals).files)
+        changed = _changed(project, adopt(store, project, proposals))
         return [Notice(f"Adopted. {changed}", buttons=[UNDO])]
     if isinstance(action, Discard):
         discard(store, proposals)
         names = ", ".join(proposal.name for proposal in proposals)
         return [Notice(f"Discarded the proposed edits to {names}.")]
-    shown = review(store, project, proposals)
-    return [_diffs(shown) if able.diffs else shown.report]
+    # A proposal that no longer fits its file is refused, whether or not the editor shows diffs.
+    diffs = _diffs(project.root, proposals)
+    return [diffs if able.diffs else runs.folder(store, proposals[0].run_id) / "report.md"]
 
 
 def _changed(project: Project, files: list[Path]) -> str:
@@ -40,16 +43,16 @@ def _changed(project: Project, files: list[Path]) -> str:
     return f"Changed {names}." if files else "No file had to change."
 
 
-def _diffs(shown: Review) -> Notification:
+def _diffs(root: Path, proposals: Sequence[Proposal]) -> Notification:
     diffs = [
         {
-            "id": diff.proposal.id,
-            "run": diff.proposal.run_id,
-            "name": diff.proposal.name,
-            "uri": diff.path.as_uri(),
-            "exists": diff.path.exists(),
-            "proposed": diff.proposed,
+            "id": proposal.id,
+            "run": proposal.run_id,
+            "name": proposal.name,
+            "uri": (root / proposal.path).as_uri(),
+            "exists": (root / proposal.path).exists(),
+            "proposed": preview(root, proposal)[1],
         }
-        for diff in shown.diffs
+        for proposal in proposals
     ]
     return Notification("tallow/showDiffs", {"diffs": diffs})

@@ -1,19 +1,17 @@
 """Choose a night's models from the settings."""
 
 from pathlib import Path
-from typing import Literal
 
 from tallow.agents import profile
 from tallow.config import night
 from tallow.config.models import Agent, Settings
 from tallow.models import endpoint
 from tallow.models.agent_cli import AgentModel
-from tallow.models.contract import Model
+from tallow.models.contract import Model, Role
 from tallow.models.handoff import Handoff
 from tallow.models.mock import Mock
 from tallow.sessions.run import why_unavailable
 
-Role = Literal["target", "optimizer"]
 ROLES: tuple[Role, ...] = ("target", "optimizer")
 
 TABLES: dict[Role, str] = {"target": "[night.model]", "optimizer": "[night.optimizer]"}

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 from tallow.budget.usage import Request
 from tallow.system.errors import TallowError
 
+Role = Literal["target", "optimizer"]
 Purpose = Literal["attempt", "judge", "reflect", "mine"]
 
 
@@ -19,6 +20,10 @@ class Prompt:
     @property
     def text(self) -> str:
         return "".join(self.system) + self.user
+
+    @property
+    def role(self) -> Role:
+        return "target" if self.purpose == "attempt" else "optimizer"
 
 
 @dataclass(frozen=True)

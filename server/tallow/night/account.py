@@ -21,6 +21,11 @@ from tallow.store.journal import EventKind
 from tallow.store.runs import Run
 from tallow.store.sessions import Session
 
+# Providers cache no prefix shorter than about 1,024 tokens.
+CACHEABLE_CHARS = 4_096
+TYPICAL_REPLY_TOKENS = 250
+_FRAMING_TOKENS = 64
+
 
 @dataclass(frozen=True)
 class Call:
@@ -150,23 +155,6 @@ class Account:
         return f"{self._run.id}/{step}"
 
 
-# Providers cache no prefix shorter than about 1,024 tokens.
-CACHEABLE_CHARS = 4_096
-TYPICAL_REPLY_TOKENS = 250
-_FRAMING_TOKENS = 64
-
-
-def cacheable_prefix(prompt: Prompt) -> str:
-    """Return the system blocks up to the last large one. The rest is cheap to send again."""
-    large = [n for n, block in enumerate(prompt.system) if len(block) >= CACHEABLE_CHARS]
-    return "".join(prompt.system[: large[-1] + 1]) if large else ""
-
-
-def upper_bound_tokens(prompt: Prompt, max_output_tokens: int) -> int:
-    """Return the most that a call can cost, given that a byte is at most one token."""
-    return len(prompt.text.encode(errors="replace")) + _FRAMING_TOKENS + max_output_tokens
-
-
 @dataclass
 class Forecaster:
     """Predicts usage from the calls seen so far. Before any, it expects the cache to work."""
@@ -191,3 +179,14 @@ class Forecaster:
             warm.add(prefix)
             total += Usage(input=tokens - cached, output=output, cache_read=cached)
         return total
+
+
+def cacheable_prefix(prompt: Prompt) -> str:
+    """Return the system blocks up to the last large one. The rest is cheap to send again."""
+    large = [n for n, block in enumerate(prompt.system) if len(block) >= CACHEABLE_CHARS]
+    return "".join(prompt.system[: large[-1] + 1]) if large else ""
+
+
+def upper_bound_tokens(prompt: Prompt, max_output_tokens: int) -> int:
+    """Return the most that a call can cost, given that a byte is at most one token."""
+    return len(prompt.text.encode(errors="replace")) + _FRAMING_TOKENS + max_output_tokens

@@ -112,14 +112,12 @@ class Consolidation:
     def likely_measuring(self) -> list[Prompt]:
         return likely_prompts(self.tasks.val + self.tasks.train[: 2 * _BATCH], self.documents)
 
-    def likely_editing(self, kind: DocumentKind) -> list[Prompt]:
-        if kind == "memory":
-            train = self.tasks.train[: 2 * _BATCH] if self.training_is_stale else []
-        else:
-            train = self.tasks.train * (self.settings.dream_rollouts - 1)
-        lessons = [_TYPICAL_LESSON] * min(len(self.tasks.train), ENOUGH_FAILURES)
-        reflection = reflect_prompt(kind, self.documents, lessons, self.settings)
-        return [*likely_prompts(train + self.tasks.val, self.documents), reflection]
+    def likely_editing_skill(self) -> list[Prompt]:
+        return self._likely_editing("skill", self.tasks.train * (self.settings.dream_rollouts - 1))
+
+    def likely_editing_memory(self) -> list[Prompt]:
+        train = self.tasks.train[: 2 * _BATCH] if self.training_is_stale else []
+        return self._likely_editing("memory", train)
 
     def likely_validating(self) -> list[Prompt]:
         return likely_prompts(self.tasks.val * 2, self.documents)
@@ -175,6 +173,11 @@ class Consolidation:
     @property
     def _is_gated(self) -> bool:
         return self.settings.gate_mode == "on"
+
+    def _likely_editing(self, kind: DocumentKind, train: list[Task]) -> list[Prompt]:
+        lessons = [_TYPICAL_LESSON] * min(len(self.tasks.train), ENOUGH_FAILURES)
+        reflection = reflect_prompt(kind, self.documents, lessons, self.settings)
+        return [*likely_prompts(train + self.tasks.val, self.documents), reflection]
 
     def _can_improve(self) -> bool:
         if self._is_gated and self.candidate_score == 1:

@@ -18,35 +18,12 @@ from tallow.night.estimate import estimate_night, small_cap_warning
 from tallow.night.folder import Inputs
 from tallow.night.outcome import Group, Outcome
 from tallow.night.replay import attempts_at, likely_prompts, replay
-from tallow.night.steps import (
-    CONSOLIDATION,
-    FINAL_VALIDATION,
-    HELD_OUT_TEST,
-    MEMORY_EDITS,
-    MINING,
-    SKILL_EDITS,
-    Step,
-    StepName,
-    Steps,
-)
+from tallow.night.steps import Step, StepKind, StepName, Steps
+from tallow.night.tasks import mining
 from tallow.night.tasks.candidates import Candidates
 from tallow.night.tasks.files import task_from_json, task_to_json
 from tallow.night.tasks.harvest import Digest, harvest
-from tallow.night.tasks.mining import (
-    Mined,
-    best_tasks,
-    guess_tasks,
-    mining_prompt,
-    mining_prompts,
-    read_reply,
-)
-from tallow.night.tasks.task import (
-    Task,
-    recall,
-    task_sets,
-    tasks_by_skill,
-    with_splits,
-)
+from tallow.night.tasks.task import Task, assign_splits, recall, task_sets, tasks_by_skill
 from tallow.store import journal, nights
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -64,7 +41,7 @@ class Cycle:
     inputs: Inputs
     steps: Steps
     outcome: Outcome = field(default_factory=Outcome)
-    _mining: list[Prompt] = field(default_factory=list)
+    _mining_prompts: list[Prompt] = field(default_factory=list)
 
     def run_steps(self) -> None:
         """Run the whole night, and leave what it found in `outcome`."""
@@ -83,14 +60,14 @@ class Cycle:
     def _consolidate(self, work: Consolidation, skill: str = "") -> None:
         """Run one pass. That of a skill other than the main one leaves the memory alone."""
         run, night, named = self.steps.run, self.settings.night, partial(StepName, skill=skill)
-        if not run(named(CONSOLIDATION), work.measure, work.likely_measuring):
+        if not run(named(StepKind.CONSOLIDATION), work.measure, work.likely_measuring):
             return
         if night.evolve_skill and work.has_lessons("skill"):
-            run(named(SKILL_EDITS), work.edit_skill, partial(work.likely_editing, "skill"))
+            run(named(StepKind.SKILL_EDITS), work.edit_skill, work.likely_editing_skill)
         if night.evolve_memory and not skill and work.has_lessons("memory"):
-            run(named(MEMORY_EDITS), work.edit_memory, partial(work.likely_editing, "memory"))
+            run(named(StepKind.MEMORY_EDITS), work.edit_memory, work.likely_editing_memory)
         while work.wants_evidence:
-            name = named(FINAL_VALIDATION, round=work.rounds + 1)
+            name = named(StepKind.FINAL_VALIDATION, round=work.rounds + 1)
             if model_settings(self.settings, "target").backend == "handoff":
                 work.why_unconfirmed = "a person is not asked for further rounds"
             elif not run(name, work.validate_again, work.likely_validating):
@@ -99,27 +76,27 @@ class Cycle:
 
     def _gather_tasks(self) -> list[Task]:
         if self.inputs.has("tasks"):
-            return with_splits(self.inputs.tasks("tasks", list), self.settings)
+            return assign_splits(self.inputs.tasks("tasks", list), self.settings.night)
         run, night, outcome = self.run, self.settings.night, self.outcome
         found = self.inputs.harvest(partial(harvest, self.store, run.project_id, run.root, night))
         mined = self._mine(found.digests)
         outcome.session_count, outcome.harvested_until = len(found.digests), found.until
         outcome.mining_notes = [*found.notes, *mined.notes]
-        tasks = with_splits(mined.tasks, self.settings)
+        tasks = assign_splits(mined.tasks, night)
         for task in tasks:
             grading = {"reference_kind": task.grading, "checks": [*map(asdict, task.checks)]}
             about = {"task_id": task.id, "split": task.split, "origin": task.origin}
             self.steps.evidence.log("mine", "task_ready", **about, **grading, rubric=task.reference)
         return tasks
 
-    def _mine(self, digests: Sequence[Digest]) -> Mined:
+    def _mine(self, digests: Sequence[Digest]) -> mining.Mined:
         """Return the tasks in the sessions, or none if the budget skipped the step."""
         log, candidates = self.steps.evidence.log, Candidates()
         for digest in digests:
             new = sum(exchange.is_new for exchange in digest.exchanges)
             facts = {"n_user_prompts": new, "feedback_signals": digest.corrections}
             log("harvest", "session", session_id=digest.id, source=digest.source, **facts)
-        prompts = self._mining = mining_prompts(digests, self.settings)
+        prompts = self._mining_prompts = mining.mining_prompts(digests, self.settings)
 
         def ask(step: Step) -> None:
             calls = [Call("mine", p, digest.id) for p, digest in zip(prompts, digests, strict=True)]
@@ -127,21 +104,21 @@ class Cycle:
             self.inputs.frozen(_REPLIES, lambda: replies)
 
         needs_replies = prompts and not self.inputs.has(_REPLIES)
-        if needs_replies and not self.steps.run(StepName(MINING), ask, lambda: prompts):
-            return Mined()
+        if needs_replies and not self.steps.run(StepName(StepKind.MINING), ask, lambda: prompts):
+            return mining.Mined()
         # The replies are frozen, so that a resume with another miner keeps the same tasks.
         if replies := self.inputs.frozen(_REPLIES, list):
             for digest, reply in zip(digests, replies, strict=True):
-                parse_ok = read_reply(digest, reply, candidates)
-                exchange = {"prompt": mining_prompt(digest).user, "raw_reply": reply}
+                parse_ok = mining.read_reply(digest, reply, candidates)
+                exchange = {"prompt": mining.mining_prompt(digest).user, "raw_reply": reply}
                 log("mine", "miner_exchange", session_id=digest.id, **exchange, parse_ok=parse_ok)
         else:
-            guess_tasks(digests, candidates, one_offs=False)
+            mining.guess_tasks(digests, candidates, one_offs=False)
         for task in candidates.tasks:
             log("mine", "task_mined", task_id=task.id, task=task_to_json(task))
         for session_id, reason in candidates.dropped:
             log("mine", "dropped", session_id=session_id, reason=reason)
-        return best_tasks(candidates, len(digests), self.settings)
+        return mining.best_tasks(candidates, len(digests), self.settings)
 
     def _recall(self) -> list[Task]:
         def nearest() -> list[Task]:
@@ -152,9 +129,11 @@ class Cycle:
 
     def _warn_of_a_small_cap(self, documents: Documents) -> None:
         cap_tokens = self.steps.account.budget().cap
-        if cap_tokens and not self.steps.account.has_begun(CONSOLIDATION):
+        if cap_tokens and not self.steps.account.has_begun(StepKind.CONSOLIDATION):
             tasks, root = self.outcome.tasks, self.run.root
-            steps = estimate_night(root, tasks, documents, self.settings, cap_tokens, self._mining)
+            steps = estimate_night(
+                root, tasks, documents, self.settings, cap_tokens, self._mining_prompts
+            )
             if warning := small_cap_warning(steps, cap_tokens):
                 journal.append(self.store, self.run.id, EventKind.WARNING, "warning", warning)
 
@@ -165,7 +144,8 @@ class Cycle:
             self.outcome.held_out = replay(step, attempts_at("test", tasks, documents))
 
         if tasks:
-            self.steps.run(StepName(HELD_OUT_TEST), score, lambda: likely_prompts(tasks, documents))
+            likely = partial(likely_prompts, tasks, documents)
+            self.steps.run(StepName(StepKind.HELD_OUT_TEST), score, likely)
 
     def _consolidate_other_skills(self, documents: Documents) -> None:
         by_skill = tasks_by_skill(self.outcome.tasks)

@@ -13,16 +13,7 @@ from tallow.night.account import Forecaster, upper_bound_tokens
 from tallow.night.consolidation import Consolidation, skill_consolidation
 from tallow.night.edits.documents import Documents, find_skill
 from tallow.night.replay import likely_prompts
-from tallow.night.steps import (
-    CONSOLIDATION,
-    FINAL_VALIDATION,
-    HELD_OUT_TEST,
-    MEMORY_EDITS,
-    MINING,
-    SKILL_EDITS,
-    StepName,
-    role_for,
-)
+from tallow.night.steps import StepKind, StepName
 from tallow.night.tasks.task import Task, task_sets, tasks_by_skill
 from tallow.system.errors import RefusedError
 
@@ -53,7 +44,7 @@ def estimate_night(
     mining: Sequence[Prompt] = (),
 ) -> list[StepEstimate]:
     """Return each step's estimate, supposing that every edit is kept. The tasks must be split."""
-    steps = [(StepName(MINING), [*mining])] if mining else []
+    steps = [(StepName(StepKind.MINING), [*mining])] if mining else []
     steps += _replay_steps(root, tasks, documents, settings)
     cached = _costs(steps, settings, cap_tokens, with_cache=True)
     uncached = _costs(steps, settings, cap_tokens, with_cache=False)
@@ -65,7 +56,7 @@ def estimate_night(
 
 def small_cap_warning(steps: Sequence[StepEstimate], cap_tokens: int) -> str | None:
     """Return a warning if no edit would be tried under the cap, even with the provider's cache."""
-    edits = [step for step in steps if step.name in (SKILL_EDITS, MEMORY_EDITS)]
+    edits = [step for step in steps if step.name in (StepKind.SKILL_EDITS, StepKind.MEMORY_EDITS)]
     if not edits or any(step.cached.fits for step in edits):
         return None
     needed = sum(step.cached.weighted for step in steps[: steps.index(edits[0]) + 1])
@@ -83,7 +74,7 @@ def _replay_steps(
         return
     yield from _pass_steps(Consolidation(sets, documents, night), settings)
     if sets.test:
-        yield StepName(HELD_OUT_TEST), likely_prompts(sets.test, documents)
+        yield StepName(StepKind.HELD_OUT_TEST), likely_prompts(sets.test, documents)
     for name, own in tasks_by_skill(tasks if night.multi_skill_fanout else []).items():
         try:
             skill = find_skill(root, settings, name)
@@ -97,15 +88,15 @@ def _replay_steps(
 def _pass_steps(work: Consolidation, settings: Settings, skill: str = "") -> Iterator[Planned]:
     night = settings.night
     edits_memory = night.evolve_memory and not skill
-    yield StepName(CONSOLIDATION, skill), work.likely_measuring()
+    yield StepName(StepKind.CONSOLIDATION, skill), work.likely_measuring()
     if night.evolve_skill:
-        yield StepName(SKILL_EDITS, skill), work.likely_editing("skill")
+        yield StepName(StepKind.SKILL_EDITS, skill), work.likely_editing_skill()
         work.training_is_stale = True
     if edits_memory:
-        yield StepName(MEMORY_EDITS), work.likely_editing("memory")
+        yield StepName(StepKind.MEMORY_EDITS), work.likely_editing_memory()
     is_asked_again = model_settings(settings, "target").backend != "handoff"
     if (night.evolve_skill or edits_memory) and night.gate_mode == "on" and is_asked_again:
-        yield StepName(FINAL_VALIDATION, skill, round=1), work.likely_validating()
+        yield StepName(StepKind.FINAL_VALIDATION, skill, round=1), work.likely_validating()
 
 
 def _costs(
@@ -116,7 +107,7 @@ def _costs(
     for step, prompts in steps:
         usage, largest_hold = Usage(), 0
         for prompt in prompts:
-            model = model_settings(settings, role_for(prompt))
+            model = model_settings(settings, prompt.role)
             if model.backend != "mock":
                 caches = with_cache and model.backend != "handoff"
                 seen = warm[model.backend, model.name] if caches else set()
@@ -125,11 +116,11 @@ def _costs(
                 largest_hold = max(largest_hold, hold)
         weighted = usage.weighted(limits.cache_read_weight)
         fits = not cap_tokens or _fits(limits, cap_tokens - spent, weighted, largest_hold)
-        if step.name == MINING:
+        if step.kind is StepKind.MINING:
             has_tasks = fits
-        if step.name == CONSOLIDATION:
+        if step.kind is StepKind.CONSOLIDATION:
             measured = fits
-        fits = fits and has_tasks and (measured or step.name == HELD_OUT_TEST)
+        fits = fits and has_tasks and (measured or step.kind is StepKind.HELD_OUT_TEST)
         spent += weighted * fits
         yield Cost(usage, weighted, fits)
 

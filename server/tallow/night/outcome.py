@@ -20,7 +20,7 @@ from tallow.night.report import (
     SkillGroup,
     TaskDelta,
 )
-from tallow.night.steps import MINING, StepName
+from tallow.night.steps import StepKind, StepName
 from tallow.night.tasks.task import Result, Task
 from tallow.system.text import listing
 
@@ -59,14 +59,14 @@ def add_findings(
     report.n_sessions, report.n_tasks = outcome.session_count, len(outcome.tasks)
     if outcome.main:
         _add_consolidation(report, outcome.main)
-    elif StepName(MINING) in skipped:
+    elif StepName(StepKind.MINING) in skipped:
         report.gate_action = GateAction.BUDGET_EXHAUSTED
     if scores := [result.score for result in outcome.held_out if result.score]:
         hard, soft = fmean(s.hard for s in scores), fmean(s.soft for s in scores)
         report.held_out_test = HeldOutTest(len(scores), hard, soft)
     report.skill_groups = [*map(_skill_group, outcome.groups)]
     # A group is listed once. The final validation never is, since its trial's result stands.
-    names = (step.group or step.name for step in skipped if not step.round)
+    names = (step.group or str(step) for step in skipped if not step.round)
     report.budget_skipped = list(dict.fromkeys(names))
     report.budget_stopped = bool(skipped)
     report.notes = _notes(outcome, report.budget_skipped, budget)

@@ -11,8 +11,8 @@ from tallow.meter.budget_status import budget_status_of, night_budget
 from tallow.meter.halt import Halt, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.models import handoff
-from tallow.models.choose import ROLES, Role, open_model
-from tallow.models.contract import Model, ModelError
+from tallow.models.choose import ROLES, open_model
+from tallow.models.contract import Model, ModelError, Role
 from tallow.night.account import Account
 from tallow.night.cycle import Cycle
 from tallow.night.edits.staging import pending, stage

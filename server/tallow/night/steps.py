@@ -9,11 +9,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from tallow.budget.usage import Usage
 from tallow.meter.halt import Halt
-from tallow.models.choose import Role
-from tallow.models.contract import AnswerPending, Completion, Model, ModelError, Prompt
+from tallow.models.contract import AnswerPending, Completion, Model, ModelError, Prompt, Role
 from tallow.models.retry import with_retries
 from tallow.night.account import (
     Account,
@@ -27,21 +27,23 @@ from tallow.night.folder import Evidence
 from tallow.system.redact import redact_known
 from tallow.system.text import valid_unicode
 
-MINING = "mining"
-CONSOLIDATION = "consolidation"
-SKILL_EDITS = "skill edits"
-MEMORY_EDITS = "memory edits"
-FINAL_VALIDATION = "final validation"
-HELD_OUT_TEST = "held-out test"
-
 # Calls in flight are paid for, so a night that is stopped waits this long for their replies.
 _STOP_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.1
 
 
+class StepKind(StrEnum):
+    MINING = "mining"
+    CONSOLIDATION = "consolidation"
+    SKILL_EDITS = "skill edits"
+    MEMORY_EDITS = "memory edits"
+    FINAL_VALIDATION = "final validation"
+    HELD_OUT_TEST = "held-out test"
+
+
 @dataclass(frozen=True)
 class StepName:
-    name: str
+    kind: StepKind
     skill: str = ""
     """This is set for the steps of a skill other than the main one."""
     round: int = 0
@@ -51,7 +53,7 @@ class StepName:
         return self.skill and f"skill group {self.skill}"
 
     def __str__(self) -> str:
-        name = f"{self.name}, round {self.round}" if self.round else self.name
+        name = f"{self.kind}, round {self.round}" if self.round else str(self.kind)
         return f"{self.group}: {name}" if self.skill else name
 
 
@@ -173,11 +175,8 @@ class Caller:
     def has_replies(self, step: str, calls: Sequence[Call]) -> bool:
         return all(self._account.reply(self._key(step, call)) is not None for call in calls)
 
-    def _model(self, call: Call) -> Model:
-        return self._models[role_for(call.prompt)]
-
     def _key(self, step: str, call: Call) -> str:
-        model = self._model(call).label
+        model = self._models[call.prompt.role].label
         identity = [step, call.phase, call.task_id, call.sample, model, call.prompt.text]
         return hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
 
@@ -189,7 +188,7 @@ class Caller:
         first, rest = [], []
         for key, call in calls.items():
             prefix = cacheable_prefix(call.prompt)
-            cache_entry = self._model(call).label, prefix
+            cache_entry = self._models[call.prompt.role].label, prefix
             if prefix and cache_entry not in self.warm:
                 self.warm.add(cache_entry)
                 first.append(key)
@@ -203,24 +202,16 @@ class Caller:
         A try that may have been billed keeps its hold. If such holds fill the cap, the call fails.
         """
         unseen: list[ModelError] = []
-
-        def attempt() -> str:
-            try:
-                return self._try(step, key, call, cold=cold)
-            except ModelError as error:
-                unseen.extend([error] * error.maybe_billed)
-                raise
-
         try:
-            return with_retries(attempt, self._cancelled)
+            return with_retries(lambda: self._try(step, key, call, cold, unseen), self._cancelled)
         except DoesNotFit:
             if unseen:
                 held = "Such tries may have been billed, and leave no room under the night's cap."
                 raise ModelError(f"{unseen[-1]} {held}") from None
             raise
 
-    def _try(self, step: str, key: str, call: Call, *, cold: bool) -> str:
-        account, model, hold_id = self._account, self._model(call), None
+    def _try(self, step: str, key: str, call: Call, cold: bool, unseen: list[ModelError]) -> str:
+        account, model, hold_id = self._account, self._models[call.prompt.role], None
         account.halt_if_due(spending=True)
         if account.limits.night_budget_mode == "strict":
             hold_id = account.reserve(upper_bound_tokens(call.prompt, model.max_output_tokens or 0))
@@ -233,7 +224,9 @@ class Caller:
         except ModelError as error:
             account.settle(step, error.requests, None if error.maybe_billed else hold_id)
             self.failed_tries += 1
-            self.usage_unseen |= error.maybe_billed
+            if error.maybe_billed:
+                self.usage_unseen = True
+                unseen.append(error)
             self._log(key, call, cache_hit=False, error=str(error))
             raise
         finally:
@@ -290,7 +283,3 @@ class Caller:
         self._evidence.log(
             "replay", "model_call", key=key, prompt=call.prompt.user, **about, **facts
         )
-
-
-def role_for(prompt: Prompt) -> Role:
-    return "target" if prompt.purpose == "attempt" else "optimizer"

@@ -11,7 +11,8 @@ from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
-from tallow.models.choose import Role, model_settings, why_unusable
+from tallow.models.choose import model_settings, why_unusable
+from tallow.models.contract import Role
 from tallow.night.edits.documents import memory_document, unread_rules
 from tallow.onboarding.check import Check
 from tallow.onboarding.choices import as_toml

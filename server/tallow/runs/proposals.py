@@ -2,12 +2,10 @@
 
 import difflib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.meter.in_force import settings_in_force
 from tallow.night.edits import adoption
-from tallow.night.edits.adoption import Adoption
 from tallow.night.edits.documents import read_documents
 from tallow.night.edits.staging import Proposal, pending, preview
 from tallow.night.folder import Inputs
@@ -18,19 +16,6 @@ from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run
 from tallow.system.errors import RefusedError, TallowError
-
-
-@dataclass(frozen=True)
-class Diff:
-    proposal: Proposal
-    path: Path
-    proposed: str
-
-
-@dataclass(frozen=True)
-class Review:
-    diffs: list[Diff]
-    report: Path
 
 
 def chosen_proposals(
@@ -53,12 +38,6 @@ def chosen_proposals(
     return [proposal for proposal in offered if names is None or proposal.name in names]
 
 
-def review(store: Store, project: Project, proposals: Sequence[Proposal]) -> Review:
-    root = project.root
-    diffs = [Diff(each, root / each.path, preview(root, each)[1]) for each in proposals]
-    return Review(diffs, runs.folder(store, proposals[0].run_id) / "report.md")
-
-
 def diff_of(root: Path, proposal: Proposal) -> list[str]:
     """Return the lines of a diff from the file as it is to what adopting would make of it."""
     before, after = preview(root, proposal)
@@ -66,12 +45,12 @@ def diff_of(root: Path, proposal: Proposal) -> list[str]:
     return [*difflib.unified_diff(before.splitlines(), after.splitlines(), name, name, lineterm="")]
 
 
-def adopt(store: Store, project: Project, proposals: Sequence[Proposal]) -> Adoption:
+def adopt(store: Store, project: Project, proposals: Sequence[Proposal]) -> list[Path]:
     _refuse_beside_a_story(store, project)
     return adoption.adopt(store, project.ensure_id(store), project.root, proposals)
 
 
-def undo(store: Store, project: Project) -> Adoption:
+def undo(store: Store, project: Project) -> list[Path]:
     _refuse_beside_a_story(store, project)
     return adoption.undo(store, project.ensure_id(store), project.root)
 

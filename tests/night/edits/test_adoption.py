@@ -46,10 +46,10 @@ class Shop:
         return pending(self.store, PROJECT_ID)
 
     def adopt(self):
-        return adopt(self.store, PROJECT_ID, self.root, self.pending()).files
+        return adopt(self.store, PROJECT_ID, self.root, self.pending())
 
     def undo(self):
-        return undo(self.store, PROJECT_ID, self.root).files
+        return undo(self.store, PROJECT_ID, self.root)
 
     def is_untouched(self):
         return self.memory.read_text() == MEMORY and not self.skill.exists()

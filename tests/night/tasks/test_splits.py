@@ -1,3 +1,4 @@
+from tallow.config.night import Night
 from tallow.night.tasks.task import Task, assign_splits, fill_empty_splits
 
 
@@ -6,7 +7,8 @@ def tasks(*splits, origin="real"):
 
 
 def assigned(given, val=0.34, test=0.0):
-    return [it.split for it in assign_splits(given, seed=42, val_fraction=val, test_fraction=test)]
+    settings = Night.model_construct(seed=42, val_fraction=val, test_fraction=test)
+    return [it.split for it in assign_splits(given, settings)]
 
 
 def test_the_buckets_are_those_of_skillopt_sleep():

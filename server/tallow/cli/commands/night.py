@@ -14,7 +14,7 @@ from tallow.night.edits.gate import MAX_ROUNDS
 from tallow.night.estimate import Cost, StepEstimate, estimate_night, small_cap_warning
 from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
 from tallow.night.tasks.mining import mining_prompts
-from tallow.night.tasks.task import with_splits
+from tallow.night.tasks.task import assign_splits
 from tallow.runs.nights import free_harvest, harvest_to_file, plan_night, start_night
 from tallow.runs.project import find_project
 from tallow.system.text import one_line
@@ -55,7 +55,7 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
         warnings += found.notes
         if tasks:
             warnings.append(f"The tasks are not mined yet, so this supposes {len(tasks):,}.")
-    tasks = with_splits(tasks, settings)
+    tasks = assign_splits(tasks, settings.night)
     steps = estimate_night(project.root, tasks, plan.documents, settings, cap_tokens, mining)
     if too_small := small_cap_warning(steps, cap_tokens):
         warnings.append(too_small)

@@ -42,7 +42,7 @@ def adopt(
         if discard:
             adoption.discard(store, chosen)
         elif not dry_run:
-            files = proposals.adopt(store, project, chosen).files
+            files = proposals.adopt(store, project, chosen)
 
     action = "discarded" if discard else "previewed" if dry_run else "adopted"
     if as_json:
@@ -65,7 +65,7 @@ def adopt(
 def undo(as_json: AsJson = False) -> None:
     project = find_project(Path.cwd())
     with Store() as store:
-        files = proposals.undo(store, project).files
+        files = proposals.undo(store, project)
     if as_json:
         print_document({"files": [*map(str, files)]})
         return

@@ -6,7 +6,7 @@ was cut short is then always settled the same way: by reverting its files.
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tallow.night.edits.documents import SKILL_FILE, blank_text, portable_path, read_document
@@ -20,14 +20,8 @@ from tallow.system.errors import RefusedError, TallowError
 from tallow.system.files import write_atomically
 
 
-@dataclass(frozen=True)
-class Adoption:
-    files: list[Path]
-    """These are the files that changed, as absolute paths with links followed."""
-
-
-def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposal]) -> Adoption:
-    """Apply the proposals to today's files, the oldest first: all of them, or none."""
+def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposal]) -> list[Path]:
+    """Apply all the proposals, the oldest first, or none. Return the files that changed."""
     if not proposals:
         raise RefusedError("There is nothing to adopt.")
     root = root.resolve()
@@ -43,11 +37,14 @@ def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposa
             _recover(store, project_id, root)
             raise TallowError(f"{error} Nothing was adopted.") from error
         stored.finish_adoption(store, adoption_id, [proposal.id for proposal in proposals])
-    return Adoption([root / file.path for file in files])
+    return [root / file.path for file in files]
 
 
-def undo(store: Store, project_id: str, root: Path) -> Adoption:
-    """Revert the latest adoption, keeping later hand edits. Its proposals are pending again."""
+def undo(store: Store, project_id: str, root: Path) -> list[Path]:
+    """Revert the latest adoption, keeping later hand edits, and return the files that changed.
+
+    The adoption's proposals are pending again.
+    """
     with _locked(store):
         record = stored.latest_adoption(store, project_id)
         if record is None:
@@ -95,7 +92,7 @@ def _plan(root: Path, proposals: Sequence[Proposal]) -> list[AdoptedFile]:
     return [file for file in files.values() if file.after != file.before]
 
 
-def _revert(store: Store, record: AdoptionRecord, root: Path) -> Adoption:
+def _revert(store: Store, record: AdoptionRecord, root: Path) -> list[Path]:
     # Worktrees share a project, so today's root stands in only for one that has gone.
     root = record.root if record.root.is_dir() else root
     changes: dict[Path, str | None] = {}
@@ -115,7 +112,7 @@ def _revert(store: Store, record: AdoptionRecord, root: Path) -> Adoption:
     except TallowError as error:
         raise TallowError(f"{error} Put that right, then run `tallow undo`.") from error
     stored.finish_undo(store, record.id)
-    return Adoption(list(changes))
+    return list(changes)
 
 
 def _write(path: Path, text: str | None) -> None:

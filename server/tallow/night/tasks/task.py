@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tallow.config.models import Settings
+from tallow.config.night import Night
 
 Grading = Literal["exact", "rubric", "rule"]
 Split = Literal["train", "val", "test"]
@@ -77,23 +77,15 @@ def task_sets(tasks: Sequence[Task]) -> TaskSets:
     return TaskSets(train or val, val or train, test)
 
 
-def with_splits(tasks: list[Task], settings: Settings) -> list[Task]:
-    night = settings.night
-    shares = {"val_fraction": night.val_fraction, "test_fraction": night.test_fraction}
-    return assign_splits(tasks, seed=night.seed, **shares)
-
-
-def assign_splits(
-    tasks: Sequence[Task], *, seed: int, val_fraction: float, test_fraction: float
-) -> list[Task]:
+def assign_splits(tasks: Sequence[Task], settings: Night) -> list[Task]:
     """Give each task a split that follows from the seed and its id.
 
     A single task is left as it is, and so are tasks whose author already held some out.
     """
     if len(tasks) < 2 or any(task.split != "train" for task in tasks):
         return list(tasks)
-    val_end = round(100 * val_fraction)
-    test_end = val_end + round(100 * test_fraction)
+    seed, val_end = settings.seed, round(100 * settings.val_fraction)
+    test_end = val_end + round(100 * settings.test_fraction)
 
     def split_of(task: Task) -> Split:
         bucket = _hash(task, seed) % 100
