@@ -35,9 +35,9 @@ def _start(store: Store, project: Project, kind: RunKind, selection: Selection) 
             plan = plan_sweep(project.root, settings)
         else:
             plan = plan_stories(project.root, settings, selection)
-        _refuse_to_ask_again(store, project, plan)
-        _refuse_to_repeat_carried_tasks(store, project, plan)
-        _refuse_to_abandon_a_story(store, project, plan, settings)
+        if latest := unfinished_story_run(store, project):
+            _refuse_to_pay_again(store, latest, plan)
+            _refuse_to_abandon_a_story(store, latest, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
         options = RunOptions(plan.workspace.backlog_name, plan.workspace.stories_name, selection)
         run = new_run(store, project, kind, settings, options)
@@ -50,10 +50,8 @@ def preview_stories(project: Project, selection: Selection) -> Plan:
     return plan_stories(project.root, load_settings(project.root), selection)
 
 
-def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
-    """Refuse a run that would pay to reach an open question, or would strand parked work."""
-    if not (latest := unfinished_story_run(store, project)):
-        return
+def _refuse_to_pay_again(store: Store, latest: Run, plan: Plan) -> None:
+    """Refuse a run that would reach an open question again, or strand parked or carried work."""
     begun = stories.in_run(store, latest.id, only_unsettled=True)
     parked = {stories.get(store, each.story_id).key for each in begun if each.is_parked}
     in_the_way = parked | {story.key for story in plan.stories}
@@ -64,11 +62,6 @@ def _refuse_to_ask_again(store: Store, project: Project, plan: Plan) -> None:
             '`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
             "gives the story up if you have marked it as skipped."
         )
-
-
-def _refuse_to_repeat_carried_tasks(store: Store, project: Project, plan: Plan) -> None:
-    if not (latest := unfinished_story_run(store, project)):
-        return
     carried = stories.carried_in_run(store, latest.id)
     if keys := [story.key for story in plan.stories if story.key in carried]:
         raise RefusedError(
@@ -77,12 +70,9 @@ def _refuse_to_repeat_carried_tasks(store: Store, project: Project, plan: Plan) 
         )
 
 
-def _refuse_to_abandon_a_story(
-    store: Store, project: Project, plan: Plan, settings: Settings
-) -> None:
+def _refuse_to_abandon_a_story(store: Store, latest: Run, plan: Plan, settings: Settings) -> None:
     """Offer a resume where the changes in the way are an unfinished run's paid work."""
-    latest = unfinished_story_run(store, project)
-    if not (latest and (unsettled := stories.in_run(store, latest.id, only_unsettled=True))):
+    if not (unsettled := stories.in_run(store, latest.id, only_unsettled=True)):
         return
     try:
         folders = (runs.folder(store, latest.id) / p.worktree for p in unsettled if p.worktree)
