@@ -141,7 +141,7 @@ def test_a_long_history_is_bounded_and_the_charts_still_add_up(project, past):
 
     charts = ask(project, "spend", run=run)
     points, bars = charts["run"]["points"], charts["run"]["stories"]
-    assert len(points) <= charts.MOST_POINTS + 1
+    assert len(points) <= MOST_POINTS + 1
     assert (points[-1][1], charts["run"]["cap"]) == (total, 1_000_000)
     assert (bars["labels"][0], bars["labels"][-1]) == ("T69", "60 more")
     assert sum(sum(series["tokens"]) for series in bars["series"]) == total
