@@ -14,6 +14,7 @@ from tallow.store.runs import State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase
 from tallow.views.editor import overview, session_log
+from tallow.views.editor.charts import MOST_POINTS
 from tests.support.past import Past, claude_says
 from tests.support.project import TWO_STORIES, wait_for
 
