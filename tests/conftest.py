@@ -13,7 +13,16 @@ from tests.support.project import SampleProject
 def scratch_user(tmp_path_factory, monkeypatch):
     """Give each test a home and a data directory of its own, and none of the developer's keys."""
     home = tmp_path_factory.mktemp("home")
-    kept = {"PATH", "TMPDIR", "CI", "CODE_SERVER", "CHROMIUM", "NEOVIM", "PYTEST_CURRENT_TEST"}
+    kept = {
+        "PATH",
+        "TMPDIR",
+        "CI",
+        "CODE_SERVER",
+        "CHROMIUM",
+        "NEOVIM",
+        "AGENT_NODE",
+        "PYTEST_CURRENT_TEST",
+    }
     for name in os.environ.keys() - kept:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
