@@ -7,7 +7,7 @@ import pytest
 from tallow.agents.activity import Entry, narrate
 
 OUTPUTS = Path(__file__).with_name("outputs")
-CLIS = ["claude", "codex", "opencode", "gemini"]
+CLIS = ["claude", "codex", "opencode", "gemini", "copilot", "pi"]
 STEPS = [
     ("command", "echo hi | tee thing.txt"),
     ("output", "hi"),

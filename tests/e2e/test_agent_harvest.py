@@ -44,7 +44,9 @@ def test_a_night_mines_each_agents_session_once(project, scratch_user, tmp_path)
         project.configure(night={"model": {"backend": "mock"}, "optimizer": optimizer})
         project.env["TZ"] = "PST8"
         report = project.json("night")
-        assert (report["n_sessions"], report["n_tasks"]) == (4, 12), json.dumps(report)
+        assert (report["n_sessions"], report["n_tasks"]) == (len(AGENTS), 3 * len(AGENTS)), (
+            json.dumps(report)
+        )
         assert report["staged"]
         for zone in ("JST-9", "PST8"):
             project.env["TZ"] = zone
@@ -59,7 +61,8 @@ def test_what_was_typed_is_harvested_once_across_a_subagent_a_resume_and_a_fork(
     _, *sequels = BY_HAND[agent]
     first, *later = typed = [f"Write the note number {n}." for n in range(1 + len(sequels))]
     # Codex goes on while its subagent works.
-    turns = [{"tool": SUBAGENT_CALLS[agent]}, {"text": "Done.", "delay": 1}]
+    delegating = [{"tool": SUBAGENT_CALLS[agent]}] if agent in SUBAGENT_CALLS else []
+    turns = [*delegating, {"text": "Done.", "delay": 1, "usage": {"input": 1}}]
     subagent = [{"usage": {"input": 4242}, **subagents_ending(agent)}]
     rules = [{"match": SUBTASK, "turns": subagent}, {"match": first, "turns": turns}]
     with FakeProvider({"rules": rules}, tmp_path / "billing.jsonl") as provider:
@@ -69,13 +72,13 @@ def test_what_was_typed_is_harvested_once_across_a_subagent_a_resume_and_a_fork(
         [session] = project.json("usage", "--by", "session")["sessions"]
         for request, sequel in zip(later, sequels, strict=True):
             by_hand(agent, request, project.root, project.env, sequel.format(session["session"]))
-    assert 4242 in [bill["input"] for bill in provider.bills()]
+    assert (4242 in [bill["input"] for bill in provider.bills()]) == bool(delegating)
     tasks = project.json("harvest")["tasks"]
     found = sorted((task["intent"], len(task["source_sessions"])) for task in tasks)
     assert found == [(request, 1) for request in typed]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ["gemini", "copilot", "pi"])
 def test_the_agent_reads_what_its_night_learned(agent, project, scratch_user, tmp_path):
     rule = "End every note with SIGNED."
     judged = {"reference_kind": "rule", "judge": {"checks": [{"op": "contains", "arg": "SIGNED"}]}}

@@ -71,7 +71,7 @@ def assert_done_in_one_commit(project, status):
     assert project.git("show", "--name-only", "--format=").split() == ["tasks.md", "thing.txt"]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", SUBAGENT_CALLS)
 def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, serve, turn):
     ending = subagents_ending(agent)
     subagent = [turn(100, shell="echo x > ../outside; echo hi > thing.txt"), turn(200, **ending)]
@@ -90,6 +90,43 @@ def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, 
     assert_ledger_equals(status, provider.bills())
     confined = AGENTS[agent].get("sandbox", True)
     assert (project.root.parent / "outside").exists() != confined
+
+
+@pytest.mark.parametrize("agent", ["copilot", "pi"])
+def test_the_ledger_equals_the_bill_with_a_compaction_and_retries(agent, project, serve, turn):
+    # Pi compacts only a long conversation, and Copilot CLI goes on while it compacts.
+    work = "echo hi > thing.txt; seq 9000 | paste -s; sleep 1"
+    summary = {"turns": [turn(777, text="SUMMARY", repeat=True)]}
+    provider = serve(
+        turn(10, shell=work, error={"status": 500, "times": 1}),
+        turn(20, shell=work, error={"status": 429, "times": 1}),
+        {"shell": work, "usage": {"input": 125_000}},
+        turn(30, shell=work),
+        turn(40, text="Done.", repeat=True),
+        rules=[
+            {"system": "summarization", **summary},
+            {"last": "create a detailed summary", **summary},
+            {"match": "SUMMARY", "turns": [turn(40, text="Done.", repeat=True)]},
+        ],
+    )
+    status = project.json("run")
+    assert 777 in [bill["input"] for bill in provider.bills()]
+    assert provider.attempts.total() == len(provider.bills()) + 2
+    assert_done_in_one_commit(project, status)
+    assert_ledger_equals(status, provider.bills())
+    # Reading the agent's logs as the user's own counts nothing twice.
+    assert_ledger_equals(project.json("usage"), provider.bills())
+
+
+@pytest.mark.parametrize("agent", ["copilot", "pi"])
+def test_no_request_follows_a_stop(project, serve, turn):
+    provider = serve(turn(10, shell="echo hi > thing.txt; sleep 100"), turn(20, text="Too late."))
+    project.tallow("run", "--detach")
+    wait_for((project.root / "thing.txt").exists)
+    project.tallow("stop")
+    wait_for(lambda: project.status()["state"] != "running" and not processes_in(project.root))
+    assert provider.attempts.total() == 1
+    assert_ledger_equals(project.status(), provider.bills())
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -124,6 +125,9 @@ def test_existing_settings_are_never_overwritten(tmp_path):
         ("claude gemini", "GEMINI.md", "gemini"),
         ("claude codex", "AGENTS.md", "codex"),
         ("opencode", "CLAUDE.md", "opencode"),
+        ("claude copilot pi", "AGENTS.md", "claude"),
+        ("claude copilot", "~/.copilot/config.json AGENTS.md", "copilot"),
+        ("claude pi", "~/.pi/agent/auth.json .pi/settings.json", "pi"),
     ],
 )
 def test_the_agent_is_an_installed_one_whose_files_are_here(
@@ -131,7 +135,7 @@ def test_the_agent_is_an_installed_one_whose_files_are_here(
 ):
     for name in installed.split():
         (programs / name).touch(mode=0o755)
-    write(tmp_path, {file: ""})
+    write(tmp_path, {Path(name).expanduser(): "" for name in file.split()})
     init_project(tmp_path)
     assert load_settings(tmp_path).agent.name == agent
 
@@ -157,7 +161,7 @@ def test_a_policy_is_imported_and_the_rest_is_named(tmp_path):
         [adapter.review]
         model = "small"
         [adapter.triage]
-        name = "copilot"
+        name = "unheard-of"
         model = "theirs"
     """
     write(tmp_path, {POLICY: "\ufeff" + policy, "plans/jars/stories.yaml": "", "go.mod": ""})

@@ -15,15 +15,19 @@ AGENTS = {
     "codex": {"name": "codex"},
     "opencode": {"name": "opencode", "model": "anthropic/claude-sonnet-4-6", "sandbox": False},
     "gemini": {"name": "gemini", "model": "gemini-3.1-pro-preview", "sandbox": False},
+    "copilot": {"name": "copilot", "model": "claude-sonnet-4-6", "sandbox": False},
+    "pi": {"name": "pi", "model": "scripted/claude-sonnet-4-6", "sandbox": False},
 }
 """The [agent] table that each one needs."""
 
-# The command, and then what resumes and what forks a session. Gemini CLI cannot fork.
+# The command, and then what resumes and what forks a session. Two of them cannot fork.
 BY_HAND = {
     "claude": ("claude -p", "--resume {}", "--resume {} --fork-session"),
     "codex": ("codex exec", "resume {} -", "fork {} -"),
     "opencode": ("opencode run --title t -m {model}", "-s {}", "-s {} --fork"),
     "gemini": ("gemini --skip-trust -m {model}", "-r {}"),
+    "copilot": ("copilot --no-auto-update --allow-all --model {model}", "--resume {}"),
+    "pi": ("pi -p --model {model}", "--session {}", "--fork {}"),
 }
 SUBTASK = "This was asked of a subagent."
 SUBAGENT_CALLS = {
@@ -38,7 +42,17 @@ SUBAGENT_CALLS = {
         "input": {"description": "Write it", "prompt": SUBTASK, "subagent_type": "general"},
     },
     "gemini": {"name": "invoke_agent", "input": {"agent_name": "generalist", "prompt": SUBTASK}},
+    "copilot": {
+        "name": "task",
+        "input": {
+            "name": "write",
+            "description": "Write it",
+            "prompt": SUBTASK,
+            "agent_type": "general-purpose",
+        },
+    },
 }
+"""How each agent starts a subagent. Pi has none."""
 
 
 def agent_environment(name: str, home: Path, provider_url: str) -> dict[str, str]:
@@ -48,7 +62,8 @@ def agent_environment(name: str, home: Path, provider_url: str) -> dict[str, str
     assert not any(name.startswith(("eth", "en", "wl")) for name in interfaces), (
         "Agent CLIs run only in a network namespace with loopback alone. Use `make e2e`."
     )
-    tools = [shutil.which(name) for name in ("node", "git", "bwrap", "socat")]
+    node = os.environ.get("AGENT_NODE") or "node"
+    tools = [shutil.which(name) for name in (node, "git", "bwrap", "socat")]
     folders = [CLI_DIR, *(Path(tool).parent for tool in tools if tool), "/usr/bin", "/bin"]
     return {
         "HOME": str(home),
@@ -138,4 +153,31 @@ def _gemini(home, provider_url):
     }
 
 
-_SET_UPS = {"claude": _claude, "codex": _codex, "opencode": _opencode, "gemini": _gemini}
+def _copilot(home, provider_url):
+    return {
+        "COPILOT_HOME": str(home / "copilot home"),
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_BASE_URL": provider_url,
+        "COPILOT_PROVIDER_TYPE": "anthropic",
+        "COPILOT_PROVIDER_API_KEY": "dummy",
+    }
+
+
+def _pi(home, provider_url):
+    provider = {"baseUrl": provider_url, "api": "anthropic-messages", "apiKey": "dummy"}
+    provider["models"] = [{"id": "claude-sonnet-4-6"}]
+    folder = home / "pi [home]"
+    folder.mkdir(exist_ok=True)
+    (folder / "models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
+    (folder / "settings.json").write_text(json.dumps({"retry": {"baseDelayMs": 100}}))
+    return {"PI_CODING_AGENT_DIR": str(folder), "PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+
+_SET_UPS = {
+    "claude": _claude,
+    "codex": _codex,
+    "opencode": _opencode,
+    "gemini": _gemini,
+    "copilot": _copilot,
+    "pi": _pi,
+}

@@ -23,6 +23,8 @@ AgentName = Literal[
     "codex",
     "opencode",
     "gemini",
+    "copilot",
+    "pi",
     "command",
 ]
 NAMES: tuple[AgentName, ...] = get_args(AgentName)
@@ -51,6 +53,9 @@ class Profile:
     reads_shared_skills = True
     location_variables: Sequence[str] = ()
     """The variables that move its settings or logs. None may hold a secret."""
+
+    def is_installed(self) -> bool:
+        return shutil.which(self.name) is not None
 
     def memory_files(self, root: Path) -> Sequence[str]:
         """Return the memory files that a night may edit in this project, the preferred first."""
@@ -84,5 +89,5 @@ def likely_agent(root: Path) -> str | None:
             agent.memory_file == SHARED_MEMORY_FILE and (root / SHARED_MEMORY_FILE).exists(),
         )
 
-    installed = [agent for agent in cli_profiles() if shutil.which(agent.name)]
+    installed = [agent for agent in cli_profiles() if agent.is_installed()]
     return max(installed, key=signs).name if installed else None

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol
 
 from tallow.agents import load
 
-_EDITING_TOOLS = {"edit", "multiedit", "notebookedit", "write", "write_file", "replace"}
+_EDITING_TOOLS = {"edit", "multiedit", "notebookedit", "write", "write_file", "replace", "create"}
 _PATHS = ("file_path", "filePath", "notebook_path")
 _SUBJECTS = (*_PATHS, "pattern", "query", "url", "description", "path", "dir_path", "prompt")
 

@@ -1,0 +1,28 @@
+"""GitHub Copilot CLI."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from tallow.agents import Profile
+
+
+class _Copilot(Profile):
+    name = "copilot"
+    title = "Copilot CLI"
+    npm_package = "@github/copilot"
+    key_advice = "Check COPILOT_GITHUB_TOKEN or COPILOT_PROVIDER_API_KEY, or run `copilot login`."
+    project_files = (".github/copilot-instructions.md", ".github/skills")
+    skill_folder = ".github/skills"
+    location_variables = ("COPILOT_HOME",)
+
+    def is_installed(self) -> bool:
+        """Return whether it has been run here, since other programs are called `copilot` too."""
+        return super().is_installed() and (copilot_dir(os.environ) / "config.json").exists()
+
+
+PROFILE = _Copilot()
+
+
+def copilot_dir(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("COPILOT_HOME") or Path.home() / ".copilot")
