@@ -11,7 +11,6 @@
 A module is imported only when it is asked for, so that start-up does not grow with each agent.
 """
 
-import shutil
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -54,8 +53,9 @@ class Profile:
     location_variables: Sequence[str] = ()
     """The variables that move its settings or logs. None may hold a secret."""
 
-    def is_installed(self) -> bool:
-        return shutil.which(self.name) is not None
+    def is_the_one_on_path(self) -> bool:
+        """Return whether a program of this name can be taken for the agent."""
+        return True
 
     def memory_files(self, root: Path) -> Sequence[str]:
         """Return the memory files that a night may edit in this project, the preferred first."""
@@ -78,16 +78,3 @@ def cli_profiles() -> list[Profile]:
 
 def load(name: str, part: Literal["launch", "activity", "usage", "conversation"]) -> ModuleType:
     return import_module(f"{__name__}.{name}.{part}")
-
-
-def likely_agent(root: Path) -> str | None:
-    """Return the agent on PATH that the project's files point to, or else the first on PATH."""
-
-    def signs(agent: Profile) -> tuple[bool, bool]:
-        return (
-            any((root / file).exists() for file in agent.project_files),
-            agent.memory_file == SHARED_MEMORY_FILE and (root / SHARED_MEMORY_FILE).exists(),
-        )
-
-    installed = [agent for agent in cli_profiles() if agent.is_installed()]
-    return max(installed, key=signs).name if installed else None

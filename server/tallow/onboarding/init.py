@@ -1,11 +1,12 @@
 """Write a project's first tallow.toml."""
 
 import os
+import shutil
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.agents import cli_profiles, likely_agent
+from tallow.agents import SHARED_MEMORY_FILE, Profile, cli_profiles
 from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
@@ -73,7 +74,7 @@ def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
         write_atomically(path, _text(choices, inherited))
     except OSError as error:
         raise TallowError(f"Cannot write {path}: {error.strerror}.") from error
-    obstacle = why_unavailable(load_settings(root).agent, root) if likely_agent(root) else None
+    obstacle = why_unavailable(load_settings(root).agent, root) if _likely_agent(root) else None
     notes = [*found, *filter(None, [obstacle]), worktrees, *imported]
     return InitResult(path, created=True, notes=notes)
 
@@ -126,7 +127,7 @@ def _agent(root: Path, choices: Choices, inherited: Settings) -> str:
         return f"Agent: {name}"
     if inherited.agent.model_fields_set & {"name", "command", "model"}:
         return f"Agent: {inherited.agent.name} (from your own settings)"
-    if name := likely_agent(root):
+    if name := _likely_agent(root):
         return choices.add("agent.name", name) or f"Agent: {name}"
     names = ", ".join(agent.name for agent in cli_profiles())
     return f"No agent found on PATH. Install one of: {names}."
@@ -147,3 +148,17 @@ def _text(choices: Choices, inherited: Settings) -> str:
             tables[table].append(f"# {_COMMENTS[name]}\n{line}" if name in _COMMENTS else line)
     sections = ("\n".join([f"[{table}]", *lines]) for table, lines in tables.items())
     return "\n\n".join([_HEADER, *sections]) + "\n"
+
+
+def _likely_agent(root: Path) -> str | None:
+    """Return the agent on PATH that the project's files point to, or else the first on PATH."""
+
+    def signs(agent: Profile) -> tuple[bool, bool]:
+        return (
+            any((root / file).exists() for file in agent.project_files),
+            agent.memory_file == SHARED_MEMORY_FILE and (root / SHARED_MEMORY_FILE).exists(),
+        )
+
+    on_path = (agent for agent in cli_profiles() if shutil.which(agent.name))
+    installed = [agent for agent in on_path if agent.is_the_one_on_path()]
+    return max(installed, key=signs).name if installed else None

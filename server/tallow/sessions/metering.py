@@ -48,7 +48,7 @@ class SessionMeter:
         record_usage(self.store, self.session.id, [*map(self._named, requests)])
 
     def _named(self, request: Request) -> Request:
-        """Some records, such as Claude Code's of a compaction, name no model to price them by."""
+        """Return the request with a model to price it by. A compaction's record may name none."""
         self.model = request.model or self.model
         return replace(request, model=self.model)
 

@@ -16,9 +16,9 @@ class _Copilot(Profile):
     skill_folder = ".github/skills"
     location_variables = ("COPILOT_HOME",)
 
-    def is_installed(self) -> bool:
+    def is_the_one_on_path(self) -> bool:
         """Return whether it has been run here, since other programs are called `copilot` too."""
-        return super().is_installed() and (copilot_dir(os.environ) / "config.json").exists()
+        return (copilot_dir(os.environ) / "config.json").exists()
 
 
 PROFILE = _Copilot()

@@ -16,9 +16,9 @@ class _Pi(Profile):
     skill_folder = ".pi/skills"
     location_variables = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
 
-    def is_installed(self) -> bool:
+    def is_the_one_on_path(self) -> bool:
         """Return whether it has been run here, since other programs are called `pi` too."""
-        return super().is_installed() and pi_dir(os.environ).is_dir()
+        return pi_dir(os.environ).is_dir()
 
 
 PROFILE = _Pi()
