@@ -5,10 +5,11 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import click
 import pytest
 
 from tallow.cli.commands import COMMANDS, load_command
-from tallow.cli.interface import options_of, read_values, split_words
+from tallow.cli.interface import parameters_of
 from tests.support.project import TALLOW, call_cli
 
 
@@ -28,9 +29,8 @@ def test_without_a_command_every_command_is_listed(project):
 def test_the_manual_has_each_command_with_its_options(name):
     page = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     [row] = re.findall(rf"^\| `tallow {name}\b.*", page, re.MULTILINE)
-    options = {
-        each.name for each in options_of(load_command(name)).values() if not each.is_positional
-    }
+    declared = parameters_of(load_command(name))
+    options = {each.opts[0] for each in declared if isinstance(each, click.Option)}
     assert set(re.findall(r"--[\w-]+", row.split("|")[1])) == options - {"--json"}
 
 
@@ -60,7 +60,7 @@ def test_a_refusal_is_exit_2_and_with_json_one_document(project, args, words):
         ("run", "--max-stories x --max-stories 1_0.0", {"max_stories": 10}),
         ("budget", "cap --story T1 5", {"limit": "cap", "tokens": "5", "story": "T1"}),
         ("answer", "--detach -- --json", {"text": "--json", "detach": True}),
-        ("adopt", "--skill a --skill=b", {"skill": ["a", "b"]}),
+        ("adopt", "--skill a --skill=b", {"skill": ("a", "b")}),
         (
             "harvest",
             "--output - --lookback-hours 1e3",
@@ -69,21 +69,20 @@ def test_a_refusal_is_exit_2_and_with_json_one_document(project, args, words):
     ],
 )
 def test_words_are_read_as_the_first_release_read_them(name, words, values):
-    command = load_command(name)
-    given = split_words(words.split(), [*options_of(command).values()])
-    assert read_values(command, *given) == values
+    command = click.Command(name, params=parameters_of(load_command(name)))
+    assert command.make_context(name, words.split()).params.items() >= values.items()
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("run --dry", "No such option: --dry (Possible options: --dry-run"),
+        ("run --dry", "No such option '--dry'. "),
         ("run --detach=true", "Option '--detach' does not take a value."),
-        ("answer -5", "No such option: -5"),
+        ("answer -5", "No such option '-5'"),
         ("answer", "Missing argument 'text'."),
-        ("--json runs", "No such option: --json"),
+        ("--json runs", "No such option '--json'"),
         ("--", "Missing command."),
-        ("harvest --lookback-hours x", "Input should be a valid number"),
+        ("harvest --lookback-hours x", "Invalid value for '--lookback-hours'"),
     ],
 )
 def test_a_mistake_in_the_words_is_named(tmp_path, words, message):

@@ -6,20 +6,35 @@ Nothing slow is imported at the top, so that a command pays only for what its ow
 import io
 import os
 import sys
-from itertools import takewhile
 
-from tallow.cli.commands import COMMANDS, load_command
-from tallow.cli.interface import (
-    HELP,
-    VERSION,
-    UnknownNameError,
-    UsageError,
-    options_of,
-    print_document,
-    read_values,
-    split_words,
-)
+import click
+
+from tallow.cli.commands import COMMANDS, GROUPS, load_command
+from tallow.cli.interface import parameters_of, print_document
 from tallow.system.errors import InputError, RefusedError, TallowError
+
+
+class _Commands(click.Group):
+    """The commands, each loaded only when it is asked for."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command = load_command(cmd_name)
+        return click.Command(
+            cmd_name, callback=command, params=parameters_of(command), help=COMMANDS[cmd_name]
+        )
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([*group.items()])
+
+
+@click.group("tallow", _Commands, commands=[*map(click.Command, COMMANDS)])
+@click.version_option(None, package_name="tallow", message="tallow %(version)s")
+def _tallow() -> None:
+    """Run coding agents unattended under token budgets. New here? Try: tallow demo"""
 
 
 def run_cli() -> None:
@@ -27,7 +42,14 @@ def run_cli() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     try:
-        sys.exit(_run(sys.argv[1:] or ["--help"]))
+        words, helps = sys.argv[1:] or ["--help"], ["--help", "-h"]
+        with _tallow.make_context("tallow", words, help_option_names=helps) as context:
+            sys.exit(_tallow.invoke(context))
+    except click.exceptions.Exit as ending:
+        sys.exit(ending.exit_code)
+    except click.UsageError as error:
+        _report(f"{error.format_message()}\n`tallow --help` lists commands and options.", error)
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:
@@ -35,40 +57,13 @@ def run_cli() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (TallowError, OSError) as error:
-        _report(error)
+        _report(str(error), error)
         sys.exit(2 if isinstance(error, RefusedError) else 1)
 
 
-def _run(words: list[str]) -> int | None:
-    leading = [*takewhile(lambda word: word.startswith("-"), words)]
-    given, rest = split_words(leading, [VERSION, HELP])
-    if given:
-        from tallow.cli.help import show_commands, show_version
-
-        show = show_version if next(iter(given)) is VERSION else show_commands
-        show()
-        return 0
-    rest += words[len(leading) :]
-    if not rest:
-        raise UsageError("Missing command.")
-    name, *rest = rest
-    if name not in COMMANDS:
-        raise UnknownNameError(name, COMMANDS, is_option=False)
-    command = load_command(name)
-    given, positionals = split_words(rest, [*options_of(command).values(), HELP])
-    if HELP in given:
-        from tallow.cli.help import show_options
-
-        show_options(name, command)
-        return 0
-    return command(**read_values(command, given, positionals))
-
-
-def _report(error: Exception) -> None:
-    from tallow.cli.help import explain
+def _report(message: str, error: Exception) -> None:
     from tallow.cli.output import say
 
-    message = explain(error) if isinstance(error, UsageError) else str(error)
     say(message, "red", stderr=True)
     if "--json" in sys.argv:
         problems = error.problems if isinstance(error, InputError) else ()

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from tallow.cli.interface import AsJson, Option, UsageError, print_document
+from click import UsageError
+
+from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import Cell, print_table, say
 from tallow.cli.report import BUDGET_HEADINGS, budget_cells
 from tallow.runs.caps import raise_cap

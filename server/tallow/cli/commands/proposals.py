@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from tallow.cli.interface import AsJson, Option, UsageError, print_document
+from click import UsageError
+
+from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.nights import show_diff
 from tallow.cli.output import say
 from tallow.night.edits import adoption
@@ -21,11 +23,11 @@ def adopt(
         str | None, Option("RUN", "A night. Default: the newest with a pending proposal.")
     ] = None,
     skill: Annotated[
-        list[str] | None,
+        Sequence[str],
         Option(
             "--skill", "Only this skill, or the memory file. May be repeated.", "NAME", repeats=True
         ),
-    ] = None,
+    ] = (),
     dry_run: Annotated[bool, Option("--dry-run", "Show the diff, and change nothing.")] = False,
     discard: Annotated[bool, Option("--discard", "Drop the proposal instead.")] = False,
     as_json: AsJson = False,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from tallow.cli.interface import AsJson, Option, print_document
+from tallow.cli.interface import AsJson, Count, Option, print_document
 from tallow.cli.output import say
 from tallow.runs.project import find_project
 from tallow.runs.prune import find_leftovers, remove_leftovers
@@ -12,7 +12,7 @@ from tallow.store.database import Store
 
 def prune(
     older_than: Annotated[
-        int, Option("--older-than", "Only runs that ended this long ago.", "DAYS", int, minimum=0)
+        int, Option("--older-than", "Only runs that ended this long ago.", "DAYS", Count(0))
     ] = 30,
     dry_run: Annotated[bool, Option("--dry-run", "Only list them.")] = False,
     as_json: AsJson = False,

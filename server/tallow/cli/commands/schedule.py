@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from tallow.cli.interface import AsJson, Option, UsageError, print_document
+from click import UsageError
+
+from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import say
 from tallow.runs.project import find_project
 from tallow.runs.schedule import find_schedule, install_schedule, remove_schedule

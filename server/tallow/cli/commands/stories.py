@@ -5,10 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from click import UsageError
+
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Usage
 from tallow.cli.follow import launch
-from tallow.cli.interface import AsJson, Detach, Option, UsageError, print_document
+from tallow.cli.interface import AsJson, Count, Detach, Option, print_document
 from tallow.cli.output import print_table, say
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
@@ -25,7 +27,7 @@ def run(
     story: Annotated[str | None, Option("--story", "Only this story.", "KEY")] = None,
     epic: Annotated[str | None, Option("--epic", "Only this epic's stories.", "N")] = None,
     max_stories: Annotated[
-        int | None, Option("--max-stories", "Finish after this many stories.", "N", int, minimum=1)
+        int | None, Option("--max-stories", "Finish after this many stories.", "N", Count(1))
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", "List what would run, and spend nothing.")
@@ -43,7 +45,7 @@ def run(
 
 def sweep(
     max_bundles: Annotated[
-        int | None, Option("--max-bundles", "Finish after this many bundles.", "N", int, minimum=1)
+        int | None, Option("--max-bundles", "Finish after this many bundles.", "N", Count(1))
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", "List the open entries, and spend nothing.")
