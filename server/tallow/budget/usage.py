@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 COUNTERS = ("input", "output", "cache_read", "cache_write")
 DEFAULT_CACHE_READ_WEIGHT = 0.1
@@ -41,6 +42,35 @@ class Usage:
         )
 
 
+class OwnCost(NamedTuple):
+    """What an agent says that it was billed. Leave it out where the agent only guesses."""
+
+    usd: float
+    so_far: Usage | None = None
+    """The usage that `usd` pays for, if it is the session's running total for the model.
+
+    Report such a total as a request of its own with no usage. None means this request alone.
+    """
+
+
+class Terms(NamedTuple):
+    """All that changes a request's price besides its model, its time and its four counters."""
+
+    provider: str = ""
+    """Who served it, in the agent's words, such as "ollama". Empty if the log does not say."""
+    fast: bool = False
+    """Whether it ran in Anthropic's fast mode or OpenAI's priority tier."""
+    us_only: bool = False
+    """Whether inference was kept within the United States."""
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour instead of five minutes."""
+    web_searches: int = 0
+    own_cost: OwnCost | None = None
+
+
+STANDARD = Terms()
+
+
 @dataclass(frozen=True, slots=True)
 class Request:
     """One report of a model request. A later one with the same source and id may count higher."""
@@ -53,6 +83,7 @@ class Request:
     timestamp: float | None = None
     estimated: bool = False
     """Whether the usage was worked out from the text's length, as the provider reported none."""
+    terms: Terms = STANDARD
 
 
 def estimate_usage(prompt: str, reply: str) -> Usage:
