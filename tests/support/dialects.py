@@ -17,6 +17,8 @@ class Reply:
     call: Json | None
     usage: dict[str, int]
     refused: bool = False
+    advisor: Json | None = None
+    relayed: bool = False
 
     @property
     def prompt_tokens(self) -> int:
@@ -55,7 +57,7 @@ def render_anthropic(reply: Reply) -> Rendered:
     reason = "refusal" if reply.refused else "tool_use" if call else "end_turn"
     stop = {"stop_reason": reason, "stop_sequence": None}
     message = {
-        "id": f"msg_{reply.id}",
+        "id": "msg_relay" if reply.relayed else f"msg_{reply.id}",
         "type": "message",
         "role": "assistant",
         **stop,
@@ -73,6 +75,11 @@ def render_anthropic(reply: Reply) -> Rendered:
             {"type": "content_block_delta", "index": i, "delta": delta},
             {"type": "content_block_stop", "index": i},
         ]
+    if advisor := reply.advisor:
+        advice = {f"{name}_tokens": advisor["usage"].get(name, 0) for name in ("input", "output")}
+        advice |= {"type": "advisor_message", "model": advisor["model"]}
+        advice |= {"cache_read_input_tokens": 0, "cache_creation_input_tokens": 0}
+        usage["iterations"] = [advice, {"type": "message", **usage}]
     events += [{"type": "message_delta", "delta": stop, "usage": usage}, {"type": "message_stop"}]
     return message, events
 
