@@ -75,6 +75,7 @@ dev-tools: $(DEV_TOOLS)
 e2e-tools: $(AGENT_CLIS) $(GIT_HOOKS)
 
 $(BIN)/pip:
+	@$(PYTHON) -I server/tallow/system/versions.py
 	$(PYTHON) -m venv .venv
 
 $(TALLOW): pyproject.toml | $(BIN)/pip

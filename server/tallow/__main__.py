@@ -4,10 +4,14 @@ import gc
 import os
 import sys
 
+from tallow.system.versions import why_python_is_too_old
+
 
 def main() -> None:
     if os.name != "posix":
         sys.exit("Tallow needs POSIX processes and locks. On Windows, run it inside WSL.")
+    if why_python_is_too_old():
+        sys.exit(why_python_is_too_old())
     if sys.argv[1:] in (["lsp"], ["lsp", "--stdio"]):
         from tallow.lsp.start import serve
 

@@ -12,6 +12,7 @@ import click
 from tallow.cli.commands import COMMANDS, GROUPS, load_command
 from tallow.cli.interface import parameters_of, print_document
 from tallow.system.errors import InputError, RefusedError, TallowError
+from tallow.system.versions import why_sqlite_is_too_old
 
 
 class _Commands(click.Group):
@@ -20,6 +21,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if cause := why_sqlite_is_too_old():
+            raise TallowError(cause)
         command = load_command(cmd_name)
         return click.Command(
             cmd_name, callback=command, params=parameters_of(command), help=COMMANDS[cmd_name]

@@ -10,6 +10,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from tallow.lsp.wire import new_converter
+from tallow.system.versions import why_sqlite_is_too_old
 from tallow.views.buttons import Command
 
 
@@ -31,6 +32,8 @@ def new_server(converter_factory: Callable[[], Any] = new_converter) -> Language
 
     @server.feature(types.INITIALIZED)
     def load(params: types.InitializedParams) -> None:
+        if cause := why_sqlite_is_too_old():
+            server.window_show_message(types.ShowMessageParams(types.MessageType.Error, cause))
         # This blocks the loop, so that the next message waits until its handler is there.
         from tallow.lsp.server import attach
 

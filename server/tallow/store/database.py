@@ -13,6 +13,7 @@ from tallow.system import locks
 from tallow.system.errors import TallowError
 from tallow.system.places import data_dir
 from tallow.system.text import valid_unicode
+from tallow.system.versions import why_sqlite_is_too_old
 
 Row = sqlite3.Row
 _ROWS_A_STATEMENT = 250
@@ -30,6 +31,8 @@ class StoreError(TallowError):
 
 class Store:
     def __init__(self, directory: Path | None = None) -> None:
+        if cause := why_sqlite_is_too_old():
+            raise StoreError(cause)
         self.directory = directory or data_dir()
         self.path = self.directory / "tallow.db"
         self._write_lock = self.directory / "write.lock"
