@@ -1,5 +1,6 @@
 """The API backends against the scripted provider. Its billing log is the oracle."""
 
+import json
 import socket
 from contextlib import ExitStack
 
@@ -7,8 +8,9 @@ import pytest
 
 from tallow.budget.usage import Usage, estimate_usage
 from tallow.config.models import Settings
+from tallow.models import failures
 from tallow.models.choose import open_model
-from tallow.models.contract import ModelError, Prompt
+from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
 from tests.support.project import read_jsonl
 from tests.support.provider import FakeProvider
 
@@ -231,3 +233,97 @@ def test_a_failure_inside_a_200_is_no_answer_and_its_usage_counts(api, choices):
     error = api.open("openai", {"text": "", "usage": USAGE, "body": {"choices": choices}}).failure()
     assert error.retryable
     assert [request.usage for request in error.requests] == [Usage(**api.provider.total())]
+
+
+@each_api
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("<think>\nIs it 5?\n</think>\n\n4", "4"),
+        ("Is it 5?\n</think>\n\n4", "4"),
+        ("\n<thought>5?</thought><think>Not `</think>` yet: 6?</think>4", "4"),
+        ("<think>Is it 5?", ""),
+        (" Strip all up to `</think>`.", None),
+        ("Models write <think>this</think> first.", None),
+    ],
+)
+def test_reasoning_is_no_part_of_the_answer_and_is_counted(api, backend, text, answer):
+    reply = api.open(backend, {"text": text, "usage": USAGE}).ask()
+    assert reply.text == (text if answer is None else answer)
+    assert reply.requests[0].usage == Usage(**api.provider.total())
+
+
+@each_api
+def test_a_reply_cut_off_in_its_reasoning_is_no_answer(api, backend):
+    assert "Raise max_output_tokens" in str(api.open(backend, truncated("<think>5?")).failure())
+    assert api.open(backend, truncated("5?</think>4, and")).ask().text == "4, and"
+    api.provider.script["fallback"] = truncated("Is it 5? Or")
+    assert "Raise max_output_tokens" in str(api.failure())
+
+
+def chat(message, finish_reason="stop", **members):
+    return {"body": {"choices": [{"message": message, "finish_reason": finish_reason}], **members}}
+
+
+LONG, FOUR = "Is it 5? " * 100, {"type": "text", "text": "4"}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": "4", "reasoning_content": LONG},
+        {"content": "4", "reasoning": LONG},
+        {"content": f"<think>{LONG}</think>4"},
+        {"content": [{"type": "reasoning", "text": LONG}, FOUR]},
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": LONG}]}, FOUR]},
+    ],
+)
+def test_reasoning_sent_apart_is_left_out_and_is_in_an_estimate(api, message):
+    reply = api.open("openai", chat(message, usage=None)).ask()
+    assert reply.text == "4"
+    assert reply.requests[0].usage.output >= len(LONG) // 4
+
+
+@pytest.mark.parametrize(
+    ("backend", "turn"),
+    [
+        ("anthropic", {"text": "Half", "refuse": True}),
+        ("openai", {"text": "Half", "refuse": True}),
+        ("openai", chat({"content": None, "refusal": "No."})),
+        ("openai", chat({"content": [{"type": "refusal", "refusal": "No."}]})),
+        ("openai", chat(None, "content_filter: PROHIBITED_CONTENT")),
+    ],
+)
+def test_a_refusal_is_marked_and_counted(api, backend, turn):
+    reply = api.open(backend, turn | {"usage": USAGE}).ask()
+    assert reply.text == REFUSAL
+    assert reply.requests[0].usage == Usage(**api.provider.total())
+
+
+@pytest.mark.parametrize(
+    ("backend", "error"),
+    [
+        ("azure", {"type": "content_filter", "message": "The response was filtered"}),
+        ("anthropic", {"message": "Output blocked by content filtering policy"}),
+    ],
+)
+def test_a_content_filters_400_is_a_refusal_that_costs_nothing(api, backend, error):
+    assert api.open(backend, {"error": {"status": 400, **error}}).ask() == Completion(REFUSAL, ())
+
+
+@pytest.mark.parametrize("period", ["Minute", "Day"])
+def test_googles_429_passes_after_its_delay_unless_the_days_quota_is_spent(api, period):
+    quota = {"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}
+    details = [{"violations": [quota]}, {"retryDelay": "37.5s"}]
+    said = "You exceeded your current quota, please check your plan and billing details."
+    error = {"status": 429, "message": said, "more": {"details": details}}
+    failure = api.open("openai", {"error": error}).failure()
+    assert (failure.retryable, failure.retry_after_seconds) == (period == "Minute", 37.5)
+    assert ("quota for the day" in str(failure)) == (period == "Day")
+
+    in_a_list = json.dumps([{"error": {"message": said, "details": details}}], indent=2)
+    by_a_gateway = json.dumps({"error": {"message": in_a_list}})
+    assert failures.error_message(in_a_list) == said
+    for body in (in_a_list, by_a_gateway):
+        assert failures.retry_after_seconds({}, body) == 37.5
+        assert failures.is_passing(429, body) == (period == "Minute")

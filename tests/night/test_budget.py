@@ -185,13 +185,31 @@ def test_strict_mode_never_goes_over_and_a_cut_comparison_decides_nothing(night,
     assert all(len(trial["task_deltas"]) == 16 for trial in report["gate_trials"])
 
 
+@pytest.mark.parametrize("room", [1_000, 3_000, 4_500, 7_000])
+def test_strict_mode_starts_no_step_without_room_for_its_last_reservation(night, room):
+    sample = night(limits={"night_budget_mode": "strict"})
+    sample.model.max_output_tokens = 50_000 - room
+    assert sample.go(max_tokens_per_night=50_000)["tokens_used"] <= room
+    assert {step.outcome for step in sessions.of_run(sample.store, sample.run.id)} <= {"completed"}
+
+
 def test_strict_mode_cuts_a_step_that_costs_more_than_its_estimate(night, monkeypatch):
-    monkeypatch.setattr("tests.support.nights.CALL", 290)
+    monkeypatch.setattr("tests.support.nights.CALL", 450)
     sample = night(limits={"night_budget_mode": "strict"})
     sample.model.max_output_tokens = 2_000
-    report = sample.go(max_tokens_per_night=7_200)
-    assert 0 < report["tokens_used"] <= 7_200
+    report = sample.go(max_tokens_per_night=10_000)
+    assert 0 < report["tokens_used"] <= 10_000
     assert (report["gate_action"], report["baseline_score"]) == ("budget_exhausted", None)
+
+
+def test_strict_mode_gives_a_step_up_once_its_first_replies_show_that_it_cannot_finish(
+    night, monkeypatch
+):
+    monkeypatch.setattr("tests.support.nights.CALL", 2_000)
+    sample = night(limits={"night_budget_mode": "strict"})
+    sample.model.max_output_tokens, sample.model.counter = 2_000, "output"
+    report = sample.go(max_tokens_per_night=30_000)
+    assert (report["gate_action"], len(sample.model.prompts)) == ("budget_exhausted", 4)
 
 
 def test_strict_mode_keeps_the_hold_of_a_call_that_may_have_been_billed(night):

@@ -45,6 +45,7 @@ class FlatRateModel:
 
     label = "flat-rate"
     max_output_tokens = 10
+    counter = "input"
 
     def __init__(self, chance=(0, 1), seed=0, before_reply=lambda number, prompt: None):
         self.chance, self.seed, self.before_reply = chance, seed, before_reply
@@ -58,7 +59,7 @@ class FlatRateModel:
             text = self.before_reply(len(self.prompts), prompt)
             self.prompts.append(prompt)
             self.keys.append(call_key)
-        request = Request("api", uuid.uuid4().hex, Usage(input=CALL))
+        request = Request("api", uuid.uuid4().hex, Usage(**{self.counter: CALL}))
         return Completion(text or self._reply(call_key, prompt), (request,))
 
     def _reply(self, call_key, prompt):

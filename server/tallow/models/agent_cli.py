@@ -9,11 +9,10 @@ from pathlib import Path
 from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
 from tallow.budget.usage import Request
 from tallow.config.models import Agent
-from tallow.models.contract import Completion, ModelError, Prompt
+from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
+from tallow.models.reasoning import without_reasoning
 from tallow.sessions.run import run_session
 from tallow.system.redact import redact
-
-REFUSAL = "The model refused to answer, on grounds of safety."
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,8 @@ class AgentModel:
         if result.outcome in (Outcome.COMPLETED, Outcome.REFUSED):
             # The caller keeps the reply, and these files hold the prompt unredacted.
             shutil.rmtree(spec.folder, ignore_errors=True)
-            # As from an API, a refusal is a bad answer. An error would end every resume here.
             is_refused = result.outcome is Outcome.REFUSED
-            return Completion(REFUSAL if is_refused else result.reply, requests)
+            return Completion(REFUSAL if is_refused else without_reasoning(result.reply), requests)
         timed_out = result.outcome is Outcome.TIMED_OUT
         late = f"{self.label} did not answer within timeout_s ({self.timeout_seconds:g})."
         raise ModelError(

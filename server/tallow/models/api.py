@@ -3,16 +3,14 @@
 Each try is one plain POST. Nothing here retries a failure, so the meter sees every try.
 """
 
-import math
 import os
 import socket
-import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from typing import Any, TypeVar
-from urllib.parse import urljoin
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import urljoin, urlsplit
+from urllib.request import proxy_bypass
 
 import httpx2
 import msgspec
@@ -21,8 +19,10 @@ from tallow.agents.claude.usage import ApiUsage
 from tallow.agents.records import Count, decode_line
 from tallow.budget.usage import Request, Usage, estimate_usage
 from tallow.config.night import Model
-from tallow.models.contract import Completion, ModelError, Prompt
-from tallow.models.endpoint import NO_KEY, Endpoint
+from tallow.models import failures, ollama
+from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
+from tallow.models.endpoint import NO_KEY, Endpoint, proxy_variable
+from tallow.models.reasoning import has_unopened_block, without_reasoning
 from tallow.system.redact import MARK, MIN_KNOWN_CHARS, redact
 from tallow.system.text import one_line, valid_unicode
 
@@ -35,8 +35,6 @@ OLD_LIMIT, NEW_LIMIT = "max_tokens", "max_completion_tokens"
 
 CONNECT_TIMEOUT_SECONDS = 5
 MAX_ERROR_CHARS = 10_000
-TEMPORARY_STATUSES = (408, 409, 429)
-OUT_OF_QUOTA = ("insufficient_quota", "billing_hard_limit", "billing_error", "spend_limit")
 NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 # macOS calls the first of these options TCP_KEEPALIVE.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 60, "TCP_KEEPCNT": 5}
@@ -54,6 +52,7 @@ class ApiModel:
         self.max_output_tokens = settings.max_output_tokens
         self._settings = settings
         self._endpoint = Endpoint(settings)
+        self._reasons_without_a_tag = False
         bearer = f"Bearer {self._endpoint.key or NO_KEY}"
         connect_seconds = min(settings.timeout_s, CONNECT_TIMEOUT_SECONDS)
         self._client = httpx2.Client(
@@ -73,7 +72,7 @@ class ApiModel:
 
     def _decode(self, response: httpx2.Response, shape: type[T]) -> T:
         if not response.is_success:
-            raise self._refusal(response)
+            raise self._failure(response)
         try:
             return decode_line(response.content, msgspec.json.Decoder(shape))
         except (msgspec.DecodeError, RecursionError) as error:
@@ -86,36 +85,42 @@ class ApiModel:
                 maybe_billed=is_json,
             ) from None
 
-    def _completion(
-        self, prompt: Prompt, text: str, usage: Usage | None, *, truncated: bool
-    ) -> Completion:
-        reported = usage if usage and usage.raw else None
-        counted = reported or estimate_usage(prompt.text, text)
+    def _completion(self, prompt: Prompt, reply: "_Reply") -> Completion:
+        reported = reply.usage if reply.usage and reply.usage.raw else None
+        counted = reported or estimate_usage(prompt.text, reply.aside + reply.text)
         request = self._request(counted, estimated=not reported)
-        if truncated and not text.strip():
+        if reply.refused:
+            return Completion(REFUSAL, (request,))
+        answer = without_reasoning(reply.text)
+        self._reasons_without_a_tag |= has_unopened_block(reply.text)
+        is_still_reasoning = self._reasons_without_a_tag and answer == reply.text
+        if reply.truncated and (is_still_reasoning or not answer.strip()):
             raise ModelError(
                 f"{self.label} used up its {self.max_output_tokens:,} output tokens before it "
                 "began to answer. Raise max_output_tokens in tallow.toml.",
                 requests=(request,),
             )
-        return Completion(text, (request,))
+        return Completion(answer, (request,))
 
     def _request(self, usage: Usage, *, estimated: bool) -> Request:
         backend, model = str(self._settings.backend), self._settings.name or ""
         return Request(backend, uuid.uuid4().hex, usage, model, estimated=estimated)
 
-    def _refusal(self, response: httpx2.Response) -> ModelError:
-        status = response.status_code
-        cause = f"{self.label} answered {status}: {self._quotable(_error_message(response.text))}"
+    def _failure(self, response: httpx2.Response) -> ModelError:
+        status, body = response.status_code, response.text
+        cause = f"{self.label} answered {status}: {self._quotable(failures.error_message(body))}"
         if status in (401, 403):
             cause += f" Check the key in {self._endpoint.key_variable}."
         elif status == 404 or response.is_redirect:
             cause += " Check `name` and `base_url` in tallow.toml."
-        out_of_quota = any(code in response.text for code in OUT_OF_QUOTA)
+        elif status == 407:
+            cause += self._proxy_advice()
+        elif failures.is_daily_quota(body):
+            cause += " The quota for the day is spent; resume when it resets."
         return ModelError(
             cause,
-            retryable=(status in TEMPORARY_STATUSES or status >= 500) and not out_of_quota,
-            retry_after_seconds=_retry_after_seconds(response.headers),
+            retryable=failures.is_passing(status, body),
+            retry_after_seconds=failures.retry_after_seconds(response.headers, body),
         )
 
     def _no_reply(self, reason: BaseException) -> ModelError:
@@ -125,7 +130,15 @@ class ApiModel:
         else:
             verb = "broke off" if was_sent else "cannot be reached"
             cause = f"{self.label} {verb} at {self._quotable(f'{self._endpoint.url}: {reason}')}"
-        return ModelError(cause, retryable=True, maybe_billed=was_sent)
+        return ModelError(cause + self._proxy_advice(), retryable=True, maybe_billed=was_sent)
+
+    def _proxy_advice(self) -> str:
+        """Return a sentence that names the proxy on the way, or "" if there is none."""
+        url = urlsplit(self._endpoint.url)
+        name = proxy_variable(url.scheme) or proxy_variable("all")
+        if not name or proxy_bypass(url.netloc):
+            return ""
+        return f" Check the proxy in {name}, or add {self._endpoint.host} to NO_PROXY."
 
     def _quotable(self, text: str) -> str:
         """Return the text as a sentence on one line, without the key or other secrets."""
@@ -155,10 +168,13 @@ class AnthropicMessages(ApiModel):
         }
         if system := _system_blocks(prompt):
             body["system"] = system
-        reply = self._decode(self._post(self._url, body), _MessagesReply)
-        text = "".join(block.text for block in reply.content)
+        response = self._post(self._url, body)
+        if failures.is_filtered(response.status_code, response.text):
+            return Completion(REFUSAL, ())
+        reply = self._decode(response, _MessagesReply)
         usage = reply.usage.counted() if reply.usage else None
-        return self._completion(prompt, text, usage, truncated=reply.stop_reason == "max_tokens")
+        truncated, refused = reply.stop_reason == "max_tokens", reply.stop_reason == "refusal"
+        return self._completion(prompt, _Reply(*_split(reply.content), usage, truncated, refused))
 
 
 class OpenAIChat(ApiModel):
@@ -170,30 +186,52 @@ class OpenAIChat(ApiModel):
         is_openai = is_azure or self._endpoint.host.endswith("api.openai.com")
         self._limit_name = NEW_LIMIT if is_openai else OLD_LIMIT
         self._url = f"{url}/chat/completions"
+        self._cut_check = ollama.CutCheck()
 
     def complete(self, call_key: str, prompt: Prompt) -> Completion:
-        response = self._send(prompt, self._limit_name)
+        response = self._send(prompt, self._limit_name, self.max_output_tokens)
+        if failures.is_filtered(response.status_code, response.text):
+            return Completion(REFUSAL, ())
         reply = self._decode(response, _ChatReply)
         choice = next(iter(reply.choices), None)
         usage = reply.usage.counted() if reply.usage else None
         # A gateway such as OpenRouter has sent its 200 before the model behind it fails.
         if choice is None or choice.error or choice.finish_reason == "error":
             raise self._failed_midway(response, usage)
-        truncated = choice.finish_reason == "length"
-        return self._completion(prompt, choice.message.text, usage, truncated=truncated)
+        completion = self._completion(prompt, choice.read(usage))
+        if usage and reply.system_fingerprint == ollama.FINGERPRINT:
+            return self._unless_cut(prompt, completion, usage.raw - usage.output)
+        return completion
 
-    def _send(self, prompt: Prompt, limit_name: str) -> httpx2.Response:
+    def _unless_cut(self, prompt: Prompt, completion: Completion, tokens: int) -> Completion:
+        """Return the completion with the cost of checking it, or raise if Ollama cut its prompt."""
+        requests = [*completion.requests]
+
+        def count(longer: Prompt) -> int:
+            reply = self._decode(self._send(longer, self._limit_name, 1), _ChatReply)
+            usage = (reply.usage or _ChatUsage()).counted()
+            requests.append(self._request(usage, estimated=False))
+            return usage.raw - usage.output
+
+        try:
+            if self._cut_check.was_cut(prompt, tokens, count):
+                raise ModelError(
+                    f"Ollama cut a prompt for {self._settings.name} to {tokens:,} tokens, because "
+                    f"its context is too small. {ollama.REMEDY}"
+                )
+        except ModelError as error:
+            error.requests = tuple(requests)
+            raise
+        return Completion(completion.text, tuple(requests))
+
+    def _send(self, prompt: Prompt, limit_name: str, limit_tokens: int) -> httpx2.Response:
         messages = [{"role": "user", "content": valid_unicode(prompt.user)}]
         if system := "".join(prompt.system):
             messages.insert(0, {"role": "system", "content": valid_unicode(system)})
-        body = {
-            "model": self._settings.name,
-            "messages": messages,
-            limit_name: self.max_output_tokens,
-        }
+        body = {"model": self._settings.name, "messages": messages, limit_name: limit_tokens}
         response = self._post(self._url, body)
         if limit_name == OLD_LIMIT and response.status_code == 400 and NEW_LIMIT in response.text:
-            response = self._send(prompt, NEW_LIMIT)
+            response = self._send(prompt, NEW_LIMIT, limit_tokens)
             self._limit_name = NEW_LIMIT
         return response
 
@@ -205,12 +243,26 @@ class OpenAIChat(ApiModel):
         return ModelError(cause, retryable=True, requests=requests, maybe_billed=not requests)
 
 
-class _Text(msgspec.Struct):
-    text: str = ""
+class _Reply(NamedTuple):
+    """A reply of either format."""
+
+    text: str
+    aside: str
+    """This is output that was sent apart from the answer: reasoning, or a refusal's words."""
+    usage: Usage | None
+    truncated: bool
+    refused: bool
+
+
+class _Part(msgspec.Struct):
+    type: str = "text"
+    text: str | None = None
+    thinking: object = None
+    refusal: str | None = None
 
 
 class _MessagesReply(msgspec.Struct):
-    content: list[_Text]
+    content: list[_Part]
     stop_reason: str | None = None
     usage: ApiUsage | None = None
 
@@ -236,25 +288,42 @@ class _ChatUsage(msgspec.Struct):
 
 
 class _Message(msgspec.Struct):
-    content: str | list[_Text] | None = None
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+    reasoning: object = None
+    reasoning_content: object = None
 
     @property
-    def text(self) -> str:
-        if isinstance(self.content, list):
-            return "".join(part.text for part in self.content)
-        return self.content or self.refusal or ""
+    def parts(self) -> list[_Part]:
+        content = self.content if isinstance(self.content, list) else [_Part(text=self.content)]
+        reasoning = self.reasoning_content or self.reasoning
+        return [*content, _Part("aside", thinking=reasoning, refusal=self.refusal)]
 
 
 class _Choice(msgspec.Struct):
-    message: _Message = msgspec.field(default_factory=_Message)
+    message: _Message | None = None
     finish_reason: str | None = None
     error: object = None
+
+    def read(self, usage: Usage | None) -> _Reply:
+        parts, reason = (self.message or _Message()).parts, self.finish_reason or ""
+        # Google adds its own reason after a colon.
+        refused = reason.startswith("content_filter") or any(part.refusal for part in parts)
+        return _Reply(*_split(parts), usage, reason == "length", refused)
 
 
 class _ChatReply(msgspec.Struct):
     choices: list[_Choice]
     usage: _ChatUsage | None = None
+    system_fingerprint: object = None
+
+
+def _split(parts: list[_Part]) -> tuple[str, str]:
+    """Return the text of the answer's parts, and that of the rest."""
+    answer = [part for part in parts if part.type in ("text", "output_text")]
+    rest = [part for part in parts if part not in answer]
+    aside = "".join(f"{part.text or part.thinking or ''}{part.refusal or ''}" for part in rest)
+    return "".join(part.text or "" for part in answer), aside
 
 
 def _system_blocks(prompt: Prompt) -> list[dict[str, object]]:
@@ -279,21 +348,3 @@ def _keep_alive(event: str, facts: Mapping[str, Any]) -> None:
             for name, value in _KEEP_ALIVE.items():
                 if hasattr(socket, name):
                     connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-
-
-def _error_message(body: str) -> str:
-    with suppress(msgspec.DecodeError, RecursionError):
-        match msgspec.json.decode(body):
-            case {"error": {"message": str(said)}} | {"error": str(said)} | {"message": str(said)}:
-                return said
-    return body
-
-
-def _retry_after_seconds(headers: Mapping[str, str]) -> float | None:
-    for name, unit_seconds in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if 0 <= (number := float(headers[name])) < math.inf:
-                return number * unit_seconds
-    with suppress(KeyError, ValueError, OverflowError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None

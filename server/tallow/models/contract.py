@@ -9,6 +9,10 @@ from tallow.system.errors import TallowError
 Role = Literal["target", "optimizer"]
 Purpose = Literal["attempt", "judge", "reflect", "mine"]
 
+# This stands for every refusal, whatever words came with it. It is stored like any reply, since
+# an error would end the night, and every resume, at the same call.
+REFUSAL = "The model refused to answer, on grounds of safety."
+
 
 @dataclass(frozen=True)
 class Prompt:

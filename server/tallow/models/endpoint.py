@@ -10,6 +10,7 @@ from tallow.config.night import Model
 
 LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan")
 NO_KEY = "no-key"
+PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,7 @@ class Endpoint:
     @property
     def host(self) -> str:
         """Return the host's name, or "" if the URL cannot be called."""
-        try:
-            parts = urlsplit(self.url)
-            is_web = parts.scheme in ("http", "https") and parts.port != 0
-        except ValueError:
-            return ""
-        return (parts.hostname or "") if is_web and self.url.isprintable() else ""
+        return _host(self.url, ("http", "https"))
 
     @property
     def is_local(self) -> bool:
@@ -72,4 +68,35 @@ def why_unusable(model: Model, table: str) -> str | None:
         )
     if not (endpoint.key.isascii() and endpoint.key.isprintable()):
         return f"{endpoint.key_variable} holds characters that no key has. Copy the key again."
+    return _why_proxy_is_unusable()
+
+
+def proxy_variable(scheme: str) -> str | None:
+    """Return the variable in force for a proxy's scheme, or "all" or "no". Lower case wins."""
+    names = f"{scheme}_proxy", f"{scheme.upper()}_PROXY"
+    name = next((name for name in names if name in os.environ), None)
+    return name if name and os.environ[name] else None
+
+
+def _why_proxy_is_unusable() -> str | None:
+    """Return what is wrong with a proxy's address. The HTTP client reads all three as it starts."""
+    exempt = os.environ.get(proxy_variable("no") or "", "")
+    if "*" in map(str.strip, exempt.split(",")):
+        return None
+    for name in filter(None, map(proxy_variable, ("http", "https", "all"))):
+        url = os.environ[name]
+        if not _host(url if "://" in url else f"http://{url}", PROXY_SCHEMES):
+            return (
+                f"{name} holds no proxy that Tallow can use. Unset it, or write it as "
+                "http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT."
+            )
     return None
+
+
+def _host(url: str, schemes: tuple[str, ...]) -> str:
+    try:
+        parts = urlsplit(url)
+        is_usable = parts.scheme in schemes and parts.port != 0
+    except ValueError:
+        return ""
+    return (parts.hostname or "") if is_usable and url.isprintable() and url == url.strip() else ""

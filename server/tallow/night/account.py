@@ -190,3 +190,9 @@ def cacheable_prefix(prompt: Prompt) -> str:
 def upper_bound_tokens(prompt: Prompt, max_output_tokens: int) -> int:
     """Return the most that a call can cost, given that a byte is at most one token."""
     return len(prompt.text.encode(errors="replace")) + _FRAMING_TOKENS + max_output_tokens
+
+
+def step_fits(limits: Limits, free_tokens: int, expected: int = 0, largest_hold: int = 0) -> bool:
+    """Return whether a step may start. In strict mode its last call needs room for a hold too."""
+    needed = expected + largest_hold if limits.night_budget_mode == "strict" else 0
+    return free_tokens >= max(needed, 1)

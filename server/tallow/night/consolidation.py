@@ -79,6 +79,8 @@ class Consolidation:
             self.why_no_edits = "No training task could be scored."
         elif not any(result.failed for result in self.training):
             self.why_no_edits = "No training task failed."
+        elif not any(result.has_lesson for result in self.training):
+            self.why_no_edits = "The only training tasks that failed were refused."
         sizes = {"n_train": len(train), "n_val": len(val)}
         step.evidence.log("gate", "baseline", **sizes, score=self.baseline_score)
 
@@ -107,7 +109,7 @@ class Consolidation:
 
     def has_lessons(self, kind: DocumentKind) -> bool:
         rollouts = kind == "skill" and self.settings.dream_rollouts > 1
-        return rollouts or self.training_is_stale or any(r.failed for r in self.training)
+        return rollouts or self.training_is_stale or any(r.has_lesson for r in self.training)
 
     def likely_measuring(self) -> list[Prompt]:
         return likely_prompts(self.tasks.val + self.tasks.train[: 2 * _BATCH], self.documents)
@@ -249,7 +251,7 @@ def skill_consolidation(
 def _until_enough_failures(step: Step, attempts: list[Attempt], had: list[Result]) -> list[Result]:
     results = list(had)
     for start in range(0, len(attempts), _BATCH):
-        if sum(result.failed for result in results) >= ENOUGH_FAILURES:
+        if sum(result.has_lesson for result in results) >= ENOUGH_FAILURES:
             break
         results += replay(step, attempts[start : start + _BATCH])
     return results

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.budget.usage import Usage
-from tallow.config.models import Limits, Settings
+from tallow.config.models import Settings
 from tallow.models.choose import model_settings
 from tallow.models.contract import Prompt
-from tallow.night.account import Forecaster, upper_bound_tokens
+from tallow.night.account import Forecaster, step_fits, upper_bound_tokens
 from tallow.night.consolidation import Consolidation, skill_consolidation
 from tallow.night.edits.documents import Documents, find_skill
 from tallow.night.replay import likely_prompts
@@ -115,7 +115,7 @@ def _costs(
                 hold = upper_bound_tokens(prompt, model.max_output_tokens)
                 largest_hold = max(largest_hold, hold)
         weighted = usage.weighted(limits.cache_read_weight)
-        fits = not cap_tokens or _fits(limits, cap_tokens - spent, weighted, largest_hold)
+        fits = not cap_tokens or step_fits(limits, cap_tokens - spent, weighted, largest_hold)
         if step.kind is StepKind.MINING:
             has_tasks = fits
         if step.kind is StepKind.CONSOLIDATION:
@@ -123,10 +123,3 @@ def _costs(
         fits = fits and has_tasks and (measured or step.kind is StepKind.HELD_OUT_TEST)
         spent += weighted * fits
         yield Cost(usage, weighted, fits)
-
-
-def _fits(limits: Limits, free_tokens: int, weighted: int, largest_hold: int) -> bool:
-    """Return whether a step would run. In strict mode its last call needs room for a hold too."""
-    if limits.night_budget_mode == "strict":
-        return weighted + largest_hold <= free_tokens
-    return free_tokens > 0

@@ -151,6 +151,8 @@ def _notes(outcome: Outcome, skipped: list[str], budget: BudgetStatus) -> list[s
             notes.append(f"The edit{of} was not confirmed again: {work.why_unconfirmed}.")
         if work.baseline and work.tasks.leaks:
             notes.append(f"Training and validation{of} share a task, so any gain is unverified.")
+        if refused := [r.task.id for r in work.baseline + work.training if r.refused]:
+            notes.append(f"The model or its content filter refused {listing(refused)}: scored 0.")
         no_score = [r.task for r in work.baseline + work.training if r.score is None]
         if slow := [task.id for task in no_score if task.grading != "rubric"]:
             notes.append(f"A regex took too long, so {listing(slow)} was left out. Simplify it.")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from tallow.models.contract import Prompt
+from tallow.models.contract import REFUSAL, Prompt
 from tallow.night.account import TYPICAL_REPLY_TOKENS, Call
 from tallow.night.edits.documents import Documents
 from tallow.night.edits.reflect import attempt_prompt
 from tallow.night.steps import Step
 from tallow.night.tasks.judges import grade, judge_prompt, parse_rubric_reply
-from tallow.night.tasks.task import Result, Task
+from tallow.night.tasks.task import Result, Score, Task
 
 _JUDGE_TRIES = 2
 
@@ -31,7 +31,7 @@ def replay(step: Step, attempts: Sequence[Attempt]) -> list[Result]:
         Call(a.phase, attempt_prompt(a.task, a.documents), a.task.id, a.sample) for a in attempts
     ]
     results = [
-        Result(a.task, answer, None if a.task.grading == "rubric" else grade(a.task, answer))
+        Result(a.task, answer, _score_without_a_judge(a.task, answer))
         for a, answer in zip(attempts, step.ask(calls), strict=True)
     ]
     for number in range(1, _JUDGE_TRIES + 1):
@@ -63,3 +63,9 @@ def likely_prompts(tasks: Sequence[Task], documents: Documents) -> list[Prompt]:
     answer = "word" * TYPICAL_REPLY_TOKENS
     judging = [judge_prompt(task, answer) for task in tasks if task.grading == "rubric"]
     return [attempt_prompt(task, documents) for task in tasks] + judging
+
+
+def _score_without_a_judge(task: Task, answer: str) -> Score | None:
+    if answer == REFUSAL:
+        return Score(0.0, 0.0, REFUSAL)
+    return None if task.grading == "rubric" else grade(task, answer)

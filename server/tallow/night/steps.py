@@ -13,7 +13,15 @@ from enum import StrEnum
 
 from tallow.budget.usage import Usage
 from tallow.meter.halt import Halt
-from tallow.models.contract import AnswerPending, Completion, Model, ModelError, Prompt, Role
+from tallow.models.contract import (
+    REFUSAL,
+    AnswerPending,
+    Completion,
+    Model,
+    ModelError,
+    Prompt,
+    Role,
+)
 from tallow.models.retry import with_retries
 from tallow.night.account import (
     Account,
@@ -21,6 +29,7 @@ from tallow.night.account import (
     DoesNotFit,
     Forecaster,
     cacheable_prefix,
+    step_fits,
     upper_bound_tokens,
 )
 from tallow.night.folder import Evidence
@@ -30,6 +39,8 @@ from tallow.system.text import valid_unicode
 # Calls in flight are paid for, so a night that is stopped waits this long for their replies.
 _STOP_WAIT_SECONDS = 3
 _POLL_SECONDS = 0.1
+# This many replies show whether the provider caches, and how long its answers are.
+_SAMPLE_CALLS = 4
 
 
 class StepKind(StrEnum):
@@ -98,11 +109,11 @@ class Steps:
         free_tokens, limits = self.account.free_tokens(), self.account.limits
         if free_tokens is None:
             return True
-        if free_tokens <= 0 or limits.night_budget_mode == "step":
-            return free_tokens > 0
-        warm = {prefix for _, prefix in self.caller.warm}
-        expected = self.caller.forecaster.expect(likely(), warm)
-        return expected.weighted(limits.cache_read_weight) <= free_tokens
+        if limits.night_budget_mode == "step":
+            return step_fits(limits, free_tokens)
+        prompts = likely()
+        largest_hold = max(map(self.caller.hold_tokens, prompts), default=0)
+        return step_fits(limits, free_tokens, self.caller.expected_tokens(prompts), largest_hold)
 
     def _skip(self, step: StepName) -> bool:
         self.skipped.append(step)
@@ -143,8 +154,8 @@ class Caller:
         self._account, self._models, self._evidence = account, models, evidence
         self._concurrency = concurrency
         self._cancelled = threading.Event()
-        self.forecaster = Forecaster()
-        self.warm: set[tuple[str, str]] = set()
+        self._forecaster = Forecaster()
+        self._warm: set[tuple[str, str]] = set()
         """These are the models' labels, each with a prefix that its cache should now hold."""
         self.paid_calls = self.reused_calls = self.failed_tries = 0
         self.usage_unseen = False
@@ -167,6 +178,12 @@ class Caller:
 
         first, rest = self._warming_order({k: c for k, c in keyed.items() if k not in replies})
         self._in_parallel(first, lambda key: answer(key, cold=True))
+        if self._account.limits.night_budget_mode == "strict":
+            # The first step began on a guess. If that was far out, stop before the cap is wasted.
+            unseen = max(_SAMPLE_CALLS - len(self._forecaster.reply_tokens), 0)
+            sample, rest = rest[:unseen], rest[unseen:]
+            self._in_parallel(sample, lambda key: answer(key, cold=False))
+            self._require_room([keyed[key].prompt for key in rest])
         self._in_parallel(rest, lambda key: answer(key, cold=False))
         if unanswered:
             raise AnswersWanted({key: unanswered[key] for key in keyed if key in unanswered})
@@ -174,6 +191,20 @@ class Caller:
 
     def has_replies(self, step: str, calls: Sequence[Call]) -> bool:
         return all(self._account.reply(self._key(step, call)) is not None for call in calls)
+
+    def hold_tokens(self, prompt: Prompt) -> int:
+        """Return what strict mode reserves for a call."""
+        return upper_bound_tokens(prompt, self._models[prompt.role].max_output_tokens or 0)
+
+    def expected_tokens(self, prompts: Sequence[Prompt]) -> int:
+        """Return the prompts' likely cost in weighted tokens, going by the calls so far."""
+        usage = self._forecaster.expect(prompts, {prefix for _, prefix in self._warm})
+        return usage.weighted(self._account.limits.cache_read_weight)
+
+    def _require_room(self, prompts: Sequence[Prompt]) -> None:
+        free_tokens = self._account.free_tokens()
+        if prompts and free_tokens is not None and self.expected_tokens(prompts) > free_tokens:
+            raise DoesNotFit
 
     def _key(self, step: str, call: Call) -> str:
         model = self._models[call.prompt.role].label
@@ -189,8 +220,8 @@ class Caller:
         for key, call in calls.items():
             prefix = cacheable_prefix(call.prompt)
             cache_entry = self._models[call.prompt.role].label, prefix
-            if prefix and cache_entry not in self.warm:
-                self.warm.add(cache_entry)
+            if prefix and cache_entry not in self._warm:
+                self._warm.add(cache_entry)
                 first.append(key)
             else:
                 rest.append(key)
@@ -214,7 +245,7 @@ class Caller:
         account, model, hold_id = self._account, self._models[call.prompt.role], None
         account.halt_if_due(spending=True)
         if account.limits.night_budget_mode == "strict":
-            hold_id = account.reserve(upper_bound_tokens(call.prompt, model.max_output_tokens or 0))
+            hold_id = account.reserve(self.hold_tokens(call.prompt))
         try:
             if self._cancelled.is_set():
                 raise ModelError("The night is ending.")
@@ -233,7 +264,8 @@ class Caller:
             account.end_call(hold_id)
         self.paid_calls += 1
         usage = sum((request.usage for request in completion.requests), Usage())
-        self.forecaster.observe(call.prompt, usage, cold=cold)
+        if text != REFUSAL:
+            self._forecaster.observe(call.prompt, usage, cold=cold)
         self._log(key, call, cache_hit=False, response=text, tokens=usage.raw)
         return text
 

@@ -69,7 +69,7 @@ def parse_edits(reply: str) -> list[Edit] | None:
 
 
 def failure_lessons(results: Sequence[Result]) -> list[str]:
-    failures = [result for result in results if result.failed][:ENOUGH_FAILURES]
+    failures = [result for result in results if result.has_lesson][:ENOUGH_FAILURES]
     return [_case(result, "answer") for result in failures]
 
 
@@ -77,7 +77,7 @@ def contrast_lessons(rollouts: Sequence[Result]) -> list[str]:
     """Return a lesson for each of the tasks whose best and worst samples lie furthest apart."""
     by_task: dict[str, list[Result]] = {}
     for result in rollouts:
-        if result.score:
+        if result.score and not result.refused:
             by_task.setdefault(result.task.id, []).append(result)
     extremes = [
         (max(tried, key=_total_score), min(tried, key=_total_score)) for tried in by_task.values()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tallow.config.night import Night
+from tallow.models.contract import REFUSAL
 
 Grading = Literal["exact", "rubric", "rule"]
 Split = Literal["train", "val", "test"]
@@ -56,6 +57,15 @@ class Result:
     @property
     def failed(self) -> bool:
         return self.score is not None and self.score.hard < 1
+
+    @property
+    def refused(self) -> bool:
+        return self.answer == REFUSAL
+
+    @property
+    def has_lesson(self) -> bool:
+        """Return whether to learn from this. A refused task would get the optimizer refused too."""
+        return self.failed and not self.refused
 
 
 @dataclass(frozen=True)
