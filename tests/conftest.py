@@ -8,6 +8,29 @@ from tallow.runs.stop import stop
 from tallow.store.database import Store
 from tests.support.project import SampleProject
 
+# These run first and in this order, since a slow test at the end leaves the other workers idle.
+SLOW_TESTS = (
+    "tests/e2e/test_vscode_",
+    "tests/e2e/test_hooked_projects.py",
+    "tests/e2e/test_agent_",
+    "tests/crashes/",
+    "tests/pinned/",
+    "tests/cli/",
+    "tests/stories/",
+    "tests/checkouts/",
+    "tests/runs/",
+    "tests/lsp/",
+    "tests/onboarding/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    def rank(item):
+        ranks = (number for number, path in enumerate(SLOW_TESTS) if path in item.nodeid)
+        return next(ranks, len(SLOW_TESTS))
+
+    items.sort(key=rank)
+
 
 @pytest.fixture(autouse=True)
 def scratch_user(tmp_path_factory, monkeypatch):

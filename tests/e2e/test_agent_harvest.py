@@ -62,7 +62,8 @@ def test_what_was_typed_is_harvested_once_across_a_subagent_a_resume_and_a_fork(
     first, *later = typed = [f"Write the note number {n}." for n in range(1 + len(sequels))]
     # Codex goes on while its subagent works.
     delegating = [{"tool": SUBAGENT_CALLS[agent]}] if agent in SUBAGENT_CALLS else []
-    turns = [*delegating, {"text": "Done.", "delay": 1, "usage": {"input": 1}}]
+    waiting = {"after": 4242, "delay": 1} if delegating else {}
+    turns = [*delegating, {"text": "Done.", "usage": {"input": 1}, **waiting}]
     subagent = [{"usage": {"input": 4242}, **subagents_ending(agent)}]
     rules = [{"match": SUBTASK, "turns": subagent}, {"match": first, "turns": turns}]
     with FakeProvider({"rules": rules}, tmp_path / "billing.jsonl") as provider:

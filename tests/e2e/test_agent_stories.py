@@ -80,7 +80,7 @@ def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, 
     provider = serve(
         turn(10, tool=SUBAGENT_CALLS[agent]),
         turn(20, shell=wait, error={"status": 500, "times": 1}),
-        turn(30, text="Done.", error={"status": 429, "times": 1}),
+        turn(30, text="Done.", after=200, error={"status": 429, "times": 1}),
         rules=[{"match": SUBTASK, "turns": subagent}],
     )
     status = project.json("run")

@@ -21,13 +21,17 @@ def pip(python, *args):
     subprocess.run(command, env=DEVELOPERS_VARIABLES, check=True)
 
 
-def wheel(folder):
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
     pip(sys.executable, "wheel", "--no-deps", "--wheel-dir", folder, REPOSITORY)
     return next(folder.glob("*.whl"))
 
 
-def git_url(folder):
-    """Of the files as they are now, committed or not."""
+@pytest.fixture
+def git_url(tmp_path):
+    """The address of a repository with the files as they are now, committed or not."""
+    folder = tmp_path / "source"
     shutil.copytree(REPOSITORY / "server", folder / "server")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(REPOSITORY / name, folder)
@@ -37,11 +41,12 @@ def git_url(folder):
 
 
 @pytest.mark.parametrize("python", PYTHONS)
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_a_clean_install_runs_the_demo(source, python, tmp_path):
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_a_clean_install_runs_the_demo(source, python, tmp_path, request):
     environment = tmp_path / "an environment"
     subprocess.run([python, "-m", "venv", environment], check=True)
-    pip(environment / "bin/python", "install", source(tmp_path / "source"))
+    # Python compiles the modules that the demo loads, which are a small part of those installed.
+    pip(environment / "bin/python", "install", "--no-compile", request.getfixturevalue(source))
 
     def tallow(*args, cwd):
         command = [environment / "bin/tallow", *args, "--json"]

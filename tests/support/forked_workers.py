@@ -15,6 +15,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from unittest.mock import patch
 
+import tallow
 from tallow.checkouts.commands import Runner
 from tallow.runs.worker import work
 from tallow.store.database import Store
@@ -34,12 +35,20 @@ DEATH_POINT = """[ -z "$DIE_INSIDE" ] || {
     echo >> "$HOME/points-$WORKER"
     [ $(wc -l < "$HOME/points-$WORKER") != "$DIE_INSIDE" ] || { kill -9 "$WORKER"; sleep 60; }
 }"""
-ENGINES = "runs.worker", "runs.proposals", "stories.sweep", "night.run", "backlog.checklist"
+NOT_IN_WORKERS = {"cli", "lsp", "onboarding", "views"}
+
+
+def _worker_modules():
+    """List the modules afresh, since a stale name is ignored and only makes each worker slow."""
+    package = Path(tallow.__file__).parent
+    for file in sorted(package.glob("*/**/[!_]*.py")):
+        parts = file.relative_to(package).with_suffix("").parts
+        if parts[0] not in NOT_IN_WORKERS:
+            yield ".".join(["tallow", *parts])
+
 
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(
-    ["pytest", "unittest.mock", "httpx2", *(f"tallow.{name}" for name in ENGINES)]
-)
+_forks.set_forkserver_preload(["pytest", "unittest.mock", "httpcore2", *_worker_modules()])
 
 
 def in_a_fork(function, *args, die_after=None, die_in_seconds=None, die_inside=""):

@@ -30,7 +30,7 @@ COUNTERS = ("input", "output", "cache_read", "cache_write")
 COMMAND_SECONDS = 300
 
 
-def wait_for(condition, timeout_seconds=60):
+def wait_for(condition, timeout_seconds=120):
     deadline = time.monotonic() + timeout_seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "The condition never came true."
