@@ -6,6 +6,7 @@ import { statusLine } from "./status-line";
 export class StatusItem implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("status");
   private readonly subscriptions: vscode.Disposable[];
+  private shownRoot: string | undefined;
 
   /** A click runs `clickCommand` with the root of the project that is shown, as a string. */
   constructor(
@@ -27,8 +28,12 @@ export class StatusItem implements vscode.Disposable {
       this.item.hide();
       return;
     }
-    const args = [line.server.root.toString()];
-    this.item.command = { title: "Tallow", command: this.clickCommand, arguments: args };
+    // Setting the command revokes the one before it, which would lose a click that is on its way.
+    const root = line.server.root.toString();
+    if (root !== this.shownRoot) {
+      this.shownRoot = root;
+      this.item.command = { title: "Tallow", command: this.clickCommand, arguments: [root] };
+    }
     this.item.text = line.text;
     this.item.tooltip = line.tooltip;
     this.item.backgroundColor = line.colour ? new vscode.ThemeColor(line.colour) : undefined;
