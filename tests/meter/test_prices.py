@@ -1,39 +1,180 @@
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime
+
 import genai_prices
 import pytest
 
-from tallow.budget.usage import ModelUsage, Request, Usage
+from tallow.agents import cli_profiles
+from tallow.budget.usage import ModelUsage, OwnCost, Request, Terms, Usage
+from tallow.config import night
 from tallow.config.load import check_settings
 from tallow.config.models import Price, Settings
 from tallow.meter.budget_status import Spender
 from tallow.meter.caps import RUN_CAP
 from tallow.meter.halt import dollars_spent
-from tallow.meter.prices import dollars
+from tallow.meter.price_table import _schedule, tables
+from tallow.meter.prices import dollars, downloaded_table
+from tallow.models.endpoint import provider_of
+from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.store import ledger
 from tallow.store.database import Store
+from tallow.store.migrations import _TIER_ENDS_3
+from tallow.store.runs import RunKind
+from tallow.store.spend import BY_DAY, BY_STAGE, of_run, of_session, query
 from tests.support.stored import add_run, add_session
 
 MINE = {"model": "mine", "input": 1_000, "output": 2_000}
+MILLION = 1_000_000
+SHORT = Usage(10_000, 1_000)
 
 
-def by_the_library(model, usage):
+def on(day):
+    return datetime.fromisoformat(f"{day}+00:00").timestamp()
+
+
+def spent(*requests, prices=()):
+    """Return what the requests cost, once a cap, a run's views and a report agree on it."""
+    settings = Settings(prices=prices)
+    with Store() as store:
+        session_id = add_session(store, run_id := add_run(store))
+        for request in requests:
+            ledger.record(store, session_id, request)
+        by_the_cap = dollars_spent(store, RUN_CAP, Spender(run_id), settings)
+        batch = ledger.Batch()
+        own = [replace(request, source=run_id) for request in requests]
+        batch.add("s", "/", own, time.time())
+        ledger.write_batch(store, batch)
+        for scope, grouping in (of_run(run_id), BY_STAGE), (of_session(f"{run_id}:s"), BY_DAY):
+            shown = dollars([each.model_usage for each in query(store, scope, grouping)], prices)
+            assert (shown.usd, shown.unpriced) == (
+                pytest.approx(by_the_cap.usd),
+                by_the_cap.unpriced,
+            )
+    return by_the_cap
+
+
+def request(model, usage=SHORT, at="2026-12-01T12:00", **terms):
+    return Request("t", uuid.uuid4().hex, usage, model, on(at), terms=Terms(**terms))
+
+
+def by_the_library(request):
+    usage = request.usage
     counts = genai_prices.Usage(
-        input_tokens=usage.raw - usage.output,
+        input_tokens=usage.prompt,
         output_tokens=usage.output,
         cache_read_tokens=usage.cache_read,
         cache_write_tokens=usage.cache_write,
     )
-    return float(genai_prices.calc_price(counts, model).total_price)
+    model, moment = request.model.partition("/")[2], datetime.fromtimestamp(request.timestamp, UTC)
+    return float(genai_prices.calc_price(counts, model, genai_request_timestamp=moment).total_price)
 
 
-@pytest.mark.parametrize("model", ["claude-sonnet-4-6", "gpt-5.5", "gemini-3.1-pro-preview"])
-def test_a_run_is_priced_as_the_library_prices_each_request_long_prompts_included(model):
-    requests = [Usage(100, 20, 3_000, 400), Usage(200_000, 9), Usage(1_000, 50, 400_000)]
+@pytest.mark.parametrize(
+    "model", ["claude-haiku-5-5", "gpt-5.5", "gpt-5.6-luna", "gemini-3.1-pro-preview"]
+)
+def test_each_request_costs_what_the_library_says_for_its_day_and_its_prompt(model):
+    requests = [
+        request(f"vendor/{model}", Usage(prompt - 3_400, 20, 3_000, 400), at)
+        for edge in (100_000, 200_000, 272_000)
+        for prompt in (edge - 1, edge, edge + 1)
+        for at in ("2026-07-29T23:59", "2026-07-30T00:01")
+    ]
+    assert spent(*requests).usd == pytest.approx(sum(map(by_the_library, requests)))
+
+
+def test_the_store_splits_prompts_wherever_a_listed_price_changes():
+    listed = (_schedule(model, fast=False) for model in tables(downloaded_table())[0].models)
+    starts = {rates.above_tokens for days in listed for _, tiers in days for rates in tiers}
+    assert {100_000, 272_000} <= starts <= {0, *_TIER_ENDS_3}
+
+
+@pytest.mark.parametrize(
+    ("priced", "usd"),
+    [
+        (request("claude-opus-5-6"), 0.06),
+        (request("claude-opus-5-6[1m]"), 0.06),
+        (request("claude-opus-5-6", fast=True), 0.12),
+        (request("claude-opus-5-6", us_only=True, web_searches=3), 0.066 + 0.03),
+        (request("claude-opus-5-6", Usage(cache_write=MILLION), cache_write_1h=400_000), 6.2),
+        (request("claude-opus-4-6", fast=True), 0.45),
+        (request("gpt-5.5", fast=True, provider="openai"), 0.2),
+        (request("gpt-5.5", at="2026-06-01T12:00", fast=True), 0.2),
+        (request("global.anthropic.claude-opus-5-6"), 0.06),
+        (request("eu.anthropic.claude-opus-5-6"), 0.066),
+        (request("amazon-bedrock/us.anthropic.claude-opus-5-6", fast=True), 0.132),
+        (request("claude-haiku-4-5@20251001", provider="google-vertex-anthropic"), 0.015),
+        (request("mistral-nemo", provider="ollama"), 0),
+        (request("ollama/deepseek-r1:14b"), 0),
+        (request("deepseek-r1:14b"), None),
+        (request("new:cloud", provider="ollama"), None),
+        (request("new", own_cost=OwnCost(0.5)), 0.5),
+        (request("new", own_cost=OwnCost(0)), None),
+        (request("claude-opus-5-6", own_cost=OwnCost(0.5)), 0.06),
+    ],
+)
+def test_each_variant_has_its_price(priced, usd):
+    assert spent(priced).usd == pytest.approx(usd)
+
+
+def test_variants_of_one_model_are_kept_apart_and_a_later_report_can_add_one():
+    first, with_cost = request("claude-opus-5-6"), request("new", own_cost=OwnCost(1))
+    reports = replace(first, model=""), replace(first, terms=Terms(fast=True))
+    cost = spent(*reports, request("claude-opus-5-6"), with_cost, request("new"))
+    assert (cost.usd, cost.unpriced_tokens) == (pytest.approx(1.18), SHORT.raw)
+
+
+def test_a_running_total_prices_a_new_model_without_what_a_fork_copied():
+    def total(usd, requests):
+        return request("new", Usage(), own_cost=OwnCost(usd, sum([SHORT] * requests, Usage())))
+
+    assert spent(request("new"), total(1, 1), request("new"), total(3, 2)).usd == pytest.approx(3)
+    assert spent(request("new"), total(8, 4)).usd == pytest.approx(2)
+
+
+def test_the_users_own_price_wins():
+    requests = request("gpt-5.5", own_cost=OwnCost(1)), request("gpt-5.5", provider="ollama")
+    assert spent(*requests, prices=[Price(**MINE | {"model": "gpt-5.5"})]).usd == pytest.approx(24)
+
+
+def test_a_later_report_does_not_load_the_price_table():
+    code = """if True:
+        import sys
+        from tallow.meter.prices import has_price
+        print(has_price("gpt-5.5", "", ()), has_price("new", "", ()), "genai_prices" in sys.modules)
+    """
+    said = [subprocess.check_output([sys.executable, "-c", code], text=True) for _ in range(2)]
+    assert said == ["True False True\n", "True False False\n"]
+
+
+@pytest.mark.parametrize("agent", cli_profiles(), ids=lambda agent: agent.name)
+def test_no_default_model_or_alias_is_refused_by_a_dollar_cap(agent):
     with Store() as store:
-        session_id = add_session(store, run_id := add_run(store))
-        for number, usage in enumerate(requests):
-            ledger.record(store, session_id, Request("t", str(number), usage, f"vendor/{model}"))
-        spent = dollars_spent(store, RUN_CAP, Spender(run_id), Settings())
-    assert spent.usd == pytest.approx(sum(by_the_library(model, usage) for usage in requests))
+        for model in (None, *filter(None, agent.model_aliases)):
+            chosen = {"name": agent.name, "model": model}
+            settings = Settings(agent=chosen, limits={"max_usd_per_run": 1})
+            for kind in RunKind:
+                refuse_past_a_dollar_cap(store, kind, None, settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "key", "is_free"),
+    [
+        ("qwen3", "http://localhost:8080/v1", "", True),
+        ("qwen3", "http://localhost:11434/v1", "key", True),
+        ("qwen3", "http://localhost:4000/v1", "key", False),
+        ("claude-next", "http://localhost:4000/v1", "", False),
+        ("next:cloud", "http://localhost:11434/v1", "", False),
+        ("qwen3", "https://example.com/v1", "", False),
+    ],
+)
+def test_a_nearby_endpoint_is_free_unless_it_may_be_a_gateway(monkeypatch, name, url, key, is_free):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    provider = provider_of(night.Model(backend="openai", name=name, base_url=url))
+    assert (spent(request(name, provider=provider)).usd == 0) == is_free
 
 
 def test_an_unknown_model_is_unpriced_and_never_free():

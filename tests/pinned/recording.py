@@ -31,6 +31,11 @@ QUERIES = {
     # A session may run on into the next quarter of an hour.
     "tallies": "SELECT session_id, model, sum(requests), sum(input), sum(output), sum(cache_read),"
     " sum(cache_write) FROM tallies GROUP BY 1, 2",
+    "totals": "SELECT scope, name, model, sum(requests), sum(input), sum(output), sum(cache_read),"
+    " sum(cache_write), sum(estimated) FROM totals WHERE requests GROUP BY 1, 2, 3",
+    # What a request's other columns say shows in its dollars.
+    "ledger": "SELECT source, request_id, session_id, ts, model, input, output, cache_read,"
+    " cache_write, estimated, own FROM ledger",
 }
 
 
@@ -127,7 +132,7 @@ class Recording:
             names = [name for name in rows[0].keys() if name not in left_out]  # noqa: SIM118
             cells = ([_cell(name, row[name]) for name in names] for row in rows)
             lines = [self._clean(json.dumps(row, ensure_ascii=False)) for row in cells]
-            if "WITHOUT ROWID" in sql or table in QUERIES:
+            if "WITHOUT ROWID" in sql:
                 lines.sort()
             self.note(f"table {table}: {', '.join(names)}", "\n".join(lines))
 

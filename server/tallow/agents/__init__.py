@@ -52,6 +52,14 @@ class Profile:
     reads_shared_skills = True
     location_variables: Sequence[str] = ()
     """The variables that move its settings or logs. None may hold a secret."""
+    model_aliases: Mapping[str, str] = {}
+    """The model behind each short name, and behind "" its default. "" means that it varies."""
+    reports_cost = False
+    """Whether it logs each request's cost, so that a model needs no list price."""
+
+    def model_behind(self, name: str | None) -> str:
+        """Return the model that this setting asks for, or "" if only its replies will tell."""
+        return self.model_aliases.get(name or "", name or "")
 
     def is_the_one_on_path(self) -> bool:
         """Return whether a program of this name can be taken for the agent."""

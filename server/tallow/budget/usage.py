@@ -29,6 +29,15 @@ class Usage:
         fresh_tokens = self.input + self.output + self.cache_write
         return fresh_tokens + round(self.cache_read * cache_read_weight)
 
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def relative_cost(self) -> float:
+        """What this usually costs beside one input token. It shares out a session's own cost."""
+        return self.input + 5 * self.output + 0.1 * self.cache_read + 1.25 * self.cache_write
+
     def at_least(self, other: Usage) -> Usage:
         """Return each counter's maximum, which combines two reports of one request."""
         return Usage(*map(max, astuple(self), astuple(other)))
@@ -95,35 +104,18 @@ def estimate_usage(prompt: str, reply: str) -> Usage:
     return Usage(input=tokens(prompt), output=tokens(reply))
 
 
-@dataclass(frozen=True)
-class Rates:
-    """Dollars per million tokens, for a request whose prompt is longer than `above_tokens`."""
-
-    input: float
-    output: float
-    cache_read: float
-    cache_write: float
-    above_tokens: int = 0
-
-    def usd(self, usage: Usage) -> float:
-        fresh = usage.input * self.input + usage.output * self.output
-        return (
-            fresh + usage.cache_read * self.cache_read + usage.cache_write * self.cache_write
-        ) / 1e6
-
-
-@dataclass(frozen=True)
-class ModelUsage:
-    """Requests to one model. Where its price depends on a prompt's size, their mean decides."""
+class ModelUsage(NamedTuple):
+    """The sum of requests that share all that their price depends on."""
 
     model: str
     usage: Usage
-    requests: int = 1
-
-    def usd(self, tiers: list[Rates]) -> float:
-        prompt_tokens = (self.usage.raw - self.usage.output) / max(self.requests, 1)
-        passed = [rates for rates in tiers if prompt_tokens > rates.above_tokens]
-        return (passed[-1] if passed else tiers[0]).usd(self.usage)
+    terms: Terms = STANDARD
+    utc_day: int = 0
+    """The day, counted from 1970. Prices change at midnight UTC."""
+    prompt_tokens: int = 0
+    """A length that no prompt among them exceeds, and that is in the same price tier."""
+    quoted_rate: float | None = None
+    """Dollars for each unit of `Usage.relative_cost`, by the agent's own running total."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from typing import Literal, Self, get_args
 from pydantic import Field, StrictBool, model_validator
 
 from tallow.agents import DEFAULT_NAME, AgentName, profile
-from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Rates
+from tallow.budget.rates import Rates
+from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
 from tallow.config.night import Night
 from tallow.config.values import Amount, Argument, Cap, CommitSubject, Count, DollarCap, Table, Text
 
@@ -333,8 +334,7 @@ class Price(Table):
     )
 
     def rates(self) -> Rates:
-        read, write = (self.input if p is None else p for p in (self.cache_read, self.cache_write))
-        return Rates(self.input, self.output, read, write)
+        return Rates.filled_in(self.input, self.output, self.cache_read, self.cache_write)
 
 
 class Settings(Table):

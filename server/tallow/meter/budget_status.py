@@ -52,7 +52,9 @@ def usage_by_price(store: Store, cap: Cap, spender: Spender) -> list[ModelUsage]
     """Return all that a dollar cap counts, stored or not, split so that it can be priced."""
     _, scope, includes = _counted(store, cap, spender)
     stored = [each.model_usage for each in spend.query(store, scope, spend.BY_PRICE)]
-    return stored + unrecorded.by_model(store, includes)
+    rates = {each.model: each.quoted_rate for each in stored}
+    lacking = unrecorded.by_model(store, includes)
+    return stored + [each._replace(quoted_rate=rates.get(each.model)) for each in lacking]
 
 
 def cap_in_force(store: Store, cap: Cap, spender: Spender, limits: CapSettings) -> float:

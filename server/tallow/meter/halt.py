@@ -9,7 +9,7 @@ from tallow.config.models import Limits, Settings
 from tallow.meter.budget_status import Spender, cap_in_force, measure, usage_by_price
 from tallow.meter.caps import DOLLAR_CAPS, HARD_CAPS, RUN_CAP, Cap, Unit
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.prices import dollars
+from tallow.meter.prices import UNNAMED_MODEL, dollars
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import STOP_REASON, State
@@ -97,7 +97,9 @@ def dollars_spent(store: Store, cap: Cap, spender: Spender, settings: Settings) 
 
 
 def cannot_price(model: str) -> str:
+    if model == UNNAMED_MODEL:
+        return "A dollar cap cannot count requests that name no model. Use a token cap."
     return (
-        f"A dollar cap cannot count {model}, which is unpriced. "
-        "Give its price under [[prices]] in tallow.toml, or use a token cap."
+        f"A dollar cap cannot count {model}, which is unpriced. Run `tallow prices --update`, "
+        "give its price under [[prices]] in tallow.toml, or use a token cap."
     )

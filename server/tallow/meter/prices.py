@@ -1,89 +1,116 @@
-"""List prices, from the data that genai-prices ships. Nothing is fetched."""
+"""Turn usage into dollars. What the price table says of each model is kept on disk."""
 
 from __future__ import annotations
 
 import json
-import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from functools import cache
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tallow.budget.usage import Dollars, ModelUsage, Rates
+from tallow.budget.rates import FREE, Rates, Schedule, is_local, usual_fast_factor
+from tallow.budget.usage import Dollars, ModelUsage, Terms, Usage
 from tallow.system.files import write_atomically
 from tallow.system.places import data_dir
 
 if TYPE_CHECKING:
     from tallow.config.models import Price
 
+UNNAMED_MODEL = "unnamed model"
+_DOWNLOADED_TABLE = "price-table.json"
+
 
 def dollars(spends: Iterable[ModelUsage], prices: Sequence[Price]) -> Dollars:
-    costs, unpriced = [], dict[str, int]()
+    costs, unpriced, listed = [], dict[str, int](), _list_prices()
     for spend in spends:
-        if not spend.usage.raw:
+        if not (spend.usage.raw or spend.terms.web_searches):
             continue
-        if tiers := rates_for(spend.model, prices):
-            costs.append(spend.usd(tiers))
+        if (usd := _usd(spend, prices, listed)) is not None:
+            costs.append(usd)
         else:
-            name = spend.model or "unnamed model"
+            name = spend.model or UNNAMED_MODEL
             unpriced[name] = unpriced.get(name, 0) + spend.usage.raw
-    usd = sum(costs) if costs or not unpriced else None
-    return Dollars(usd, tuple(sorted(unpriced)), sum(unpriced.values()))
+    total = sum(costs) if costs or not unpriced else None
+    return Dollars(total, tuple(sorted(unpriced)), sum(unpriced.values()))
 
 
-def rates_for(model: str, prices: Sequence[Price]) -> list[Rates]:
-    """Return the model's rates by size of prompt, smallest first, or none if it has no price."""
-    names = model.lower(), model.lower().rpartition("/")[2]
+def has_price(model: str, provider: str, prices: Sequence[Price]) -> bool:
+    return not dollars([ModelUsage(model, Usage(1), Terms(provider))], prices).unpriced
+
+
+def downloaded_table() -> Path:
+    return data_dir() / _DOWNLOADED_TABLE
+
+
+def _usd(spend: ModelUsage, prices: Sequence[Price], listed: _ListPrices) -> float | None:
+    """Return the cost at the user's price, or else the list price, or else the agent's own."""
+    usage, terms = spend.usage, spend.terms
+    if rates := _users_rates(spend, prices) or listed.rates(spend):
+        return rates.usd(usage, terms)
+    if terms.own_cost and terms.own_cost.usd:
+        return terms.own_cost.usd
+    return spend.quoted_rate * usage.relative_cost if spend.quoted_rate else None
+
+
+def _users_rates(spend: ModelUsage, prices: Sequence[Price]) -> Rates | None:
     for price in reversed(prices):
+        model = spend.model.lower()
+        names = model, model.rpartition("/")[2], f"{spend.terms.provider.lower()}/{model}"
         if price.model.lower() in names:
-            return [price.rates()]
-    return _list_price(model) if model else []
+            return price.rates().times(usual_fast_factor(model) if spend.terms.fast else 1)
+    return None
 
 
-@cache
-def _list_price(model: str) -> list[Rates]:
-    """Return the library's rates, which are kept on disk for a day because it is slow to load."""
-    path, spec = data_dir() / "prices.json", find_spec("genai_prices")
-    installed_at = Path(spec.origin).stat().st_mtime if spec and spec.origin else 0
-    stamp = f"{installed_at} {time.strftime('%Y-%m-%d')}"
-    try:
-        known = json.loads(path.read_bytes())[stamp]
-    except (OSError, ValueError, KeyError):
-        known = {}
-    if model not in known:
-        known[model] = [asdict(rates) for rates in _look_up(model)]
-        with suppress(OSError):
-            write_atomically(path, json.dumps({stamp: known}))
-    return [Rates(**rates) for rates in known[model]]
+class _ListPrices:
+    """The table's prices for the models seen so far. It is slow to load, so few commands do."""
+
+    def __init__(self, path: Path, stamp: str) -> None:
+        self._path, self._stamp = path, stamp
+        self._known: dict[tuple[str, str, bool], Schedule] = {}
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            self._known = {
+                tuple(key): [(day, [Rates(*rates) for rates in tiers]) for day, tiers in schedule]
+                for key, schedule in json.loads(path.read_bytes())[stamp]
+            }
+
+    def rates(self, spend: ModelUsage) -> Rates | None:
+        key = spend.model, spend.terms.provider, bool(spend.terms.fast)
+        if key not in self._known:
+            self._known[key] = _look_up(*key)
+            with suppress(OSError):
+                entries = [*self._known.copy().items()]
+                write_atomically(self._path, json.dumps({self._stamp: entries}))
+        for first_day, tiers in reversed(self._known[key]):
+            if first_day <= spend.utc_day:
+                passed = (each for each in tiers[::-1] if spend.prompt_tokens > each.above_tokens)
+                return next(passed, tiers[0])
+        return None
 
 
-def _look_up(model: str) -> list[Rates]:
-    from genai_prices import Usage, calc_price
-    from genai_prices.types import TieredPrices
+def _look_up(model: str, provider: str, fast: bool) -> Schedule:
+    if is_local(model, provider):
+        return [(0, [FREE])]
+    if not model:
+        return []
+    from tallow.meter.price_table import schedule_of
 
-    provider, _, bare = model.rpartition("/")
-    for name, provider_id in ((bare, provider or None), (model, None), (bare, None)):
-        try:
-            listed = calc_price(Usage(), name, provider_id=provider_id).model_price
-        except LookupError:
-            continue
-        if listed.input_mtok is None or listed.output_mtok is None:
-            return []
-        cache_prices = listed.cache_read_mtok, listed.cache_write_mtok
-        four = [listed.input_mtok, listed.output_mtok]
-        four += [listed.input_mtok if price is None else price for price in cache_prices]
-        tiers = [
-            {0: price.base} | {tier.start: tier.price for tier in price.tiers}
-            if isinstance(price, TieredPrices)
-            else {0: price}
-            for price in four
-        ]
-        rates = []
-        for start in sorted(set().union(*tiers)):
-            at = [float(tier[max(begin for begin in tier if begin <= start)]) for tier in tiers]
-            rates.append(Rates(at[0], at[1], at[2], at[3], start))
-        return rates
-    return []
+    return schedule_of(model, provider, downloaded_table(), fast=fast)
+
+
+def _list_prices() -> _ListPrices:
+    """Return the prices in force. An update or an upgrade changes them, even in a live process."""
+    folder, downloaded_at = data_dir(), 0
+    with suppress(OSError):
+        downloaded_at = (folder / _DOWNLOADED_TABLE).stat().st_mtime_ns
+    return _opened(folder, downloaded_at)
+
+
+@lru_cache(maxsize=1)
+def _opened(folder: Path, downloaded_at: int) -> _ListPrices:
+    # The look-up's own code counts too, as a new release may read the same table differently.
+    spec = find_spec("genai_prices")
+    sources = spec.origin if spec else None, Path(__file__).with_name("price_table.py")
+    installed_at = [Path(source).stat().st_mtime_ns for source in sources if source]
+    return _ListPrices(folder / "prices.json", f"{installed_at} {downloaded_at}")

@@ -1,5 +1,7 @@
 """Requests that this process has seen and not yet stored. The caps count them all the same."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
 from operator import sub
@@ -29,10 +31,13 @@ def by_model(store: Store, includes: Includes) -> list[ModelUsage]:
     for session, requests in _batches.copy().values():
         for request in requests if includes(session) else ():
             first, seen = highest.get((request.source, request.id), (request, Usage()))
-            highest[request.source, request.id] = first, seen.at_least(request.usage)
+            named = request if request.model else first
+            highest[request.source, request.id] = named, seen.at_least(request.usage)
     lacking = []
     for request, seen in highest.values():
         stored = ledger.recorded(store, request)
         more = Usage(*map(sub, astuple(seen.at_least(stored)), astuple(stored)))
-        lacking.append(ModelUsage(request.model, more))
+        terms = request.terms._replace(web_searches=0) if stored.raw else request.terms
+        utc_day = int(min(request.timestamp or math.inf, time.time()) // 86_400)
+        lacking.append(ModelUsage(request.model, more, terms, utc_day, seen.prompt))
     return lacking

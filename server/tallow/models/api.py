@@ -17,11 +17,11 @@ import msgspec
 
 from tallow.agents.claude.usage import ApiUsage
 from tallow.agents.records import Count, decode_line
-from tallow.budget.usage import Request, Usage, estimate_usage
+from tallow.budget.usage import Request, Terms, Usage, estimate_usage
 from tallow.config.night import Model
 from tallow.models import failures, ollama
 from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
-from tallow.models.endpoint import NO_KEY, Endpoint, proxy_variable
+from tallow.models.endpoint import NO_KEY, Endpoint, provider_of, proxy_variable
 from tallow.models.reasoning import has_unopened_block, without_reasoning
 from tallow.system.redact import MARK, MIN_KNOWN_CHARS, redact
 from tallow.system.text import one_line, valid_unicode
@@ -104,7 +104,8 @@ class ApiModel:
 
     def _request(self, usage: Usage, *, estimated: bool) -> Request:
         backend, model = str(self._settings.backend), self._settings.name or ""
-        return Request(backend, uuid.uuid4().hex, usage, model, estimated=estimated)
+        terms = Terms(provider_of(self._settings))
+        return Request(backend, uuid.uuid4().hex, usage, model, estimated=estimated, terms=terms)
 
     def _failure(self, response: httpx2.Response) -> ModelError:
         status, body = response.status_code, response.text

@@ -6,11 +6,15 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from tallow.budget.rates import LOCAL_PROVIDER
 from tallow.config.night import Model
 
 LOCAL_SUFFIXES = (".localhost", ".local", ".internal", ".lan")
 NO_KEY = "no-key"
 PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
+LOCAL_MODEL_PORTS = (11434, 1234)
+"""Those of Ollama and LM Studio."""
+HOSTED_ONLY = re.compile(r"claude|gemini|grok|gpt-(?!oss)|^o\d", re.I)
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,18 @@ class Endpoint:
             return not ipaddress.ip_address(self.host).is_global
         except ValueError:
             return "." not in self.host or self.host.endswith(LOCAL_SUFFIXES)
+
+
+def provider_of(model: Model) -> str:
+    """Return the local provider if the model runs on the user's own machines, or else "".
+
+    A nearby address may be a gateway to paid models. One of those takes a key, or shows by name.
+    """
+    endpoint = Endpoint(model)
+    if not (endpoint.host and endpoint.is_local) or HOSTED_ONLY.search(model.name or ""):
+        return ""
+    is_free = not endpoint.key or urlsplit(endpoint.url).port in LOCAL_MODEL_PORTS
+    return LOCAL_PROVIDER if is_free else ""
 
 
 def why_unusable(model: Model, table: str) -> str | None:

@@ -1,14 +1,25 @@
 """Refuse to start or resume a run that a dollar cap has stopped, or could not count."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from tallow.agents import NAMES, profile
 from tallow.config.models import Settings, Stage
 from tallow.meter.caps import DOLLAR_CAPS
 from tallow.meter.halt import cannot_price, dollar_stop
-from tallow.meter.prices import rates_for
+from tallow.meter.prices import has_price
+from tallow.models.endpoint import PROVIDERS, provider_of
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.system.errors import RefusedError
+
+
+class _Choice(NamedTuple):
+    setting: str
+    """The words for where the model is set."""
+    backend: str
+    model: str | None
+    provider: str = ""
 
 
 def refuse_past_a_dollar_cap(
@@ -16,25 +27,32 @@ def refuse_past_a_dollar_cap(
 ) -> None:
     if not any(cap.amount(settings.limits) for cap in DOLLAR_CAPS):
         return
-    for setting, model in _paid_models(kind, settings):
-        if model is None:
+    for setting, backend, model, provider in _paid_models(kind, settings):
+        # Where only the replies can tell, the run starts, and pauses at one that has no price.
+        if backend in NAMES and not (agent := profile(backend)).is_users_program:
+            model = agent.model_behind(model)
+            if not model or agent.reports_cost:
+                continue
+        if not model:
             raise RefusedError(f"A dollar cap needs to know the model's price. Set {setting}.")
-        if not rates_for(model, settings.prices):
+        if not has_price(model, provider, settings.prices):
             raise RefusedError(cannot_price(model))
     if stop := dollar_stop(store, run_id, settings):
         raise RefusedError(stop)
 
 
-def _paid_models(kind: RunKind, settings: Settings) -> Iterator[tuple[str, str | None]]:
-    """Yield each model that the run may call, after the words for where it is set."""
+def _paid_models(kind: RunKind, settings: Settings) -> Iterator[_Choice]:
+    """Yield each model that the run may call."""
     if kind == RunKind.NIGHT:
         from tallow.models.choose import ROLES, TABLES, model_settings
 
         for role in ROLES:
             if (model := model_settings(settings, role)).backend != "mock":
-                yield f"`name` under {TABLES[role]}", model.name
+                provider = provider_of(model) if model.backend in PROVIDERS else ""
+                setting = f"`name` under {TABLES[role]}"
+                yield _Choice(setting, str(model.backend), model.name, provider)
         return
-    yield "`model` under [agent]", settings.agent.model
+    yield _Choice("`model` under [agent]", settings.agent.name, settings.agent.model)
     stages: dict[Stage, bool] = {
         "repair": True,
         "review": settings.stories.review,
@@ -42,6 +60,7 @@ def _paid_models(kind: RunKind, settings: Settings) -> Iterator[tuple[str, str |
     }
     for stage, is_used in stages.items():
         if is_used:
-            yield f"`model` under [agent.{stage}]", settings.agent_for(stage).model
+            agent = settings.agent_for(stage)
+            yield _Choice(f"`model` under [agent.{stage}]", agent.name, agent.model)
     if fallback := settings.agent.for_fallback():
-        yield "`model` under [agent.fallback]", fallback.model
+        yield _Choice("`model` under [agent.fallback]", fallback.name, fallback.model)

@@ -9,22 +9,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import COUNTERS, Request, Usage
 from tallow.store import spend
 from tallow.store.database import Store
 
-_KEEP_HIGHEST = """
+# A later report of a request may say more of it, so each of these keeps its maximum.
+_TERMS = ("provider", "fast", "us_only", "cache_write_1h", "web_searches", "own_usd")
+_RISING = (*COUNTERS, *_TERMS)
+_COLUMNS = f"source, request_id, session_id, ts, model, {', '.join(_RISING)}, estimated"
+_KEEP_HIGHEST = f"""
 ON CONFLICT DO UPDATE SET
-    input = max(input, excluded.input),
-    output = max(output, excluded.output),
-    cache_read = max(cache_read, excluded.cache_read),
-    cache_write = max(cache_write, excluded.cache_write)
+    model = iif(model = '', excluded.model, model),
+    {", ".join(f"{name} = max({name}, excluded.{name})" for name in _RISING)}
 """
-_RECORD = f"""
-INSERT INTO ledger
-    (source, request_id, session_id, ts, model, input, output, cache_read, cache_write, estimated)
-VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-{_KEEP_HIGHEST}
+_RECORD = f"INSERT INTO ledger ({_COLUMNS}) VALUES (?{', ?' * _COLUMNS.count(',')}) {_KEEP_HIGHEST}"
+_QUOTES = """
+INSERT INTO quotes VALUES {} ON CONFLICT DO UPDATE SET
+    usd = excluded.usd, relative_cost = excluded.relative_cost
+WHERE excluded.relative_cost >= relative_cost
+"""
+# The caps read totals that know no sessions, so the run and the day get the run's sum.
+_QUOTE_FOR_CAPS = """
+INSERT OR REPLACE INTO quotes
+SELECT coalesce(column1, run_id), quoted_model, sum(usd), sum(relative_cost)
+FROM sessions CROSS JOIN quotes ON owner = id, (VALUES (NULL), (?))
+WHERE run_id = (SELECT run_id FROM sessions WHERE id = ?) AND quoted_model = ? GROUP BY column1
 """
 _RECLAIM = """
 DELETE FROM ledger WHERE source = ? AND request_id = ? AND own
@@ -39,15 +48,9 @@ ON CONFLICT DO UPDATE SET
 """
 # A request that a run has counted is the run's, and is left exactly as it is.
 _OWN_REQUESTS = f"""
-INSERT INTO ledger (
-    source, request_id, session_id, ts, model, input, output, cache_read, cache_write,
-    estimated, own
-) SELECT *, FALSE, TRUE FROM (VALUES {{}}) WHERE TRUE
+INSERT INTO ledger ({_COLUMNS}, own) SELECT *, FALSE, TRUE FROM (VALUES {{}}) WHERE TRUE
 {_KEEP_HIGHEST}
-WHERE own AND (
-    output < excluded.output OR input < excluded.input
-    OR cache_read < excluded.cache_read OR cache_write < excluded.cache_write
-)
+WHERE own AND ({" OR ".join(f"{name} < excluded.{name}" for name in _RISING)})
 """
 
 
@@ -57,16 +60,32 @@ def record(store: Store, session_id: str, request: Request) -> None:
     It stays with its first session, unless the indexer had taken it for the user's own.
     """
     with store.write():
+        if (quote := _quote(session_id, request)) is not None:
+            store.insert_many(_QUOTES, [quote])
+            store.rows(_QUOTE_FOR_CAPS, str(spend.today(store)), session_id, request.model)
+            return
         if indexed := store.rows(_RECLAIM, request.source, request.id):
             _upsert(store, session_id, replace(request, usage=Usage(*indexed[0])))
         _upsert(store, session_id, request)
 
 
 def _upsert(store: Store, session_id: str, request: Request) -> None:
-    ts, usage = _charged_at(store, request.timestamp), request.usage
-    identity = request.source, request.id, session_id, ts, request.model
-    counters = usage.input, usage.output, usage.cache_read, usage.cache_write
-    store.rows(_RECORD, *identity, *counters, request.estimated)
+    identity = request.source, request.id, session_id, _charged_at(store, request.timestamp)
+    store.rows(_RECORD, *identity, *_billed(request), request.estimated)
+
+
+def _billed(request: Request) -> tuple[object, ...]:
+    """Return the request's model, and its values for the columns in `_RISING`."""
+    used, terms = request.usage, request.terms
+    counters = used.input, used.output, used.cache_read, used.cache_write
+    return request.model, *counters, *terms[:-1], terms.own_cost.usd if terms.own_cost else 0
+
+
+def _quote(session_id: str, request: Request) -> tuple[object, ...] | None:
+    """Return the row for `quotes`, if this is no request but an agent's running total."""
+    if (cost := request.terms.own_cost) and cost.so_far:
+        return session_id, request.model, cost.usd, cost.so_far.relative_cost
+    return None
 
 
 def _charged_at(store: Store, timestamp: float | None) -> float:
@@ -104,6 +123,7 @@ class Batch:
 
     sessions: list[Sequence[object]] = field(default_factory=list)
     requests: list[Sequence[object]] = field(default_factory=list)
+    quotes: list[Sequence[object]] = field(default_factory=list)
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
 
     def add(self, session_id: str, folder: str, requests: list[Request], written_at: float) -> None:
@@ -111,11 +131,14 @@ class Batch:
         agent, times = requests[0].source, []
         key = f"{agent}:{session_id}"
         for each in requests:
-            ts, used = each.timestamp, each.usage
+            if each.terms.own_cost and (quote := _quote(key, each)):
+                self.quotes.append(quote)
+                continue
+            ts = each.timestamp
             times.append(ts := ts if ts and 0 < ts < written_at + 86_400 else written_at)
-            counters = used.input, used.output, used.cache_read, used.cache_write
-            self.requests.append((agent, each.id, key, ts, each.model, *counters))
-        self.sessions.append((key, agent, folder, min(times), max(times), "own", "{}"))
+            self.requests.append((agent, each.id, key, ts, *_billed(each)))
+        if times:
+            self.sessions.append((key, agent, folder, min(times), max(times), "own", "{}"))
 
     @property
     def size(self) -> int:
@@ -127,6 +150,7 @@ def write_batch(store: Store, batch: Batch) -> None:
     with store.write():
         store.insert_many(_OWN_SESSIONS, batch.sessions)
         store.insert_many(_OWN_REQUESTS, batch.requests)
+        store.insert_many(_QUOTES, batch.quotes)
         store.insert_many("INSERT OR REPLACE INTO bookmarks VALUES {}", marks)
 
 

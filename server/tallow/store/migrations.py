@@ -1,5 +1,55 @@
 """The schema. A released migration is never edited: append another."""
 
+# What format 3 sums the ledger by and into. These belong to its migration, and are as fixed.
+_TIER_ENDS_3 = (
+    *(32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000),
+    *(400_000, 500_000, 512_000, 524_288, 1_000_000),
+)
+_PRICED_BY_3 = ("model", "provider", "fast", "us_only", "tier", "has_own_cost")
+_COUNTERS_3 = ("input", "output", "cache_read", "cache_write")
+_SUMS_3 = (*_COUNTERS_3, "cache_write_1h", "web_searches", "own_usd", "estimated")
+
+
+def _summary_3(table: str, keys: dict[str, str], source: str = "") -> tuple[str, ...]:
+    """Return the statements that make a table of sums of the ledger, fill it and keep it true.
+
+    `keys` has each key's declaration and its SQL, in which {0} is a row of the ledger. A table
+    with a `source` to join sums only Tallow's runs, and has the row's session as `s`.
+    """
+    is_counted = "NOT {0}.own" if source else "TRUE"
+    condition = (
+        f"{is_counted} AND s.id = {{0}}.session_id AND run_id NOT NULL" if source else "TRUE"
+    )
+    names = ", ".join([*(key.split()[0] for key in keys), *_PRICED_BY_3])
+    labels = ", ".join([*keys.values(), *(f"{{0}}.{name}" for name in _PRICED_BY_3)])
+    additions = ", ".join(f"{name} = {name} + excluded.{name}" for name in ("requests", *_SUMS_3))
+
+    def add(row: str, sign: str, tables: str = source) -> str:
+        amounts = ", ".join(f"{sign}{row}.{name}" for name in _SUMS_3)
+        return f"""INSERT INTO {table} SELECT {labels}, {sign}1, {amounts}
+            {tables and f"FROM {tables}"} WHERE {condition}
+            ON CONFLICT DO UPDATE SET {additions};""".format(row)
+
+    return (
+        f"""CREATE TABLE {table} (
+            {", ".join(keys)}, model TEXT, provider TEXT,
+            {", ".join(f"{name} INTEGER" for name in _PRICED_BY_3[2:])},
+            {", ".join(f"{name} NUMERIC NOT NULL" for name in ("requests", *_SUMS_3))},
+            PRIMARY KEY ({names})
+        ) WITHOUT ROWID""",
+        add("ledger", "", f"ledger, {source}" if source else "ledger"),
+        *(
+            f"""CREATE TRIGGER {table}_on_{event.lower()} AFTER {event} ON ledger
+            WHEN {is_counted.format(row)} BEGIN {body} END"""
+            for event, row, body in (
+                ("INSERT", "new", add("new", "")),
+                ("UPDATE", "new", add("old", "-") + add("new", "")),
+                ("DELETE", "old", add("old", "-")),
+            )
+        ),
+    )
+
+
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
         """CREATE TABLE runs (
@@ -261,60 +311,56 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
     ),
     (
+        "ALTER TABLE ledger ADD COLUMN provider TEXT NOT NULL DEFAULT ''",
+        *(
+            f"ALTER TABLE ledger ADD COLUMN {name} NUMERIC NOT NULL DEFAULT 0"
+            for name in ("fast", "us_only", "cache_write_1h", "web_searches", "own_usd")
+        ),
+        "ALTER TABLE ledger ADD COLUMN has_own_cost INTEGER AS (own_usd > 0)",
+        # A request's tier is the next length of prompt at which some model's price changes.
+        "ALTER TABLE ledger ADD COLUMN tier INTEGER AS (CASE "
+        + "".join(f"WHEN input + cache_read + cache_write <= {n} THEN {n} " for n in _TIER_ENDS_3)
+        + "ELSE 1000000000 END)",
+        *(f"DROP TRIGGER ledger_{event}" for event in ("inserted", "raised", "deleted")),
+        *(
+            f"""CREATE TRIGGER sessions_on_{event.lower()} AFTER {event} ON ledger BEGIN
+                UPDATE sessions SET
+                    {", ".join(f"{name} = {name} {change.format(name)}" for name in _COUNTERS_3)},
+                    estimated = max(estimated, {row}.estimated)
+                WHERE id = {row}.session_id;
+            END"""
+            for event, row, change in (
+                ("INSERT", "new", "+ new.{0}"),
+                ("UPDATE", "new", "+ new.{0} - old.{0}"),
+                ("DELETE", "old", "- old.{0}"),
+            )
+        ),
+        "DROP TABLE tallies",
+        *_summary_3(
+            "tallies",
+            {
+                "session_id TEXT": "{0}.session_id",
+                "quarter_hour INTEGER": "CAST({0}.ts / 900 AS INTEGER)",
+            },
+        ),
         # What each run and each local day has spent, so that a cap's check never sums the ledger.
-        # Every price tier starts at a multiple of 8,000 tokens, so a row's requests share theirs.
-        """CREATE TABLE totals (
-            scope TEXT NOT NULL,
-            name TEXT NOT NULL,
-            model TEXT NOT NULL,
-            tier INTEGER NOT NULL,
-            requests INTEGER NOT NULL,
-            input INTEGER NOT NULL,
-            output INTEGER NOT NULL,
-            cache_read INTEGER NOT NULL,
-            cache_write INTEGER NOT NULL,
-            estimated INTEGER NOT NULL,
-            PRIMARY KEY (scope, name, model, tier)
+        *_summary_3(
+            "totals",
+            {
+                "scope TEXT": "column1",
+                "name TEXT": "iif(column1 = 'run', run_id, date({0}.ts, 'unixepoch', 'localtime'))",
+                "utc_day INTEGER": "CAST({0}.ts / 86400 AS INTEGER)",
+            },
+            "sessions AS s, (VALUES ('run'), ('day'))",
+        ),
+        # An agent's running total of its own cost. The owner is a session, a run or a local day.
+        """CREATE TABLE quotes (
+            owner TEXT NOT NULL,
+            quoted_model TEXT NOT NULL,
+            usd REAL NOT NULL,
+            relative_cost REAL NOT NULL,
+            PRIMARY KEY (owner, quoted_model)
         ) WITHOUT ROWID""",
-        # A request inserted here is added to the totals, or with a sign of -1 taken from them.
-        """CREATE VIEW total_changes
-            (sign, session_id, ts, model, input, output, cache_read, cache_write, estimated)
-            AS SELECT 0, '', 0, '', 0, 0, 0, 0, 0 WHERE 0""",
-        """CREATE TRIGGER total_changed INSTEAD OF INSERT ON total_changes BEGIN
-            INSERT INTO totals SELECT
-                scope, name, new.model, (new.input + new.cache_read + new.cache_write - 1) / 8000,
-                new.sign, new.sign * new.input, new.sign * new.output,
-                new.sign * new.cache_read, new.sign * new.cache_write, new.sign * new.estimated
-            FROM (
-                SELECT 'day' AS scope, date(new.ts, 'unixepoch', 'localtime') AS name
-                UNION ALL SELECT 'run', run_id FROM sessions WHERE id = new.session_id
-            ) WHERE name NOT NULL
-            ON CONFLICT DO UPDATE SET
-                requests = requests + excluded.requests,
-                input = input + excluded.input,
-                output = output + excluded.output,
-                cache_read = cache_read + excluded.cache_read,
-                cache_write = cache_write + excluded.cache_write,
-                estimated = estimated + excluded.estimated;
-        END""",
-        """CREATE TRIGGER total_added AFTER INSERT ON ledger WHEN NOT new.own BEGIN
-            INSERT INTO total_changes VALUES (
-                1, new.session_id, new.ts, new.model,
-                new.input, new.output, new.cache_read, new.cache_write, new.estimated
-            );
-        END""",
-        """CREATE TRIGGER total_raised AFTER UPDATE ON ledger WHEN NOT new.own BEGIN
-            INSERT INTO total_changes VALUES (
-                -1, old.session_id, old.ts, old.model,
-                old.input, old.output, old.cache_read, old.cache_write, old.estimated
-            ), (
-                1, new.session_id, new.ts, new.model,
-                new.input, new.output, new.cache_read, new.cache_write, new.estimated
-            );
-        END""",
-        """INSERT INTO total_changes
-            SELECT 1, session_id, ts, model, input, output, cache_read, cache_write, estimated
-            FROM ledger WHERE NOT own""",
         "ALTER TABLE progress RENAME COLUMN seen_head TO unmarked_commits",
         """UPDATE progress SET unmarked_commits = CASE unmarked_commits
             WHEN restore_point THEN '' ELSE restore_point || '..' || unmarked_commits END""",

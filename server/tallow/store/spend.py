@@ -10,7 +10,7 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.budget.usage import COUNTERS, DEMO_MODEL, ModelUsage, Usage
+from tallow.budget.usage import COUNTERS, DEMO_MODEL, ModelUsage, OwnCost, Terms, Usage
 from tallow.store import sessions
 from tallow.store.database import Store
 from tallow.store.runs import Run
@@ -62,6 +62,15 @@ class Spend(NamedTuple):
     backlog: str = ""
     is_own: bool = False
     latest_at: float = 0
+    provider: str = ""
+    fast: bool = False
+    us_only: bool = False
+    cache_write_1h: int = 0
+    web_searches: int = 0
+    own_usd: float = 0
+    utc_day: int = 0
+    tier: int = 0
+    quoted_rate: float | None = None
 
     @property
     def usage(self) -> Usage:
@@ -69,7 +78,10 @@ class Spend(NamedTuple):
 
     @property
     def model_usage(self) -> ModelUsage:
-        return ModelUsage(self.model, self.usage, self.requests)
+        own_cost = OwnCost(self.own_usd) if self.own_usd else None
+        extras = self.cache_write_1h, self.web_searches, own_cost
+        terms = Terms(self.provider, self.fast, self.us_only, *extras)
+        return ModelUsage(self.model, self.usage, terms, self.utc_day, self.tier, self.quoted_rate)
 
 
 def query(store: Store, scope: Scope, grouping: Grouping) -> list[Spend]:
@@ -158,11 +170,24 @@ _TOTALS = "totals AS t"
 _TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"
 _WITH_STORY = "LEFT JOIN stories ON stories.id = s.story_id"
 _DAY = "date(quarter_hour * 900, 'unixepoch', 'localtime')"
-_MODEL = {"model": "model", "requests": "sum(requests)"}
+_RATE = "(SELECT usd / relative_cost FROM quotes WHERE owner = {} AND quoted_model = t.model)"
+_SHARED_PRICE = ("model", "provider", "fast", "us_only", "tier")
+_PRICE_KEYS = f"{', '.join(_SHARED_PRICE)}, has_own_cost"
+_PRICE = f"{_PRICE_KEYS}, quarter_hour / 96"
+_MODEL = {
+    **{name: name for name in _SHARED_PRICE},
+    **{name: f"sum({name})" for name in ("requests", "cache_write_1h", "web_searches", "own_usd")},
+    "utc_day": "quarter_hour / 96",
+    "quoted_rate": _RATE.format("s.id"),
+}
 _STORY = {"story": "coalesce(key, '')"}
 
-BY_PRICE = Grouping(_TOTALS, "GROUP BY name, model, tier", _MODEL)
-"""By model and size of prompt, which is what a price depends on. For a run or a day."""
+BY_PRICE = Grouping(
+    _TOTALS,
+    f"GROUP BY name, utc_day, {_PRICE_KEYS}",
+    _MODEL | {"utc_day": "utc_day", "quoted_rate": _RATE.format("t.name")},
+)
+"""By all that a price depends on, for a run or a day. Every grouping with a model splits so too."""
 BY_STORY = Grouping(
     "stories CROSS JOIN sessions AS s ON s.story_id = stories.id",
     "GROUP BY backlog, key",
@@ -170,14 +195,14 @@ BY_STORY = Grouping(
 )
 BY_STAGE = Grouping(
     f"{_TALLIES} {_WITH_STORY}",
-    "GROUP BY s.id, model ORDER BY s.rowid",
+    f"GROUP BY s.id, {_PRICE} ORDER BY s.rowid",
     _MODEL | _STORY | {"stage": "stage"},
 )
 """By session and model, in the order that the sessions began."""
-BY_QUARTER_HOUR = Grouping(_TALLIES, "GROUP BY quarter_hour, model", _MODEL)
+BY_SESSION = Grouping(_TALLIES, f"GROUP BY s.id, {_PRICE}", _MODEL)
 BY_DAY = Grouping(
     f"{_TALLIES} LEFT JOIN runs ON runs.id = s.run_id {_WITH_STORY}",
-    f"GROUP BY s.id, {_DAY}, model",
+    f"GROUP BY s.id, {_DAY}, {_PRICE}",
     {
         **_MODEL,
         **_STORY,

@@ -84,19 +84,19 @@ CREATE TABLE ledger (
             cache_read INTEGER NOT NULL,
             cache_write INTEGER NOT NULL,
             estimated INTEGER NOT NULL,
-            own INTEGER NOT NULL DEFAULT 0,
+            own INTEGER NOT NULL DEFAULT 0, provider TEXT NOT NULL DEFAULT '', fast NUMERIC NOT NULL DEFAULT 0, us_only NUMERIC NOT NULL DEFAULT 0, cache_write_1h NUMERIC NOT NULL DEFAULT 0, web_searches NUMERIC NOT NULL DEFAULT 0, own_usd NUMERIC NOT NULL DEFAULT 0, has_own_cost INTEGER AS (own_usd > 0), tier INTEGER AS (CASE WHEN input + cache_read + cache_write <= 32000 THEN 32000 WHEN input + cache_read + cache_write <= 100000 THEN 100000 WHEN input + cache_read + cache_write <= 128000 THEN 128000 WHEN input + cache_read + cache_write <= 199999 THEN 199999 WHEN input + cache_read + cache_write <= 200000 THEN 200000 WHEN input + cache_read + cache_write <= 256000 THEN 256000 WHEN input + cache_read + cache_write <= 272000 THEN 272000 WHEN input + cache_read + cache_write <= 400000 THEN 400000 WHEN input + cache_read + cache_write <= 500000 THEN 500000 WHEN input + cache_read + cache_write <= 512000 THEN 512000 WHEN input + cache_read + cache_write <= 524288 THEN 524288 WHEN input + cache_read + cache_write <= 1000000 THEN 1000000 ELSE 1000000000 END),
             UNIQUE (request_id, source)
         );
-INSERT INTO "ledger" VALUES('openai','9d6994ed304a4a5f9beb39c992831a76','20261225-221315-a1c8/consolidation',1.79823679885087156296e+09,'target',73,148,0,0,0,0);
-INSERT INTO "ledger" VALUES('openai','f9381a80abc34a09a622fcc64484629c','20261225-221315-a1c8/consolidation',1.7982367988628008365e+09,'target',73,148,0,0,0,0);
-INSERT INTO "ledger" VALUES('openai','31e884ce985949c5929460e5fa8f022f','20261225-221315-a1c8/consolidation',1.79823679886795830722e+09,'target',73,148,0,0,0,0);
-INSERT INTO "ledger" VALUES('openai','87c25fef7df44a1fb2f35fe89a588401','20261225-221315-a1c8/consolidation',1.79823679887321400639e+09,'target',73,148,0,0,0,0);
-INSERT INTO "ledger" VALUES('openai','2c54aa767c8d45e699fd5b19d3847306','20261225-221315-a1c8/skill edits',1.79823679890236806872e+09,'optimizer',378,30,0,0,0,0);
-INSERT INTO "ledger" VALUES('openai','673e7358e06b430b887727c0c7573211','20261225-221315-a1c8/skill edits',1.79823679893011641496e+09,'target',126,149,0,0,0,0);
-INSERT INTO "ledger" VALUES('openai','6c9e0fe389104c649154e88c86484f9a','20261225-221315-a1c8/skill edits',1.79823679894072055822e+09,'target',126,148,0,0,0,0);
-INSERT INTO "ledger" VALUES('command:1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb:1','0','1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb',1.79823679987475538253e+09,'',100,0,0,0,0,0);
-INSERT INTO "ledger" VALUES('command:9b998aee-fe91-44dc-acaa-6e29015713b3:1','0','9b998aee-fe91-44dc-acaa-6e29015713b3',1.7982368005623161792e+09,'',10,0,0,0,0,0);
-INSERT INTO "ledger" VALUES('command:91d821ff-cc80-45ba-8f2e-7dcb6643f14f:1','0','91d821ff-cc80-45ba-8f2e-7dcb6643f14f',1.79823680134772896765e+09,'',900,80,7000,5,0,0);
+INSERT INTO "ledger" VALUES('openai','9d6994ed304a4a5f9beb39c992831a76','20261225-221315-a1c8/consolidation',1.79823679885087156296e+09,'target',73,148,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('openai','f9381a80abc34a09a622fcc64484629c','20261225-221315-a1c8/consolidation',1.7982367988628008365e+09,'target',73,148,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('openai','31e884ce985949c5929460e5fa8f022f','20261225-221315-a1c8/consolidation',1.79823679886795830722e+09,'target',73,148,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('openai','87c25fef7df44a1fb2f35fe89a588401','20261225-221315-a1c8/consolidation',1.79823679887321400639e+09,'target',73,148,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('openai','2c54aa767c8d45e699fd5b19d3847306','20261225-221315-a1c8/skill edits',1.79823679890236806872e+09,'optimizer',378,30,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('openai','673e7358e06b430b887727c0c7573211','20261225-221315-a1c8/skill edits',1.79823679893011641496e+09,'target',126,149,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('openai','6c9e0fe389104c649154e88c86484f9a','20261225-221315-a1c8/skill edits',1.79823679894072055822e+09,'target',126,148,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('command:1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb:1','0','1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb',1.79823679987475538253e+09,'',100,0,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('command:9b998aee-fe91-44dc-acaa-6e29015713b3:1','0','9b998aee-fe91-44dc-acaa-6e29015713b3',1.7982368005623161792e+09,'',10,0,0,0,0,0,'',0,0,0,0,0);
+INSERT INTO "ledger" VALUES('command:91d821ff-cc80-45ba-8f2e-7dcb6643f14f:1','0','91d821ff-cc80-45ba-8f2e-7dcb6643f14f',1.79823680134772896765e+09,'',900,80,7000,5,0,0,'',0,0,0,0,0);
 CREATE TABLE nights (
             run_id TEXT PRIMARY KEY REFERENCES runs,
             project_id TEXT NOT NULL,
@@ -161,6 +161,13 @@ CREATE TABLE questions (
             UNIQUE (run_id, key)
         );
 INSERT INTO "questions" VALUES('20261225-221319-cce0','T002','which port?',NULL);
+CREATE TABLE quotes (
+            owner TEXT NOT NULL,
+            quoted_model TEXT NOT NULL,
+            usd REAL NOT NULL,
+            relative_cost REAL NOT NULL,
+            PRIMARY KEY (owner, quoted_model)
+        ) WITHOUT ROWID;
 CREATE TABLE raised_caps (
             scope TEXT NOT NULL,
             name TEXT NOT NULL,
@@ -238,22 +245,17 @@ CREATE TABLE stories (
 INSERT INTO "stories" VALUES(1,'7945a10d5be34f3ea21a92961e6df455','tasks.md','T001',NULL);
 INSERT INTO "stories" VALUES(2,'7945a10d5be34f3ea21a92961e6df455','tasks.md','T002',NULL);
 CREATE TABLE tallies (
-            session_id TEXT NOT NULL,
-            quarter_hour INTEGER NOT NULL,
-            model TEXT NOT NULL,
-            requests INTEGER NOT NULL,
-            input INTEGER NOT NULL,
-            output INTEGER NOT NULL,
-            cache_read INTEGER NOT NULL,
-            cache_write INTEGER NOT NULL,
-            PRIMARY KEY (session_id, quarter_hour, model)
+            session_id TEXT, quarter_hour INTEGER, model TEXT, provider TEXT,
+            fast INTEGER, us_only INTEGER, tier INTEGER, has_own_cost INTEGER,
+            requests NUMERIC NOT NULL, input NUMERIC NOT NULL, output NUMERIC NOT NULL, cache_read NUMERIC NOT NULL, cache_write NUMERIC NOT NULL, cache_write_1h NUMERIC NOT NULL, web_searches NUMERIC NOT NULL, own_usd NUMERIC NOT NULL, estimated NUMERIC NOT NULL,
+            PRIMARY KEY (session_id, quarter_hour, model, provider, fast, us_only, tier, has_own_cost)
         ) WITHOUT ROWID;
-INSERT INTO "tallies" VALUES('1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb',1998040,'',1,100,0,0,0);
-INSERT INTO "tallies" VALUES('20261225-221315-a1c8/consolidation',1998040,'target',4,292,592,0,0);
-INSERT INTO "tallies" VALUES('20261225-221315-a1c8/skill edits',1998040,'optimizer',1,378,30,0,0);
-INSERT INTO "tallies" VALUES('20261225-221315-a1c8/skill edits',1998040,'target',2,252,297,0,0);
-INSERT INTO "tallies" VALUES('91d821ff-cc80-45ba-8f2e-7dcb6643f14f',1998040,'',1,900,80,7000,5);
-INSERT INTO "tallies" VALUES('9b998aee-fe91-44dc-acaa-6e29015713b3',1998040,'',1,10,0,0,0);
+INSERT INTO "tallies" VALUES('1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb',1998040,'','',0,0,32000,0,1,100,0,0,0,0,0,0,0);
+INSERT INTO "tallies" VALUES('20261225-221315-a1c8/consolidation',1998040,'target','',0,0,32000,0,4,292,592,0,0,0,0,0,0);
+INSERT INTO "tallies" VALUES('20261225-221315-a1c8/skill edits',1998040,'optimizer','',0,0,32000,0,1,378,30,0,0,0,0,0,0);
+INSERT INTO "tallies" VALUES('20261225-221315-a1c8/skill edits',1998040,'target','',0,0,32000,0,2,252,297,0,0,0,0,0,0);
+INSERT INTO "tallies" VALUES('91d821ff-cc80-45ba-8f2e-7dcb6643f14f',1998040,'','',0,0,32000,0,1,900,80,7000,5,0,0,0,0);
+INSERT INTO "tallies" VALUES('9b998aee-fe91-44dc-acaa-6e29015713b3',1998040,'','',0,0,32000,0,1,10,0,0,0,0,0,0,0);
 CREATE TABLE task_archive (
             project_id TEXT NOT NULL,
             task_id TEXT NOT NULL,
@@ -265,117 +267,72 @@ INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t1','{"id"
 INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t2','{"id": "t2", "intent": "Write up ticket 2 [fam:a] for the team.", "context_excerpt": "", "system": "", "reference_kind": "rule", "reference": "", "judge": {"kind": "rule", "checks": [{"op": "contains", "arg": "SHIPPED"}]}, "tags": [], "source_sessions": [], "split": "val", "origin": "real", "derived_from": "", "skill_hint": ""}');
 INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t3','{"id": "t3", "intent": "Write up ticket 3 [fam:b] for the team.", "context_excerpt": "", "system": "", "reference_kind": "rule", "reference": "", "judge": {"kind": "rule", "checks": [{"op": "contains", "arg": "RESOLVED"}]}, "tags": [], "source_sessions": [], "split": "val", "origin": "real", "derived_from": "", "skill_hint": ""}');
 CREATE TABLE totals (
-            scope TEXT NOT NULL,
-            name TEXT NOT NULL,
-            model TEXT NOT NULL,
-            tier INTEGER NOT NULL,
-            requests INTEGER NOT NULL,
-            input INTEGER NOT NULL,
-            output INTEGER NOT NULL,
-            cache_read INTEGER NOT NULL,
-            cache_write INTEGER NOT NULL,
-            estimated INTEGER NOT NULL,
-            PRIMARY KEY (scope, name, model, tier)
+            scope TEXT, name TEXT, utc_day INTEGER, model TEXT, provider TEXT,
+            fast INTEGER, us_only INTEGER, tier INTEGER, has_own_cost INTEGER,
+            requests NUMERIC NOT NULL, input NUMERIC NOT NULL, output NUMERIC NOT NULL, cache_read NUMERIC NOT NULL, cache_write NUMERIC NOT NULL, cache_write_1h NUMERIC NOT NULL, web_searches NUMERIC NOT NULL, own_usd NUMERIC NOT NULL, estimated NUMERIC NOT NULL,
+            PRIMARY KEY (scope, name, utc_day, model, provider, fast, us_only, tier, has_own_cost)
         ) WITHOUT ROWID;
-INSERT INTO "totals" VALUES('day','2026-12-25','',0,3,1010,80,7000,5,0);
-INSERT INTO "totals" VALUES('day','2026-12-25','optimizer',0,1,378,30,0,0,0);
-INSERT INTO "totals" VALUES('day','2026-12-25','target',0,6,544,889,0,0,0);
-INSERT INTO "totals" VALUES('run','20261225-221315-a1c8','optimizer',0,1,378,30,0,0,0);
-INSERT INTO "totals" VALUES('run','20261225-221315-a1c8','target',0,6,544,889,0,0,0);
-INSERT INTO "totals" VALUES('run','20261225-221319-cce0','',0,3,1010,80,7000,5,0);
+INSERT INTO "totals" VALUES('day','2026-12-25',20812,'','',0,0,32000,0,3,1010,80,7000,5,0,0,0,0);
+INSERT INTO "totals" VALUES('day','2026-12-25',20812,'optimizer','',0,0,32000,0,1,378,30,0,0,0,0,0,0);
+INSERT INTO "totals" VALUES('day','2026-12-25',20812,'target','',0,0,32000,0,6,544,889,0,0,0,0,0,0);
+INSERT INTO "totals" VALUES('run','20261225-221315-a1c8',20812,'optimizer','',0,0,32000,0,1,378,30,0,0,0,0,0,0);
+INSERT INTO "totals" VALUES('run','20261225-221315-a1c8',20812,'target','',0,0,32000,0,6,544,889,0,0,0,0,0,0);
+INSERT INTO "totals" VALUES('run','20261225-221319-cce0',20812,'','',0,0,32000,0,3,1010,80,7000,5,0,0,0,0);
 CREATE INDEX runs_by_project ON runs (project_id, started_at);
 CREATE INDEX progress_by_story ON progress (story_id);
 CREATE INDEX sessions_by_run ON sessions (run_id);
 CREATE INDEX sessions_by_story ON sessions (story_id);
-CREATE TRIGGER ledger_inserted AFTER INSERT ON ledger BEGIN
-            INSERT INTO tallies VALUES (
-                new.session_id, CAST(new.ts / 900 AS INTEGER), new.model,
-                1, new.input, new.output, new.cache_read, new.cache_write
-            ) ON CONFLICT DO UPDATE SET
-                requests = requests + 1,
-                input = input + new.input,
-                output = output + new.output,
-                cache_read = cache_read + new.cache_read,
-                cache_write = cache_write + new.cache_write;
-            UPDATE sessions SET
-                input = input + new.input,
-                output = output + new.output,
-                cache_read = cache_read + new.cache_read,
-                cache_write = cache_write + new.cache_write,
-                estimated = max(estimated, new.estimated)
-            WHERE id = new.session_id;
-        END;
-CREATE TRIGGER ledger_raised AFTER UPDATE ON ledger BEGIN
-            UPDATE tallies SET
-                input = input + new.input - old.input,
-                output = output + new.output - old.output,
-                cache_read = cache_read + new.cache_read - old.cache_read,
-                cache_write = cache_write + new.cache_write - old.cache_write
-            WHERE session_id = old.session_id AND model = old.model
-                AND quarter_hour = CAST(old.ts / 900 AS INTEGER);
-            UPDATE sessions SET
-                input = input + new.input - old.input,
-                output = output + new.output - old.output,
-                cache_read = cache_read + new.cache_read - old.cache_read,
-                cache_write = cache_write + new.cache_write - old.cache_write
-            WHERE id = new.session_id;
-        END;
-CREATE TRIGGER ledger_deleted AFTER DELETE ON ledger BEGIN
-            UPDATE tallies SET
-                requests = requests - 1,
-                input = input - old.input,
-                output = output - old.output,
-                cache_read = cache_read - old.cache_read,
-                cache_write = cache_write - old.cache_write
-            WHERE session_id = old.session_id AND model = old.model
-                AND quarter_hour = CAST(old.ts / 900 AS INTEGER);
-            UPDATE sessions SET
-                input = input - old.input,
-                output = output - old.output,
-                cache_read = cache_read - old.cache_read,
-                cache_write = cache_write - old.cache_write
-            WHERE id = old.session_id;
-        END;
 CREATE INDEX own_sessions ON sessions (ended_at) WHERE run_id IS NULL;
 CREATE INDEX journal_by_run ON journal (run_id);
 CREATE INDEX unshown ON journal (project_id) WHERE urgency = 2 AND shown_at IS NULL;
 CREATE INDEX ledger_by_time ON ledger (ts) WHERE NOT own;
 CREATE INDEX alerts ON journal (run_id) WHERE urgency > 0;
-CREATE VIEW total_changes
-            (sign, session_id, ts, model, input, output, cache_read, cache_write, estimated)
-            AS SELECT 0, '', 0, '', 0, 0, 0, 0, 0 WHERE 0;
-CREATE TRIGGER total_changed INSTEAD OF INSERT ON total_changes BEGIN
-            INSERT INTO totals SELECT
-                scope, name, new.model, (new.input + new.cache_read + new.cache_write - 1) / 8000,
-                new.sign, new.sign * new.input, new.sign * new.output,
-                new.sign * new.cache_read, new.sign * new.cache_write, new.sign * new.estimated
-            FROM (
-                SELECT 'day' AS scope, date(new.ts, 'unixepoch', 'localtime') AS name
-                UNION ALL SELECT 'run', run_id FROM sessions WHERE id = new.session_id
-            ) WHERE name NOT NULL
-            ON CONFLICT DO UPDATE SET
-                requests = requests + excluded.requests,
-                input = input + excluded.input,
-                output = output + excluded.output,
-                cache_read = cache_read + excluded.cache_read,
-                cache_write = cache_write + excluded.cache_write,
-                estimated = estimated + excluded.estimated;
-        END;
-CREATE TRIGGER total_added AFTER INSERT ON ledger WHEN NOT new.own BEGIN
-            INSERT INTO total_changes VALUES (
-                1, new.session_id, new.ts, new.model,
-                new.input, new.output, new.cache_read, new.cache_write, new.estimated
-            );
-        END;
-CREATE TRIGGER total_raised AFTER UPDATE ON ledger WHEN NOT new.own BEGIN
-            INSERT INTO total_changes VALUES (
-                -1, old.session_id, old.ts, old.model,
-                old.input, old.output, old.cache_read, old.cache_write, old.estimated
-            ), (
-                1, new.session_id, new.ts, new.model,
-                new.input, new.output, new.cache_read, new.cache_write, new.estimated
-            );
-        END;
+CREATE TRIGGER sessions_on_insert AFTER INSERT ON ledger BEGIN
+                UPDATE sessions SET
+                    input = input + new.input, output = output + new.output, cache_read = cache_read + new.cache_read, cache_write = cache_write + new.cache_write,
+                    estimated = max(estimated, new.estimated)
+                WHERE id = new.session_id;
+            END;
+CREATE TRIGGER sessions_on_update AFTER UPDATE ON ledger BEGIN
+                UPDATE sessions SET
+                    input = input + new.input - old.input, output = output + new.output - old.output, cache_read = cache_read + new.cache_read - old.cache_read, cache_write = cache_write + new.cache_write - old.cache_write,
+                    estimated = max(estimated, new.estimated)
+                WHERE id = new.session_id;
+            END;
+CREATE TRIGGER sessions_on_delete AFTER DELETE ON ledger BEGIN
+                UPDATE sessions SET
+                    input = input - old.input, output = output - old.output, cache_read = cache_read - old.cache_read, cache_write = cache_write - old.cache_write,
+                    estimated = max(estimated, old.estimated)
+                WHERE id = old.session_id;
+            END;
+CREATE TRIGGER tallies_on_insert AFTER INSERT ON ledger
+            WHEN TRUE BEGIN INSERT INTO tallies SELECT new.session_id, CAST(new.ts / 900 AS INTEGER), new.model, new.provider, new.fast, new.us_only, new.tier, new.has_own_cost, 1, new.input, new.output, new.cache_read, new.cache_write, new.cache_write_1h, new.web_searches, new.own_usd, new.estimated
+             WHERE TRUE
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
+CREATE TRIGGER tallies_on_update AFTER UPDATE ON ledger
+            WHEN TRUE BEGIN INSERT INTO tallies SELECT old.session_id, CAST(old.ts / 900 AS INTEGER), old.model, old.provider, old.fast, old.us_only, old.tier, old.has_own_cost, -1, -old.input, -old.output, -old.cache_read, -old.cache_write, -old.cache_write_1h, -old.web_searches, -old.own_usd, -old.estimated
+             WHERE TRUE
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated;INSERT INTO tallies SELECT new.session_id, CAST(new.ts / 900 AS INTEGER), new.model, new.provider, new.fast, new.us_only, new.tier, new.has_own_cost, 1, new.input, new.output, new.cache_read, new.cache_write, new.cache_write_1h, new.web_searches, new.own_usd, new.estimated
+             WHERE TRUE
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
+CREATE TRIGGER tallies_on_delete AFTER DELETE ON ledger
+            WHEN TRUE BEGIN INSERT INTO tallies SELECT old.session_id, CAST(old.ts / 900 AS INTEGER), old.model, old.provider, old.fast, old.us_only, old.tier, old.has_own_cost, -1, -old.input, -old.output, -old.cache_read, -old.cache_write, -old.cache_write_1h, -old.web_searches, -old.own_usd, -old.estimated
+             WHERE TRUE
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
+CREATE TRIGGER totals_on_insert AFTER INSERT ON ledger
+            WHEN NOT new.own BEGIN INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, date(new.ts, 'unixepoch', 'localtime')), CAST(new.ts / 86400 AS INTEGER), new.model, new.provider, new.fast, new.us_only, new.tier, new.has_own_cost, 1, new.input, new.output, new.cache_read, new.cache_write, new.cache_write_1h, new.web_searches, new.own_usd, new.estimated
+            FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT new.own AND s.id = new.session_id AND run_id NOT NULL
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
+CREATE TRIGGER totals_on_update AFTER UPDATE ON ledger
+            WHEN NOT new.own BEGIN INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, date(old.ts, 'unixepoch', 'localtime')), CAST(old.ts / 86400 AS INTEGER), old.model, old.provider, old.fast, old.us_only, old.tier, old.has_own_cost, -1, -old.input, -old.output, -old.cache_read, -old.cache_write, -old.cache_write_1h, -old.web_searches, -old.own_usd, -old.estimated
+            FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT old.own AND s.id = old.session_id AND run_id NOT NULL
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated;INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, date(new.ts, 'unixepoch', 'localtime')), CAST(new.ts / 86400 AS INTEGER), new.model, new.provider, new.fast, new.us_only, new.tier, new.has_own_cost, 1, new.input, new.output, new.cache_read, new.cache_write, new.cache_write_1h, new.web_searches, new.own_usd, new.estimated
+            FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT new.own AND s.id = new.session_id AND run_id NOT NULL
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
+CREATE TRIGGER totals_on_delete AFTER DELETE ON ledger
+            WHEN NOT old.own BEGIN INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, date(old.ts, 'unixepoch', 'localtime')), CAST(old.ts / 86400 AS INTEGER), old.model, old.provider, old.fast, old.us_only, old.tier, old.has_own_cost, -1, -old.input, -old.output, -old.cache_read, -old.cache_write, -old.cache_write_1h, -old.web_searches, -old.own_usd, -old.estimated
+            FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT old.own AND s.id = old.session_id AND run_id NOT NULL
+            ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('proposals',1);
 COMMIT;

@@ -18,6 +18,16 @@ class _Claude(Profile):
     skill_folder = ".claude/skills"
     reads_shared_skills = False
     location_variables = ("CLAUDE_CONFIG_DIR",)
+    model_aliases: Mapping[str, str] = {
+        **dict.fromkeys(("", "default", "opus"), "claude-opus-5-6"),
+        **dict.fromkeys(("sonnet", "opusplan"), "claude-sonnet-5-6"),
+        "haiku": "claude-haiku-5-5",
+        "fable": "claude-fable-5-2",
+        "best": "",
+    }
+
+    def model_behind(self, name: str | None) -> str:
+        return super().model_behind(name and name.removesuffix("[1m]"))
 
     def memory_files(self, root: Path) -> Sequence[str]:
         return self.memory_file, SHARED_MEMORY_FILE

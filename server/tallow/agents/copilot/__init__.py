@@ -15,6 +15,7 @@ class _Copilot(Profile):
     project_files = (".github/copilot-instructions.md", ".github/skills")
     skill_folder = ".github/skills"
     location_variables = ("COPILOT_HOME",)
+    model_aliases: Mapping[str, str] = {"auto": ""}
 
     def is_the_one_on_path(self) -> bool:
         """Return whether it has been run here, since other programs are called `copilot` too."""

@@ -20,6 +20,7 @@ class _Gemini(Profile):
     memory_file = "GEMINI.md"
     skill_folder = ".gemini/skills"
     location_variables = ("GEMINI_CLI_HOME",)
+    model_aliases = dict.fromkeys(("auto", "pro", "flash", "flash-lite"), "")
 
     def memory_files(self, root: Path) -> Sequence[str]:
         """Return the files that `context.fileName` adds, and GEMINI.md, which it always reads."""

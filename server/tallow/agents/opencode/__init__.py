@@ -10,6 +10,7 @@ class _OpenCode(Profile):
     key_advice = "Check the provider's key, or run `opencode auth login`."
     project_files = (".opencode", "opencode.json", "opencode.jsonc")
     skill_folder = ".opencode/skills"
+    reports_cost = True
     location_variables = ("OPENCODE_DB",)
 
 

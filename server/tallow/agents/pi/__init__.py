@@ -14,6 +14,7 @@ class _Pi(Profile):
     key_advice = "Check the provider's key, or run `pi auth login`."
     project_files = (".pi",)
     skill_folder = ".pi/skills"
+    reports_cost = True
     location_variables = ("PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR")
 
     def is_the_one_on_path(self) -> bool:
