@@ -19,6 +19,7 @@ class Reply:
     refused: bool = False
     advisor: Json | None = None
     relayed: bool = False
+    terms: Json | None = None
 
     @property
     def prompt_tokens(self) -> int:
@@ -35,6 +36,7 @@ def render_anthropic(reply: Reply) -> Rendered:
         "cache_read_input_tokens": used["cache_read"],
         "cache_creation": by_ttl,
         "cache_creation_input_tokens": used["cache_write"],
+        **(reply.terms or {}),
     }
     blocks: list[tuple[Json, Json, Json]] = []  # whole block, its fields when empty, its delta
     if reply.text:
