@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import mean, median
 
@@ -192,7 +192,15 @@ def upper_bound_tokens(prompt: Prompt, max_output_tokens: int) -> int:
     return len(prompt.text.encode(errors="replace")) + _FRAMING_TOKENS + max_output_tokens
 
 
-def step_fits(limits: Limits, free_tokens: int, expected: int = 0, largest_hold: int = 0) -> bool:
-    """Return whether a step may start. In strict mode its last call needs room for a hold too."""
-    needed = expected + largest_hold if limits.night_budget_mode == "strict" else 0
-    return free_tokens >= max(needed, 1)
+def step_fits(limits: Limits, free_tokens: int, calls: Iterable[tuple[int, int]]) -> bool:
+    """Return whether a step may start, given each call's likely cost and its hold, in order.
+
+    In strict mode, every call must find room for its hold after the calls before it are paid for.
+    """
+    if free_tokens <= 0 or limits.night_budget_mode == "step":
+        return free_tokens > 0
+    for likely_tokens, hold_tokens in calls:
+        if hold_tokens > free_tokens:
+            return False
+        free_tokens -= likely_tokens
+    return True

@@ -179,7 +179,8 @@ class Consolidation:
     def _likely_editing(self, kind: DocumentKind, train: list[Task]) -> list[Prompt]:
         lessons = [_TYPICAL_LESSON] * min(len(self.tasks.train), ENOUGH_FAILURES)
         reflection = reflect_prompt(kind, self.documents, lessons, self.settings)
-        return [*likely_prompts(train + self.tasks.val, self.documents), reflection]
+        trial = likely_prompts(self.tasks.val, self.documents)
+        return [*likely_prompts(train, self.documents), reflection, *trial]
 
     def _can_improve(self) -> bool:
         if self._is_gated and self.candidate_score == 1:

@@ -105,17 +105,18 @@ def _costs(
     limits, spent, has_tasks, measured = settings.limits, 0, True, True
     warm: dict[object, set[str]] = defaultdict(set)
     for step, prompts in steps:
-        usage, largest_hold = Usage(), 0
+        usage, calls = Usage(), []
         for prompt in prompts:
             model = model_settings(settings, prompt.role)
             if model.backend != "mock":
                 caches = with_cache and model.backend != "handoff"
                 seen = warm[model.backend, model.name] if caches else set()
-                usage += Forecaster().expect([prompt], seen)
+                likely = Forecaster().expect([prompt], seen)
                 hold = upper_bound_tokens(prompt, model.max_output_tokens)
-                largest_hold = max(largest_hold, hold)
+                usage += likely
+                calls.append((likely.weighted(limits.cache_read_weight), hold))
         weighted = usage.weighted(limits.cache_read_weight)
-        fits = not cap_tokens or step_fits(limits, cap_tokens - spent, weighted, largest_hold)
+        fits = not cap_tokens or step_fits(limits, cap_tokens - spent, calls)
         if step.kind is StepKind.MINING:
             has_tasks = fits
         if step.kind is StepKind.CONSOLIDATION:

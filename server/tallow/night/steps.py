@@ -7,7 +7,7 @@ import json
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -106,14 +106,8 @@ class Steps:
         return True
 
     def _fits(self, likely: Callable[[], Sequence[Prompt]]) -> bool:
-        free_tokens, limits = self.account.free_tokens(), self.account.limits
-        if free_tokens is None:
-            return True
-        if limits.night_budget_mode == "step":
-            return step_fits(limits, free_tokens)
-        prompts = likely()
-        largest_hold = max(map(self.caller.hold_tokens, prompts), default=0)
-        return step_fits(limits, free_tokens, self.caller.expected_tokens(prompts), largest_hold)
+        free_tokens, calls = self.account.free_tokens(), self.caller.forecast(likely)
+        return free_tokens is None or step_fits(self.account.limits, free_tokens, calls)
 
     def _skip(self, step: StepName) -> bool:
         self.skipped.append(step)
@@ -192,18 +186,19 @@ class Caller:
     def has_replies(self, step: str, calls: Sequence[Call]) -> bool:
         return all(self._account.reply(self._key(step, call)) is not None for call in calls)
 
-    def hold_tokens(self, prompt: Prompt) -> int:
-        """Return what strict mode reserves for a call."""
-        return upper_bound_tokens(prompt, self._models[prompt.role].max_output_tokens or 0)
+    def forecast(self, likely: Callable[[], Sequence[Prompt]]) -> Iterator[tuple[int, int]]:
+        """Yield each prompt's likely cost in weighted tokens, and what strict mode holds for it."""
+        warm, weight = {prefix for _, prefix in self._warm}, self._account.limits.cache_read_weight
+        for prompt in likely():
+            yield self._forecaster.expect([prompt], warm).weighted(weight), self._hold(prompt)
 
-    def expected_tokens(self, prompts: Sequence[Prompt]) -> int:
-        """Return the prompts' likely cost in weighted tokens, going by the calls so far."""
-        usage = self._forecaster.expect(prompts, {prefix for _, prefix in self._warm})
-        return usage.weighted(self._account.limits.cache_read_weight)
+    def _hold(self, prompt: Prompt) -> int:
+        return upper_bound_tokens(prompt, self._models[prompt.role].max_output_tokens or 0)
 
     def _require_room(self, prompts: Sequence[Prompt]) -> None:
         free_tokens = self._account.free_tokens()
-        if prompts and free_tokens is not None and self.expected_tokens(prompts) > free_tokens:
+        likely_tokens = sum(cost for cost, _ in self.forecast(lambda: prompts))
+        if prompts and free_tokens is not None and likely_tokens > free_tokens:
             raise DoesNotFit
 
     def _key(self, step: str, call: Call) -> str:
@@ -245,7 +240,7 @@ class Caller:
         account, model, hold_id = self._account, self._models[call.prompt.role], None
         account.halt_if_due(spending=True)
         if account.limits.night_budget_mode == "strict":
-            hold_id = account.reserve(self.hold_tokens(call.prompt))
+            hold_id = account.reserve(self._hold(call.prompt))
         try:
             if self._cancelled.is_set():
                 raise ModelError("The night is ending.")
