@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tallow.agents import profile
 from tests.support.agent_clis import (
     AGENTS,
     SUBAGENT_CALLS,
@@ -26,7 +27,8 @@ def project(agent, tmp_path):
     project.configure(
         agent={**AGENTS[agent], "command": None},
         stories={"verify": ["test -s thing.txt"]},
-        limits={"max_dev_attempts": 1},
+        # Under a hard cap, taking an agent for one that gives no usage would pause the run.
+        limits={"max_dev_attempts": 1, "max_tokens_per_run": 10_000_000},
     )
     yield project
     project.tallow("stop", expect=None)
@@ -84,6 +86,7 @@ def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, 
         rules=[{"match": SUBTASK, "turns": subagent}],
     )
     status = project.json("run")
+    assert not project.events("spend-uncounted") + project.events("usage-unlogged")
     assert sorted(bill["input"] for bill in provider.bills()) == [7, 10, 20, 30, 100, 200]
     assert provider.attempts.total() == len(provider.bills()) + 2
     assert_done_in_one_commit(project, status)
@@ -170,6 +173,24 @@ def test_a_killed_workers_agent_stops_and_the_resume_counts_what_was_billed(
         # It never records a request whose tool call was cut off.
         del bills[1]
     assert_ledger_equals(status, bills)
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_an_agent_that_gives_no_usage_is_paused_before_its_tenth_request(
+    agent, project, serve, turn
+):
+    # The first two refuse a reply that has no usage at all.
+    how = "zeros" if agent in ("claude", "opencode") else "absent"
+    turns = (turn(300, shell=f"echo {n} >> thing.txt", unmetered=how) for n in range(30))
+    provider = serve(*turns)
+    status = project.json("run", expect=3)
+    known = profile(agent)
+    assert status["reason"].startswith(f"{known.title} {known.tried_versions[-1]} worked but")
+    assert "max_tokens_per_run" in status["reason"]
+    assert 4 <= provider.attempts.total() < 10
+    assert status["estimated"]
+    assert not project.events("attempt-failed")
+    wait_for(lambda: not processes_in(project.root))
 
 
 @pytest.mark.parametrize("agent", BESIDES_CLAUDE)

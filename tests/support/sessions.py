@@ -13,7 +13,8 @@ class Recorder:
     """A supervisor that keeps every sighting, and gives `order` once `when(self)` holds."""
 
     def __init__(self, order=Order.CONTINUE, when=lambda recorder: bool(recorder.requests)):
-        self.requests = []
+        self.requests, self.uncounted, self.unlogged = [], [], []
+        self.has_a_hard_cap = False
         self._order = order
         self._when = when
 
@@ -22,6 +23,15 @@ class Recorder:
 
     def order(self):
         return self._order if self._when(self) else Order.CONTINUE
+
+    def needs_usage(self):
+        return self.has_a_hard_cap
+
+    def note_uncounted(self, *, was_ended):
+        self.uncounted.append(was_ended)
+
+    def note_unlogged(self, usage):
+        self.unlogged.append(usage)
 
     @property
     def total(self):

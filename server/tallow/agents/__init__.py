@@ -39,6 +39,10 @@ class Profile:
     name: str
     title: str
     npm_package = ""
+    tried_versions: Sequence[str] = ()
+    """The versions that the end-to-end tests run, the newest last."""
+    reply_pattern = b""
+    """A regular expression that finds a model's reply in its logs, with or without usage."""
     is_users_program = False
     """Whether `command` names the program. It then has no `usage` or `conversation` module."""
     has_sandbox = False

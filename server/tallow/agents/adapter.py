@@ -16,6 +16,7 @@ from tallow.agents import Profile, cli_profiles, load
 from tallow.agents.activity import CallReader
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.records import Record, Tail, decode_lines
+from tallow.agents.steps import GuessedSteps, StepReader, Steps
 from tallow.agents.troubles import Repeats, provider_trouble
 from tallow.budget.usage import Request
 from tallow.system.text import file_tail
@@ -94,11 +95,14 @@ class Adapter(ABC):
 
     profile: ClassVar[Profile]
     calls: ClassVar[type[CallReader]]
+    steps: ClassVar[type[StepReader]]
 
     def __init__(self, launch: Launch) -> None:
         self._launch, self._spec = launch, launch.spec
         self._stdout = Tail(launch.stdout)
         self._repeats = Repeats(launch.spec, self.calls)
+        self._printed_steps = Steps(launch.stdout, self.steps())
+        self._guessed_steps = Steps(launch.stdout, GuessedSteps())
         self.answered = False
         """Whether a model has begun a reply in this launch, with or without its usage."""
 
@@ -146,6 +150,15 @@ class Adapter(ABC):
     @abstractmethod
     def result(self, exit_code: int) -> SessionResult: ...
 
+    def new_steps(self) -> list[str]:
+        """Return the conversation of each step that has begun since the last call."""
+        steps = self._printed_steps.new()
+        return steps if self._printed_steps.has_any else self._guessed_steps.new()
+
+    def unlogged(self) -> Request | None:
+        """Return what only the agent's closing totals hold. Ask once `look` has read all."""
+        return None
+
     def ask_to_wrap_up(self) -> None:  # noqa: B027
         """Ask the agent to finish. Most read nothing after the prompt, and cannot be asked."""
 
@@ -160,8 +173,7 @@ class Adapter(ABC):
                 path.unlink(missing_ok=True)
 
     def _program(self) -> list[str]:
-        program, *arguments = self._spec.agent.command or (self.profile.name,)
-        return [_anchored(program, self._spec.workdir), *arguments]
+        return program_of(self._spec.agent, self._spec.workdir)
 
     def _model_option(self) -> list[str]:
         return ["--model", model] if (model := self._spec.agent.model) else []
@@ -182,6 +194,11 @@ class Adapter(ABC):
 def adapter_class(agent: str) -> type[Adapter]:
     found: type[Adapter] = load(agent, "launch").ADAPTER
     return found
+
+
+def program_of(agent: AgentSettings, workdir: Path) -> list[str]:
+    program, *arguments = agent.command or (agent.name,)
+    return [_anchored(program, workdir), *arguments]
 
 
 def is_runnable(program: str, workdir: Path) -> bool:

@@ -7,7 +7,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Protocol
 
-from tallow.budget.usage import Request
+from tallow.budget.usage import Request, Usage
+
+MOST_UNCOUNTED_STEPS = 6
+"""Under a hard cap, an agent is ended once so many steps in a row have given no usage."""
 
 
 class AgentSettings(Protocol):
@@ -79,6 +82,15 @@ class Supervisor(Protocol):
 
     def order(self) -> Order:
         """Return what the session should do. It is asked very often, so it has to be cheap."""
+
+    def needs_usage(self) -> bool:
+        """Return whether an agent that works without giving its usage has to be ended."""
+
+    def note_uncounted(self, *, was_ended: bool) -> None:
+        """Take note that the agent worked and gave no usage. It may be told many times."""
+
+    def note_unlogged(self, usage: Usage, /) -> None:
+        """Take note that this much, already recorded, was only in the agent's closing totals."""
 
 
 class Outcome(StrEnum):

@@ -42,6 +42,10 @@ class Usage:
         """Return each counter's maximum, which combines two reports of one request."""
         return Usage(*map(max, astuple(self), astuple(other)))
 
+    def beyond(self, other: Usage) -> Usage:
+        """Return how far each counter is above the other's, or 0 where it is not."""
+        return Usage(*(max(0, a - b) for a, b in zip(astuple(self), astuple(other), strict=True)))
+
     def __add__(self, other: Usage) -> Usage:
         return Usage(
             self.input + other.input,

@@ -3,16 +3,25 @@
 import shutil
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-
-from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
+from tallow.agents.contract import OneShot
+from tallow.agents.contract import Order
+from tallow.agents.contract import Outcome
+from tallow.agents.contract import SessionSpec
 from tallow.budget.usage import Request
 from tallow.config.models import Agent
-from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
+from tallow.models.contract import REFUSAL
+from tallow.models.contract import Completion
+from tallow.models.contract import ModelError
+from tallow.models.contract import Prompt
 from tallow.models.reasoning import without_reasoning
 from tallow.sessions.run import run_session
 from tallow.system.redact import redact
+from tallow.agents.versions import installed_version
+from tallow.budget.usage import Usage
+from tallow.meter.uncounted import Uncounted
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,11 @@ class AgentModel:
             # The caller keeps the reply, and these files hold the prompt unredacted.
             shutil.rmtree(spec.folder, ignore_errors=True)
             is_refused = result.outcome is Outcome.REFUSED
-            return Completion(REFUSAL if is_refused else without_reasoning(result.reply), requests)
+            uncounted = None
+            if sightings.is_uncounted:
+                uncounted = Uncounted(self.agent.name, installed_version(self.agent, self.root))
+            reply = REFUSAL if is_refused else without_reasoning(result.reply)
+            return Completion(reply, requests, uncounted=uncounted)
         timed_out = result.outcome is Outcome.TIMED_OUT
         late = f"{self.label} did not answer within timeout_s ({self.timeout_seconds:g})."
         raise ModelError(
@@ -55,7 +68,7 @@ class AgentModel:
             # An agent that is unavailable has already retried its provider.
             retryable=timed_out,
             requests=requests,
-            maybe_billed=timed_out and not requests,
+            maybe_billed=timed_out and not any(request.usage.raw for request in requests),
         )
 
 
@@ -64,6 +77,7 @@ class _Sightings:
 
     def __init__(self) -> None:
         self.highest: dict[tuple[str, str], Request] = {}
+        self.is_uncounted = False
 
     def record(self, requests: Sequence[Request]) -> None:
         for request in requests:
@@ -73,3 +87,13 @@ class _Sightings:
 
     def order(self) -> Order:
         return Order.CONTINUE
+
+    def needs_usage(self) -> bool:
+        """Return False, since a call has no tools and so ends after one step."""
+        return False
+
+    def note_uncounted(self, *, was_ended: bool) -> None:
+        self.is_uncounted = True
+
+    def note_unlogged(self, usage: Usage) -> None:
+        """Do nothing, since a night's caps are checked only between calls."""

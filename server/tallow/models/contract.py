@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from tallow.budget.usage import Request
+from tallow.meter.uncounted import Uncounted
 from tallow.system.errors import TallowError
 
 Role = Literal["target", "optimizer"]
@@ -35,6 +36,8 @@ class Completion:
     text: str
     requests: tuple[Request, ...]
     """These are what the reply cost. Each try of an API call gets a new id."""
+    uncounted: Uncounted | None = None
+    """This is set if an agent answered and gave no usage. It adds much to the prompt unseen."""
 
 
 class ModelError(TallowError):

@@ -14,6 +14,7 @@ from tallow.meter.budget_status import night_budget
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import announce_night_cap, record_usage
+from tallow.meter.uncounted import Uncounted, report_uncounted
 from tallow.models.contract import Completion, Prompt
 from tallow.store import journal, nights, sessions
 from tallow.store.database import Store
@@ -98,6 +99,10 @@ class Account:
     def halt_if_due(self, *, spending: bool = False) -> None:
         with self._lock:
             halt_if_due(self._store, self._run.id, spending=spending)
+
+    def report_uncounted(self, uncounted: Uncounted) -> None:
+        with self._lock:
+            report_uncounted(self._store, self._run.id, uncounted)
 
     def announce_cap(self) -> None:
         with self._lock:

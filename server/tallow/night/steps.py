@@ -257,6 +257,8 @@ class Caller:
             raise
         finally:
             account.end_call(hold_id)
+        if completion.uncounted:
+            account.report_uncounted(completion.uncounted)
         self.paid_calls += 1
         usage = sum((request.usage for request in completion.requests), Usage())
         if text != REFUSAL:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tallow.agents import NAMES, profile
 from tallow.agents.adapter import adapter_class
+from tallow.agents.versions import installed_version
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
@@ -184,6 +185,7 @@ def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
         return
     program = agent.command[0] if agent.command else agent.name
     yield Check(f"{role}agent", "ok", f"{program} is installed")
+    yield from _version(root, agent, role)
     name = f"{role}sandbox"
     if profile(agent.name).is_users_program:
         yield Check(name, "ok", "None: a command agent is your own program.")
@@ -196,6 +198,18 @@ def _agent(root: Path, agent: Agent, role: str, table: str) -> Iterator[Check]:
         yield Check(name, "error", cause)
     else:
         yield Check(name, "ok", "The agent's shell will be confined.")
+
+
+def _version(root: Path, agent: Agent, role: str) -> Iterator[Check]:
+    """Warn of a version that was never tried. One that the agent will not give is passed over."""
+    known, version = profile(agent.name), installed_version(agent, root)
+    if version and version not in known.tried_versions:
+        advice = (
+            f"{known.title} {version} was never tried with Tallow, which knows "
+            f"{listing(list(known.tried_versions))}. If its usage cannot be read, a run warns, "
+            "or under a hard cap pauses."
+        )
+        yield Check(f"{role}agent version", "warning", advice)
 
 
 def _night_models(root: Path, settings: Settings) -> Iterator[Check]:

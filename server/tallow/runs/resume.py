@@ -10,6 +10,7 @@ from tallow.meter.budget_status import Spender, measure, night_budget, set_cap_f
 from tallow.meter.caps import NIGHT_CAP, RUN_CAP
 from tallow.meter.halt import reached_hard_caps
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.uncounted import warn_of_resuming
 from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_past_a_dollar_cap
@@ -48,6 +49,7 @@ def resume(
             _make_room(store, run, settings.limits, budget)
             runs.reopen(store, run.id, project.root, settings.model_dump_json())
             journal.append(store, run.id, EventKind.RUN_RESUME, f"run {run.id} resumed")
+            warn_of_resuming(store, run.id)
             if changes:
                 words = "settings changed since the run last read them", "; ".join(changes)
                 journal.append(

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
-from tallow.budget.usage import Request
+from tallow.agents.versions import installed_version
+from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
 from tallow.meter.budget_status import (
     Spender,
@@ -16,6 +18,7 @@ from tallow.meter.caps import HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
 from tallow.meter.halt import due_halt
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import Recorder, record_usage
+from tallow.meter.uncounted import Uncounted, hard_caps_in_force, report_uncounted, report_unlogged
 from tallow.sessions.run import run_session
 from tallow.store.database import Store
 from tallow.store.sessions import Session
@@ -33,12 +36,18 @@ class SessionMeter:
 
     def run(self, spec: SessionSpec) -> SessionResult:
         """Run the session under the caps. A store that fails ends the agent, and then raises."""
+        unlogged: list[Usage] = []
         with Recorder(self.store, self.session) as recorder:
             supervisor = _Supervisor(
                 record=lambda requests: recorder.record([*map(self._named, requests)]),
                 order=lambda: self._order(recorder.seconds_behind()),
+                needs_usage=lambda: bool(hard_caps_in_force(self.store, self.session.run_id)),
+                note_uncounted=partial(self._report_uncounted, spec),
+                note_unlogged=unlogged.append,
             )
             result = run_session(spec, supervisor)
+        for usage in unlogged:
+            report_unlogged(self.store, self.session.id, usage)
         if result.outcome is Outcome.OVER_BUDGET and self._must_end(STORY_CAP, self._limits):
             return replace(result, cause=_STORY_OVER)
         return result
@@ -46,6 +55,10 @@ class SessionMeter:
     def record(self, requests: Sequence[Request]) -> None:
         """Store the requests of an agent that is no longer running."""
         record_usage(self.store, self.session.id, [*map(self._named, requests)])
+
+    def _report_uncounted(self, spec: SessionSpec, *, was_ended: bool) -> None:
+        uncounted = Uncounted(spec.agent.name, installed_version(spec.agent, spec.workdir))
+        report_uncounted(self.store, self.session.run_id, uncounted, was_ended=was_ended)
 
     def _named(self, request: Request) -> Request:
         """Return the request with a model to price it by. A compaction's record may name none."""
@@ -80,3 +93,6 @@ class SessionMeter:
 class _Supervisor:
     record: Callable[[Sequence[Request]], None]
     order: Callable[[], Order]
+    needs_usage: Callable[[], bool]
+    note_uncounted: Callable[..., None]
+    note_unlogged: Callable[[Usage], None]

@@ -16,13 +16,22 @@ from tallow.agents.contract import (
     Supervisor,
 )
 from tallow.agents.troubles import come_back_at
-from tallow.budget.usage import Request, estimate_usage
+from tallow.budget.usage import Request, Usage, estimate_usage
+from tallow.sessions.tally import SUSPECT_STEPS, Tally
 from tallow.system.deadline import Deadline
 from tallow.system.guarded import Guarded
 from tallow.system.redact import redact_known, scrub_log
 
 LOOK_INTERVAL_SECONDS = 0.02
 STOPPED = SessionResult(Outcome.STOPPED, cause="The session was stopped.")
+_UNCOUNTED = SessionResult(Outcome.STOPPED, cause="The agent gave no usage, and was ended.")
+_SLOW_LOG = SessionResult(
+    Outcome.UNAVAILABLE,
+    cause="The agent logs its usage only when it is ended, so its spend cannot be counted in time "
+    "for a hard cap. Use another version of it, or turn the hard caps off in tallow.toml.",
+    cut_off=True,
+    temporary=True,
+)
 _REPLY_SECONDS = 10
 RETRY_WAITS_SECONDS = (2, 4, 8)
 CARRY_ON = "A passing error cut you off. Carry on with the task."
@@ -67,23 +76,8 @@ def why_unavailable(agent: AgentSettings, workdir: Path = Path()) -> str | None:
     return adapter_class(agent.name).why_unavailable(agent, workdir)
 
 
-class _Tally:
-    """A supervisor that remembers whether this launch reported any usage of its own."""
-
-    def __init__(self, supervisor: Supervisor, earlier: list[Request]) -> None:
-        self._earlier = {(request.source, request.id) for request in earlier}
-        self._supervisor = supervisor
-        self.order = supervisor.order
-        self.saw_usage = False
-
-    def record(self, requests: list[Request] | None) -> None:
-        if requests:
-            self.saw_usage |= any((seen.source, seen.id) not in self._earlier for seen in requests)
-            self._supervisor.record(requests)
-
-
 def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None) -> SessionResult:
-    tally = _Tally(supervisor, earlier=_logged_requests(spec))
+    tally = Tally(supervisor, earlier=_logged_requests(spec))
     launch = Launch(spec, len(launches(spec)) + 1)
     spec.folder.mkdir(parents=True, exist_ok=True)
     launch.prompt.write_bytes(spec.whole_prompt.encode(errors="replace"))
@@ -91,19 +85,50 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
 
     try:
         with adapter.invocation() as invocation, _start(launch, invocation) as process:
-            ending = _supervise(launch, adapter, process, tally, timeout)
+            ending = _supervise(launch, adapter, process, supervisor, tally, timeout)
+        awaited = len(tally.counted) + tally.uncounted_steps
+        tally.add_steps(adapter.new_steps())
         for requests in _last_looks(adapter):
             tally.record(requests)
+        was_only_slow = len(tally.counted) > awaited - SUSPECT_STEPS
+        if (rest := adapter.unlogged()) and (unlogged := tally.record([rest])).raw:
+            supervisor.note_unlogged(unlogged)
     finally:
         _tidy(launch, adapter)
 
+    if ending is _UNCOUNTED and was_only_slow:
+        return _SLOW_LOG
     if ending is None:
-        ending = _stalled(spec, made_a_request=tally.saw_usage or adapter.answered)
+        ending = _stalled(spec, made_a_request=bool(tally.counted) or adapter.answered)
     result = adapter.result(ending) if isinstance(ending, int) else ending
-    if result.outcome is Outcome.COMPLETED and not tally.saw_usage:
-        usage = estimate_usage(spec.whole_prompt, result.reply)
-        tally.record([Request(f"estimate:{spec.id}", str(launch.number), usage, estimated=True)])
+    _account_for_missing_usage(launch, result, supervisor, tally)
     return result
+
+
+def _account_for_missing_usage(
+    launch: Launch, result: SessionResult, supervisor: Supervisor, tally: Tally
+) -> None:
+    """Mark the figures if some usage is unknown, and tell the supervisor if the agent withheld it.
+
+    An agent that is cut off loses the usage of its last step, and that is no fault of its log.
+    """
+    steps, has_failed = tally.uncounted_steps, result.outcome is Outcome.FAILED
+    is_estimated = result.outcome is Outcome.COMPLETED and not tally.counted
+    failed_unseen = has_failed and steps > 0 and not (tally.counted or result.cut_off)
+    is_withheld = result is _UNCOUNTED or is_estimated or failed_unseen or steps >= SUSPECT_STEPS
+    may_have_spent = steps > 0 or result.outcome not in (Outcome.STOPPED, Outcome.UNAVAILABLE)
+    if is_estimated:
+        _estimate(launch, supervisor, estimate_usage(launch.spec.whole_prompt, result.reply))
+    elif is_withheld or (may_have_spent and not tally.counted):
+        _estimate(launch, supervisor, Usage())
+    if is_withheld:
+        supervisor.note_uncounted(was_ended=result is _UNCOUNTED)
+
+
+def _estimate(launch: Launch, supervisor: Supervisor, usage: Usage) -> None:
+    """Record a stand-in for unknown usage. Even an empty one marks the sums that it is in."""
+    source = f"estimate:{launch.spec.id}"
+    supervisor.record([Request(source, str(launch.number), usage, estimated=True)])
 
 
 def _start(launch: Launch, invocation: Invocation) -> Guarded:
@@ -122,22 +147,35 @@ def _start(launch: Launch, invocation: Invocation) -> Guarded:
 
 
 def _supervise(
-    launch: Launch, adapter: Adapter, process: Guarded, tally: _Tally, timeout: Deadline | None
+    launch: Launch,
+    adapter: Adapter,
+    process: Guarded,
+    supervisor: Supervisor,
+    tally: Tally,
+    timeout: Deadline | None,
 ) -> int | SessionResult | None:
     """Return the agent's exit code, or the reason to end it, or None if it stalled."""
     spec = launch.spec
     stall, printed_bytes = Deadline(spec.stall_seconds), 0
     grace = last_moment = None
+    has_warned = False
     while True:
+        tally.add_steps(adapter.new_steps())
         requests = adapter.look(finished=False)
         tally.record(requests)
-        order = tally.order()
+        order = supervisor.order()
         if (exit_code := process.wait(0)) is not None:
             return exit_code
         if order is Order.STOP:
             return STOPPED
         if result := adapter.fatal_error():
             return result
+        if tally.cannot_wait and supervisor.needs_usage():
+            return _UNCOUNTED
+        if tally.is_overdue and not has_warned:
+            has_warned = True
+            _estimate(launch, supervisor, Usage())
+            supervisor.note_uncounted(was_ended=False)
         if order is not Order.WRAP_UP:
             grace = None
         elif grace is None:
@@ -176,8 +214,12 @@ def _stalled(spec: SessionSpec, *, made_a_request: bool) -> SessionResult:
 
 
 def _logged_requests(spec: SessionSpec) -> list[Request]:
-    adapters = [adapter_class(spec.agent.name)(launch) for launch in launches(spec)]
-    return [request for adapter in adapters for seen in _last_looks(adapter) for request in seen]
+    requests: list[Request] = []
+    for launch in launches(spec):
+        adapter = adapter_class(spec.agent.name)(launch)
+        requests += (request for seen in _last_looks(adapter) for request in seen)
+        requests += filter(None, [adapter.unlogged()])
+    return requests
 
 
 def _last_looks(adapter: Adapter) -> Iterator[list[Request]]:

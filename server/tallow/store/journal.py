@@ -59,6 +59,8 @@ class EventKind(StrEnum):
     STORY_BUDGET_EXCEEDED = "token-budget-exceeded"
     SESSION_BUDGET_EXCEEDED = "session-budget-exceeded"
     NIGHT_BUDGET_REACHED = "night-budget-reached"
+    SPEND_UNCOUNTED = "spend-uncounted"
+    USAGE_UNLOGGED = "usage-unlogged"
     BUDGET_RAISED = "budget-raised"
     LIMIT_REACHED = "limit-reached"
     LIMIT_LIFTED = "limit-lifted"

@@ -11,6 +11,8 @@ class _Claude(Profile):
     name = "claude"
     title = "Claude Code"
     npm_package = "@anthropic-ai/claude-code"
+    tried_versions = ("2.1.358",)
+    reply_pattern = rb'(?m)^(?!.*<synthetic>).*"type": ?"assistant"'
     has_sandbox = True
     key_advice = "Check ANTHROPIC_API_KEY, or run `claude` and log in."
     project_files = (".claude", "CLAUDE.md")

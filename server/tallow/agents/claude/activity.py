@@ -6,7 +6,9 @@ from typing import Any
 import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
+from tallow.agents.claude.usage import SYNTHETIC_MODEL
 from tallow.agents.records import decode_lines
+from tallow.agents.steps import MAIN, StepReader
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
@@ -38,6 +40,23 @@ class ClaudeCalls:
                     yield ToolCall(action, block.is_error, event.parent_tool_use_id)
 
 
+class ClaudeSteps(StepReader):
+    """A reader that needs a reply's start as well as its id, since a relay may repeat one id."""
+
+    def __init__(self) -> None:
+        self._latest: dict[str, str] = {}
+
+    def read(self, lines: bytes) -> Iterator[str]:
+        for event in decode_lines(lines, _STEP_EVENTS):
+            started = event.event and event.event.message
+            reply = started or (event.message if event.type == "assistant" else None)
+            conversation = event.parent_tool_use_id or MAIN
+            if reply and reply.model != SYNTHETIC_MODEL:
+                if started or self._latest.get(conversation) != reply.id:
+                    yield conversation
+                self._latest[conversation] = reply.id
+
+
 def _result(block: "_Block") -> str:
     content = block.content
     return content if isinstance(content, str) else "\n".join(part.text for part in content)
@@ -64,4 +83,17 @@ class _Event(msgspec.Struct):
     parent_tool_use_id: str | None = None
 
 
+class _Reply(msgspec.Struct):
+    id: str = ""
+    model: str = ""
+
+
+class _StepEvent(msgspec.Struct):
+    type: str
+    message: _Reply | None = None
+    event: "_StepEvent | None" = None
+    parent_tool_use_id: str | None = None
+
+
 _EVENTS = msgspec.json.Decoder(_Event)
+_STEP_EVENTS = msgspec.json.Decoder(_StepEvent)

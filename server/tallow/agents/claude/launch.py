@@ -5,12 +5,11 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import astuple
 from pathlib import Path
 
 from tallow.agents.adapter import Adapter, Invocation, Launch
 from tallow.agents.claude import PROFILE, sandbox, usage
-from tallow.agents.claude.activity import ClaudeCalls
+from tallow.agents.claude.activity import ClaudeCalls, ClaudeSteps
 from tallow.agents.claude.stream import Stream
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.troubles import is_safety_refusal, is_usage_limit, safety_refusal
@@ -44,6 +43,7 @@ WRAP_UP = (
 class ClaudeCode(Adapter):
     profile = PROFILE
     calls = ClaudeCalls
+    steps = ClaudeSteps
     leftovers = staticmethod(sandbox.mount_points)
 
     def __init__(self, launch: Launch) -> None:
@@ -97,7 +97,7 @@ class ClaudeCode(Adapter):
             if self._stream.result:
                 self._inbox.hang_up()
         if all(requests is None for requests in news):
-            return self._unlogged() if finished else None
+            return None
         return [
             request
             for requests in news
@@ -160,15 +160,12 @@ class ClaudeCode(Adapter):
         self._seen[request.id] = before.at_least(request.usage)
         return self._seen[request.id] != before
 
-    def _unlogged(self) -> list[Request] | None:
+    def unlogged(self) -> Request | None:
         """Return what only the closing totals hold, such as a subagent's broken stream."""
         reported = sum((stream.total for stream in self._streams), Usage())
         seen = sum(self._seen.values(), Usage())
-        rest = Usage(
-            *(max(0, a - b) for a, b in zip(astuple(reported), astuple(seen), strict=True))
-        )
-        request = Request(PROFILE.name, f"unlogged:{self._spec.id}", rest)
-        return [request] if self._counts_higher(request) else None
+        rest = reported.beyond(seen)
+        return Request(PROFILE.name, f"unlogged:{self._spec.id}", rest) if rest.raw else None
 
 
 def _projects_dir(spec: SessionSpec) -> Path:

@@ -8,7 +8,8 @@ import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of
 from tallow.agents.codex.usage import TokenUsage
-from tallow.agents.records import decode_lines
+from tallow.agents.records import decode_lines, instant
+from tallow.agents.steps import MAIN, StepReader
 
 # Such a call never ran, so it has no item, and only its output says that it failed.
 _NEVER_RAN = ("Script failed", "apply_patch verification failed")
@@ -51,6 +52,45 @@ class CodexCalls:
                 yield ToolCall(action, failed=True)
 
 
+class CodexSteps(StepReader):
+    """A reader of stdout, where calls that one reply makes in turn look like several steps."""
+
+    def __init__(self) -> None:
+        self._begun: set[str] = set()
+        self._is_replying = False
+
+    def read(self, lines: bytes) -> Iterator[str]:
+        for event in decode_lines(lines, EVENTS):
+            if (item := event.item) and item.type not in ("error", "reasoning", "todo_list"):
+                if item.id not in self._begun and not self._is_replying:
+                    self._is_replying = True
+                    yield MAIN
+                self._begun.add(item.id)
+                if event.type == "item.completed" and item.type != "agent_message":
+                    self._is_replying = False
+
+
+class RolloutSteps(StepReader):
+    """A reader of one rollout, where all of a reply's calls come before the first result."""
+
+    def __init__(self, name: str, since: float, seen_calls: set[str]) -> None:
+        self._name, self._since = name, since
+        self._seen_calls = seen_calls
+        """Those of all the session's rollouts, since a subagent's copies its parent's."""
+        self._is_replying = False
+
+    def read(self, lines: bytes) -> Iterator[str]:
+        for record in decode_lines(lines, _RECORDS):
+            payload = record.payload
+            if payload.type.endswith("_call_output"):
+                self._is_replying = False
+            elif payload.type.endswith("_call") and payload.call_id not in self._seen_calls:
+                self._seen_calls.add(payload.call_id)
+                if not self._is_replying and (instant(record.timestamp) or 0) >= self._since:
+                    self._is_replying = True
+                    yield self._name
+
+
 def _action(item: "_LoggedItem") -> str:
     if item.command:
         return (
@@ -89,6 +129,7 @@ class _Payload(msgspec.Struct):
 
 class _Record(msgspec.Struct):
     payload: _Payload
+    timestamp: str | None = None
 
 
 class _Change(msgspec.Struct):

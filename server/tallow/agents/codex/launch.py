@@ -10,11 +10,12 @@ from pathlib import Path
 
 from tallow.agents.adapter import Adapter, Invocation, Launch, opening_events
 from tallow.agents.codex import PROFILE, usage
-from tallow.agents.codex.activity import EVENTS, CodexCalls, Event
+from tallow.agents.codex.activity import EVENTS, CodexCalls, CodexSteps, Event, RolloutSteps
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.records import decode_lines
+from tallow.agents.steps import Steps
 from tallow.agents.troubles import is_safety_refusal, safety_refusal
-from tallow.budget.usage import Request
+from tallow.budget.usage import Request, Usage
 
 HEADLESS = ("exec", "--json", "--skip-git-repo-check", "-c", 'approval_policy="never"')
 ONE_SHOT_SETTINGS = (
@@ -45,6 +46,7 @@ STORYS_OWN_FAULT = re.compile(r"context window|budget reached", re.I)
 class Codex(Adapter):
     profile = PROFILE
     calls = CodexCalls
+    steps = CodexSteps
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
@@ -52,6 +54,10 @@ class Codex(Adapter):
         self._refusal: str | None = None
         self._reply = ""
         self._failure: str | None = None
+        self._logged_steps: dict[Path, Steps] = {}
+        self._seen_calls: set[str] = set()
+        self._logged: dict[str, Usage] = {}
+        self._thread, self._thread_total = "", Usage()
 
     @classmethod
     def why_unavailable(cls, agent: AgentSettings, workdir: Path) -> str | None:
@@ -91,7 +97,24 @@ class Codex(Adapter):
         block = self._stdout.read(finished=finished)
         printed = [seen for event in decode_lines(block, EVENTS) for seen in self._note(event)]
         logged = self._rollouts.read(finished=finished) if self._rollouts else None
+        self._logged |= {request.id: request.usage for request in logged or ()}
         return printed + (logged or []) if block else logged
+
+    def new_steps(self) -> list[str]:
+        """Return the rollouts' steps, which include subagents', or failing those stdout's."""
+        for path in sorted(self._rollouts.known_files()) if self._rollouts else ():
+            if path not in self._logged_steps:
+                since = self._launch.prompt.stat().st_mtime
+                reader = RolloutSteps(path.name, since, self._seen_calls)
+                self._logged_steps[path] = Steps(path, reader)
+        rollouts = self._logged_steps.values()
+        steps = [step for each in rollouts for step in each.new()]
+        return steps if any(each.has_any for each in rollouts) else super().new_steps()
+
+    def unlogged(self) -> Request | None:
+        """Return what only the thread's total holds. It spans resumes, and so does the key."""
+        rest = self._thread_total.beyond(sum(self._logged.values(), Usage()))
+        return Request(PROFILE.name, f"unlogged:{self._thread}", rest) if rest.raw else None
 
     def fatal_error(self) -> SessionResult | None:
         # Codex gives up on a failing provider by itself, within half a minute.
@@ -116,6 +139,7 @@ class Codex(Adapter):
     def _note(self, event: Event) -> Iterator[Request]:
         spec = self._spec
         if event.thread_id and not spec.one_shot:
+            self._thread = self._thread or event.thread_id
             self._rollouts = self._rollouts or _rollouts(spec, event.thread_id)
         elif event.item and event.item.type != "error":
             self.answered = True
@@ -130,6 +154,8 @@ class Codex(Adapter):
             # Elsewhere this total would include earlier launches. A one-shot has no rollout.
             key = f"{spec.id}:{self._launch.number}"
             yield Request(PROFILE.name, key, event.usage.counted(), spec.agent.model or "")
+        elif event.usage and self._thread:
+            self._thread_total = event.usage.counted()
 
 
 def _rollouts(spec: SessionSpec, thread: str) -> usage.SessionReader:

@@ -14,6 +14,7 @@ from tallow.agents.command import PROFILE
 from tallow.agents.command.activity import REPORTING_MEMBER, CommandCalls, Line, parse_line
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult
 from tallow.agents.records import Count
+from tallow.agents.steps import StepReader
 from tallow.agents.troubles import safety_refusal
 from tallow.budget.usage import Request, Usage
 
@@ -25,6 +26,7 @@ CANNOT_RUN = (126, 127)
 class CommandAgent(Adapter):
     profile = PROFILE
     calls = CommandCalls
+    steps = StepReader
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
@@ -60,6 +62,10 @@ class CommandAgent(Adapter):
             self._reply += block
         del self._reply[:-MAX_REPLY_BYTES]
         return requests
+
+    def new_steps(self) -> list[str]:
+        """Return none, since only its usage lines say where a reply begins."""
+        return []
 
     def fatal_error(self) -> SessionResult | None:
         if self._launch.printed_bytes() <= MAX_OUTPUT_BYTES:

@@ -11,6 +11,8 @@ class _Copilot(Profile):
     name = "copilot"
     title = "Copilot CLI"
     npm_package = "@github/copilot"
+    tried_versions = ("1.0.102",)
+    reply_pattern = rb'"type": ?"assistant\.message"'
     key_advice = "Check COPILOT_GITHUB_TOKEN or COPILOT_PROVIDER_API_KEY, or run `copilot login`."
     project_files = (".github/copilot-instructions.md", ".github/skills")
     skill_folder = ".github/skills"

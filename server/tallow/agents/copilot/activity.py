@@ -7,6 +7,7 @@ import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
 from tallow.agents.records import decode_lines
+from tallow.agents.steps import MAIN, StepReader
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
@@ -36,6 +37,12 @@ class CopilotCalls:
                 exit_code = data.shell_execution and data.shell_execution.exit_code
                 if action := self._unfinished.pop(data.tool_call_id, None):
                     yield ToolCall(action, not data.success or bool(exit_code), event.agent_id)
+
+
+class CopilotSteps(StepReader):
+    def read(self, lines: bytes) -> Iterator[str]:
+        events = decode_lines(lines, EVENTS)
+        return (event.agent_id or MAIN for event in events if event.type == "assistant.message")
 
 
 class _Outcome(msgspec.Struct, rename="camel"):

@@ -8,7 +8,7 @@ from pathlib import Path
 from tallow.agents.adapter import Adapter, Invocation, Launch
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.agents.copilot import PROFILE, copilot_dir, usage
-from tallow.agents.copilot.activity import EVENTS, CopilotCalls, Data
+from tallow.agents.copilot.activity import EVENTS, CopilotCalls, CopilotSteps, Data
 from tallow.agents.records import Tail, decode_lines, records_of
 from tallow.agents.troubles import safety_refusal
 from tallow.budget.usage import Request
@@ -24,6 +24,7 @@ LOGIN_FILES = ("config.json", "settings.json")
 class Copilot(Adapter):
     profile = PROFILE
     calls = CopilotCalls
+    steps = CopilotSteps
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)

@@ -15,6 +15,8 @@ class _Gemini(Profile):
     name = "gemini"
     title = "Gemini CLI"
     npm_package = "@google/gemini-cli"
+    tried_versions = ("0.72.0",)
+    reply_pattern = rb'"type": ?"gemini"'
     key_advice = "Check GEMINI_API_KEY, or run `gemini` and log in."
     project_files = (".gemini", "GEMINI.md")
     memory_file = "GEMINI.md"

@@ -9,6 +9,7 @@ import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
 from tallow.agents.records import Count, decode_lines
+from tallow.agents.steps import MAIN, StepReader
 
 _BAD_EXIT = re.compile(r"^Exit Code: [1-9]\d*\n(?:.*\n)?Process Group PGID", re.M)
 
@@ -45,6 +46,35 @@ class GeminiCalls:
                     yield ToolCall(action_of(call.name, call.args), _has_failed(call))
 
 
+class GeminiSteps(StepReader):
+    """A reader of stdout, where all of a reply's calls come before the first result."""
+
+    def __init__(self) -> None:
+        self._is_replying = False
+
+    def read(self, lines: bytes) -> Iterator[str]:
+        for event in decode_lines(lines, EVENTS):
+            if event.type == "tool_result":
+                self._is_replying = False
+            elif (event.type == "tool_use" or event.role == "assistant") and not self._is_replying:
+                self._is_replying = True
+                yield MAIN
+
+
+class SubagentSteps(StepReader):
+    """A reader of a subagent's chat, since stdout shows nothing of it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._seen: set[str] = set()
+
+    def read(self, lines: bytes) -> Iterator[str]:
+        for record in decode_lines(lines, _RECORDS):
+            if record.type == "gemini" and record.id not in self._seen:
+                self._seen.add(record.id)
+                yield self._name
+
+
 def _has_failed(call: "_Call") -> bool:
     responses = (part.function_response.get("response") for part in call.result or ())
     outputs = (str(each.get("output")) for each in responses if isinstance(each, dict))
@@ -64,6 +94,8 @@ class _Call(msgspec.Struct):
 
 
 class _Record(msgspec.Struct, rename="camel"):
+    type: str = ""
+    id: str = ""
     tool_calls: list[_Call] = []
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from tallow.agents.adapter import Adapter, Invocation, Launch
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.gemini import PROFILE, gemini_dir, usage
-from tallow.agents.gemini.activity import EVENTS, Event, GeminiCalls
+from tallow.agents.gemini.activity import EVENTS, Event, GeminiCalls, GeminiSteps, SubagentSteps
 from tallow.agents.records import Tail, decode_lines, instant
+from tallow.agents.steps import Steps
 from tallow.agents.troubles import (
     is_safety_refusal,
     is_usage_limit,
@@ -50,6 +51,7 @@ _FAILURE = re.compile(r"^Attempt (\d+) failed (with .*?)\. Retrying with backoff
 class Gemini(Adapter):
     profile = PROFILE
     calls = GeminiCalls
+    steps = GeminiSteps
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)
@@ -60,7 +62,7 @@ class Gemini(Adapter):
         self._started_at = 0.0
         self._reply: list[str] = []
         self._result: Event | None = None
-        self._reconciled = False
+        self._subagents: dict[Path, Steps] = {}
 
     @classmethod
     def _unusable_settings(cls, agent: AgentSettings) -> Iterator[str]:
@@ -95,9 +97,15 @@ class Gemini(Adapter):
             self._note(event)
         logged = self._chats.read(finished=finished)
         self._logged |= {request.id: request for request in logged or ()}
-        if block or logged is not None:
-            return logged or []
-        return self._unlogged() if finished else None
+        return logged or [] if block else logged
+
+    def new_steps(self) -> list[str]:
+        for path in self._chats.files():
+            is_new = path.parent.name != "chats" and path not in self._subagents
+            if is_new and path.stat().st_mtime >= self._launch.prompt.stat().st_mtime:
+                self._subagents[path] = Steps(path, SubagentSteps(path.name))
+        theirs = [step for each in self._subagents.values() for step in each.new()]
+        return super().new_steps() + theirs
 
     def fatal_error(self) -> SessionResult | None:
         for attempt, how, said in _FAILURE.findall(self._stderr.read().decode(errors="replace")):
@@ -133,11 +141,10 @@ class Gemini(Adapter):
             self.answered = True
             self._reply.append(event.content)
 
-    def _unlogged(self) -> list[Request] | None:
+    def unlogged(self) -> Request | None:
         """Return what only this launch's totals hold, such as compaction and loop checks."""
-        if self._reconciled or not self._result or not (stats := self._result.stats):
+        if not self._result or not (stats := self._result.stats):
             return None
-        self._reconciled = True
         start, end = self._started_at, instant(self._result.timestamp) or 0
         own = [seen for seen in self._logged.values() if start <= (seen.timestamp or 0) <= end]
         logged = sum((request.usage for request in own), Usage())
@@ -145,7 +152,7 @@ class Gemini(Adapter):
         # Only the grand total includes the thoughts.
         rest = Usage(fresh, max(0, stats.total_tokens - logged.raw - fresh - cached), cached)
         key = f"unlogged:{self._spec.id}:{self._launch.number}"
-        return [Request(PROFILE.name, key, rest)] if rest.raw else None
+        return Request(PROFILE.name, key, rest) if rest.raw else None
 
 
 def _prepare_one_shot(launch: Launch, system: str) -> tuple[Path, dict[str, str]]:

@@ -8,6 +8,7 @@ import msgspec
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
 from tallow.agents.opencode.usage import Tokens
 from tallow.agents.records import decode_lines
+from tallow.agents.steps import MAIN, StepReader
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
@@ -35,6 +36,12 @@ class OpenCodeCalls:
                 # A step's usage comes after its calls, and is lost if the agent is ended sooner.
                 yield from self._in_this_step
                 self._in_this_step = []
+
+
+class OpenCodeSteps(StepReader):
+    def read(self, lines: bytes) -> Iterator[str]:
+        # A request that fails and is tried again starts a step too, but finishes none.
+        return (MAIN for event in decode_lines(lines, _KINDS) if event.type == "step_finish")
 
 
 class _State(msgspec.Struct):
@@ -71,4 +78,9 @@ class Event(msgspec.Struct):
     error: Error | None = None
 
 
+class _Kind(msgspec.Struct):
+    type: str
+
+
 EVENTS = msgspec.json.Decoder(Event)
+_KINDS = msgspec.json.Decoder(_Kind)

@@ -12,7 +12,7 @@ from pathlib import Path
 from tallow.agents.adapter import Adapter, Invocation, Launch, opening_events
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.opencode import PROFILE, usage
-from tallow.agents.opencode.activity import EVENTS, Error, Event, OpenCodeCalls
+from tallow.agents.opencode.activity import EVENTS, Error, Event, OpenCodeCalls, OpenCodeSteps
 from tallow.agents.records import Tail, decode_lines, instant
 from tallow.agents.troubles import is_usage_limit
 from tallow.budget.usage import Request
@@ -42,6 +42,7 @@ _FAILURE = re.compile(
 class OpenCode(Adapter):
     profile = PROFILE
     calls = OpenCodeCalls
+    steps = OpenCodeSteps
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)

@@ -11,6 +11,8 @@ class _Pi(Profile):
     name = "pi"
     title = "Pi"
     npm_package = "@earendil-works/pi-coding-agent"
+    tried_versions = ("1.11.0",)
+    reply_pattern = rb'"stopReason": ?"(?:stop|toolUse)"'
     key_advice = "Check the provider's key, or run `pi auth login`."
     project_files = (".pi",)
     skill_folder = ".pi/skills"

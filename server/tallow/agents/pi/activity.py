@@ -7,6 +7,7 @@ import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
 from tallow.agents.records import decode_lines
+from tallow.agents.steps import MAIN, StepReader
 
 
 def narrate(stdout: bytes) -> Iterator[Entry]:
@@ -30,6 +31,12 @@ class PiCalls:
                 self._unfinished[call.id] = action_of(call.name, call.arguments)
             if action := self._unfinished.pop(message.tool_call_id, None):
                 yield ToolCall(action, message.is_error)
+
+
+class PiSteps(StepReader):
+    def read(self, lines: bytes) -> Iterator[str]:
+        replies = (message for message in messages_in(lines) if message.role == "assistant")
+        return (MAIN for reply in replies if reply.stop_reason != "error")
 
 
 def messages_in(stdout: bytes) -> Iterator["Message"]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tallow.agents.adapter import Adapter, Invocation, Launch
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.pi import PROFILE, usage
-from tallow.agents.pi.activity import Message, PiCalls, messages_in
+from tallow.agents.pi.activity import Message, PiCalls, PiSteps, messages_in
 from tallow.agents.records import Tail, decode_lines
 from tallow.agents.troubles import safety_refusal
 from tallow.budget.usage import Request
@@ -25,6 +25,7 @@ STORYS_OWN_FAULT = re.compile(r"context.(window|length)|prompt is too long", re.
 class Pi(Adapter):
     profile = PROFILE
     calls = PiCalls
+    steps = PiSteps
 
     def __init__(self, launch: Launch) -> None:
         super().__init__(launch)

@@ -1,0 +1,41 @@
+"""Which version of an agent is installed, and whether Tallow was tried with it."""
+
+import os
+import re
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+from tallow.agents import profile
+from tallow.agents.adapter import program_of
+from tallow.agents.contract import AgentSettings
+from tallow.system.guarded import Guarded
+
+TIMEOUT_SECONDS = 5
+_VERSION = re.compile(rb"\d+\.\d+\.\d+(?:-[0-9A-Za-z]+(?:\.[0-9A-Za-z]+)*)?")
+
+
+def installed_version(agent: AgentSettings, workdir: Path) -> str | None:
+    """Return the version that the agent gives in time. The user's own program is never asked."""
+    if profile(agent.name).is_users_program:
+        return None
+    return _ask(tuple(program_of(agent, workdir)), workdir)
+
+
+@cache
+def _ask(program: tuple[str, ...], workdir: Path) -> str | None:
+    with tempfile.TemporaryDirectory() as folder:
+        said = Path(folder, "stdout")
+        with Guarded(
+            [*program, "--version"],
+            cwd=workdir,
+            env=os.environ,
+            stdin=subprocess.DEVNULL,
+            stdout=said,
+            stderr=Path(folder, "stderr"),
+        ) as process:
+            exit_code = process.wait(TIMEOUT_SECONDS)
+        with said.open("rb") as file:
+            found = _VERSION.search(file.read(1_000))
+    return found[0].decode() if found and exit_code == 0 else None
