@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.support.logs import append
 from tests.support.own_logs import spend
 from tests.support.project import COUNTERS, call_cli
 
@@ -38,6 +39,23 @@ def test_a_project_has_its_subfolders_and_worktrees_and_is_not_written_to(projec
     rows = usage(tmp_path, "--json", "--all", "--by", "project")["projects"]
     assert [row["usage"]["raw"] for row in rows] == [1000, 111]
     assert set(project.root.rglob("*")) == before
+
+
+@pytest.mark.parametrize("tokens", [{"tokens": {"in": 5}}, {"usage": {"input_tokens": 0}}])
+def test_a_log_with_replies_and_no_usage_is_named(project, scratch_user, tmp_path, tokens):
+    folder, here = scratch_user / ".claude/projects/p", {"cwd": str(project.root)}
+    reply = {"type": "assistant", "message": {"id": "m", **tokens}}
+    error = {"type": "assistant", "message": {"id": "e", "model": "<synthetic>"}}
+    append(folder / "changed.jsonl", reply | here)
+    append(folder / "elsewhere.jsonl", reply | {"cwd": str(tmp_path / "other")})
+    append(folder / "unanswered.jsonl", {"type": "user"} | here, error)
+    spend(project.root, "a", 1)
+    assert usage(project.root, "--json")["uncounted_logs"] == [str(folder / "changed.jsonl")]
+    assert "give no usage" in usage(project.root).stderr
+    assert len(usage(project.root, "--all", "--json")["uncounted_logs"]) == 2
+
+    append(folder / "changed.jsonl", reply | {"message": {"id": "n", "usage": {"input_tokens": 5}}})
+    assert usage(project.root, "--json")["uncounted_logs"] == []
 
 
 def test_days_are_local(project):

@@ -179,8 +179,8 @@ def test_a_killed_workers_agent_stops_and_the_resume_counts_what_was_billed(
 def test_an_agent_that_gives_no_usage_is_paused_before_its_tenth_request(
     agent, project, serve, turn
 ):
-    # The first two refuse a reply that has no usage at all.
-    how = "zeros" if agent in ("claude", "opencode") else "absent"
+    # These may refuse a reply that has no usage at all.
+    how = "zeros" if agent in ("claude", "opencode", "pi") else "absent"
     turns = (turn(300, shell=f"echo {n} >> thing.txt", unmetered=how) for n in range(30))
     provider = serve(*turns)
     status = project.json("run", expect=3)

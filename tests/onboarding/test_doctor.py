@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tallow.agents import profile, versions
 from tallow.night.edits.learned import END, START
 from tallow.onboarding.demo import create_demo
 from tallow.onboarding.doctor import examine
@@ -106,6 +107,19 @@ def test_a_missing_sandbox_is_told_apart_from_a_missing_agent(project, tmp_path,
 
     (project / "tallow.toml").write_text("[agent]\nsandbox = false\n")
     assert findings(project)["sandbox"].level == "warning"
+
+
+@pytest.mark.parametrize(
+    ("script", "is_named"),
+    [("echo 9.8.7-beta.1 '(Claude Code)'", True), ("echo {tried}", False), ("sleep 600", False)],
+)
+def test_a_version_that_was_never_tried_is_named(project, monkeypatch, script, is_named):
+    monkeypatch.setattr(versions, "TIMEOUT_SECONDS", 0.2 if "sleep" in script else 60)
+    script = script.format(tried=profile("claude").tried_versions[-1])
+    (project / "tallow.toml").write_text(f'[agent]\ncommand = ["sh", "-c", "{script}"]')
+    found = findings(project).get("agent version")
+    assert bool(found) == is_named
+    assert not found or (found.level, "9.8.7-beta.1 was" in found.detail) == ("warning", True)
 
 
 def test_rules_that_the_agent_does_not_read_are_pointed_out_until_they_are_copied(project):

@@ -1,9 +1,12 @@
-"""Which version of an agent is installed, and whether Tallow was tried with it."""
+"""Which version of an agent is installed."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +23,18 @@ def installed_version(agent: AgentSettings, workdir: Path) -> str | None:
     """Return the version that the agent gives in time. The user's own program is never asked."""
     if profile(agent.name).is_users_program:
         return None
-    return _ask(tuple(program_of(agent, workdir)), workdir)
+    program = program_of(agent, workdir)
+    return _packaged(program[0], profile(agent.name).npm_package) or _ask(tuple(program), workdir)
+
+
+def _packaged(program: str, package: str) -> str | None:
+    """Return the version in the program's npm package, since some take seconds to start."""
+    for folder in Path(shutil.which(program) or "/").resolve().parents[:3]:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            manifest = json.loads((folder / "package.json").read_bytes())
+            if manifest["name"] == package:
+                return str(manifest["version"])
+    return None
 
 
 @cache

@@ -19,6 +19,11 @@ class BudgetStatus:
         return self.usage.weighted(self.cache_read_weight)
 
     @property
+    def is_unknown(self) -> bool:
+        """Whether an agent worked and none of its usage is known, which must not be shown as 0."""
+        return self.estimated and not self.usage.raw
+
+    @property
     def is_over(self) -> bool:
         """Whether to warn. Spend equal to the cap is still within it."""
         return 0 < self.cap < self.weighted
@@ -46,6 +51,8 @@ class BudgetStatus:
 
     def __str__(self) -> str:
         cap = f" of {self.cap:,}" if self.cap else ""
+        if self.is_unknown:
+            return f"an unknown number{cap or ' of'} weighted tokens (no usage was reported)"
         estimate = ", partly estimated" if self.estimated else ""
         return f"{self.weighted:,}{cap} weighted tokens ({self.usage.raw:,} raw{estimate})"
 

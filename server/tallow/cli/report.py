@@ -74,7 +74,7 @@ def _show_stories(view: RunView) -> None:
             [s.key, state_cell(s.progress.phase), *budget_cells(s.budget)] for s in view.stories
         ]
         print_table(["Story", "Phase", *BUDGET_HEADINGS], rows, figures=BUDGET_HEADINGS)
-        if any(story.budget.estimated for story in view.stories):
+        if any(story.budget.estimated and story.budget.usage.raw for story in view.stories):
             say("~ partly estimated: the agent reported no usage", "dim")
     say()
     for question in view.questions:
@@ -103,13 +103,18 @@ def state_cell(state: str) -> Cell:
 
 
 def weighted_figure(budget: BudgetStatus) -> str:
-    return f"{'~' * budget.estimated}{budget.weighted:,}"
+    return "unknown" if budget.is_unknown else f"{'~' * budget.estimated}{budget.weighted:,}"
+
+
+def raw_figure(budget: BudgetStatus) -> str:
+    return "unknown" if budget.is_unknown else f"{budget.usage.raw:,}"
 
 
 def budget_cells(budget: BudgetStatus) -> list[Cell]:
+    has_headroom = budget.headroom is not None and not budget.is_unknown
     return [
         weighted_figure(budget),
         f"{budget.cap:,}" if budget.cap else "none",
-        ("" if budget.headroom is None else f"{budget.headroom:,}", "red" * budget.is_over),
-        f"{budget.usage.raw:,}",
+        (f"{budget.headroom:,}" if has_headroom else "", "red" * budget.is_over),
+        raw_figure(budget),
     ]

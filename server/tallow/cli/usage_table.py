@@ -35,10 +35,15 @@ def print_omissions(report: UsageReport) -> None:
         say(f"Unreadable lines skipped: {sum(skipped.values()):,}, in {where}", stderr=True)
     for path, cause in report.unreadable_logs.items():
         say(f"Cannot read {path}: {cause}", "yellow", stderr=True)
+    if logs := report.uncounted_logs:
+        what = "Not counted, as they show an agent's replies and give no usage"
+        say(f"{what}: {listing(logs, 3)}", "yellow", stderr=True)
 
 
 def _figures(spend: UsageRow) -> list[str]:
     usage, budget = spend.budget.usage, spend.budget
+    if budget.is_unknown:
+        return ["unknown"] * len(_FIGURES)
     counters = map(short_count, (usage.input, usage.output, usage.cache_read, usage.cache_write))
     return [*counters, f"{'~' * budget.estimated}{budget.weighted:,}", str(spend.dollars)]
 

@@ -108,7 +108,8 @@ def night_budget(store: Store, run_id: str) -> BudgetStatus:
 
 def budget_status_of(session: Session, cache_read_weight: float) -> BudgetStatus:
     """Return what the session has spent, with no cap."""
-    return BudgetStatus(session.usage, cache_read_weight, 0, session.estimated)
+    is_unknown = session.incomplete and not session.usage.raw
+    return BudgetStatus(session.usage, cache_read_weight, 0, session.estimated or is_unknown)
 
 
 def budget_status_of_run(store: Store, run_id: str, cache_read_weight: float) -> BudgetStatus:

@@ -2,29 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+
 from tallow.budget.caps import BudgetStatus
-from tallow.budget.usage import Dollars
-from tallow.budget.usage import format_usd
-from tallow.config.models import Limits
-from tallow.config.models import Settings
-from tallow.meter.budget_status import Spender
-from tallow.meter.budget_status import cap_in_force
-from tallow.meter.budget_status import measure
-from tallow.meter.budget_status import usage_by_price
-from tallow.meter.caps import DOLLAR_CAPS
-from tallow.meter.caps import HARD_CAPS
-from tallow.meter.caps import RUN_CAP
-from tallow.meter.caps import Cap
-from tallow.meter.caps import Unit
+from tallow.budget.usage import Dollars, format_usd
+from tallow.config.models import Limits, Settings
+from tallow.meter.budget_status import Spender, cap_in_force, measure, usage_by_price
+from tallow.meter.caps import DOLLAR_CAPS, HARD_CAPS, RUN_CAP, Cap, Unit
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.prices import UNNAMED_MODEL
-from tallow.meter.prices import dollars
+from tallow.meter.prices import UNNAMED_MODEL, dollars
+from tallow.meter.uncounted import uncounted_stop
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.store.runs import STOP_REASON
-from tallow.store.runs import State
+from tallow.store.runs import STOP_REASON, State
 from tallow.system.places import full_disk
-from tallow.meter.uncounted import uncounted_stop
 
 
 class Halt(Exception):

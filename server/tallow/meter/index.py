@@ -77,7 +77,9 @@ class Indexer:
                     if requests:
                         name = session_id or valid_unicode(log.session_id or Path(log.path).stem)
                         batch.add(name, folder, requests, stamp.changed_ns / 1e9)
-                    batch.bookmarks[log.path] = mark = Bookmark("", *place, session_id, folder)
+                    has_usage = mark.has_usage or any(each.usage.raw for each in requests)
+                    mark = Bookmark("", *place, session_id, folder, has_usage)
+                    batch.bookmarks[log.path] = mark
                     if len(batch.requests) >= BATCH_ROWS:
                         yield batch
                         batch = Batch()

@@ -3,25 +3,18 @@
 import shutil
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from tallow.agents.contract import OneShot
-from tallow.agents.contract import Order
-from tallow.agents.contract import Outcome
-from tallow.agents.contract import SessionSpec
-from tallow.budget.usage import Request
+
+from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
+from tallow.agents.versions import installed_version
+from tallow.budget.usage import Request, Usage
 from tallow.config.models import Agent
-from tallow.models.contract import REFUSAL
-from tallow.models.contract import Completion
-from tallow.models.contract import ModelError
-from tallow.models.contract import Prompt
+from tallow.meter.uncounted import Uncounted
+from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
 from tallow.models.reasoning import without_reasoning
 from tallow.sessions.run import run_session
 from tallow.system.redact import redact
-from tallow.agents.versions import installed_version
-from tallow.budget.usage import Usage
-from tallow.meter.uncounted import Uncounted
 
 
 @dataclass(frozen=True)

@@ -115,6 +115,7 @@ class Bookmark(NamedTuple):
     torn: bool = False
     session_id: str = ""
     folder: str = ""
+    has_usage: bool = False
 
 
 @dataclass
@@ -163,3 +164,9 @@ def skipped_lines(store: Store) -> dict[str, int]:
     """Return how many lines of each log could not be read, the worst log first."""
     sql = "SELECT path, skipped + torn AS lines FROM bookmarks WHERE lines ORDER BY lines DESC"
     return {os.fsdecode(path): lines for path, lines in store.rows(sql)}
+
+
+def logs_without_usage(store: Store) -> dict[str, str]:
+    """Return the folder of each log that has given no tokens, by the log's path."""
+    rows = store.rows("SELECT path, folder FROM bookmarks WHERE NOT has_usage")
+    return {os.fsdecode(path): folder for path, folder in rows}

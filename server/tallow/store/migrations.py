@@ -364,6 +364,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE progress RENAME COLUMN seen_head TO unmarked_commits",
         """UPDATE progress SET unmarked_commits = CASE unmarked_commits
             WHEN restore_point THEN '' ELSE restore_point || '..' || unmarked_commits END""",
+        "ALTER TABLE bookmarks ADD COLUMN has_usage INTEGER NOT NULL DEFAULT 1",
         "ALTER TABLE progress ADD COLUMN aside_ref TEXT",
         "ALTER TABLE progress ADD COLUMN carries TEXT NOT NULL DEFAULT '[]'",
     ),

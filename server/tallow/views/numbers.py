@@ -9,6 +9,8 @@ def short_budget(budget: BudgetStatus) -> str:
 
 def brief(budget: BudgetStatus) -> str:
     cap = f" / {short_count(budget.cap)}" if budget.cap else ""
+    if budget.is_unknown:
+        return f"unknown{cap}"
     return f"{'~' * budget.estimated}{short_count(budget.weighted)}{cap}"
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +15,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tallow.agents.logs import Logs
+from tallow.agents import profile
+from tallow.agents.logs import Log, Logs, may_be_within
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
 from tallow.meter.index import Indexer, stamped
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_SEARCHED_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class UsageReport:
     total: UsageRow
     skipped_lines: dict[str, int]
     unreadable_logs: dict[str, str]
+    uncounted_logs: list[str]
+    """The logs that show an agent's replies and give no usage."""
 
 
 GROUPINGS = {
@@ -84,13 +89,15 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
     """Index what is new in every agent's logs, and return the report."""
     project = _project_if_any(folder) if everywhere else find_project(folder)
     since_day = since.isoformat() if since else ""
-    scope = of_all_projects(since_day)
+    scope, roots = of_all_projects(since_day), []
     if project and not everywhere:
-        scope = of_project(project.id, main_root(project.root), since_day)
+        roots = [main_root(project.root)]
+        scope = of_project(project.id, roots[0], since_day)
     weight, prices = _weight_and_prices(project.root if project else folder)
     with Store() as store:
         indexer = Indexer(store)
-        indexer.index(stamped(Logs(os.environ).find()))
+        indexer.index(stamped(logs := list(Logs(os.environ).find())))
+        uncounted = _uncounted_logs(store, logs, roots)
         found = query(store, scope, BY_DAY)
         skipped = ledger.skipped_lines(store)
 
@@ -110,7 +117,8 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
     rows = days = grouped(GROUPINGS["day"])
     if by != "day":
         rows = sorted(grouped(GROUPINGS[by]), key=lambda row: -row.budget.weighted)
-    return UsageReport(GROUPINGS[by], rows, days, spend((), found), skipped, indexer.unreadable)
+    omissions = skipped, indexer.unreadable, uncounted
+    return UsageReport(GROUPINGS[by], rows, days, spend((), found), *omissions)
 
 
 def usage_document(report: UsageReport) -> dict[str, object]:
@@ -124,6 +132,7 @@ def usage_document(report: UsageReport) -> dict[str, object]:
         "skipped_lines": sum(report.skipped_lines.values()),
         "skipped_lines_by_log": report.skipped_lines,
         "unreadable_logs": report.unreadable_logs,
+        "uncounted_logs": report.uncounted_logs,
     }
 
 
@@ -138,6 +147,23 @@ def usage_csv(report: UsageReport) -> str:
         rest = row.requests, usd, cost.unpriced_tokens, int(row.budget.estimated)
         writer.writerow([*map(_as_text, row.labels), *counters, *rest])
     return text.getvalue()
+
+
+def _uncounted_logs(store: Store, logs: list[Log], roots: list[Path]) -> list[str]:
+    folders = ledger.logs_without_usage(store)
+    return sorted(
+        log.path
+        for log in logs
+        if log.path in folders
+        and (not roots or may_be_within(folders[log.path], roots))
+        and _shows_a_reply(log)
+    )
+
+
+def _shows_a_reply(log: Log) -> bool:
+    with suppress(OSError), Path(log.path).open("rb") as file:
+        return bool(re.search(profile(log.agent).reply_pattern, file.read(_SEARCHED_BYTES)))
+    return False
 
 
 def _project_if_any(folder: Path) -> Project | None:

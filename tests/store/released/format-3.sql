@@ -22,7 +22,7 @@ CREATE TABLE bookmarks (
             torn INTEGER NOT NULL,
             session_id TEXT NOT NULL,
             folder TEXT NOT NULL
-        );
+        , has_usage INTEGER NOT NULL DEFAULT 1);
 CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL);
 CREATE TABLE holds (
             id TEXT PRIMARY KEY,

@@ -11,7 +11,7 @@ from tallow.agents.copilot import PROFILE, copilot_dir, usage
 from tallow.agents.copilot.activity import EVENTS, CopilotCalls, CopilotSteps, Data
 from tallow.agents.records import Tail, decode_lines, records_of
 from tallow.agents.troubles import safety_refusal
-from tallow.budget.usage import Request
+from tallow.budget.usage import Request, Usage
 
 HEADLESS = ("--output-format", "json", "--no-auto-update", "--no-ask-user")
 # Unlike --allow-all, this also trusts the project, and so loads its skills.
@@ -32,6 +32,8 @@ class Copilot(Adapter):
         self._reply = ""
         self._error: Data | None = None
         self._was_filtered = False
+        self._logged: dict[str, Usage] = {}
+        self._total = Usage()
 
     @staticmethod
     def can_resume(spec: SessionSpec) -> bool:
@@ -69,7 +71,16 @@ class Copilot(Adapter):
         for record in records:
             if record.data.usage and not record.agent_id:
                 self._was_filtered = record.data.usage.content_filter_triggered
-        return list(usage.requests_of(records)) if printed or logged else None
+            if metrics := record.data.model_metrics:
+                self._total = sum((each.usage.counted() for each in metrics.values()), Usage())
+        requests = list(usage.requests_of(records))
+        self._logged |= {request.id: request.usage for request in requests}
+        return requests if printed or logged else None
+
+    def unlogged(self) -> Request | None:
+        """Return what only the totals at shutdown hold. They span resumes, and so does the key."""
+        rest = self._total.beyond(sum(self._logged.values(), Usage()))
+        return Request(PROFILE.name, f"unlogged:{self._spec.id}", rest) if rest.raw else None
 
     def fatal_error(self) -> SessionResult | None:
         # Stdout is ahead of the file, so ending on what it shows could lose a request's usage.

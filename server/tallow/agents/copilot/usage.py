@@ -89,6 +89,10 @@ class _Tokens(msgspec.Struct, rename="camel"):
         return Usage(max(0, self.input_tokens - read - written), self.output_tokens, read, written)
 
 
+class _Metrics(msgspec.Struct):
+    usage: _Tokens
+
+
 class _Context(msgspec.Struct):
     cwd: str = ""
 
@@ -98,6 +102,7 @@ class _Data(msgspec.Struct, rename="camel"):
     usage: _Tokens | None = None
     compaction_tokens_used: _Tokens | None = None
     compaction_attempt_id: str = ""
+    model_metrics: dict[str, _Metrics] | None = None
 
 
 class _Record(msgspec.Struct, rename="camel"):

@@ -4,7 +4,14 @@ from pathlib import Path
 
 from tallow.cli.interface import AsJson, RunName, print_document
 from tallow.cli.output import Cell, print_table, say
-from tallow.cli.report import describe_run, show_event, show_run, state_cell, weighted_figure
+from tallow.cli.report import (
+    describe_run,
+    raw_figure,
+    show_event,
+    show_run,
+    state_cell,
+    weighted_figure,
+)
 from tallow.runs.liveness import find_run, project_runs
 from tallow.runs.project import find_project
 from tallow.runs.stop import stop as stop_run
@@ -43,7 +50,7 @@ def runs(as_json: AsJson = False) -> None:
                 state_cell(view.run.state),
                 "night" if view.night else f"{len(view.stories):,}",
                 weighted_figure(view.spend),
-                f"{view.spend.usage.raw:,}",
+                raw_figure(view.spend),
                 one_line(view.run.reason or "", 80) if view.night else "",
             ]
             for view in views

@@ -36,7 +36,7 @@ def usage(
         return
     if as_csv:
         sys.stdout.write(usage_csv(report))
-        if not (report.skipped_lines or report.unreadable_logs):
+        if not (report.skipped_lines or report.unreadable_logs or report.uncounted_logs):
             return
     from tallow.cli.usage_table import print_omissions, print_usage_table
 

@@ -88,18 +88,16 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
     if cost.usd is None:
         price = ["Unpriced", "no list price is known"]
     estimated = ", partly estimated" * budget.estimated
+    figures = [
+        [short_count(budget.weighted), f"weighted tokens{estimated}"],
+        [share, f"of its cap of {short_count(budget.cap)}" if budget.cap else f"{limit} is 0"],
+        price,
+        [short_count(budget.usage.raw), "raw tokens"],
+    ]
     return {
         "id": run.id,
         "isNight": run.is_night,
-        "figures": [
-            [short_count(budget.weighted), f"weighted tokens{estimated}"],
-            [
-                share,
-                f"of its cap of {short_count(budget.cap)}" if budget.cap else f"{limit} is 0",
-            ],
-            price,
-            [short_count(budget.usage.raw), "raw tokens"],
-        ],
+        "figures": [["Unknown", "the agent reported no usage"]] if budget.is_unknown else figures,
         "cap": budget.cap,
         "limit": limit,
         "points": [[run.started_at, 0], *points] if points else [],
