@@ -6,6 +6,8 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 COUNTERS = ("input", "output", "cache_read", "cache_write")
+RELATIVE_COSTS = dict(zip(COUNTERS, (1, 5, 0.1, 1.25), strict=True))
+"""What tokens usually cost beside input. A session's own cost is shared out by these."""
 DEFAULT_CACHE_READ_WEIGHT = 0.1
 DEMO_MODEL = "tallow-demo"
 """Nobody is billed for its tokens, so totals over all projects leave them out."""
@@ -35,8 +37,7 @@ class Usage:
 
     @property
     def relative_cost(self) -> float:
-        """What this usually costs beside one input token. It shares out a session's own cost."""
-        return self.input + 5 * self.output + 0.1 * self.cache_read + 1.25 * self.cache_write
+        return sum(getattr(self, name) * cost for name, cost in RELATIVE_COSTS.items())
 
     def at_least(self, other: Usage) -> Usage:
         """Return each counter's maximum, which combines two reports of one request."""

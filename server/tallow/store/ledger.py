@@ -76,9 +76,12 @@ def _upsert(store: Store, session_id: str, request: Request) -> None:
 
 def _billed(request: Request) -> tuple[object, ...]:
     """Return the request's model, and its values for the columns in `_RISING`."""
-    used, terms = request.usage, request.terms
+    used = request.usage
     counters = used.input, used.output, used.cache_read, used.cache_write
-    return request.model, *counters, *terms[:-1], terms.own_cost.usd if terms.own_cost else 0
+    provider, fast, us_only, for_an_hour, searches, cost = request.terms
+    # SQLite takes an int several times faster than a bool.
+    extras = provider, int(fast), int(us_only), for_an_hour, searches, cost.usd if cost else 0
+    return (request.model, *counters, *extras)
 
 
 def _quote(session_id: str, request: Request) -> tuple[object, ...] | None:

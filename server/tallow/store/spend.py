@@ -10,7 +10,15 @@ from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.budget.usage import COUNTERS, DEMO_MODEL, ModelUsage, OwnCost, Terms, Usage
+from tallow.budget.usage import (
+    COUNTERS,
+    DEMO_MODEL,
+    RELATIVE_COSTS,
+    ModelUsage,
+    OwnCost,
+    Terms,
+    Usage,
+)
 from tallow.store import sessions
 from tallow.store.database import Store
 from tallow.store.runs import Run
@@ -87,10 +95,11 @@ class Spend(NamedTuple):
 def query(store: Store, scope: Scope, grouping: Grouping) -> list[Spend]:
     """Return what was spent in the scope, with one item for each group."""
     tables, condition = grouping.tables, scope.condition
-    if tables == _TOTALS or not condition:
-        tables, condition = _TOTALS, scope.condition_on_totals
+    if is_of_totals := tables.startswith(_TOTALS) or not condition:
+        tables = tables if tables.startswith(_TOTALS) else _TOTALS
+        condition = scope.condition_on_totals
     summed = "t" if " AS t" in tables else "s"
-    flagged = "t" if tables == _TOTALS else "s"
+    flagged = "t" if is_of_totals else "s"
     columns = [f"CAST(total({summed}.{name}) AS INTEGER)" for name in COUNTERS]
     columns.append(f"total({flagged}.estimated) > 0")
     # Rows end at the last label that is filled in, since a backlog's hints read thousands.
@@ -170,22 +179,24 @@ _TOTALS = "totals AS t"
 _TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"
 _WITH_STORY = "LEFT JOIN stories ON stories.id = s.story_id"
 _DAY = "date(quarter_hour * 900, 'unixepoch', 'localtime')"
-_RATE = "(SELECT usd / relative_cost FROM quotes WHERE owner = {} AND quoted_model = t.model)"
+_WITH_QUOTE = "LEFT JOIN quotes ON quoted_model = t.model AND owner ="
+_PRICED = f"{_TALLIES} {_WITH_QUOTE} s.id"
+_SHARE = " + ".join(f"t.{name} * {cost}" for name, cost in RELATIVE_COSTS.items())
 _SHARED_PRICE = ("model", "provider", "fast", "us_only", "tier")
-_PRICE_KEYS = f"{', '.join(_SHARED_PRICE)}, has_own_cost"
+_PRICE_KEYS = f"{', '.join(_SHARED_PRICE)}, has_own_cost, owner IS NULL"
 _PRICE = f"{_PRICE_KEYS}, quarter_hour / 96"
 _MODEL = {
     **{name: name for name in _SHARED_PRICE},
     **{name: f"sum({name})" for name in ("requests", "cache_write_1h", "web_searches", "own_usd")},
     "utc_day": "quarter_hour / 96",
-    "quoted_rate": _RATE.format("s.id"),
+    "quoted_rate": f"sum(usd / relative_cost * ({_SHARE})) / total({_SHARE})",
 }
 _STORY = {"story": "coalesce(key, '')"}
 
 BY_PRICE = Grouping(
-    _TOTALS,
+    f"{_TOTALS} {_WITH_QUOTE} t.name",
     f"GROUP BY name, utc_day, {_PRICE_KEYS}",
-    _MODEL | {"utc_day": "utc_day", "quoted_rate": _RATE.format("t.name")},
+    _MODEL | {"utc_day": "utc_day"},
 )
 """By all that a price depends on, for a run or a day. Every grouping with a model splits so too."""
 BY_STORY = Grouping(
@@ -194,14 +205,16 @@ BY_STORY = Grouping(
     {"story": "key", "story_id": "stories.id", "raised_cap": "raised_cap"},
 )
 BY_STAGE = Grouping(
-    f"{_TALLIES} {_WITH_STORY}",
+    f"{_PRICED} {_WITH_STORY}",
     f"GROUP BY s.id, {_PRICE} ORDER BY s.rowid",
     _MODEL | _STORY | {"stage": "stage"},
 )
 """By session and model, in the order that the sessions began."""
-BY_SESSION = Grouping(_TALLIES, f"GROUP BY s.id, {_PRICE}", _MODEL)
+BY_MODEL = Grouping(_PRICED, f"GROUP BY {_PRICE}", _MODEL)
+BY_DAY_ALONE = Grouping(_PRICED, f"GROUP BY {_DAY}, {_PRICE}", _MODEL | {"day": _DAY})
+"""By local day and model. It has far fewer rows than `BY_DAY`."""
 BY_DAY = Grouping(
-    f"{_TALLIES} LEFT JOIN runs ON runs.id = s.run_id {_WITH_STORY}",
+    f"{_PRICED} LEFT JOIN runs ON runs.id = s.run_id {_WITH_STORY}",
     f"GROUP BY s.id, {_DAY}, {_PRICE}",
     {
         **_MODEL,
@@ -214,7 +227,7 @@ BY_DAY = Grouping(
         "is_own": "s.run_id IS NULL",
     },
 )
-"""By session, local day and model, from which every report is made."""
+"""By session, local day and model."""
 BY_REQUEST = Grouping(
     "ledger AS t CROSS JOIN sessions AS s ON s.id = t.session_id",
     "GROUP BY t.ts, t.rowid ORDER BY t.ts, t.rowid",

@@ -24,7 +24,7 @@ from tallow.meter.prices import dollars
 from tallow.runs.project import Project, find_project
 from tallow.store import ledger
 from tallow.store.database import Store
-from tallow.store.spend import BY_DAY, Spend, of_all_projects, of_project, query
+from tallow.store.spend import BY_DAY, BY_DAY_ALONE, Spend, of_all_projects, of_project, query
 from tallow.system.errors import RefusedError
 from tallow.system.places import config_dir
 from tallow.system.repositories import main_root
@@ -98,7 +98,8 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
         indexer = Indexer(store)
         indexer.index(stamped(logs := list(Logs(os.environ).find())))
         uncounted = _uncounted_logs(store, logs, roots)
-        found = query(store, scope, BY_DAY)
+        by_day = query(store, scope, BY_DAY_ALONE)
+        found = by_day if by in ("day", "model") else query(store, scope, BY_DAY)
         skipped = ledger.skipped_lines(store)
 
     def spend(labels: tuple[str, ...], group: list[Spend]) -> UsageRow:
@@ -108,17 +109,17 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
         cost = dollars(by_model, prices)
         return UsageRow(labels, budget, sum(each.requests for each in group), cost)
 
-    def grouped(grouping: Grouping) -> list[UsageRow]:
+    def grouped(grouping: Grouping, spends: list[Spend]) -> list[UsageRow]:
         groups = defaultdict(list)
-        for each in found:
+        for each in spends:
             groups[grouping.labels(each)].append(each)
         return [spend(labels, groups[labels]) for labels in sorted(groups)]
 
-    rows = days = grouped(GROUPINGS["day"])
+    rows = days = grouped(GROUPINGS["day"], by_day)
     if by != "day":
-        rows = sorted(grouped(GROUPINGS[by]), key=lambda row: -row.budget.weighted)
+        rows = sorted(grouped(GROUPINGS[by], found), key=lambda row: -row.budget.weighted)
     omissions = skipped, indexer.unreadable, uncounted
-    return UsageReport(GROUPINGS[by], rows, days, spend((), found), *omissions)
+    return UsageReport(GROUPINGS[by], rows, days, spend((), by_day), *omissions)
 
 
 def usage_document(report: UsageReport) -> dict[str, object]:

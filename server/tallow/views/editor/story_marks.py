@@ -131,7 +131,7 @@ def story_hover(store: Store, history: History, files: ProjectFiles, story_id: i
     prices = settings.prices if settings else ()
     spenders = sessions.of_story(store, story_id)
     by_model = {
-        session.id: spend.query(store, spend.of_session(session.id), spend.BY_SESSION)
+        session.id: spend.query(store, spend.of_session(session.id), spend.BY_MODEL)
         for session in spenders
     }
 
