@@ -2,6 +2,7 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -25,6 +26,7 @@ from tallow.store.database import Store
 from tallow.store.migrations import _TIER_ENDS_3
 from tallow.store.runs import RunKind
 from tallow.store.spend import BY_DAY, BY_STAGE, of_run, of_session, query
+from tallow.system.errors import RefusedError
 from tests.support.stored import add_run, add_session
 
 MINE = {"model": "mine", "input": 1_000, "output": 2_000}
@@ -156,8 +158,10 @@ def test_no_default_model_or_alias_is_refused_by_a_dollar_cap(agent):
         for model in (None, *filter(None, agent.model_aliases)):
             chosen = {"name": agent.name, "model": model}
             settings = Settings(agent=chosen, limits={"max_usd_per_run": 1})
-            for kind in RunKind:
-                refuse_past_a_dollar_cap(store, kind, None, settings)
+            refuse_past_a_dollar_cap(store, RunKind.SWEEP, None, settings)
+            is_told = agent.names_model_in_answers
+            with nullcontext() if is_told else pytest.raises(RefusedError, match="Set `name`"):
+                refuse_past_a_dollar_cap(store, RunKind.NIGHT, None, settings)
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,8 @@ class Profile:
     """The variables that move its settings or logs. None may hold a secret."""
     model_aliases: Mapping[str, str] = {}
     """The model behind each short name, and behind "" its default. "" means that it varies."""
+    names_model_in_answers = True
+    """Whether its answer to a night's question says which model gave it."""
     reports_cost = False
     """Whether it logs each request's cost, so that a model needs no list price."""
 

@@ -31,7 +31,8 @@ def refuse_past_a_dollar_cap(
         # Where only the replies can tell, the run starts, and pauses at one that has no price.
         if backend in NAMES and not (agent := profile(backend)).is_users_program:
             model = agent.model_behind(model)
-            if not model or agent.reports_cost:
+            will_tell = kind != RunKind.NIGHT or agent.names_model_in_answers
+            if agent.reports_cost or (not model and will_tell):
                 continue
         if not model:
             raise RefusedError(f"A dollar cap needs to know the model's price. Set {setting}.")

@@ -13,6 +13,7 @@ class _Codex(Profile):
     key_advice = "Check CODEX_API_KEY, or run `codex login`."
     project_files = (".codex",)
     skill_folder = ".codex/skills"
+    names_model_in_answers = False
     location_variables = ("CODEX_HOME",)
 
 
