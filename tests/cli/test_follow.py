@@ -4,6 +4,7 @@ import pty
 import signal
 import subprocess
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -61,7 +62,10 @@ def test_a_signal_stops_the_run_and_resume_shows_only_what_is_new(project, numbe
 
 def test_closing_the_terminal_leaves_the_run_going(project):
     project.script(develop=HELD)
-    with subprocess.Popen([TALLOW, "run"], cwd=project.root, stdout=-1) as following:
+    # The tests themselves may run under nohup, which a terminal's programs do not.
+    hear_it = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    options = {"cwd": project.root, "stdout": -1, "preexec_fn": hear_it}
+    with subprocess.Popen([TALLOW, "run"], **options) as following:
         wait_for(project.launches)
         following.send_signal(signal.SIGHUP)
     project.release("go")

@@ -91,5 +91,5 @@ def test_changes_name_the_setting_and_both_values():
 
 
 def test_reading_settings_does_not_load_the_editing_library():
-    code = "import sys, tallow.config.load, tallow.config.changes; print('tomlkit' in sys.modules)"
+    code = "import sys, tallow.config.load, tallow.config.schema; print('tomlkit' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
