@@ -5,7 +5,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from tallow.agents import profile
 from tallow.budget.usage import Usage
 from tallow.config.models import Settings
 from tallow.models.choose import open_model
@@ -57,8 +56,6 @@ def test_only_the_prompt_is_sent_the_bill_is_matched_and_no_transcript_is_left(
     assert completion.text == "Done."
     assert total_of(completion.requests) == Usage(**provider.total())
     assert len(completion.requests) == len(provider.bills()) == 1
-    if profile(agent).names_model_in_answers:
-        assert completion.requests[0].model
     body = read_jsonl(provider.dump)[-1]["body"]
     sent = json.dumps(body)
     if agent == "codex":

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
 from tallow.agents.versions import installed_version
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import STANDARD, Request, Usage
 from tallow.config.models import Agent
 from tallow.meter.uncounted import Uncounted
 from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
 from tallow.models.reasoning import without_reasoning
+from tallow.sessions.naming import Naming
 from tallow.sessions.run import run_session
 from tallow.system.redact import redact
 
@@ -44,7 +45,7 @@ class AgentModel:
             one_shot=OneShot(system="".join(prompt.system)),
         )
         result = run_session(spec, sightings)
-        requests = tuple(sightings.highest.values())
+        requests = tuple(Naming(self.agent).named([*sightings.highest.values()]))
         if result.outcome in (Outcome.COMPLETED, Outcome.REFUSED):
             # The caller keeps the reply, and these files hold the prompt unredacted.
             shutil.rmtree(spec.folder, ignore_errors=True)
@@ -76,7 +77,12 @@ class _Sightings:
         for request in requests:
             key = request.source, request.id
             before = self.highest.get(key, request)
-            self.highest[key] = replace(before, usage=before.usage.at_least(request.usage))
+            self.highest[key] = replace(
+                before,
+                usage=before.usage.at_least(request.usage),
+                model=before.model or request.model,
+                terms=before.terms if request.terms == STANDARD else request.terms,
+            )
 
     def order(self) -> Order:
         return Order.CONTINUE

@@ -19,6 +19,7 @@ from tallow.meter.halt import due_halt
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import Recorder, record_usage
 from tallow.meter.uncounted import Uncounted, hard_caps_in_force, report_uncounted, report_unlogged
+from tallow.sessions.naming import Naming
 from tallow.sessions.run import run_session
 from tallow.store.database import Store
 from tallow.store.sessions import Session
@@ -32,14 +33,14 @@ _STORY_OVER = "The story passed max_tokens_per_story, and its session was ended.
 class SessionMeter:
     store: Store
     session: Session
-    model: str
+    naming: Naming
 
     def run(self, spec: SessionSpec) -> SessionResult:
         """Run the session under the caps. A store that fails ends the agent, and then raises."""
         unlogged: list[Usage] = []
         with Recorder(self.store, self.session) as recorder:
             supervisor = _Supervisor(
-                record=lambda requests: recorder.record([*map(self._named, requests)]),
+                record=lambda requests: recorder.record(self.naming.named(requests)),
                 order=lambda: self._order(recorder.seconds_behind()),
                 needs_usage=lambda: bool(hard_caps_in_force(self.store, self.session.run_id)),
                 note_uncounted=partial(self._report_uncounted, spec),
@@ -54,16 +55,11 @@ class SessionMeter:
 
     def record(self, requests: Sequence[Request]) -> None:
         """Store the requests of an agent that is no longer running."""
-        record_usage(self.store, self.session.id, [*map(self._named, requests)])
+        record_usage(self.store, self.session.id, self.naming.named(requests))
 
     def _report_uncounted(self, spec: SessionSpec, *, was_ended: bool) -> None:
         uncounted = Uncounted(spec.agent.name, installed_version(spec.agent, spec.workdir))
         report_uncounted(self.store, self.session.run_id, uncounted, was_ended=was_ended)
-
-    def _named(self, request: Request) -> Request:
-        """Return the request with a model to price it by. A compaction's record may name none."""
-        self.model = request.model or self.model
-        return replace(request, model=self.model)
 
     @property
     def _limits(self) -> Limits:

@@ -13,6 +13,7 @@ from tallow.meter.caps import SESSION_CAP
 from tallow.meter.halt import due_halt, pause
 from tallow.meter.record import record_usage
 from tallow.sessions.metering import SessionMeter
+from tallow.sessions.naming import Naming
 from tallow.sessions.run import can_resume, recount
 from tallow.store import runs, sessions, stories
 from tallow.store.database import Store
@@ -95,7 +96,7 @@ def _run(
         job.note(EventKind.SESSION_START, title, session=session.id, stage=stage, agent=agent.name)
 
     launched_at = time.time()
-    result = SessionMeter(job.store, session, agent.model or "").run(spec)
+    result = SessionMeter(job.store, session, Naming(agent)).run(spec)
     has_moved = not job.home.root.is_dir()
     if result.outcome is Outcome.FAILED and (has_moved or due_halt(job.store, job.run_id)):
         # Whatever stops the run, such as a shutdown, may have reached the agent first.
@@ -133,7 +134,7 @@ def settle_dead_sessions(store: Store, project_id: str) -> None:
 
 def _recount(store: Store, session: Session) -> None:
     spec = _spec(store, session)
-    SessionMeter(store, session, spec.agent.model or "").record(recount(spec))
+    SessionMeter(store, session, Naming(spec.agent)).record(recount(spec))
 
 
 def _new_session(job: Job, stage: Stage, agent: Agent) -> Session:
