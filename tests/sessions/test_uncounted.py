@@ -15,7 +15,7 @@ from tallow.sessions import tally
 from tallow.sessions.run import recount, run_session
 from tests.support.logs import append, lines
 from tests.support.night_world import write_project
-from tests.support.project import TWO_STORIES
+from tests.support.project import TWO_STORIES, wait_for
 from tests.support.sessions import Recorder, session_spec, total_of
 from tests.support.world_project import NIGHT
 
@@ -202,6 +202,13 @@ def test_the_users_own_program_is_still_estimated_under_a_hard_cap_and_that_is_s
     (warning,) = project.events("spend-uncounted")
     assert "Only a guess" in warning["message"]
     assert "max_tokens_per_run" in warning["message"]
+
+
+def test_a_session_that_is_stopped_before_any_usage_has_spent_an_unknown_amount(project):
+    project.script(develop=[[{"wait_for": "never"}]])
+    project.tallow("run", "--detach")
+    wait_for(project.launches)
+    assert "Spent an unknown number" in project.tallow("stop").stdout
 
 
 def test_a_night_on_an_agent_that_gives_no_usage_pauses_at_a_hard_cap(project, tmp_path):

@@ -101,7 +101,9 @@ def query(store: Store, scope: Scope, grouping: Grouping) -> list[Spend]:
     summed = "t" if " AS t" in tables else "s"
     flagged = "t" if is_of_totals else "s"
     columns = [f"CAST(total({summed}.{name}) AS INTEGER)" for name in COUNTERS]
-    columns.append(f"total({flagged}.estimated) > 0")
+    # Sessions that were cut off before any usage have spent an unknown amount, and not nothing.
+    is_unknown = f" OR {_CUT_OFF_UNSEEN}" if summed == "s" else ""
+    columns.append(f"total({flagged}.estimated) > 0{is_unknown}")
     # Rows end at the last label that is filled in, since a backlog's hints read thousands.
     last = max(map(list(_EMPTY_LABELS).index, grouping.labels), default=-1)
     columns += list((_EMPTY_LABELS | grouping.labels).values())[: last + 1]
@@ -174,6 +176,7 @@ def today(store: Store) -> date:
 _EMPTY_LABELS = {
     name: "NULL" if value is None else repr(value) for name, value in Spend._field_defaults.items()
 }
+_CUT_OFF_UNSEEN = f"total(s.incomplete) AND NOT total({' + '.join(COUNTERS)})"
 _SESSIONS = "sessions AS s"
 _TOTALS = "totals AS t"
 _TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"
