@@ -49,4 +49,4 @@ def test_opencodes_step_is_counted(tmp_path, broken):
     data = b'{"type": "step-finish", "reason": "%s", "tokens": {"input": 9}}' % broken
     with closing(sqlite3.connect(database)) as db, db:
         db.execute("UPDATE part SET data = CAST(? AS TEXT)", [data])
-    assert [request.usage for request in SessionReader(database, "s1").read()] == [Usage(9)]
+    assert [request.usage for request in SessionReader([database], "s1").read()] == [Usage(9)]

@@ -9,6 +9,7 @@ import pytest
 from tallow.agents import profile
 from tests.support.agent_clis import (
     AGENTS,
+    OLDER_CODEX,
     SUBAGENT_CALLS,
     SUBTASK,
     agent_environment,
@@ -145,6 +146,32 @@ def test_enforce_ends_a_looping_session_and_leaves_no_process(project, serve, tu
     assert 3 <= provider.attempts.total() <= 3 + 2
     assert_ledger_equals(status, [bill for bill in provider.bills() if bill["delivered"]])
     assert project.git("ls-files", "--others").split() == ["tallow.toml"]
+
+
+ADVISOR = {"model": "claude-opus-4-7", "usage": {"input": 900, "output": 100}}
+
+
+@pytest.mark.parametrize(
+    ("agent", "command", "members"),
+    [
+        ("claude", None, {"usage": {"input": 90, "output": 10}, "advisor": ADVISOR}),
+        ("claude", None, {"relayed": True}),
+        ("codex", [str(OLDER_CODEX)], {}),
+    ],
+    ids=["advisor", "relay", "codex-0.144"],
+)
+def test_a_hard_cap_holds_however_the_spend_is_logged(project, serve, command, members):
+    step = {"usage": {"input": 1000, "output": 100}, "delay": 0.5, "repeat": True}
+    provider = serve(step | {"shell": "date +%N | tee thing.txt"} | members)
+    # The third request passes the cap.
+    project.configure(agent={"command": command}, limits={"max_tokens_per_run": 3000})
+    status = project.json("run", expect=3)
+    assert "max_tokens_per_run" in status["reason"]
+    wait_for(lambda: not processes_in(project.root))
+    assert 3 <= provider.attempts.total() <= 3 + 2
+    delivered = [bill for bill in provider.bills() if bill["delivered"]]
+    assert_ledger_equals(status, delivered)
+    assert_ledger_equals(project.json("usage"), delivered)
 
 
 @pytest.mark.parametrize("agent", AGENTS)

@@ -104,7 +104,7 @@ def test_a_runs_request_is_the_runs_whoever_reads_it_first(store, indexer_is_fir
     spend("/p", "the user's", 1000)
     if indexer_is_first:
         index(store)
-    record_usage(store, session_id, [Request("claude", "a", Usage(100))])
+    record_usage(store, session_id, [Request("claude", "a#100:0:0", Usage(100))])
     assert index(store) == (1100, 0)
     assert sessions.get(store, session_id).usage == Usage(100)
     assert measure(store, DAY_CAP, Spender(), Limits()).weighted == 100

@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 CLI_DIR = Path(__file__).parents[1] / "e2e" / "agents" / "node_modules" / ".bin"
+OLDER_CODEX = CLI_DIR.with_name("codex-0.144") / "bin/codex.js"
 
 
 AGENTS = {

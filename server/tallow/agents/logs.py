@@ -45,6 +45,8 @@ class Place(NamedTuple):
     skipped: int = 0
     torn: bool = False
     """Whether part of a line, which may yet be finished, follows the position."""
+    context: str = ""
+    """What the agent's reader must remember of the part before the position."""
 
 
 class Reading(NamedTuple):
@@ -116,12 +118,12 @@ def may_be_within(cwd: str, roots: Sequence[Path]) -> bool:
     return not cwd or any(map(Path(cwd).is_relative_to, roots))
 
 
-def line_files(folder: str) -> Iterator[str]:
-    """Yield the files of JSON lines in the folder, at any depth."""
+def log_files(folder: str, endings: tuple[str, ...] = (".jsonl",)) -> Iterator[str]:
+    """Yield the files in the folder, at any depth, whose names have one of the endings."""
     for entry in folder_entries(folder):
         if entry.is_dir(follow_symlinks=False):
-            yield from line_files(entry.path)
-        elif entry.name.endswith((".jsonl", ".jsonl.record")):
+            yield from log_files(entry.path, endings)
+        elif entry.name.endswith(endings):
             yield entry.path
 
 
@@ -142,15 +144,15 @@ def records_after(
         position, skipped, is_last = place.position, place.skipped, False
         while not is_last:
             lines, end, is_last = _next_lines(file, position)
-            records, refused = ([], 1) if lines is None else _decode(lines, decoder)
+            records, refused = ([], 1) if lines is None else decode_block(lines, decoder)
             torn = False
             if is_last:
                 # A last line may lack only its line end. It is read again once it has one.
                 rest = os.pread(file.fileno(), BLOCK_BYTES, end)
-                more, refusals = _decode(rest, decoder)
+                more, refusals = decode_block(rest, decoder)
                 records, torn = records + more, bool(refusals)
             position, skipped = end, skipped + refused
-            yield records, Place(position, _checksum(file, position), skipped, torn)
+            yield records, Place(position, _checksum(file, position), skipped, torn, place.context)
 
 
 def _next_lines(file: BinaryIO, start: int) -> tuple[bytes | memoryview | None, int, bool]:
@@ -167,7 +169,7 @@ def _next_lines(file: BinaryIO, start: int) -> tuple[bytes | memoryview | None, 
     return b"", start, True
 
 
-def _decode(
+def decode_block(
     lines: bytes | memoryview, decoder: msgspec.json.Decoder[Record]
 ) -> tuple[list[Record], int]:
     """Return the records, and the number of lines that could not be read."""

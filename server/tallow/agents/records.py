@@ -19,6 +19,7 @@ _SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", 
 Record = TypeVar("Record")
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 """A reported token count. It is bounded so that sums of them still fit the store's integers."""
+Usd = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 
 
 class Tail:

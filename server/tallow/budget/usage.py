@@ -9,6 +9,8 @@ COUNTERS = ("input", "output", "cache_read", "cache_write")
 RELATIVE_COSTS = dict(zip(COUNTERS, (1, 5, 0.1, 1.25), strict=True))
 """What tokens usually cost beside input. A session's own cost is shared out by these."""
 DEFAULT_CACHE_READ_WEIGHT = 0.1
+NARROWED_BY = "#"
+"""In a request's id, what follows an id that may repeat. Earlier releases stored that alone."""
 DEMO_MODEL = "tallow-demo"
 """Nobody is billed for its tokens, so totals over all projects leave them out."""
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tallow.agents.logs import Log, Place, scan
-from tallow.store import ledger
+from tallow.store import ledger, outdated
 from tallow.store.database import Store
 from tallow.store.ledger import Batch, Bookmark
 from tallow.system.repositories import main_root
@@ -52,7 +52,7 @@ class Indexer:
         # A fork copies its parent's requests, and they stay with the first log that shows them.
         changed.sort(key=lambda each: each.stamp)
         if changed:
-            self._write_while_reading(self._batches(changed))
+            self._write_while_reading(self._batches(changed, outdated.last_moment(self._store)))
 
     def _write_while_reading(self, batches: Iterator[Batch]) -> None:
         """Write each batch in a thread while the next is read. Reading must not use the store."""
@@ -65,11 +65,12 @@ class Indexer:
             if writing:
                 writing.result()
 
-    def _batches(self, changed: list[_Unread]) -> Iterator[Batch]:
-        batch = Batch()
+    def _batches(self, changed: list[_Unread], outdated_until: float) -> Iterator[Batch]:
+        batch = Batch(outdated_until=outdated_until)
         for stamp, log, mark in changed:
             try:
-                for requests, origin, place in scan(log, Place(*mark[1:5])):
+                start = Place(mark.position, mark.checksum, mark.skipped, mark.torn, mark.context)
+                for requests, origin, place in scan(log, start):
                     session_id, folder = mark.session_id, mark.folder
                     if origin and (not folder or log.is_database):
                         session_id = valid_unicode(origin.session_id)
@@ -78,18 +79,18 @@ class Indexer:
                         name = session_id or valid_unicode(log.session_id or Path(log.path).stem)
                         batch.add(name, folder, requests, stamp.changed_ns / 1e9)
                     has_usage = mark.has_usage or any(each.usage.raw for each in requests)
-                    mark = Bookmark("", *place, session_id, folder, has_usage)
+                    mark = Bookmark("", *place[:4], session_id, folder, has_usage, place.context)
                     batch.bookmarks[log.path] = mark
                     if len(batch.requests) >= BATCH_ROWS:
                         yield batch
-                        batch = Batch()
+                        batch = Batch(outdated_until=outdated_until)
             except OSError as error:
                 self.unreadable[log.path] = error.strerror or str(error)
                 continue
             batch.bookmarks[log.path] = mark._replace(stamp=str(stamp))
             if batch.size >= BATCH_ROWS:
                 yield batch
-                batch = Batch()
+                batch = Batch(outdated_until=outdated_until)
         if batch.size:
             yield batch
 

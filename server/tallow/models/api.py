@@ -15,7 +15,7 @@ from urllib.request import proxy_bypass
 import httpx2
 import msgspec
 
-from tallow.agents.claude.usage import ApiUsage
+from tallow.agents.claude.replies import ApiUsage
 from tallow.agents.records import Count, decode_line
 from tallow.budget.usage import Request, Terms, Usage, estimate_usage
 from tallow.config.night import Model

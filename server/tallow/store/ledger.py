@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from tallow.budget.usage import COUNTERS, Request, Usage
-from tallow.store import spend
+from tallow.store import outdated, spend
 from tallow.store.database import Store
 
 # A later report of a request may say more of it, so each of these keeps its maximum.
@@ -64,9 +64,10 @@ def record(store: Store, session_id: str, request: Request) -> None:
             store.insert_many(_QUOTES, [quote])
             store.rows(_QUOTE_FOR_CAPS, str(spend.today(store)), session_id, request.model)
             return
-        if indexed := store.rows(_RECLAIM, request.source, request.id):
-            _upsert(store, session_id, replace(request, usage=Usage(*indexed[0])))
-        _upsert(store, session_id, request)
+        with outdated.recounting(store, session_id, request):
+            if indexed := store.rows(_RECLAIM, request.source, request.id):
+                _upsert(store, session_id, replace(request, usage=Usage(*indexed[0])))
+            _upsert(store, session_id, request)
 
 
 def _upsert(store: Store, session_id: str, request: Request) -> None:
@@ -119,6 +120,7 @@ class Bookmark(NamedTuple):
     session_id: str = ""
     folder: str = ""
     has_usage: bool = False
+    context: str = ""
 
 
 @dataclass
@@ -129,6 +131,9 @@ class Batch:
     requests: list[Sequence[object]] = field(default_factory=list)
     quotes: list[Sequence[object]] = field(default_factory=list)
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
+    outdated_until: float = 0
+    """The time until which an earlier release may have counted a request."""
+    outdated: list[tuple[str, Request]] = field(default_factory=list)
 
     def add(self, session_id: str, folder: str, requests: list[Request], written_at: float) -> None:
         """Add the requests. `written_at` dates any that has no time, or an impossible one."""
@@ -140,6 +145,8 @@ class Batch:
                 continue
             ts = each.timestamp
             times.append(ts := ts if ts and 0 < ts < written_at + 86_400 else written_at)
+            if self.outdated_until and (each.timestamp or 0) <= self.outdated_until:
+                self.outdated.append((session_id, each))
             self.requests.append((agent, each.id, key, ts, *_billed(each)))
         if times:
             self.sessions.append((key, agent, folder, min(times), max(times), "own", "{}"))
@@ -152,6 +159,12 @@ class Batch:
 def write_batch(store: Store, batch: Batch) -> None:
     marks = [(os.fsencode(path), *mark) for path, mark in batch.bookmarks.items()]
     with store.write():
+        for session_id, request in batch.outdated:
+            if outdated.includes(store, session_id, request):
+                # Only a run's session is stored under the very id that its log has.
+                record(store, session_id, request)
+            else:
+                outdated.rename_row(store, session_id, request)
         store.insert_many(_OWN_SESSIONS, batch.sessions)
         store.insert_many(_OWN_REQUESTS, batch.requests)
         store.insert_many(_QUOTES, batch.quotes)

@@ -365,6 +365,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """UPDATE progress SET unmarked_commits = CASE unmarked_commits
             WHEN restore_point THEN '' ELSE restore_point || '..' || unmarked_commits END""",
         "ALTER TABLE bookmarks ADD COLUMN has_usage INTEGER NOT NULL DEFAULT 1",
+        # Every log is read again, as more of it is now counted.
+        "DELETE FROM bookmarks",
+        "ALTER TABLE bookmarks ADD COLUMN context TEXT NOT NULL DEFAULT ''",
+        "CREATE TABLE outdated_sessions (id TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID",
+        """INSERT INTO outdated_sessions
+            SELECT id, 1 + coalesce(ended_at, strftime('%s', 'now')) FROM sessions""",
         "ALTER TABLE progress ADD COLUMN aside_ref TEXT",
         "ALTER TABLE progress ADD COLUMN carries TEXT NOT NULL DEFAULT '[]'",
     ),

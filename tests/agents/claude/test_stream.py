@@ -4,6 +4,8 @@ import pytest
 
 from tallow.agents.claude.stream import Stream
 from tallow.budget.usage import Usage
+from tests.support.logs import append
+from tests.support.sessions import total_of
 
 
 def begin(message_id):
@@ -34,3 +36,25 @@ def test_a_reply_counts_once_it_ends_breaks_off_or_the_session_does(
     stream = Stream(path)
     seen = stream.read(finished=finished) + (stream.read(finished=finished) or [])
     assert [request.usage for request in seen] == counted
+
+
+def relayed(number):
+    start = begin("same") | {"uuid": f"start {number}"}
+    return [start, {"type": "assistant", "message": start["event"]["message"], "uuid": number}, END]
+
+
+def test_a_reply_with_no_request_id_waits_for_the_transcripts_id(tmp_path):
+    path, reply_ids = tmp_path / "stdout", {"prompt": "", "1": "same#first"}
+    append(path, *relayed("1"), *relayed("2"), *relayed("3"))
+    stream = Stream(path, reply_ids)
+    assert [request.id for request in stream.read(finished=False)] == ["same#first"]
+    reply_ids["2"] = "same#second"
+    assert [request.id for request in stream.read(finished=False)] == ["same#second"]
+    assert [request.id for request in stream.read(finished=True)] == ["same#start 3"]
+
+
+@pytest.mark.parametrize("reply_ids", [None, {}])
+def test_a_relays_replies_count_where_there_is_no_transcript(tmp_path, monkeypatch, reply_ids):
+    monkeypatch.setattr("tallow.agents.claude.stream._TRANSCRIPT_SECONDS", 0)
+    append(tmp_path / "stdout", *relayed("1"), *relayed("2"))
+    assert total_of(Stream(tmp_path / "stdout", reply_ids).read(finished=False)) == Usage(100, 1800)

@@ -20,7 +20,8 @@ def usage(output):
 
 def reply(message_id, output=2, model="opus", stop_reason="end_turn"):
     message = {"id": message_id, "model": model, "usage": usage(output), "stop_reason": stop_reason}
-    return {"type": "assistant", "timestamp": "1970-01-01T00:01:00.000Z", "message": message}
+    at = "1970-01-01T00:01:00.000Z"
+    return {"type": "assistant", "timestamp": at, "message": message, "requestId": "r"}
 
 
 def test_only_the_models_replies_are_requests():
@@ -32,7 +33,7 @@ def test_only_the_models_replies_are_requests():
         reply("negative", output=-1),
     )
     block = noise + b'\n{"type": "\xff"}\n{"type": "assist\n' + lines(reply("a"))
-    assert list(requests_in(block)) == [Request("claude", "a", Usage(1, 2, 3, 4), "opus", 60)]
+    assert list(requests_in(block)) == [Request("claude", "a#r", Usage(1, 2, 3, 4), "opus", 60)]
 
 
 def test_a_session_is_followed_through_its_subagents_and_compactions(tmp_path):
@@ -49,7 +50,7 @@ def test_a_session_is_followed_through_its_subagents_and_compactions(tmp_path):
         subagents / "model-calls/calls.jsonl.record",
         {"type": "attachment", "attachment": compaction},
     )
-    assert {request.id: request.usage.output for request in reader.read()} == {"b": 2, "c": 5}
+    assert {request.id: request.usage.output for request in reader.read()} == {"b#r": 2, "c": 5}
     assert reader.read() is None
 
 
@@ -59,7 +60,7 @@ def test_a_reply_counts_when_it_ends_and_not_at_its_first_record(tmp_path):
     assert reader.read() == []
     append(transcript, reply("a", output=900), reply("b", output=1, stop_reason=None))
     assert [request.usage for request in reader.read()] == [Usage(1, 900, 3, 4)]
-    assert [request.id for request in reader.read(finished=True)] == ["b"]
+    assert [request.id for request in reader.read(finished=True)] == ["b#r"]
     assert reader.read(finished=True) is None
 
 
@@ -74,7 +75,7 @@ def test_bookkeeping_alone_is_no_conversation(tmp_path):
 def test_a_reply_whose_text_was_cut_inside_a_character_still_counts():
     record = reply("a")
     record["message"]["content"] = [{"type": "text", "text": "cut \ud83d"}]
-    assert [request.id for request in requests_in(lines(record))] == ["a"]
+    assert [request.id for request in requests_in(lines(record))] == ["a#r"]
 
 
 def test_a_compaction_has_the_model_that_it_was_sent_to():

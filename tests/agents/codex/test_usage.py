@@ -1,7 +1,9 @@
 import time
 
-from tallow.agents.codex.usage import SessionReader, origin_of, requests_in
+from tallow.agents.codex.rollout import RECORDS, Thread
+from tallow.agents.codex.usage import SessionReader, origin_of
 from tallow.agents.logs import Origin
+from tallow.agents.records import decode_lines
 from tallow.budget.usage import Request, Usage
 from tests.support.logs import append, lines
 from tests.support.sessions import total_of
@@ -15,6 +17,10 @@ USED = {
 }
 ONE = Usage(10, 20, 60, 30)
 TOKEN_COUNT = {"type": "event_msg", "payload": {"type": "token_count", "info": {"usage": USED}}}
+
+
+def requests_in(block):
+    return Thread().requests(decode_lines(block, RECORDS))
 
 
 def header(thread, session="s1"):

@@ -2,7 +2,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from tallow.agents.opencode.usage import SessionReader, database_path
+from tallow.agents.opencode.usage import SessionReader, databases
 from tallow.budget.usage import Request, Usage
 
 SCHEMA = """
@@ -26,7 +26,7 @@ def add(database, part, session, parent=None, at_ms=60_000, kind="step-finish"):
 
 def test_reasoning_joins_the_output_and_any_new_part_is_activity(tmp_path):
     database = tmp_path / "a #1?.db"
-    reader = SessionReader(database, "s1")
+    reader = SessionReader([database], "s1")
     assert reader.read() is None
     assert not database.exists()
     add(database, "a", "s1")
@@ -42,11 +42,11 @@ def test_subagents_count_at_any_depth_but_not_a_forks_copies_or_other_sessions(t
     add(database, "child's", "child", parent="s1")
     add(database, "grandchild's", "grandchild", parent="child")
     add(database, "not ours", "s2")
-    seen = SessionReader(database, "s1").read()
+    seen = SessionReader([database], "s1").read()
     assert {request.id for request in seen} == {"child's", "grandchild's"}
 
 
 def test_the_database_is_where_opencodes_variables_put_it():
     data = {"XDG_DATA_HOME": "/data"}
-    assert str(database_path(data | {"OPENCODE_DB": "my.db"})) == "/data/opencode/my.db"
-    assert str(database_path(data | {"OPENCODE_DB": "/my.db"})) == "/my.db"
+    assert str(*databases(data | {"OPENCODE_DB": "my.db"})) == "/data/opencode/my.db"
+    assert str(*databases(data | {"OPENCODE_DB": "/my.db"})) == "/my.db"

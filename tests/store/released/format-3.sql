@@ -22,7 +22,7 @@ CREATE TABLE bookmarks (
             torn INTEGER NOT NULL,
             session_id TEXT NOT NULL,
             folder TEXT NOT NULL
-        , has_usage INTEGER NOT NULL DEFAULT 1);
+        , has_usage INTEGER NOT NULL DEFAULT 1, context TEXT NOT NULL DEFAULT '');
 CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL);
 CREATE TABLE holds (
             id TEXT PRIMARY KEY,
@@ -106,6 +106,12 @@ CREATE TABLE nights (
             candidate_score REAL
         );
 INSERT INTO "nights" VALUES('20261225-221315-a1c8','7945a10d5be34f3ea21a92961e6df455',1,'accept_new_best',0.0,0.5);
+CREATE TABLE outdated_sessions (id TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
+INSERT INTO "outdated_sessions" VALUES('1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb',1.79823680093482565875e+09);
+INSERT INTO "outdated_sessions" VALUES('20261225-221315-a1c8/consolidation',1.79823679988277888297e+09);
+INSERT INTO "outdated_sessions" VALUES('20261225-221315-a1c8/skill edits',1.79823679994786977771e+09);
+INSERT INTO "outdated_sessions" VALUES('91d821ff-cc80-45ba-8f2e-7dcb6643f14f',1.79823680239496612549e+09);
+INSERT INTO "outdated_sessions" VALUES('9b998aee-fe91-44dc-acaa-6e29015713b3',1.79823680162370896345e+09);
 CREATE TABLE progress (
             run_id TEXT NOT NULL REFERENCES runs,
             story_id INTEGER NOT NULL REFERENCES stories,

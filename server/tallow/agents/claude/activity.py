@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
-from tallow.agents.claude.usage import SYNTHETIC_MODEL
+from tallow.agents.claude.replies import SYNTHETIC_MODEL
 from tallow.agents.records import decode_lines
 from tallow.agents.steps import MAIN, StepReader
 

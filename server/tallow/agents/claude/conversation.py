@@ -7,7 +7,8 @@ from pathlib import Path
 import msgspec
 
 from tallow.agents.claude import PROFILE
-from tallow.agents.claude.usage import SYNTHETIC_MODEL, project_folders, projects_dir
+from tallow.agents.claude.replies import SYNTHETIC_MODEL
+from tallow.agents.claude.usage import project_folders, projects_dir
 from tallow.agents.conversations import Conversation, Scope
 from tallow.agents.records import instant, records_of
 

@@ -13,7 +13,7 @@ from tallow.agents.claude.activity import ClaudeCalls, ClaudeSteps
 from tallow.agents.claude.stream import Stream
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.troubles import is_safety_refusal, is_usage_limit, safety_refusal
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import STANDARD, Request, Terms, Usage
 from tallow.system.guarded import Inbox
 
 HEADLESS = (
@@ -50,10 +50,14 @@ class ClaudeCode(Adapter):
         super().__init__(launch)
         spec = launch.spec
         self._transcripts = usage.SessionReader(_projects_dir(spec), spec.id)
-        self._streams = [Stream(Launch(spec, n).stdout) for n in range(1, launch.number + 1)]
+        reply_ids = None if spec.one_shot else self._transcripts.reply_ids
+        self._streams = [
+            Stream(Launch(spec, n).stdout, reply_ids) for n in range(1, launch.number + 1)
+        ]
         self._stream = self._streams[-1]
         self._inbox: Inbox | None = None
         self._seen: dict[str, Usage] = {}
+        self._terms: dict[str, Terms] = {}
 
     @classmethod
     def _unusable_settings(cls, agent: AgentSettings) -> Iterator[str]:
@@ -90,6 +94,8 @@ class ClaudeCode(Adapter):
 
     def look(self, *, finished: bool) -> list[Request] | None:
         news = [] if self._spec.one_shot else [self._transcripts.read(finished=finished)]
+        # A stream asks the transcripts for its replies' ids, so it finishes after them.
+        finished = finished and all(requests is None for requests in news)
         news += [stream.read(finished=finished) for stream in self._streams]
         self.answered = self._stream.answered
         if self._inbox:
@@ -158,7 +164,9 @@ class ClaudeCode(Adapter):
         """Return whether this adds to what is known. A request is seen four times or more."""
         before = self._seen.get(request.id, Usage())
         self._seen[request.id] = before.at_least(request.usage)
-        return self._seen[request.id] != before
+        has_new_terms = request.terms not in (STANDARD, self._terms.get(request.id))
+        self._terms[request.id] = request.terms
+        return self._seen[request.id] != before or has_new_terms
 
     def unlogged(self) -> Request | None:
         """Return what only the closing totals hold, such as a subagent's broken stream."""

@@ -4,25 +4,24 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import astuple, replace
 from pathlib import Path
 
 import msgspec
 
 from tallow.agents.claude import PROFILE, claude_dir
+from tallow.agents.claude.replies import ApiMessage, ApiUsage, ModelTotal, cost_reports
 from tallow.agents.logs import (
     AgentLogs,
     Log,
     Origin,
     Place,
     Reading,
-    line_files,
+    log_files,
     records_after,
 )
-from tallow.agents.records import Count, Tail, decode_lines, instant, records_of
-from tallow.budget.usage import Request, Usage
+from tallow.agents.records import Tail, decode_lines, instant, records_of
+from tallow.budget.usage import Request
 
-SYNTHETIC_MODEL = "<synthetic>"
 _SURE_PATH_CHARS = 90
 
 
@@ -32,7 +31,7 @@ class ClaudeLogs(AgentLogs):
 
     def find(self, roots: Sequence[Path]) -> Iterator[Log]:
         for folder in project_folders(self._projects, roots):
-            for path in line_files(folder):
+            for path in log_files(folder, (".jsonl", ".jsonl.record")):
                 name = path[len(folder) + 1 :].partition(os.sep)[0]
                 yield Log(PROFILE.name, path, name.removesuffix(".jsonl"))
 
@@ -56,7 +55,9 @@ class SessionReader:
         self._projects = projects
         self._session_id = session_id
         self._transcript: Path | None = None
-        self._files: dict[Path, tuple[Tail, Holdback]] = {}
+        self._files: dict[Path, tuple[Tail, _Holdback]] = {}
+        self.reply_ids: dict[str, str] = {}
+        """The id of the reply that each record is part of, by its uuid. Empty for other records."""
 
     def read(self, *, finished: bool = False) -> list[Request] | None:
         """Return the requests in the next block of each file, or None if nothing is new."""
@@ -65,39 +66,37 @@ class SessionReader:
             return None
         for path in session_files(self._transcript):
             if path not in self._files:
-                self._files[path] = Tail(path), Holdback()
+                self._files[path] = Tail(path), _Holdback()
         requests, grew = [], False
         for tail, holdback in self._files.values():
             block = tail.read(finished=finished)
             grew |= bool(block)
-            for request, ended in _sightings(decode_lines(block, RECORDS)):
-                requests += holdback.see(request, ended=ended)
+            records = list(decode_lines(block, _LIVE_RECORDS))
+            self.reply_ids |= {each.uuid: each.reply_id() for each in records if each.uuid}
+            for reported, ended in _sightings(records):
+                requests += holdback.see(reported, ended=ended)
             if finished and not block:
                 requests += holdback.release()
         return requests if grew or requests else None
 
 
-class Holdback:
-    """The reply under way in one conversation, kept back while its output is a placeholder."""
+class _Holdback:
+    """The reply under way in one file, kept back while its output is a placeholder."""
 
     def __init__(self) -> None:
-        self._held: Request | None = None
+        self._held: list[Request] = []
 
-    def see(self, request: Request, *, ended: bool) -> list[Request]:
+    def see(self, requests: list[Request], *, ended: bool) -> list[Request]:
         """Return what can be counted. A new reply shows that the one before it broke off."""
-        if self._held and self._held.id == request.id:
-            # The closing figures need not repeat the input.
-            highest = map(max, astuple(self._held.usage), astuple(request.usage))
-            request, self._held = replace(request, usage=Usage(*highest)), None
-        earlier = self.release()
+        earlier = [held for held in self.release() if held.id != requests[0].id]
         if ended:
-            return [*earlier, request]
-        self._held = request
+            return earlier + requests
+        self._held = requests
         return earlier
 
     def release(self) -> list[Request]:
-        held, self._held = self._held, None
-        return [held] if held else []
+        held, self._held = self._held, []
+        return held
 
 
 def projects_dir(environment: Mapping[str, str]) -> Path:
@@ -135,55 +134,46 @@ def has_conversation(transcript: Path) -> bool:
 
 
 def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
-    """Yield the requests. A reply comes again, counting higher, with each block of content."""
-    return (request for request, _ in _sightings(records))
+    """Yield the requests. A reply that goes on in a later block comes again, counting higher."""
+    return (request for requests, _ in _sightings(records) for request in requests)
 
 
-def _sightings(records: Iterable["_Record"]) -> Iterator[tuple[Request, bool]]:
-    """Yield each request, with whether its reply had ended."""
-    previous, side_model = None, ""
-    for record in records:
-        if record.type == "assistant" and record.message and record.message != previous:
-            previous = record.message
-            if request := record.message.request(instant(record.timestamp)):
-                yield request, record.message.stop_reason is not None
+def _sightings(records: Iterable["_Record"]) -> Iterator[tuple[list[Request], bool]]:
+    """Yield the requests that each reply or total reports, with whether the reply had ended."""
+    side_model, timestamp = "", None
+    for record in _without_repeats(records):
+        timestamp = instant(record.timestamp) or timestamp
+        if message := record.message:
+            requests = message.requests(record.reply_id(), timestamp)
         elif sent := record.attachment and record.attachment.sent:
             side_model = sent.model  # A side call's usage comes later, in a record that names none.
-        elif (call := record.attachment and record.attachment.came) and call.usage:
-            usage, timestamp = call.usage.counted(), instant(record.timestamp)
-            yield Request(PROFILE.name, call.id, usage, side_model, timestamp), True
+            continue
+        elif call := record.attachment and record.attachment.came:
+            side_call = ApiMessage(model=side_model, usage=call.usage)
+            requests = side_call.requests(call.id or f"call:{record.timestamp}", timestamp)
+        elif record.model_usage and not record.has_unknown_model_cost:
+            requests = cost_reports(record.model_usage, timestamp)
+        else:
+            continue
+        if requests:
+            yield requests, message is None or message.stop_reason is not None
 
 
-class ApiUsage(msgspec.Struct, gc=False):
-    input_tokens: Count | None = None
-    output_tokens: Count | None = None
-    cache_read_input_tokens: Count | None = None
-    cache_creation_input_tokens: Count | None = None
-
-    def counted(self) -> Usage:
-        return Usage(
-            input=self.input_tokens or 0,
-            output=self.output_tokens or 0,
-            cache_read=self.cache_read_input_tokens or 0,
-            cache_write=self.cache_creation_input_tokens or 0,
-        )
-
-
-class ApiMessage(msgspec.Struct, gc=False):
-    id: str = ""
-    model: str = ""
-    usage: ApiUsage | None = None
-    stop_reason: str | None = None
-
-    def request(self, timestamp: float | None = None) -> Request | None:
-        """Return the request, or None for an error that Claude Code wrote in the model's place."""
-        if not self.id or self.usage is None or self.model == SYNTHETIC_MODEL:
-            return None
-        return Request(PROFILE.name, self.id, self.usage.counted(), self.model, timestamp)
+def _without_repeats(records: Iterable["_Record"]) -> Iterator["_Record"]:
+    """Yield the records that may report usage. A reply has one for each block of its content."""
+    previous = None
+    for record in records:
+        if record.type == "assistant":
+            reply = record.request_id, record.request_ref, record.message
+            if reply != previous:
+                previous = reply
+                yield record
+        elif record.attachment or record.model_usage:
+            yield record
 
 
 class _SideCall(msgspec.Struct):
-    id: str = msgspec.field(name="requestId")
+    id: str | None = msgspec.field(default=None, name="requestId")
     usage: ApiUsage | None = None
 
 
@@ -196,12 +186,25 @@ class _Attachment(msgspec.Struct):
     came: _SideCall | None = None
 
 
-class _Record(msgspec.Struct, gc=False):
+class _Record(msgspec.Struct, gc=False, rename="camel"):
     type: str
     cwd: str | None = None
     timestamp: str | None = None
     message: ApiMessage | None = None
+    request_id: str | None = None
+    request_ref: str | None = None
     attachment: _Attachment | None = None
+    # cost-state
+    model_usage: dict[str, ModelTotal] | None = None
+    has_unknown_model_cost: bool = False
+
+    def reply_id(self) -> str:
+        return self.message.reply_id(self.request_id or self.request_ref) if self.message else ""
+
+
+class _LiveRecord(_Record):
+    uuid: str | None = None
 
 
 RECORDS = msgspec.json.Decoder(_Record)
+_LIVE_RECORDS = msgspec.json.Decoder(_LiveRecord)

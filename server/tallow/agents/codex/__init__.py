@@ -7,7 +7,7 @@ class _Codex(Profile):
     name = "codex"
     title = "Codex"
     npm_package = "@openai/codex"
-    tried_versions = ("0.177.3",)
+    tried_versions = ("0.144.0", "0.177.3")
     reply_pattern = rb'"role": ?"assistant"|"type": ?"\w+_call"'
     has_sandbox = True
     key_advice = "Check CODEX_API_KEY, or run `codex login`."

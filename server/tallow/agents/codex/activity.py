@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of
-from tallow.agents.codex.usage import TokenUsage
+from tallow.agents.codex.rollout import TokenUsage
 from tallow.agents.records import decode_lines, instant
 from tallow.agents.steps import MAIN, StepReader
 

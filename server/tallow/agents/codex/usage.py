@@ -1,13 +1,16 @@
 """Codex's rollouts: a file for each thread, in a folder for each day. A subagent is a thread."""
 
+import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import msgspec
 
 from tallow.agents.codex import PROFILE
+from tallow.agents.codex.rollout import RECORDS, Record, Thread, origin_in
 from tallow.agents.logs import (
     AgentLogs,
     HeaderFilter,
@@ -15,11 +18,21 @@ from tallow.agents.logs import (
     Origin,
     Place,
     Reading,
-    line_files,
+    decode_block,
+    log_files,
     records_after,
 )
-from tallow.agents.records import Count, Tail, Tails, decode_lines, instant
-from tallow.budget.usage import Request, Usage
+from tallow.agents.records import BLOCK_BYTES, MAX_LINE_BYTES, Tail, decode_lines
+from tallow.budget.usage import Request
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+# Codex compresses a rollout that has been idle for a week.
+_COMPRESSED = ".jsonl.zst"
+_THREAD_ID_CHARS = 36
 
 
 class CodexLogs(AgentLogs):
@@ -29,7 +42,7 @@ class CodexLogs(AgentLogs):
 
     def find(self, roots: Sequence[Path]) -> Iterator[Log]:
         for folder in (self._sessions, self._sessions.with_name("archived_sessions")):
-            for path in line_files(str(folder)):
+            for path in log_files(str(folder), (".jsonl", _COMPRESSED)):
                 if self._filter.keeps(path, roots):
                     yield Log(PROFILE.name, path)
 
@@ -38,8 +51,14 @@ class CodexLogs(AgentLogs):
 
     @staticmethod
     def scan(log: Log, place: Place) -> Iterator[Reading]:
-        for records, reached in records_after(log, place, RECORDS):
-            yield Reading(list(requests_of(records)), origin_in(records), reached)
+        is_compressed = log.path.endswith(_COMPRESSED)
+        blocks = _unpacked_records(log) if is_compressed else records_after(log, place, RECORDS)
+        thread = None
+        for records, reached in blocks:
+            thread = thread or msgspec.json.decode(reached.context or "{}", type=Thread)
+            requests = list(thread.requests(records))
+            context = msgspec.json.encode(thread).decode()
+            yield Reading(requests, origin_in(records), reached._replace(context=context))
 
 
 LOGS = CodexLogs
@@ -53,12 +72,18 @@ class SessionReader:
         self._session_id = session_id
         self._since = since
         self._origins: dict[Path, Origin] = {}
-        self._tails = Tails()
+        self._tails: dict[Path, Tail] = {}
+        self._threads: defaultdict[Path, Thread] = defaultdict(Thread)
 
     def read(self, *, finished: bool = False) -> list[Request] | None:
         """Return the requests in the next block of each file, or None if nothing is new."""
-        blocks = self._tails.read(self.files(), finished=finished)
-        return [request for block in blocks for request in requests_in(block)] if blocks else None
+        requests: list[Request] = []
+        grew = False
+        for path in self.files():
+            block = self._tails.setdefault(path, Tail(path)).read(finished=finished)
+            grew |= bool(block)
+            requests += self._threads[path].requests(decode_lines(block, RECORDS))
+        return requests if grew else None
 
     def files(self) -> list[Path]:
         for path in _rollouts_since(self._sessions, self._since):
@@ -68,7 +93,13 @@ class SessionReader:
 
     def known_files(self) -> list[Path]:
         """Return the rollouts found so far, without looking for more."""
-        return [path for path, its in self._origins.items() if its.session_id == self._session_id]
+        family, found = {self._session_id}, []
+        # An older subagent names only its parent. Files are named for their time and thread.
+        for path, origin in sorted(self._origins.items()):
+            if origin.session_id in family:
+                family.add(path.stem[-_THREAD_ID_CHARS:])
+                found.append(path)
+        return found
 
 
 def sessions_dir(environment: Mapping[str, str]) -> Path:
@@ -83,58 +114,28 @@ def _rollouts_since(sessions: Path, since: float) -> Iterator[Path]:
 
 
 def origin_of(rollout: Path) -> Origin | None:
-    return origin_in(decode_lines(Tail(rollout).read(), RECORDS))
+    return origin_in(decode_lines(next(blocks_of(rollout), b""), RECORDS))
 
 
-def origin_in(records: Iterable["_Record"]) -> Origin | None:
-    """Return what the first header says. A fork repeats its parent's header after its own."""
-    for record in records:
-        if record.type == "session_meta":
-            return Origin(record.payload.session_id or record.payload.id or "", record.payload.cwd)
-    return None
+def blocks_of(rollout: Path) -> Iterator[bytes]:
+    """Yield all of a rollout, plain or compressed, in blocks of whole lines."""
+    if not rollout.name.endswith(_COMPRESSED):
+        tail = Tail(rollout)
+        yield from iter(lambda: tail.read(finished=True), b"")
+        return
+    try:
+        with zstd.open(rollout) as file:
+            while block := file.read(BLOCK_BYTES):
+                yield block + file.readline(MAX_LINE_BYTES)
+    except (zstd.ZstdError, EOFError) as error:
+        raise OSError(str(error)) from error
 
 
-def requests_in(lines: bytes) -> Iterator[Request]:
-    return requests_of(decode_lines(lines, RECORDS))
-
-
-def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
-    """Yield the requests. `token_count` events are no use: they repeat, and forks inherit them."""
-    for record in records:
-        reply = record.payload
-        if record.type == "token_usage_record" and reply.usage and reply.response_id:
-            usage, timestamp = reply.usage.counted(), instant(record.timestamp)
-            yield Request(PROFILE.name, reply.response_id, usage, reply.model or "", timestamp)
-
-
-class TokenUsage(msgspec.Struct):
-    """The input includes both kinds of cached token, and the output includes reasoning."""
-
-    input_tokens: Count = 0
-    cached_input_tokens: Count = 0
-    cache_write_input_tokens: Count = 0
-    output_tokens: Count = 0
-
-    def counted(self) -> Usage:
-        read, written = self.cached_input_tokens, self.cache_write_input_tokens
-        return Usage(max(0, self.input_tokens - read - written), self.output_tokens, read, written)
-
-
-class _Payload(msgspec.Struct):
-    # session_meta
-    id: str | None = None
-    session_id: str = ""
-    cwd: str = ""
-    # token_usage_record
-    response_id: str = ""
-    model: str | None = None
-    usage: TokenUsage | None = None
-
-
-class _Record(msgspec.Struct):
-    type: str
-    payload: _Payload
-    timestamp: str | None = None
-
-
-RECORDS = msgspec.json.Decoder(_Record)
+def _unpacked_records(log: Log) -> Iterator[tuple[list[Record], Place]]:
+    """Yield a compressed rollout's records from its start, since it never grows."""
+    skipped = 0
+    yield [], Place()
+    for block in blocks_of(Path(log.path)):
+        records, refused = decode_block(block, RECORDS)
+        skipped += refused
+        yield records, Place(skipped=skipped)

@@ -7,14 +7,19 @@ import msgspec
 
 from tallow.agents.conversations import Conversation, Scope
 from tallow.agents.gemini import PROFILE, gemini_dir
-from tallow.agents.gemini.usage import origin_of
-from tallow.agents.records import instant, records_of
+from tallow.agents.gemini.usage import as_lines, origin_of
+from tallow.agents.records import decode_lines, instant, records_of
 
 _NOT_TYPED = ("<session_context>", "<state_snapshot>", "<hook_context>", "System: ")
 
 
 def logs(environment: Mapping[str, str], scope: Scope) -> list[Path]:
-    return scope.changed(gemini_dir(environment).glob("tmp/*/chats/session-*.jsonl"))
+    chats = sorted(
+        gemini_dir(environment).glob("tmp/*/chats/session-*.json*"), key=lambda c: c.name
+    )
+    # A resume copies an older chat into a .jsonl of the same name, which sorts after it.
+    latest = {chat.stem: chat for chat in chats if chat.suffix in (".json", ".jsonl")}
+    return scope.changed(latest.values())
 
 
 def read(log: Path, scope: Scope) -> Iterator[Conversation]:
@@ -22,8 +27,12 @@ def read(log: Path, scope: Scope) -> Iterator[Conversation]:
     if origin is None or not scope.holds(origin.cwd):
         return
     conversation = Conversation(PROFILE.name, origin.session_id)
+    is_whole = log.suffix == ".json"
+    records = (
+        decode_lines(as_lines(log) or b"", _RECORDS) if is_whole else records_of(log, _RECORDS)
+    )
     # A message is written again whenever it changes.
-    for record in {record.id: record for record in records_of(log, _RECORDS)}.values():
+    for record in {record.id: record for record in records}.values():
         # Where files were pasted into a request, the displayed form is the typed one.
         parts = record.display_content or record.content
         parts = [_Part(parts)] if isinstance(parts, str) else parts

@@ -1,6 +1,7 @@
 """Gemini CLI's chats: a folder for each project, with a file for each session and subagent."""
 
 import glob
+import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,13 +15,25 @@ from tallow.agents.logs import (
     Origin,
     Place,
     Reading,
+    decode_block,
     folder_entries,
-    line_files,
+    log_files,
     may_be_within,
     records_after,
 )
-from tallow.agents.records import Count, Tail, Tails, decode_lines, instant, records_of
+from tallow.agents.records import (
+    UNREADABLE,
+    Count,
+    Tail,
+    Tails,
+    decode_line,
+    decode_lines,
+    instant,
+    records_of,
+)
 from tallow.budget.usage import Request, Usage
+
+_HASH_CHARS = 64
 
 
 class GeminiLogs(AgentLogs):
@@ -29,7 +42,7 @@ class GeminiLogs(AgentLogs):
 
     def find(self, roots: Sequence[Path]) -> Iterator[Log]:
         for chats in map(str, self._chat_folders(roots)):
-            for path in line_files(chats):
+            for path in log_files(chats, (".jsonl", ".json")):
                 parent, is_subagent, _ = path[len(chats) + 1 :].partition(os.sep)
                 yield Log(PROFILE.name, path, parent if is_subagent else "")
 
@@ -40,7 +53,9 @@ class GeminiLogs(AgentLogs):
     @staticmethod
     def scan(log: Log, place: Place) -> Iterator[Reading]:
         chats = next(folder for folder in Path(log.path).parents if folder.name == "chats")
-        for records, reached in records_after(log, place, RECORDS):
+        is_whole = log.path.endswith(".json")
+        blocks = [_whole_chat(log)] if is_whole else records_after(log, place, RECORDS)
+        for records, reached in blocks:
             named = log.session_id or next(filter(None, (each.session_id for each in records)), "")
             origin = Origin(named, cwd_of(chats)) if named else None
             yield Reading(list(requests_of(records)), origin, reached)
@@ -83,14 +98,41 @@ def find_chats(gemini: Path, session_id: str) -> list[Path]:
 
 
 def origin_of(chat: Path) -> Origin | None:
-    header = next(decode_lines(Tail(chat).read(), RECORDS), None)
+    lines = as_lines(chat) if chat.suffix == ".json" else Tail(chat).read()
+    header = next(decode_lines(lines or b"", RECORDS), None)
     if header is None or header.session_id is None:
         return None
     return Origin(header.session_id, cwd_of(chat.parent))
 
 
 def cwd_of(chats: Path) -> str:
-    return os.fsdecode(Tail(chats.with_name(".project_root")).read(finished=True)).strip()
+    """Return the chats' project. An older folder has only its hash, which a newer one may match."""
+    folder = chats.parent
+    if (cwd := _project_root(folder)) or len(folder.name) != _HASH_CHARS:
+        return cwd
+    known = (_project_root(Path(entry.path)) for entry in folder_entries(str(folder.parent)))
+    hashed = {hashlib.sha256(os.fsencode(root)).hexdigest(): root for root in known}
+    return hashed.get(folder.name, "")
+
+
+def _project_root(folder: Path) -> str:
+    return os.fsdecode(Tail(folder / ".project_root").read(finished=True)).strip()
+
+
+def as_lines(chat: Path) -> bytes | None:
+    """Return an older chat, which is one document, as a newer one's lines. None if it is torn."""
+    try:
+        whole = decode_line(chat.read_bytes(), _WHOLE_CHATS)
+    except UNREADABLE:
+        return None
+    messages = (bytes(each).translate(None, b"\r\n") for each in whole.messages)
+    return b"\n".join([msgspec.json.encode({"sessionId": whole.session_id}), *messages])
+
+
+def _whole_chat(log: Log) -> tuple[list["_Record"], Place]:
+    lines = as_lines(Path(log.path))
+    records, skipped = decode_block(lines or b"", RECORDS)
+    return records, Place(skipped=skipped, torn=lines is None)
 
 
 def has_reply(chat: Path) -> bool:
@@ -140,4 +182,10 @@ class _Record(msgspec.Struct, rename="camel"):
     tokens: _Tokens | None = None
 
 
+class _WholeChat(msgspec.Struct, rename="camel"):
+    session_id: str | None = None
+    messages: list[msgspec.Raw] = []
+
+
 RECORDS = msgspec.json.Decoder(_Record)
+_WHOLE_CHATS = msgspec.json.Decoder(_WholeChat)

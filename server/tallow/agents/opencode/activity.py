@@ -7,7 +7,7 @@ import msgspec
 
 from tallow.agents.activity import Entry, ToolCall, action_of, entry_for_call
 from tallow.agents.opencode.usage import Tokens
-from tallow.agents.records import decode_lines
+from tallow.agents.records import Usd, decode_lines
 from tallow.agents.steps import MAIN, StepReader
 
 
@@ -58,6 +58,7 @@ class _Part(msgspec.Struct):
     tool: str = ""
     state: _State | None = None
     tokens: Tokens | None = None
+    cost: Usd | None = None
 
 
 class _Detail(msgspec.Struct, frozen=True, rename="camel"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tallow.agents.conversations import Conversation, Scope
 from tallow.agents.opencode import PROFILE
-from tallow.agents.opencode.usage import connect, database_path
+from tallow.agents.opencode.usage import connect, databases, table_names
 
 _SESSIONS = """
 SELECT id, directory FROM session WHERE parent_id IS NULL AND EXISTS
@@ -32,12 +32,13 @@ WHERE session_id = ? AND json_extract(data, '$.tool') = 'skill'
 
 def logs(environment: Mapping[str, str], scope: Scope) -> list[Path]:
     # The file's time says nothing, since new rows wait in the write-ahead log.
-    database = database_path(environment)
-    return [database] if database.is_file() else []
+    return [database for database in databases(environment) if database.is_file()]
 
 
 def read(log: Path, scope: Scope) -> Iterator[Conversation]:
     with connect(log) as connection:
+        if "part" not in table_names(connection):
+            return
         for session_id, cwd in connection.execute(_SESSIONS, [scope.since * 1000]).fetchall():
             if not scope.holds(cwd):
                 continue

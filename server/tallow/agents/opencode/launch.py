@@ -124,8 +124,9 @@ class OpenCode(Adapter):
         elif event.type == "text":
             self._reply.append(part.text)
         elif event.type == "step_finish" and part.tokens:
-            model = (spec.agent.model or "").partition("/")[2]
-            yield Request(PROFILE.name, part.id, part.tokens.counted(), model)
+            provider, _, model = (spec.agent.model or "").partition("/")
+            terms = usage.terms_of(provider, part.cost)
+            yield Request(PROFILE.name, part.id, part.tokens.counted(), model, terms=terms)
 
 
 class RetryLog:
@@ -158,8 +159,7 @@ def _adding_config(spec: SessionSpec, config: Mapping[str, object]) -> dict[str,
 
 
 def _database(spec: SessionSpec, session: str) -> usage.SessionReader:
-    path = spec.workdir / usage.database_path(spec.whole_environment)
-    return usage.SessionReader(path, session)
+    return usage.SessionReader(usage.databases(spec.whole_environment, spec.workdir), session)
 
 
 def _latest_session(spec: SessionSpec) -> str | None:

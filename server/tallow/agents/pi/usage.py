@@ -14,12 +14,12 @@ from tallow.agents.logs import (
     Origin,
     Place,
     Reading,
-    line_files,
+    log_files,
     records_after,
 )
 from tallow.agents.pi import PROFILE, pi_dir
-from tallow.agents.records import Count, Tail, decode_lines, instant
-from tallow.budget.usage import Request, Usage
+from tallow.agents.records import Count, Tail, Usd, decode_lines, instant
+from tallow.budget.usage import OwnCost, Request, Terms, Usage
 
 
 class PiLogs(AgentLogs):
@@ -28,7 +28,7 @@ class PiLogs(AgentLogs):
         self._filter = HeaderFilter(origin_of)
 
     def find(self, roots: Sequence[Path]) -> Iterator[Log]:
-        paths = line_files(self._sessions)
+        paths = log_files(self._sessions)
         return (Log(PROFILE.name, path) for path in paths if self._filter.keeps(path, roots))
 
     def watched_paths(self, roots: Sequence[Path]) -> list[str]:
@@ -63,24 +63,26 @@ def _origin(records: Iterable["_Record"]) -> Origin | None:
 
 def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
     """Yield the requests, under keys that are the same on stdout, in the file and in a fork."""
-    model = ""
+    model = provider = ""
     for record in records:
         message = record.message
-        if record.type in ("message", "message_end") and message and message.usage:
-            model, usage, at = message.model or model, message.usage, message.timestamp / 1000
+        if record.type in ("message", "message_end") and message and (tokens := message.usage):
+            model, provider = message.model or model, message.provider or provider
             key = f"{message.timestamp:.0f}:{message.response_id or message.tool_call_id}"
-            request = Request(PROFILE.name, key, usage.counted(), model, at)
-        elif record.id and record.usage:
+            at: float | None = message.timestamp / 1000
+        elif record.id and (tokens := record.usage):
             # This is a compaction, a summary of a branch, or a request that keeps a cache warm.
-            model, key = record.model or model, f"{record.timestamp}:{record.id}"
-            request = Request(
-                PROFILE.name, key, record.usage.counted(), model, instant(record.timestamp)
-            )
+            model, provider = record.model or model, record.provider or provider
+            key, at = f"{record.timestamp}:{record.id}", instant(record.timestamp)
         else:
             continue
         # A request that failed is recorded too, with no tokens.
-        if request.usage.raw:
-            yield request
+        if (usage := tokens.counted()).raw:
+            yield Request(PROFILE.name, key, usage, model, at, terms=tokens.terms(provider))
+
+
+class _Cost(msgspec.Struct):
+    total: Usd | None = None
 
 
 class _Tokens(msgspec.Struct, rename="camel"):
@@ -90,6 +92,13 @@ class _Tokens(msgspec.Struct, rename="camel"):
     output: Count = 0
     cache_read: Count = 0
     cache_write: Count = 0
+    cache_write_1h: Count | None = msgspec.field(default=None, name="cacheWrite1h")
+    cost: _Cost | None = None
+
+    def terms(self, provider: str) -> Terms:
+        """Return the request's terms. Pi gives a cost of zero to a model that has no price."""
+        own_cost = OwnCost(self.cost.total) if self.cost and self.cost.total else None
+        return Terms(provider, cache_write_1h=self.cache_write_1h or 0, own_cost=own_cost)
 
     def counted(self) -> Usage:
         return Usage(self.input, self.output, self.cache_read, self.cache_write)
@@ -97,6 +106,7 @@ class _Tokens(msgspec.Struct, rename="camel"):
 
 class _Message(msgspec.Struct, rename="camel"):
     model: str = ""
+    provider: str = ""
     usage: _Tokens | None = None
     timestamp: Annotated[float, msgspec.Meta(ge=0, le=10**14)] = 0
     response_id: str = ""
@@ -110,6 +120,7 @@ class _Record(msgspec.Struct):
     timestamp: str | None = None
     message: _Message | None = None
     model: str = ""
+    provider: str = ""
     usage: _Tokens | None = None
 
 
