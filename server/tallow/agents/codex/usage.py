@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -25,13 +26,9 @@ from tallow.agents.logs import (
 from tallow.agents.records import BLOCK_BYTES, MAX_LINE_BYTES, Tail, decode_lines
 from tallow.budget.usage import Request
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 # Codex compresses a rollout that has been idle for a week.
 _COMPRESSED = ".jsonl.zst"
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
 _THREAD_ID_CHARS = 36
 
 
@@ -123,6 +120,7 @@ def blocks_of(rollout: Path) -> Iterator[bytes]:
         tail = Tail(rollout)
         yield from iter(lambda: tail.read(finished=True), b"")
         return
+    zstd = import_module(_ZSTD)  # Most reports open no such file, and need not load it.
     try:
         with zstd.open(rollout) as file:
             while block := file.read(BLOCK_BYTES):
