@@ -1,8 +1,10 @@
 """What is particular to Claude Code, in stories through the real `tallow` executable."""
 
+import json
 import os
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
@@ -149,3 +151,29 @@ def test_a_run_can_wait_out_a_usage_limit_by_itself(project, serve):
     status = wait_for(lambda: (now := project.status())["state"] == "finished" and now, 120)
     assert_done_in_one_commit(project, status, provider)
     assert provider.bills()[0]["ts"] >= resets_at
+
+
+def test_dollars_equal_claude_codes_own_under_a_dollar_cap_with_no_model_named(project, serve):
+    large = {"input": 30_000, "output": 20_000, "cache_read": 50_000, "cache_write": 40_000}
+    by_ttl = {"ephemeral_5m_input_tokens": 10_000, "ephemeral_1h_input_tokens": 30_000}
+    variants = [
+        {"speed": "fast"},
+        {"cache_creation": by_ttl},
+        {"inference_geo": "us"},
+        {"server_tool_use": {"web_search_requests": 7, "web_fetch_requests": 0}},
+    ]
+    variants.append({name: value for each in variants for name, value in each.items()})
+    turns = [{"shell": "echo hi > thing.txt", "usage": large, "terms": each} for each in variants]
+    serve(*turns, {"text": "Done.", "usage": large})
+    project.configure(limits={"max_usd_per_run": 50}, stories={"review": False})
+    assert [story["phase"] for story in project.json("run")["stories"]] == ["done"]
+
+    outputs = Path(project.env["TALLOW_DATA_DIR"]).glob("runs/*/sessions/*/stdout-*.log")
+    events = [json.loads(line) for path in outputs for line in path.read_bytes().splitlines()]
+    [result] = [event for event in events if event.get("type") == "result"]
+    own_usd = sum(each["costUSD"] for each in result["modelUsage"].values())
+    # At the standard price, the six requests would cost $4.38.
+    assert own_usd > 6
+    assert project.json("usage")["dollars"]["usd"] == pytest.approx(own_usd, abs=0.001)
+    project.configure(limits={"max_usd_per_day": 6})
+    assert f"${own_usd:.2f} of $6.00" in project.tallow("run", expect=2).stderr
