@@ -323,3 +323,10 @@ def test_pi_says_its_provider_its_hour_long_writes_and_its_own_cost():
         said(1.79e12 + 2, "acme", "brand-new", input=10, cost={"total": 0.5}),
     )
     check(Usage(110, 0, 0, 1000), 0.506)
+
+
+def test_copilot_says_its_provider():
+    usage = {"model": "mistral-nemo", "modelProvider": "ollama", "inputTokens": 100}
+    record = {"type": "session.usage_record", "id": "a", "data": {"usage": usage}}
+    append(Path.home() / ".copilot/session-state/s/events.jsonl", record)
+    check(Usage(100), 0)

@@ -17,7 +17,7 @@ from tallow.agents.logs import (
     records_after,
 )
 from tallow.agents.records import Count, Tail, decode_lines, instant
-from tallow.budget.usage import Request, Usage
+from tallow.budget.usage import Request, Terms, Usage
 
 SESSIONS_FOLDER = "session-state"
 EVENTS_FILE = "events.jsonl"
@@ -65,7 +65,9 @@ def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
             key = data.compaction_attempt_id or record.id
         else:
             continue
-        yield Request(PROFILE.name, key, tokens.counted(), tokens.model, instant(record.timestamp))
+        # The record's `cost` is in premium requests, not dollars.
+        at, terms = instant(record.timestamp), Terms(tokens.model_provider or "")
+        yield Request(PROFILE.name, key, tokens.counted(), tokens.model, at, terms=terms)
 
 
 class _Accounting(msgspec.Struct, rename="camel"):
@@ -77,6 +79,7 @@ class _Tokens(msgspec.Struct, rename="camel"):
     """A request's counts. The input includes both kinds of cached token."""
 
     model: str = ""
+    model_provider: str | None = None
     input_tokens: Count = 0
     output_tokens: Count = 0
     cache_read_tokens: Count = 0
