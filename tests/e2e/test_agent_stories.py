@@ -186,6 +186,9 @@ def test_a_killed_workers_agent_stops_and_the_resume_counts_what_was_billed(
     )
     project.tallow("run", "--detach")
     wait_for((project.root / ".waiting").exists)
+    if agent == "copilot":
+        # What it has yet to write to its log is lost when it is ended.
+        wait_for(lambda: project.status()["usage"]["input"] == 10 + 20)
     assert project.kill_worker()["state"] == "interrupted"
     wait_for(lambda: not processes_in(project.root))
     (project.root / ".waiting").unlink()
@@ -208,7 +211,9 @@ def test_an_agent_that_gives_no_usage_is_paused_before_its_tenth_request(
 ):
     # These may refuse a reply that has no usage at all.
     how = "zeros" if agent in ("claude", "opencode", "pi") else "absent"
-    turns = (turn(300, shell=f"echo {n} >> thing.txt", unmetered=how) for n in range(30))
+    # Copilot CLI writes its log once a second, and no real model answers ten times in that.
+    members = {"unmetered": how, "delay": 0.3 * (agent == "copilot")}
+    turns = (turn(300, shell=f"echo {n} >> thing.txt", **members) for n in range(30))
     provider = serve(*turns)
     status = project.json("run", expect=3)
     known = profile(agent)
@@ -218,6 +223,14 @@ def test_an_agent_that_gives_no_usage_is_paused_before_its_tenth_request(
     assert status["estimated"]
     assert not project.events("attempt-failed")
     wait_for(lambda: not processes_in(project.root))
+
+
+@pytest.mark.parametrize("agent", ["copilot"])
+def test_steps_that_outrun_the_log_are_no_alarm(project, serve, turn):
+    turns = (turn(300, shell=f"echo {n} >> thing.txt") for n in range(12))
+    provider = serve(*turns, turn(5, text="Done."))
+    assert_ledger_equals(project.json("run"), provider.bills())
+    assert not project.events("spend-uncounted")
 
 
 @pytest.mark.parametrize("agent", BESIDES_CLAUDE)

@@ -1,7 +1,7 @@
 """Copilot CLI, run headless and metered from its events file, since it prints no counts."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from tallow.agents.copilot.activity import EVENTS, CopilotCalls, CopilotSteps, D
 from tallow.agents.records import Tail, decode_lines, records_of
 from tallow.agents.troubles import safety_refusal
 from tallow.budget.usage import Request, Usage
+from tallow.system.deadline import Deadline
 
 HEADLESS = ("--output-format", "json", "--no-auto-update", "--no-ask-user")
 # Unlike --allow-all, this also trusts the project, and so loads its skills.
@@ -19,6 +20,8 @@ TRUSTING = {"COPILOT_ALLOW_ALL": "true"}
 # An empty list of tools would mean all of them.
 ONE_SHOT = ("--available-tools=none", "--no-custom-instructions", "--disable-builtin-mcps")
 LOGIN_FILES = ("config.json", "settings.json")
+# It writes its events file about once a second, and not at all when it is ended.
+LOG_DELAY_SECONDS = 2
 
 
 class Copilot(Adapter):
@@ -34,6 +37,8 @@ class Copilot(Adapter):
         self._was_filtered = False
         self._logged: dict[str, Usage] = {}
         self._total = Usage()
+        self._held_steps: list[str] = []
+        self._log_due, self._log_bytes = Deadline(0), 0
 
     @staticmethod
     def can_resume(spec: SessionSpec) -> bool:
@@ -76,6 +81,19 @@ class Copilot(Adapter):
         requests = list(usage.requests_of(records))
         self._logged |= {request.id: request.usage for request in requests}
         return requests if printed or logged else None
+
+    def new_steps(self) -> list[str]:
+        """Return steps once the events file has been written after them, or should have been."""
+        if not self._held_steps:
+            self._log_due = Deadline(LOG_DELAY_SECONDS)
+        self._held_steps += super().new_steps()
+        before = self._log_bytes
+        with suppress(OSError):
+            self._log_bytes = self._events.path.stat().st_size
+        if self._log_bytes == before and not self._log_due.passed():
+            return []
+        steps, self._held_steps = self._held_steps, []
+        return steps
 
     def unlogged(self) -> Request | None:
         """Return what only the totals at shutdown hold. They span resumes, and so does the key."""
