@@ -87,7 +87,8 @@ class Terms(NamedTuple):
 STANDARD = Terms()
 
 
-@dataclass(frozen=True, slots=True)
+# It is not frozen only because that makes each one several times slower to build.
+@dataclass(slots=True)
 class Request:
     """One report of a model request. A later one with the same source and id may count higher."""
 

@@ -22,8 +22,8 @@ class ApiMessage(msgspec.Struct, gc=False):
     def reply_id(self, request_id: str | None) -> str:
         """Return what tells this reply from all others. A relay may give them one message id."""
         if not request_id and self.usage:
-            used = self.usage.counted()
-            request_id = f"{used.input}:{used.cache_read}:{used.cache_write}"
+            fresh, _, read, written = self.usage.counters()
+            request_id = f"{fresh}:{read}:{written}"
         return f"{self.id}{NARROWED_BY}{request_id}"
 
     def requests(self, reply_id: str, timestamp: float | None = None) -> list[Request]:
@@ -58,7 +58,10 @@ class ApiUsage(msgspec.Struct, gc=False):
     iterations: list[_Iteration] | None = None
 
     def counted(self) -> Usage:
-        return Usage(
+        return Usage(*self.counters())
+
+    def counters(self) -> tuple[int, int, int, int]:
+        return (
             self.input_tokens or 0,
             self.output_tokens or 0,
             self.cache_read_input_tokens or 0,

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import ge
 from pathlib import Path
 
 import msgspec
@@ -42,7 +43,7 @@ class ClaudeLogs(AgentLogs):
     def scan(log: Log, place: Place) -> Iterator[Reading]:
         for records, reached in records_after(log, place, RECORDS):
             origin = next((Origin(log.session_id, each.cwd) for each in records if each.cwd), None)
-            yield Reading(list(requests_of(records)), origin, reached)
+            yield Reading(requests_of(records), origin, reached)
 
 
 LOGS = ClaudeLogs
@@ -133,9 +134,9 @@ def has_conversation(transcript: Path) -> bool:
     return any(record.type == "user" for record in records_of(transcript, RECORDS))
 
 
-def requests_of(records: Iterable["_Record"]) -> Iterator[Request]:
-    """Yield the requests. A reply that goes on in a later block comes again, counting higher."""
-    return (request for requests, _ in _sightings(records) for request in requests)
+def requests_of(records: Iterable["_Record"]) -> list[Request]:
+    """Return the requests. A reply that goes on in a later block comes again, counting higher."""
+    return [request for requests, _ in _sightings(records) for request in requests]
 
 
 def _sightings(records: Iterable["_Record"]) -> Iterator[tuple[list[Request], bool]]:
@@ -159,17 +160,19 @@ def _sightings(records: Iterable["_Record"]) -> Iterator[tuple[list[Request], bo
             yield requests, message is None or message.stop_reason is not None
 
 
-def _without_repeats(records: Iterable["_Record"]) -> Iterator["_Record"]:
-    """Yield the records that may report usage. A reply has one for each block of its content."""
-    previous = None
+def _without_repeats(records: Iterable["_Record"]) -> list["_Record"]:
+    """Return the records that may report usage. A reply has one for each block of its content."""
+    kept: list[_Record] = []
+    last = None
     for record in records:
-        if record.type == "assistant":
-            reply = record.request_id, record.request_ref, record.message
-            if reply != previous:
-                previous = reply
-                yield record
-        elif record.attachment or record.model_usage:
-            yield record
+        if record.type != "assistant":
+            if record.attachment or record.model_usage:
+                kept.append(record)
+        elif last and last.absorbs(record):
+            continue
+        else:
+            kept.append(last := record)
+    return kept
 
 
 class _SideCall(msgspec.Struct):
@@ -200,6 +203,20 @@ class _Record(msgspec.Struct, gc=False, rename="camel"):
 
     def reply_id(self) -> str:
         return self.message.reply_id(self.request_id or self.request_ref) if self.message else ""
+
+    def absorbs(self, later: "_Record") -> bool:
+        """Take the figures of a later record of the same reply. Return whether that was done."""
+        if self.request_id != later.request_id or self.request_ref != later.request_ref:
+            return False
+        ours, its = self.message, later.message
+        if ours == its:
+            return True
+        if not (ours and ours.usage and its and its.usage and self.reply_id() == later.reply_id()):
+            return False
+        if not all(map(ge, its.usage.counters(), ours.usage.counters())):
+            return False
+        self.message = its
+        return True
 
 
 class _LiveRecord(_Record):

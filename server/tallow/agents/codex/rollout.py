@@ -13,7 +13,6 @@ from tallow.budget.usage import NARROWED_BY, Request, Terms, Usage
 
 # From this version at the latest, every request has a `token_usage_record`.
 _RECORDS_SINCE = [0, 160]
-_UUID_7_TIME = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}(?=-7)")
 
 
 class TokenUsage(msgspec.Struct):
@@ -107,11 +106,10 @@ class Thread(msgspec.Struct, omit_defaults=True):
         return f"{self.turn or self.ancestor or self.id}:{total}", usage
 
     def _is_copy(self) -> bool:
-        """Return whether the turn is an ancestor's. An id begins with the time it was made."""
+        """Return whether the turn is an ancestor's. A version 7 UUID begins with its time."""
         if not self.ancestor or self.copies_are_recorded:
             return bool(self.ancestor)
-        turn, thread = _UUID_7_TIME.match(self.turn), _UUID_7_TIME.match(self.id)
-        return bool(turn and thread and turn[0] < thread[0])
+        return self.turn[13:15] == self.id[13:15] == "-7" and self.turn[:13] < self.id[:13]
 
 
 def origin_in(records: Iterable["Record"]) -> Origin | None:

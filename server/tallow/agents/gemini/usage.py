@@ -1,9 +1,9 @@
 """Gemini CLI's chats: a folder for each project, with a file for each session and subagent."""
 
 import glob
-import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 
 import msgspec
@@ -111,7 +111,8 @@ def cwd_of(chats: Path) -> str:
     if (cwd := _project_root(folder)) or len(folder.name) != _HASH_CHARS:
         return cwd
     known = (_project_root(Path(entry.path)) for entry in folder_entries(str(folder.parent)))
-    hashed = {hashlib.sha256(os.fsencode(root)).hexdigest(): root for root in known}
+    sha256 = import_module("hashlib").sha256  # Loading OpenSSL would slow every report.
+    hashed = {sha256(os.fsencode(root)).hexdigest(): root for root in known}
     return hashed.get(folder.name, "")
 
 

@@ -22,6 +22,7 @@ from tallow.agents.logs import (
     Origin,
     Place,
     Reading,
+    folder_entries,
 )
 from tallow.agents.opencode import PROFILE
 from tallow.agents.records import UNREADABLE, Count, Usd, decode_line
@@ -150,7 +151,9 @@ def databases(environment: Mapping[str, str], cwd: Path = Path()) -> list[Path]:
     data = cwd / (environment.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "opencode"
     if chosen := environment.get("OPENCODE_DB"):
         return [data / chosen]
-    return [data / "opencode.db", *sorted(data.glob("opencode-*.db"))]
+    names = sorted(entry.name for entry in folder_entries(str(data)))
+    channels = (name for name in names if name.startswith("opencode-") and name.endswith(".db"))
+    return [data / name for name in ("opencode.db", *channels)]
 
 
 @contextmanager
