@@ -17,6 +17,7 @@ def main() -> None:
 
         serve()
         return
+    gc.set_threshold(100_000)  # Loading modules makes many objects, and next to no garbage.
     from tallow.cli.app import run_cli
 
     try:
