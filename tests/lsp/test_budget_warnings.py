@@ -18,7 +18,7 @@ def backlog(project):
     """The story spends 600, 1,200 and 1,800 against a cap of 1,000, when released each time."""
     project.configure(limits={"max_tokens_per_story": 1000})
     steps = [{"spend": 600, "wait_for": name} for name in ("second", "third", "finish")]
-    project.script(develop=[[*steps, WORK], [WORK]])
+    project.script(develop=[[*steps, WORK], [{"spend": 1}, WORK]])
     return project.root / "tasks.md"
 
 

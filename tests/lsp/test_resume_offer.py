@@ -2,7 +2,8 @@ from tests.support.lsp_client import lsp_session
 
 
 async def test_an_interrupted_run_is_offered_once_when_an_editor_opens(project):
-    project.script(develop=[[{"spend": 100, "wait_for": "never"}], [{"shell": "touch work.txt"}]])
+    finishes = [{"spend": 1, "shell": "touch work.txt"}]
+    project.script(develop=[[{"spend": 100, "wait_for": "never"}], finishes])
     project.tallow("run", "--detach")
     project.wait_for_spend(100)
     project.kill_worker()

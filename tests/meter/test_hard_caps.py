@@ -1,5 +1,6 @@
 """The run's and the day's caps, whatever the clock does and however many requests there are."""
 
+import os
 import time
 import uuid
 from datetime import datetime
@@ -10,7 +11,7 @@ from tallow.budget.usage import Request, Usage
 from tallow.meter import unrecorded
 from tallow.meter.budget_status import Spender, measure
 from tallow.meter.caps import RUN_CAP
-from tallow.meter.halt import due_halt
+from tallow.meter.halt import dollars_spent, due_halt
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.store import sessions
@@ -79,6 +80,30 @@ def test_the_days_cap_is_free_again_after_midnight_and_not_at_a_request_dated_to
         assert due_halt(store, run_id, spending=True)
         set_clock(0.1)
         assert due_halt(store, run_id, spending=True) is None
+
+
+@pytest.mark.parametrize("cap", CAPS_OF_THREE_REQUESTS, ids=lambda cap: next(iter(cap)))
+def test_a_cap_holds_whatever_time_zone_each_process_has(cap):
+    with Store() as store:
+        run_id, session_id = start(store, **cap)
+        try:
+            for zone in ("WWW+13", "EEE-13", "UTC"):
+                os.environ["TZ"] = zone
+                time.tzset()
+                spend(store, session_id)
+            assert next(iter(cap)) in due_halt(store, run_id, spending=True).reason
+        finally:
+            del os.environ["TZ"]
+            time.tzset()
+
+
+def test_the_rest_of_closing_totals_is_not_priced_as_one_long_prompt():
+    with Store() as store:
+        run_id, session_id = start(store, max_usd_per_run=4)
+        rest = Request("codex", "unlogged:thread", Usage(500_000, 20_000), "gpt-5.5")
+        record_usage(store, session_id, [rest])
+        spent = dollars_spent(store, RUN_CAP, Spender(run_id), settings_in_force(store, run_id))
+    assert spent.usd == pytest.approx(3.10)
 
 
 def test_a_request_that_is_partly_stored_counts_once():

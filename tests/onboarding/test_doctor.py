@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -130,3 +131,9 @@ def test_rules_that_the_agent_does_not_read_are_pointed_out_until_they_are_copie
     assert "in AGENTS.md. Copy them to GEMINI.md." in findings(project)["memory"].detail
     (project / "GEMINI.md").write_text(block)
     assert "memory" not in findings(project)
+
+
+def test_a_dollar_cap_that_would_refuse_a_run_is_named(project):
+    settings = project / "tallow.toml"
+    settings.write_text(re.sub("max_usd_per_run = .*", "max_usd_per_run = 1", settings.read_text()))
+    assert "A dollar cap" in findings(project)["dollar cap"].detail

@@ -69,7 +69,11 @@ def test_own_sessions_are_counted_again_and_those_whose_logs_are_gone_are_kept(t
             store.change("DELETE FROM bookmarks")
 
 
-@pytest.mark.parametrize("closing_totals", [{}, {"unlogged:run": 520}], ids=["killed", "finished"])
+@pytest.mark.parametrize(
+    "closing_totals",
+    [{}, {"unlogged:run": 520}, {"unlogged:run:1": 520}],
+    ids=["killed", "finished", "by launch"],
+)
 def test_a_runs_session_is_counted_again_and_what_follows_it_is_the_users(tmp_path, closing_totals):
     history = reply("same", 20, advised=500), reply("same", 30)
     append(claude_log("/p", "fork"), *history)

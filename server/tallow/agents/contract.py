@@ -9,9 +9,6 @@ from typing import Protocol
 
 from tallow.budget.usage import Request, Usage
 
-MOST_UNCOUNTED_STEPS = 6
-"""Under a hard cap, an agent is ended once so many steps in a row have given no usage."""
-
 
 class AgentSettings(Protocol):
     """The settings under [agent] in tallow.toml."""

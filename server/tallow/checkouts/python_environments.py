@@ -103,7 +103,9 @@ def environments_behind(program: Path) -> list[PythonEnvironment]:
     if not re.fullmatch(r"(python|pypy)[\d.]*", python.name):
         return []
     prefix = python.parent.parent
-    shared = () if is_environment(prefix) else (prefix / "local", Path.home() / ".local")
+    # A conda environment, unlike a virtual one, also imports the user's own packages.
+    is_virtual = (prefix / "pyvenv.cfg").exists()
+    shared = () if is_virtual else (prefix / "local", Path.home() / ".local")
     return [environment_at(folder) for folder in (prefix, *shared)]
 
 

@@ -40,6 +40,11 @@ def has_price(model: str, provider: str, prices: Sequence[Price]) -> bool:
     return not dollars([ModelUsage(model, Usage(1), Terms(provider))], prices).unpriced
 
 
+def load_price_table() -> None:
+    """Load the table now, or its first look-up would leave a running agent unwatched meanwhile."""
+    _look_up(UNNAMED_MODEL, "", fast=False)
+
+
 def downloaded_table() -> Path:
     return data_dir() / _DOWNLOADED_TABLE
 

@@ -1,9 +1,7 @@
 """Spend that an agent does not report: a warning, or under a hard cap a reason to pause."""
 
-from dataclasses import dataclass
-
 from tallow.agents import profile
-from tallow.agents.contract import MOST_UNCOUNTED_STEPS
+from tallow.agents.uncounted import MOST_UNCOUNTED_STEPS, Uncounted
 from tallow.budget.usage import Usage
 from tallow.meter.budget_status import Spender, cap_in_force
 from tallow.meter.caps import HARD_CAPS, WARNING_CAPS
@@ -16,23 +14,6 @@ from tallow.system.text import listing
 
 # Gemini CLI's side requests are never logged, so a small difference is routine.
 _NOTABLE_SHARE = 0.1
-
-
-@dataclass(frozen=True)
-class Uncounted:
-    """An agent that worked and gave no usage."""
-
-    agent: str
-    version: str | None
-
-    @property
-    def pauses(self) -> bool:
-        """Whether a hard cap cannot allow it. The user's own program need not report usage."""
-        return not profile(self.agent).is_users_program
-
-    def __str__(self) -> str:
-        name = " ".join(filter(None, [profile(self.agent).title, self.version]))
-        return f"{name} worked but reported no usage, so its spend cannot be counted."
 
 
 def hard_caps_in_force(store: Store, run_id: str) -> list[str]:

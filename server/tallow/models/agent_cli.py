@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
+from tallow.agents.uncounted import Uncounted
 from tallow.agents.versions import installed_version
 from tallow.budget.usage import STANDARD, Request, Usage
 from tallow.config.models import Agent
-from tallow.meter.uncounted import Uncounted
 from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
 from tallow.models.reasoning import without_reasoning
 from tallow.sessions.naming import Naming

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from tallow.agents.uncounted import Uncounted
 from tallow.budget.usage import Request
-from tallow.meter.uncounted import Uncounted
 from tallow.system.errors import TallowError
 
 Role = Literal["target", "optimizer"]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from statistics import mean, median
 
+from tallow.agents.uncounted import Uncounted
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage, estimate_usage
 from tallow.config.models import Limits
@@ -14,7 +15,7 @@ from tallow.meter.budget_status import night_budget
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import announce_night_cap, record_usage
-from tallow.meter.uncounted import Uncounted, report_uncounted
+from tallow.meter.uncounted import report_uncounted
 from tallow.models.contract import Completion, Prompt
 from tallow.store import journal, nights, sessions
 from tallow.store.database import Store

@@ -21,11 +21,13 @@ from tallow.onboarding.hook_checks import skipped_hooks
 from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
 from tallow.onboarding.rehearsal import rehearse
 from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
+from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
+from tallow.store.runs import RunKind
 from tallow.stories.plan import refuse_a_mistaken_seed
 from tallow.stories.workspace import Workspace
-from tallow.system.errors import TallowError
+from tallow.system.errors import RefusedError, TallowError
 from tallow.system.git import Git, GitError
 from tallow.system.text import listing
 
@@ -47,6 +49,8 @@ def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
     if has_commit:
         checks += [*skipped_hooks(root), *_work_tree(root, settings)]
     checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]
+    if data_directory.level == "ok":
+        checks += _dollar_caps(settings)
     return [*checks, *_protections(root, settings), data_directory]
 
 
@@ -210,6 +214,14 @@ def _version(root: Path, agent: Agent, role: str) -> Iterator[Check]:
             "or under a hard cap pauses."
         )
         yield Check(f"{role}agent version", "warning", advice)
+
+
+def _dollar_caps(settings: Settings) -> Iterator[Check]:
+    try:
+        with Store() as store:
+            refuse_past_a_dollar_cap(store, RunKind.STORIES, None, settings)
+    except RefusedError as error:
+        yield Check("dollar cap", "warning", f"A run would be refused. {error}")
 
 
 def _night_models(root: Path, settings: Settings) -> Iterator[Check]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
+from tallow.agents.uncounted import Uncounted
 from tallow.agents.versions import installed_version
 from tallow.budget.usage import Request, Usage
 from tallow.config.models import Limits
@@ -14,11 +15,12 @@ from tallow.meter.budget_status import (
     measure,
     spender_of,
 )
-from tallow.meter.caps import HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
+from tallow.meter.caps import DOLLAR_CAPS, HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
 from tallow.meter.halt import due_halt
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.prices import load_price_table
 from tallow.meter.record import Recorder, record_usage
-from tallow.meter.uncounted import Uncounted, hard_caps_in_force, report_uncounted, report_unlogged
+from tallow.meter.uncounted import hard_caps_in_force, report_uncounted, report_unlogged
 from tallow.sessions.naming import Naming
 from tallow.sessions.run import run_session
 from tallow.store.database import Store
@@ -37,6 +39,8 @@ class SessionMeter:
 
     def run(self, spec: SessionSpec) -> SessionResult:
         """Run the session under the caps. A store that fails ends the agent, and then raises."""
+        if any(cap.amount(self._limits) for cap in DOLLAR_CAPS):
+            load_price_table()
         unlogged: list[Usage] = []
         with Recorder(self.store, self.session) as recorder:
             supervisor = _Supervisor(

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from tallow.agents.contract import MOST_UNCOUNTED_STEPS, Supervisor
+from tallow.agents.contract import Supervisor
+from tallow.agents.uncounted import MOST_UNCOUNTED_STEPS
 from tallow.budget.usage import Request, Usage
 from tallow.system.deadline import Deadline
 

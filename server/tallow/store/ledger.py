@@ -32,7 +32,7 @@ WHERE excluded.relative_cost >= relative_cost
 _QUOTE_FOR_CAPS = """
 INSERT OR REPLACE INTO quotes
 SELECT coalesce(column1, run_id), quoted_model, sum(usd), sum(relative_cost)
-FROM sessions CROSS JOIN quotes ON owner = id, (VALUES (NULL), (?))
+FROM sessions CROSS JOIN quotes ON owner = id, (VALUES (NULL), ('day'))
 WHERE run_id = (SELECT run_id FROM sessions WHERE id = ?) AND quoted_model = ? GROUP BY column1
 """
 _RECLAIM = """
@@ -62,7 +62,7 @@ def record(store: Store, session_id: str, request: Request) -> None:
     with store.write():
         if (quote := _quote(session_id, request)) is not None:
             store.insert_many(_QUOTES, [quote])
-            store.rows(_QUOTE_FOR_CAPS, str(spend.today(store)), session_id, request.model)
+            store.rows(_QUOTE_FOR_CAPS, session_id, request.model)
             return
         with outdated.recounting(store, session_id, request):
             if indexed := store.rows(_RECLAIM, request.source, request.id):

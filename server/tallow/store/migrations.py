@@ -319,6 +319,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "ALTER TABLE ledger ADD COLUMN has_own_cost INTEGER AS (own_usd > 0)",
         # A request's tier is the next length of prompt at which some model's price changes.
         "ALTER TABLE ledger ADD COLUMN tier INTEGER AS (CASE "
+        # The rest of an agent's closing totals sums many prompts, and is no long one.
+        + f"WHEN request_id GLOB 'unlogged:*' THEN {_TIER_ENDS_3[0]} "
         + "".join(f"WHEN input + cache_read + cache_write <= {n} THEN {n} " for n in _TIER_ENDS_3)
         + "ELSE 1000000000 END)",
         *(f"DROP TRIGGER ledger_{event}" for event in ("inserted", "raised", "deleted")),
@@ -343,17 +345,18 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
                 "quarter_hour INTEGER": "CAST({0}.ts / 900 AS INTEGER)",
             },
         ),
-        # What each run and each local day has spent, so that a cap's check never sums the ledger.
+        # What each run has spent, and all runs in each quarter of an hour, so that a cap's check
+        # never sums the ledger. A day is a range of those, whatever the reader's time zone.
         *_summary_3(
             "totals",
             {
                 "scope TEXT": "column1",
-                "name TEXT": "iif(column1 = 'run', run_id, date({0}.ts, 'unixepoch', 'localtime'))",
+                "name TEXT": "iif(column1 = 'run', run_id, CAST({0}.ts / 900 AS INTEGER))",
                 "utc_day INTEGER": "CAST({0}.ts / 86400 AS INTEGER)",
             },
             "sessions AS s, (VALUES ('run'), ('day'))",
         ),
-        # An agent's running total of its own cost. The owner is a session, a run or a local day.
+        # An agent's running total of its own cost. The owner is a session, a run or 'day'.
         """CREATE TABLE quotes (
             owner TEXT NOT NULL,
             quoted_model TEXT NOT NULL,

@@ -17,13 +17,13 @@ SELECT rowid, session_id, own, input, cache_read, cache_write FROM ledger
 WHERE request_id = ? AND source = ?
 """
 _HOLDER = "SELECT rowid, own FROM ledger WHERE request_id = ? AND source = ?"
+# Some agents have a row of the rest for each launch, whose number follows the session's id.
+_IS_REST = "request_id BETWEEN ?1 AND ?1 || ';' AND source = ?2"
 _TAKE_FROM_REST = f"""
-UPDATE ledger SET {", ".join(f"{name} = max(0, {name} - ?)" for name in COUNTERS)}
-WHERE request_id = ? AND source = ?
+UPDATE ledger SET {", ".join(f"{name} = max(0, {name} - ?{n})" for n, name in enumerate(COUNTERS, 3))}
+WHERE rowid = (SELECT min(rowid) FROM ledger WHERE {_IS_REST})
 """
-_DROP_EMPTY_REST = f"""
-DELETE FROM ledger WHERE request_id = ? AND source = ? AND {" + ".join(COUNTERS)} = 0
-"""
+_DROP_EMPTY_REST = f"DELETE FROM ledger WHERE {_IS_REST} AND {' + '.join(COUNTERS)} = 0"
 
 
 def last_moment(store: Store) -> float:
@@ -61,12 +61,12 @@ def rename_row(store: Store, agents_session_id: str, request: Request) -> None:
 def recounting(store: Store, session_id: str, request: Request) -> Iterator[None]:
     """Ready a run's session for the request, and take what that adds out of the session's rest."""
     rest = f"unlogged:{session_id}", request.source
-    if request.id == rest[0] or not includes(store, session_id, request):
+    if request.id.startswith(rest[0]) or not includes(store, session_id, request):
         yield
         return
     before = astuple(sessions.get(store, session_id).usage)
     rename_row(store, session_id, request)
     yield
     after = astuple(sessions.get(store, session_id).usage)
-    store.change(_TAKE_FROM_REST, *(a - b for a, b in zip(after, before, strict=True)), *rest)
+    store.change(_TAKE_FROM_REST, *rest, *(a - b for a, b in zip(after, before, strict=True)))
     store.change(_DROP_EMPTY_REST, *rest)

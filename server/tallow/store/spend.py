@@ -139,7 +139,9 @@ def of_run(run_id: str) -> Scope:
 
 def of_day(day: date) -> Scope:
     """Return the scope of all of Tallow's runs, in every project, since this day began."""
-    return Scope("", (str(day), DEMO_MODEL), "scope = 'day' AND name >= ? AND model != ?")
+    return Scope(
+        "", (_first_quarter_hour(day), DEMO_MODEL), "scope = 'day' AND name >= ? AND model != ?"
+    )
 
 
 def of_backlog(project_id: str | None, backlog: str) -> Scope:
@@ -169,8 +171,14 @@ def today(store: Store) -> date:
     """Return the local day that the caps count. Once it has spend, a clock set back stays in it."""
     by_the_clock = datetime.now().astimezone().date()
     next_day = by_the_clock + timedelta(days=1)
-    has_begun = store.row("SELECT 1 FROM totals WHERE scope = 'day' AND name = ?", str(next_day))
-    return next_day if has_begun else by_the_clock
+    span = _first_quarter_hour(next_day), _first_quarter_hour(next_day + timedelta(days=1))
+    sql = "SELECT 1 FROM totals WHERE scope = 'day' AND name >= ? AND name < ? AND requests"
+    return next_day if store.row(sql, *span) else by_the_clock
+
+
+def _first_quarter_hour(day: date) -> str:
+    """Return the name that `totals` has for the start of this local day."""
+    return str(int(time.mktime(day.timetuple()) // 900))
 
 
 _EMPTY_LABELS = {
@@ -197,8 +205,8 @@ _MODEL = {
 _STORY = {"story": "coalesce(key, '')"}
 
 BY_PRICE = Grouping(
-    f"{_TOTALS} {_WITH_QUOTE} t.name",
-    f"GROUP BY name, utc_day, {_PRICE_KEYS}",
+    f"{_TOTALS} {_WITH_QUOTE} iif(scope = 'day', scope, t.name)",
+    f"GROUP BY utc_day, {_PRICE_KEYS}",
     _MODEL | {"utc_day": "utc_day"},
 )
 """By all that a price depends on, for a run or a day. Every grouping with a model splits so too."""

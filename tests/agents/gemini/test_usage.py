@@ -38,3 +38,11 @@ def test_each_reply_of_a_session_and_its_subagents_counts_once(tmp_path):
     assert reader.read() is None
     chats.with_name(".project_root").write_text("/a project")
     assert origin_of(ours) == Origin("12345678-a", "/a project")
+
+
+def test_a_session_whose_chat_is_one_document_is_counted_when_it_ends(tmp_path):
+    reader = SessionReader(tmp_path, "12345678-a")
+    chat = {"sessionId": "12345678-a", "messages": [reply("a"), reply("b")]}
+    append(tmp_path / "tmp/project/chats/session-1-12345678.json", chat)
+    assert total_of(reader.read(finished=True)) == ONE + ONE
+    assert reader.read(finished=True) is None

@@ -76,12 +76,18 @@ class SessionReader:
         self._session_id = session_id
         self._chats: list[Path] = []
         self._tails = Tails()
+        self._has_read_whole_chats = False
 
     def read(self, *, finished: bool = False) -> list[Request] | None:
         """Return the requests in the next block of each file, or None if nothing is new."""
         if finished or not self._chats:
             self._chats = find_chats(self._gemini, self._session_id)
         blocks = self._tails.read(self.files(), finished=finished)
+        if finished and not self._has_read_whole_chats:
+            # An older chat is one document that is rewritten, so it is read once, at the end.
+            self._has_read_whole_chats = True
+            whole = map(as_lines, find_chats(self._gemini, self._session_id, ".json"))
+            blocks = [*blocks, *filter(None, whole)]
         return [request for block in blocks for request in requests_in(block)] if blocks else None
 
     def files(self) -> Iterator[Path]:
@@ -91,9 +97,9 @@ class SessionReader:
             yield from self._chats[0].with_name(self._session_id).rglob("*.jsonl")
 
 
-def find_chats(gemini: Path, session_id: str) -> list[Path]:
+def find_chats(gemini: Path, session_id: str, suffix: str = ".jsonl") -> list[Path]:
     """Return the session's own files. Their names have only the start of its id."""
-    named = gemini.glob(f"tmp/*/chats/session-*-{glob.escape(session_id[:8])}*.jsonl")
+    named = gemini.glob(f"tmp/*/chats/session-*-{glob.escape(session_id[:8])}*{suffix}")
     return [path for path in named if (its := origin_of(path)) and its.session_id == session_id]
 
 
