@@ -31,7 +31,8 @@ QUERIES = {
     # A session may run on into the next quarter of an hour.
     "tallies": "SELECT session_id, model, sum(requests), sum(input), sum(output), sum(cache_read),"
     " sum(cache_write) FROM tallies GROUP BY 1, 2",
-    "totals": "SELECT scope, name, model, sum(requests), sum(input), sum(output), sum(cache_read),"
+    "totals": "SELECT scope, iif(scope = 'run', name, '') AS name, model,"
+    " sum(requests), sum(input), sum(output), sum(cache_read),"
     " sum(cache_write), sum(estimated) FROM totals WHERE requests GROUP BY 1, 2, 3",
     # What a request's other columns say shows in its dollars.
     "ledger": "SELECT source, request_id, session_id, ts, model, input, output, cache_read,"
