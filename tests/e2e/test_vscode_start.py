@@ -5,7 +5,7 @@ import shlex
 from playwright.sync_api import expect
 
 from tests.support.project import ONE_STORY, TALLOW, wait_for
-from tests.support.vscode import vscode
+from tests.support.vscode import TIMEOUT_SECONDS, vscode
 
 
 def test_nothing_runs_until_the_workspace_is_trusted(project, tmp_path):
@@ -35,8 +35,13 @@ def test_it_is_quiet_until_there_is_work_and_a_missing_server_is_explained(proje
     settings = {"tallow.serverPath": str(program)}
 
     with vscode(project.root, tmp_path / "vscode", settings=settings) as editor:
-        editor.command("Tallow: Show Server Log")
-        expect(editor.page.locator(".output-view")).to_be_visible()
+
+        def shows_the_log():
+            # VS Code may ignore the request while it is still registering a new output channel.
+            editor.command("Tallow: Show Server Log")
+            return editor.page.locator(".output-view").is_visible()
+
+        wait_for(shows_the_log, TIMEOUT_SECONDS)
         expect(editor.notifications()).to_have_count(0)
         expect(editor.status).to_be_hidden()
 
