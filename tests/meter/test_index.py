@@ -130,3 +130,17 @@ def test_the_watcher_follows_new_and_growing_logs_of_its_project_alone(store):
         spend(cwd, str(count))
         watcher.look()
         assert spent(store) == 100 * count
+
+
+def test_logs_read_side_by_side_count_as_when_read_in_turn(store, monkeypatch):
+    monkeypatch.setattr("tallow.meter.index.SHARE_BYTES", 1)
+    monkeypatch.setattr("tallow.meter.index.TRANSACTION_ROWS", 3)
+    monkeypatch.setattr("threading.active_count", lambda: 1)
+    for number in range(7):
+        spend("/p", "copied", session=f"s{number}")
+        os.utime(spend("/p", f"own{number}", 1, session=f"s{number}"), (2e9, 2e9 + number))
+    told = []
+    Indexer(store).index(stamped(Logs(os.environ).find()), lambda *each: told.append(each))
+    found = {each.session_id: each.usage.raw for each in query(store, of_all_projects(""), BY_DAY)}
+    assert found == {"claude:s0": 101} | {f"claude:s{number}": 1 for number in range(1, 7)}
+    assert (told[0], told[-1]) == ((0, 7), (7, 7))

@@ -2,9 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +11,17 @@ from tallow.agents.logs import Log, Place, scan
 from tallow.store import ledger, outdated
 from tallow.store.database import Store
 from tallow.store.ledger import Batch, Bookmark
+from tallow.system.forking import side_by_side
 from tallow.system.repositories import main_root
 from tallow.system.text import valid_unicode
 
 # A run's warning waits for at most one transaction of about this size.
-BATCH_ROWS = 2_000
+TRANSACTION_ROWS = 5_000
+BATCH_ROWS = 1_000
+SHARE_BYTES = 8 << 20
+
+Progress = Callable[[int, int], None]
+"""Is told how many logs have been read, and of how many. A short scan tells it nothing."""
 
 
 class Stamp(NamedTuple):
@@ -42,57 +47,83 @@ class Indexer:
         self.unreadable: dict[str, str] = {}
         """The error for each log that could not be read, by its path."""
 
-    def index(self, logs: Iterable[tuple[Log, Stamp]]) -> None:
+    def index(self, logs: Iterable[tuple[Log, Stamp]], progress: Progress | None = None) -> None:
         """Read what is new in these logs. Only those that changed are held in memory."""
         changed = [
             _Unread(stamp, log, _where_to_go_on(log, stamp, mark))
             for log, stamp in logs
             if (mark := ledger.bookmark(self._store, log.path)).stamp != str(stamp)
         ]
+        if not changed:
+            return
         # A fork copies its parent's requests, and they stay with the first log that shows them.
         changed.sort(key=lambda each: each.stamp)
-        if changed:
-            self._write_while_reading(self._batches(changed, outdated.last_moment(self._store)))
+        shares, done = _shares(changed), 0
+        read = partial(_batches, outdated_until=outdated.last_moment(self._store))
+        with side_by_side(read, shares) as batches, self._store.tuned_for_bulk():
+            if report := progress if len(shares) > 1 else None:
+                report(done, len(changed))
+            for batch in _joined(batches):
+                ledger.write_batch(self._store, batch)
+                self.unreadable |= batch.unreadable
+                done += sum(bool(mark.stamp) for mark in batch.bookmarks.values())
+                if report:
+                    report(done, len(changed))
 
-    def _write_while_reading(self, batches: Iterator[Batch]) -> None:
-        """Write each batch in a thread while the next is read. Reading must not use the store."""
-        with self._store.tuned_for_bulk(), ThreadPoolExecutor(1) as writer:
-            writing = None
-            for batch in batches:
-                if writing:
-                    writing.result()
-                writing = writer.submit(ledger.write_batch, self._store, batch)
-            if writing:
-                writing.result()
 
-    def _batches(self, changed: list[_Unread], outdated_until: float) -> Iterator[Batch]:
-        batch = Batch(outdated_until=outdated_until)
-        for stamp, log, mark in changed:
-            try:
-                start = Place(mark.position, mark.checksum, mark.skipped, mark.torn, mark.context)
-                for requests, origin, place in scan(log, start):
-                    session_id, folder = mark.session_id, mark.folder
-                    if origin and (not folder or log.is_database):
-                        session_id = valid_unicode(origin.session_id)
-                        folder = _repository(origin.cwd)
-                    if requests:
-                        name = session_id or valid_unicode(log.session_id or Path(log.path).stem)
-                        batch.add(name, folder, requests, stamp.changed_ns / 1e9)
-                    has_usage = mark.has_usage or any(each.usage.raw for each in requests)
-                    mark = Bookmark("", *place[:4], session_id, folder, has_usage, place.context)
-                    batch.bookmarks[log.path] = mark
-                    if len(batch.requests) >= BATCH_ROWS:
-                        yield batch
-                        batch = Batch(outdated_until=outdated_until)
-            except OSError as error:
-                self.unreadable[log.path] = error.strerror or str(error)
-                continue
-            batch.bookmarks[log.path] = mark._replace(stamp=str(stamp))
-            if batch.size >= BATCH_ROWS:
-                yield batch
-                batch = Batch(outdated_until=outdated_until)
-        if batch.size:
+def _shares(changed: list[_Unread]) -> list[list[_Unread]]:
+    """Split the logs, in order, into lists that take about as long to read."""
+    shares: list[list[_Unread]] = []
+    size = SHARE_BYTES
+    for each in changed:
+        if size >= SHARE_BYTES:
+            shares.append([])
+            size = 0
+        shares[-1].append(each)
+        size += 0 if each.log.is_database else max(0, each.stamp.size - each.mark.position)
+    return shares
+
+
+def _joined(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """Join the batches. Each commit writes most of the ledger's index again, so few are made."""
+    joined = None
+    for batch in batches:
+        joined = joined.followed_by(batch) if joined else batch
+        if joined.size >= TRANSACTION_ROWS:
+            yield joined
+            joined = None
+    if joined:
+        yield joined
+
+
+def _batches(changed: list[_Unread], outdated_until: float) -> Iterator[Batch]:
+    """Read the logs. This may run in another process, so it must not use the store."""
+    batch = Batch(outdated_until=outdated_until)
+    for stamp, log, mark in changed:
+        try:
+            start = Place(mark.position, mark.checksum, mark.skipped, mark.torn, mark.context)
+            for requests, origin, place in scan(log, start):
+                session_id, folder = mark.session_id, mark.folder
+                if origin and (not folder or log.is_database):
+                    session_id = valid_unicode(origin.session_id)
+                    folder = _repository(origin.cwd)
+                if requests:
+                    name = session_id or valid_unicode(log.session_id or Path(log.path).stem)
+                    batch.add(name, folder, requests, stamp.changed_ns / 1e9)
+                has_usage = mark.has_usage or any(each.usage.raw for each in requests)
+                mark = Bookmark("", *place[:4], session_id, folder, has_usage, place.context)
+                batch.bookmarks[log.path] = mark
+                if len(batch.requests) >= BATCH_ROWS:
+                    yield batch
+                    batch = Batch(outdated_until=outdated_until)
+        except OSError as error:
+            batch.unreadable[log.path] = error.strerror or str(error)
+            continue
+        batch.bookmarks[log.path] = mark._replace(stamp=str(stamp))
+        if batch.size >= BATCH_ROWS:
             yield batch
+            batch = Batch(outdated_until=outdated_until)
+    yield batch
 
 
 def _where_to_go_on(log: Log, stamp: Stamp, mark: Bookmark) -> Bookmark:

@@ -134,6 +134,7 @@ class Batch:
     outdated_until: float = 0
     """The time until which an earlier release may have counted a request."""
     outdated: list[tuple[str, Request]] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
 
     def add(self, session_id: str, folder: str, requests: list[Request], written_at: float) -> None:
         """Add the requests. `written_at` dates any that has no time, or an impossible one."""
@@ -150,6 +151,17 @@ class Batch:
             self.requests.append((agent, each.id, key, ts, *_billed(each)))
         if times:
             self.sessions.append((key, agent, folder, min(times), max(times), "own", "{}"))
+
+    def followed_by(self, later: "Batch") -> "Batch":
+        return Batch(
+            self.sessions + later.sessions,
+            self.requests + later.requests,
+            self.quotes + later.quotes,
+            self.bookmarks | later.bookmarks,
+            self.outdated_until,
+            self.outdated + later.outdated,
+            self.unreadable | later.unreadable,
+        )
 
     @property
     def size(self) -> int:

@@ -26,9 +26,11 @@ def _summary_3(table: str, keys: dict[str, str], source: str = "") -> tuple[str,
 
     def add(row: str, sign: str, tables: str = source) -> str:
         amounts = ", ".join(f"{sign}{row}.{name}" for name in _SUMS_3)
-        return f"""INSERT INTO {table} SELECT {labels}, {sign}1, {amounts}
-            {tables and f"FROM {tables}"} WHERE {condition}
-            ON CONFLICT DO UPDATE SET {additions};""".format(row)
+        values = f"{labels}, {sign}1, {amounts}"
+        rows = (
+            f"SELECT {values} FROM {tables} WHERE {condition}" if tables else f"VALUES ({values})"
+        )
+        return f"INSERT INTO {table} {rows} ON CONFLICT DO UPDATE SET {additions};".format(row)
 
     return (
         f"""CREATE TABLE {table} (

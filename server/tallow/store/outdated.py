@@ -20,7 +20,8 @@ _HOLDER = "SELECT rowid, own FROM ledger WHERE request_id = ? AND source = ?"
 # Some agents have a row of the rest for each launch, whose number follows the session's id.
 _IS_REST = "request_id BETWEEN ?1 AND ?1 || ';' AND source = ?2"
 _TAKE_FROM_REST = f"""
-UPDATE ledger SET {", ".join(f"{name} = max(0, {name} - ?{n})" for n, name in enumerate(COUNTERS, 3))}
+UPDATE ledger
+SET {", ".join(f"{name} = max(0, {name} - ?{n})" for n, name in enumerate(COUNTERS, 3))}
 WHERE rowid = (SELECT min(rowid) FROM ledger WHERE {_IS_REST})
 """
 _DROP_EMPTY_REST = f"DELETE FROM ledger WHERE {_IS_REST} AND {' + '.join(COUNTERS)} = 0"

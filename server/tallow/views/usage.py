@@ -20,7 +20,7 @@ from tallow.agents.logs import Log, Logs, may_be_within
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
 from tallow.meter.index import Indexer, stamped
-from tallow.meter.prices import dollars
+from tallow.meter.prices import dollars, load_price_table
 from tallow.runs.project import Project, find_project
 from tallow.store import ledger
 from tallow.store.database import Store
@@ -96,7 +96,7 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
     weight, prices = _weight_and_prices(project.root if project else folder)
     with Store() as store:
         indexer = Indexer(store)
-        indexer.index(stamped(logs := list(Logs(os.environ).find())))
+        indexer.index(stamped(logs := list(Logs(os.environ).find())), _while_scanning)
         uncounted = _uncounted_logs(store, logs, roots)
         by_day = query(store, scope, BY_DAY_ALONE)
         found = by_day if by in ("day", "model") else query(store, scope, BY_DAY)
@@ -148,6 +148,11 @@ def usage_csv(report: UsageReport) -> str:
         rest = row.requests, usd, cost.unpriced_tokens, int(row.budget.estimated)
         writer.writerow([*map(_as_text, row.labels), *counters, *rest])
     return text.getvalue()
+
+
+def _while_scanning(logs_read: int, _logs: int) -> None:
+    if not logs_read:
+        load_price_table()  # This process is idle until the first logs have been read.
 
 
 def _uncounted_logs(store: Store, logs: list[Log], roots: list[Path]) -> list[str]:
