@@ -25,6 +25,8 @@ class EventKind(StrEnum):
     WARNING = "warning"
     SETTINGS_CHANGED = "settings-changed"
     ANSWER = "answer"
+    PULL_REQUEST = "pull-request"
+    PULL_REQUEST_FAILED = "pull-request-failed"
 
     STORY_START = "story-start"
     STORY_DONE = "story-done"

@@ -46,6 +46,10 @@ class RunOptions:
     """In a sweep, the project's own backlog, if it has one."""
     selection: Selection = Selection()
     dry_run: bool = False
+    branch: str = ""
+    """The branch that the work lands on. Empty if it lands on the user's own."""
+    base: str = ""
+    """The user's branch that `branch` follows, and that its pull request is for."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,10 @@ def folder(store: Store, run_id: str) -> Path:
 
 def add(store: Store, run: Run) -> None:
     options = asdict(run.options)
-    names = ("dry_run",) if run.is_night else ("backlog", "stories", "selection")
+    names: tuple[str, ...] = ("dry_run",) if run.is_night else ("backlog", "stories", "selection")
     columns = ("id", "project_id", "kind", "state", "started_at", "display_weight")
     values = {name: getattr(run, name) for name in columns}
+    names += ("branch", "base") if run.options.branch else ()
     values["options"] = json.dumps({name: options[name] for name in names})
     store.insert("runs", {**values, "root": str(run.root), "settings": run.settings_json})
 
