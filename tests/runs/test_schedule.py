@@ -1,13 +1,12 @@
 import json
 import os
-import subprocess
 
 import pytest
 
 from tallow.runs.project import find_project
 from tallow.store.database import Store
 from tallow.views.editor.notices import claim_notices
-from tests.support.crontab import stand_in_crontab
+from tests.support.crontab import run_as_cron, stand_in_crontab
 
 OTHERS = "MAILTO=me\n\n# mine\n0 1 * * * backup é  \n"
 
@@ -23,11 +22,6 @@ def table(project, monkeypatch):
         night={"model": {"backend": "mock"}, "evolve_skill": False, "evolve_memory": False}
     )
     return stand_in_crontab(project.agent_folder)
-
-
-def run_as_cron(table):
-    command = table.read_text().splitlines()[-1].split(" ", 5)[5]
-    return subprocess.run(["/bin/sh", "-c", command], env={"HOME": os.environ["HOME"]}).returncode
 
 
 def greetings(project):

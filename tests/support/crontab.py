@@ -1,5 +1,8 @@
 """A stand-in for `crontab`, because the real one would edit the developer's own table."""
 
+import os
+import subprocess
+
 CRONTAB = """#!/bin/sh
 [ "$1" = - ] && exec cat > "$0.table"
 [ -e "$0.broken" ] && { echo "permission denied" >&2; exit 1; }
@@ -13,3 +16,9 @@ def stand_in_crontab(folder):
     program.write_text(CRONTAB)
     program.chmod(0o755)
     return program.with_suffix(".table")
+
+
+def run_as_cron(table):
+    """Run the table's last line as cron would, and return its exit code."""
+    command = table.read_text().splitlines()[-1].split(" ", 5)[5]
+    return subprocess.run(["/bin/sh", "-c", command], env={"HOME": os.environ["HOME"]}).returncode

@@ -56,6 +56,11 @@ class Profile:
     reads_shared_skills = True
     location_variables: Sequence[str] = ()
     """The variables that move its settings or logs. None may hold a secret."""
+    login_variables: Sequence[str] = ("*_API_KEY", "*_BASE_URL")
+    """Patterns for the variables that may hold its key or choose its provider."""
+    login_check: Sequence[str] = ()
+    """The arguments with which it says, by its exit code and for free, whether it is logged in."""
+    keys_unseen_by_login_check: Sequence[str] = ()
     model_aliases: Mapping[str, str] = {}
     """The model behind each short name, and behind "" its default. "" means that it varies."""
     names_model_in_answers = True

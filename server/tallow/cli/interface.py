@@ -40,6 +40,10 @@ class Count(click.IntRange):
 
 AsJson = Annotated[bool, Option("--json", "Print one JSON document.")]
 Detach = Annotated[bool, Option("--detach", "Return at once, while the run goes on.")]
+Until = Annotated[
+    str | None,
+    Option("--until", "Stop at this local time, and start no story that would not fit.", "HH:MM"),
+]
 RunName = Annotated[
     str | None, Option("RUN", "A run's id, or the start of one. Default: the latest.")
 ]

@@ -9,8 +9,9 @@ from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_table, say, say_labelled, say_line, styled
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
+from tallow.store.runs import State
 from tallow.store.stories import Phase
-from tallow.system.text import one_line
+from tallow.system.text import local_time, one_line
 from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
@@ -44,6 +45,8 @@ def describe_run(store: Store, view: RunView) -> None:
     run = view.run
     name, reason = "Night" if view.night else "Run", f": {run.reason}" if run.reason else ""
     say_line(styled((f"{name} {run.id} ", "bold"), state_cell(run.state), reason))
+    if run.options.until and run.state is State.RUNNING:
+        say(f"It stops by {local_time(run.options.until)}.")
     if view.wait:
         say(describe_wait(view.wait), "yellow")
     say(f"Spent {replace(view.spend, cap=view.night.budget.cap) if view.night else view.spend}")

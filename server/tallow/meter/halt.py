@@ -1,5 +1,6 @@
 """End a run before its work is done: on request, or at a hard cap."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import STOP_REASON, State
 from tallow.system.places import full_disk
+from tallow.system.text import local_time
 
 
 class Halt(Exception):
@@ -54,6 +56,8 @@ def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | Non
     store.require_in_place()
     if not spending:
         return None
+    if late := time_is_up(store, run_id):
+        return late
     # An agent whose log cannot be written spends unseen.
     if full := full_disk(store.directory):
         return pause(full)
@@ -63,6 +67,14 @@ def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | Non
     if reached := reached_hard_cap(store, run_id, settings.limits):
         return pause(f"{reached} Its work is kept; `tallow resume --budget TOKENS` goes on.")
     return pause(stop) if (stop := dollar_stop(store, run_id, settings)) else None
+
+
+def time_is_up(store: Store, run_id: str) -> Halt | None:
+    """Return the halt of a run whose `--until` has come."""
+    until = runs.get(store, run_id).options.until
+    if until is None or time.time() < until:
+        return None
+    return Halt(State.STOPPED, f"--until {local_time(until, '%H:%M')} has come. {STOP_REASON}")
 
 
 def reached_hard_cap(store: Store, run_id: str, limits: Limits) -> ReachedCap | None:

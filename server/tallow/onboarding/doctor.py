@@ -20,6 +20,7 @@ from tallow.onboarding.choices import as_toml
 from tallow.onboarding.hook_checks import skipped_hooks
 from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
 from tallow.onboarding.rehearsal import rehearse
+from tallow.onboarding.schedule_checks import scheduled_jobs
 from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
 from tallow.runs.pricing import refuse_past_a_dollar_cap
 from tallow.sessions.run import why_unavailable
@@ -51,6 +52,8 @@ def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
     checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]
     if data_directory.level == "ok":
         checks += _dollar_caps(settings)
+    if has_commit and data_directory.level == "ok":
+        checks += scheduled_jobs(root, settings, try_them=try_commands)
     return [*checks, *_protections(root, settings), data_directory]
 
 

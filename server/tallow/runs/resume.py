@@ -24,10 +24,17 @@ from tallow.system.errors import RefusedError
 
 
 def resume(
-    store: Store, project: Project, name: str | None = None, *, budget: int | None = None
+    store: Store,
+    project: Project,
+    name: str | None = None,
+    *,
+    budget: int | None = None,
+    until: float | None = None,
 ) -> Run:
     """Resume a run. `budget` replaces the cap that stopped it, for this run or day only."""
     run = _choose(store, project, name)
+    if until and run.is_night:
+        raise RefusedError(f"--until is for story runs and sweeps, and {run.id} is a night.")
     project = _where_it_ran(run, project)
     settings = load_settings(project.root)
     with sole_run(store, project, run.kind) as lock:
@@ -48,6 +55,7 @@ def resume(
         with launching(store, run, lock):
             _make_room(store, run, settings.limits, budget)
             runs.reopen(store, run.id, project.root, settings.model_dump_json())
+            runs.set_until(store, run.id, until)
             journal.append(store, run.id, EventKind.RUN_RESUME, f"run {run.id} resumed")
             warn_of_resuming(store, run.id)
             if changes:

@@ -1,81 +1,114 @@
-"""Install, find and remove a project's nightly job."""
+"""Install, find and remove a project's daily jobs: a night, a story run and a sweep."""
 
-import os
-import re
 import shlex
-import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tallow.agents import cli_profiles
-from tallow.models.choose import ROLES, model_settings
-from tallow.models.endpoint import PROVIDERS, Endpoint
+from tallow.runs.job_script import COMMANDS, JobOrder, JobScript, read_script, write_script
 from tallow.runs.nights import plan_night
 from tallow.runs.project import Project
+from tallow.runs.stories import preview_stories, preview_sweep
 from tallow.store.database import Store
-from tallow.system import crontab, posix
+from tallow.store.runs import RunKind, Selection
+from tallow.system import crontab, launchd, posix
+from tallow.system.clock import TimeOfDay
 from tallow.system.errors import RefusedError
-from tallow.system.files import write_atomically
-
-# cron gives a job almost no environment. These say where things are, and none is a secret.
-_PLACES = ("PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
 
 
 @dataclass(frozen=True)
 class Schedule:
+    kind: RunKind
     time: str
     script: Path
-    variables: tuple[str, ...] = ()
-    """Keys, and addresses that may hold one, are never written down. The user's profile has to."""
+    label: str | None
+    """Its name in launchd. None for a job in the crontab."""
+    tag: str
+
+    @property
+    def command(self) -> str:
+        return COMMANDS[self.kind]
+
+    def read(self) -> JobScript | None:
+        return read_script(self.script)
 
 
-def install_schedule(store: Store, project: Project, at: str) -> Schedule:
+def install_schedule(store: Store, project: Project, order: JobOrder, at: TimeOfDay) -> None:
     """Install the job. It reads the settings when it runs, so changing them needs no new job."""
-    time = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", at.strip())
-    if not time:
-        raise RefusedError(f"{at} is not a time on the 24-hour clock, such as 03:17.")
-    hour, minute = map(int, time.groups())
-    settings = plan_night(project, None).settings
-    project_id = project.ensure_id(store)
-    script = _script(store, project_id)
-    agents_places = sorted(name for agent in cli_profiles() for name in agent.location_variables)
-    variables = {
-        name: os.environ[name] for name in (*_PLACES, *agents_places) if name in os.environ
-    }
-    variables["TALLOW_DATA_DIR"] = str(store.directory)
-    lines = [
-        *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
-        shlex.join(
-            ["exec", sys.executable, "-I", "-m", "tallow.runs.scheduled", str(project.root)]
-        ),
-    ]
-    write_atomically(script, "".join(f"{line}\n" for line in lines))
-    log = shlex.quote(f"{script}.log")
-    command = f"{posix.SHELL} -l {shlex.quote(str(script))} >{log} 2>&1"
-    crontab.set_line(_tag(project_id), f"{minute} {hour} * * * {command}")
-    models = [model_settings(settings, role) for role in ROLES]
-    endpoints = [Endpoint(model) for model in models if model.backend in PROVIDERS]
-    needed = {each.key_variable for each in endpoints if each.key or not each.is_local}
-    needed |= {each.url_variable for each in endpoints if each.url_variable}
-    return Schedule(f"{hour:02}:{minute:02}", script, tuple(sorted(needed)))
+    _refuse_a_job_that_cannot_start(store, project, order, at)
+    job = _job(store, project.ensure_id(store), order.kind)
+    argv, log = [posix.SHELL, "-l", str(job.script)], Path(f"{job.script}.log")
+    if job.label:
+        write_script(job.script, replace(order, due=order.until and at), store.directory)
+        launchd.install(job.label, at, argv, log)
+        _remove_from_a_macs_crontab(job)
+    else:
+        write_script(job.script, order, store.directory)
+        command = f"{shlex.join(argv)} >{shlex.quote(str(log))} 2>&1"
+        crontab.set_line(job.tag, f"{at.minute} {at.hour} * * * {command}")
 
 
-def find_schedule(store: Store, project: Project) -> Schedule | None:
-    if not (project_id := project.id) or not (line := crontab.find_line(_tag(project_id))):
-        return None
-    minute, hour, *_ = line.split()
-    return Schedule(f"{hour:0>2}:{minute:0>2}", _script(store, project_id))
+def find_schedules(store: Store, project: Project) -> list[Schedule]:
+    found = []
+    for job in (_job(store, project.id, kind) for kind in COMMANDS if project.id):
+        if job.label and (at := launchd.find(job.label)):
+            found.append(replace(job, time=str(at)))
+        elif (not job.label or crontab.is_installed()) and (line := crontab.find_line(job.tag)):
+            minute, hour, *_ = line.split()
+            found.append(replace(job, time=f"{hour:0>2}:{minute:0>2}", label=None))
+    return found
 
 
-def remove_schedule(store: Store, project: Project) -> None:
-    if project_id := project.id:
-        crontab.set_line(_tag(project_id), None)
-        _script(store, project_id).unlink(missing_ok=True)
+def has_scripts(store: Store, project: Project) -> bool:
+    """Return whether a job may be scheduled, without asking the scheduler."""
+    return any(_job(store, project.id, kind).script.exists() for kind in COMMANDS if project.id)
 
 
-def _tag(project_id: str) -> str:
-    return f"tallow-night {project_id}"
+def remove_schedule(store: Store, project: Project, kind: RunKind) -> None:
+    if not project.id:
+        return
+    job = _job(store, project.id, kind)
+    if job.label:
+        launchd.remove(job.label)
+        _remove_from_a_macs_crontab(job)
+    else:
+        crontab.set_line(job.tag, None)
+    job.script.unlink(missing_ok=True)
 
 
-def _script(store: Store, project_id: str) -> Path:
-    return store.directory / "schedules" / f"{project_id}.sh"
+def _refuse_a_job_that_cannot_start(
+    store: Store, project: Project, order: JobOrder, at: TimeOfDay
+) -> None:
+    if order.kind is RunKind.NIGHT:
+        plan_night(project, None)
+        return
+    if order.until == at:
+        raise RefusedError(f"--at and --until are both {at}.")
+    if order.kind is RunKind.SWEEP:
+        preview_sweep(project)
+    else:
+        preview_stories(project, Selection())
+    for other in find_schedules(store, project):
+        if other.kind not in (order.kind, RunKind.NIGHT) and other.time == str(at):
+            raise RefusedError(
+                f"A {other.command} starts here at {at}, and a project has one run or sweep at a "
+                "time. Give --at a time by which it has ended."
+            )
+
+
+def _remove_from_a_macs_crontab(job: Schedule) -> None:
+    """Take out the line that an earlier release wrote, so that the job does not start twice."""
+    if crontab.is_installed():
+        crontab.set_line(job.tag, None)
+
+
+def _job(store: Store, project_id: str, kind: RunKind) -> Schedule:
+    """Return where this job is or would be, with no time."""
+    command = COMMANDS[kind]
+    name = project_id if kind is RunKind.NIGHT else f"{project_id}-{command}"
+    return Schedule(
+        kind=kind,
+        time="",
+        script=store.directory / "schedules" / f"{name}.sh",
+        label=f"tallow.{command}.{project_id}" if launchd.is_the_scheduler() else None,
+        tag=f"tallow-{command} {project_id}",
+    )

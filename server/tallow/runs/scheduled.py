@@ -1,44 +1,101 @@
-"""The nightly job's entry point. Nobody is watching, so whatever happens is left for the editor."""
+"""A daily job's entry point. Nobody is watching, so whatever needs a person is left as a notice."""
 
 import sys
-from pathlib import Path
+import time
+from collections.abc import Iterator
 
-from tallow.runs.liveness import observe, run_lock
+from tallow.runs.job_script import COMMANDS, JobOrder
+from tallow.runs.liveness import observe, run_lock, unfinished_story_run
 from tallow.runs.nights import start_night
-from tallow.runs.project import find_project
-from tallow.store import journal
+from tallow.runs.project import Project, find_project
+from tallow.runs.resume import resume
+from tallow.runs.stories import start_stories, start_sweep
+from tallow.runs.unattended import has_work, why_it_waits
+from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
-from tallow.store.runs import State
+from tallow.store.runs import Run, RunKind, Selection, State
 from tallow.system import locks
-from tallow.system.errors import TallowError
+from tallow.system.errors import RefusedError, TallowError
 
 
-def run_scheduled_night(root: Path) -> int:
-    project = find_project(root)
+def run_job(order: JobOrder) -> int:
+    project, is_night = find_project(order.root), order.kind is RunKind.NIGHT
+    kind = EventKind.SCHEDULED_NIGHT if is_night else EventKind.SCHEDULED_RUN
     with Store() as store:
         project_id = project.ensure_id(store)
-        journal.withdraw_notifications(store, project_id, [EventKind.SCHEDULED_NIGHT])
+        journal.withdraw_notifications(store, project_id, [kind])
+
+        def tell(what: str, message: str) -> None:
+            title = f"the scheduled {COMMANDS[order.kind]} {what}"
+            journal.notify_project(store, project_id, kind, title, message)
+
+        state = State.FINISHED
         try:
-            run = start_night(store, project)
-        except TallowError as error:
-            title = "the scheduled night did not start"
-            journal.notify_project(store, project_id, EventKind.SCHEDULED_NIGHT, title, str(error))
+            for started in _start(store, project, order):
+                with locks.hold(run_lock(store, started.id)):
+                    pass
+                run = observe(store, started.id)
+                # A pause, a failure or a proposal has a notification of its own.
+                if run.state is State.INTERRUPTED or not journal.unshown(store, run.id):
+                    tell(f"is {run.state}", run.reason or "")
+                if (state := run.state) is not State.FINISHED:
+                    break
+        except Exception as error:
+            tell("did not start", str(error))
             raise
-        with locks.hold(run_lock(store, run.id)):
-            pass
-        run = observe(store, run.id)
-        # A pause, a failure or a proposal has a notification of its own.
-        if not journal.unshown(store, run.id):
-            title = f"the scheduled night is {run.state}"
-            journal.notify_project(
-                store, project_id, EventKind.SCHEDULED_NIGHT, title, run.reason or ""
+        return int(state is not State.FINISHED)
+
+
+def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
+    """Start the day's runs, each when the one before has finished."""
+    if order.kind is RunKind.NIGHT:
+        yield start_night(store, project)
+        return
+    until = _end_of_the_window(order)
+    earlier = unfinished_story_run(store, project)
+    if earlier and earlier.state is State.RUNNING:
+        raise RefusedError(f"Run {earlier.id} is still live.")
+    if earlier:
+        if why := why_it_waits(store, project, earlier):
+            raise RefusedError(
+                f"Run {earlier.id} waits for you, and no job goes on until it is resumed. {why}"
             )
-        return int(run.state is not State.FINISHED)
+        selection = earlier.options.selection
+        is_the_jobs_work = earlier.kind is order.kind and not (selection.story or selection.epic)
+        if is_the_jobs_work and order.max_stories:
+            most = _stories_ended(store, earlier) + order.max_stories
+            runs.set_max_stories(store, earlier.id, most)
+        yield resume(store, project, earlier.id, until=until)
+        if is_the_jobs_work or (until and until <= time.time()):
+            return
+    if not has_work(store, project, order.kind):
+        return
+    if order.kind is RunKind.SWEEP:
+        yield start_sweep(store, project, order.max_stories, until)
+    else:
+        yield start_stories(store, project, Selection(max_stories=order.max_stories), until)
+
+
+def _end_of_the_window(order: JobOrder) -> float | None:
+    """Return when the job has to stop. One that starts late must not work through the day."""
+    if order.until is None:
+        return None
+    now = time.time()
+    until = order.until.next_after(order.due.last_by(now) if order.due else now)
+    if until <= now:
+        raise RefusedError(f"The computer was asleep from {order.due} until past {order.until}.")
+    return until
+
+
+def _stories_ended(store: Store, run: Run) -> int:
+    """Return how many of the run's stories need no more work. A sweep's first is its triage."""
+    begun = stories.in_run(store, run.id)[run.kind is RunKind.SWEEP :]
+    return sum(each.is_over or each.is_parked for each in begun)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(run_scheduled_night(Path(sys.argv[1])))
+        sys.exit(run_job(JobOrder.parse(sys.argv[1:])))
     except TallowError as error:
         sys.exit(str(error))

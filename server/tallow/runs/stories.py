@@ -1,5 +1,7 @@
 """Start a story run."""
 
+from dataclasses import replace
+
 from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
@@ -14,19 +16,25 @@ from tallow.system.errors import RefusedError
 from tallow.system.text import listing, one_line
 
 
-def start_stories(store: Store, project: Project, selection: Selection) -> Run:
-    return _start(store, project, RunKind.STORIES, selection)
+def start_stories(
+    store: Store, project: Project, selection: Selection, until: float | None = None
+) -> Run:
+    return _start(store, project, RunKind.STORIES, selection, until)
 
 
-def start_sweep(store: Store, project: Project, max_bundles: int | None = None) -> Run:
-    return _start(store, project, RunKind.SWEEP, Selection(max_stories=max_bundles))
+def start_sweep(
+    store: Store, project: Project, max_bundles: int | None = None, until: float | None = None
+) -> Run:
+    return _start(store, project, RunKind.SWEEP, Selection(max_stories=max_bundles), until)
 
 
 def preview_sweep(project: Project) -> Plan:
     return plan_sweep(project.root, load_settings(project.root))
 
 
-def _start(store: Store, project: Project, kind: RunKind, selection: Selection) -> Run:
+def _start(
+    store: Store, project: Project, kind: RunKind, selection: Selection, until: float | None
+) -> Run:
     settings = load_settings(project.root)
     with sole_run(store, project, kind) as lock:
         # First, since a killed agent may have left files that would make the tree look dirty.
@@ -40,7 +48,7 @@ def _start(store: Store, project: Project, kind: RunKind, selection: Selection) 
             _refuse_to_abandon_a_story(store, latest, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
         options = RunOptions(plan.workspace.backlog_name, plan.workspace.stories_name, selection)
-        run = new_run(store, project, kind, settings, options)
+        run = new_run(store, project, kind, settings, replace(options, until=until))
         summary = f"{len(plan.stories):,} to do in {plan.workspace.backlog_name}"
         return start_run(store, run, lock, summary, plan.warnings)
 

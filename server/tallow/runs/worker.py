@@ -114,7 +114,7 @@ def _call_for_a_person(store: Store, run_id: str) -> None:
 def _stop_on_signals(store: Store, run_id: str) -> None:
     def request_stop(*_: object) -> None:
         try:
-            runs.request_stop(store, run_id)
+            runs.request_stop(store, run_id, by_signal=True)
         except OSError:
             posix.kill(os.getpid())
 

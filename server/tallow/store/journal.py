@@ -34,6 +34,7 @@ class EventKind(StrEnum):
     STORY_ESCALATED = "story-escalated"
     STORY_CARRIED = "story-carried"
     STORY_AWAITING_OPERATOR = "story-awaiting-operator"
+    STORIES_LEFT = "stories-left"
     STORY_NOT_MARKED = "story-not-marked"
     SESSION_START = "session-start"
     SESSION_END = "session-end"
@@ -74,6 +75,7 @@ class EventKind(StrEnum):
     PROPOSAL_READY = "proposal-ready"
     ADOPTED = "adopted"
     SCHEDULED_NIGHT = "scheduled-night"
+    SCHEDULED_RUN = "scheduled-run"
 
 
 class Urgency(IntEnum):

@@ -46,6 +46,8 @@ class RunOptions:
     """In a sweep, the project's own backlog, if it has one."""
     selection: Selection = Selection()
     dry_run: bool = False
+    until: float | None = None
+    """When it has to stop, on the wall clock. Each resume replaces it."""
     branch: str = ""
     """The branch that the work lands on. Empty if it lands on the user's own."""
     base: str = ""
@@ -84,6 +86,7 @@ def add(store: Store, run: Run) -> None:
     columns = ("id", "project_id", "kind", "state", "started_at", "display_weight")
     values = {name: getattr(run, name) for name in columns}
     names += ("branch", "base") if run.options.branch else ()
+    names += ("until",) if run.options.until else ()
     values["options"] = json.dumps({name: options[name] for name in names})
     store.insert("runs", {**values, "root": str(run.root), "settings": run.settings_json})
 
@@ -113,6 +116,7 @@ def reopen(store: Store, run_id: str, root: Path, settings_json: str) -> None:
              reason = NULL, ended_at = NULL, pid = NULL WHERE id = ?"""
     store.change(sql, State.RUNNING, str(root), settings_json, run_id)
     _stop_file(store, run_id).unlink(missing_ok=True)
+    _signal_file(store, run_id).unlink(missing_ok=True)
 
 
 def end(store: Store, run_id: str, state: State, reason: str | None) -> None:
@@ -127,14 +131,35 @@ def set_settings(store: Store, run_id: str, settings_json: str) -> None:
     store.update("runs", {"id": run_id}, settings=settings_json)
 
 
-def request_stop(store: Store, run_id: str) -> None:
+def set_until(store: Store, run_id: str, until: float | None) -> None:
+    sql = "UPDATE runs SET options = json_patch(options, ?) WHERE id = ?"
+    store.change(sql, json.dumps({"until": until}), run_id)
+
+
+def set_max_stories(store: Store, run_id: str, most: int | None) -> None:
+    sql = "UPDATE runs SET options = json_patch(options, ?) WHERE id = ?"
+    store.change(sql, json.dumps({"selection": {"max_stories": most}}), run_id)
+
+
+def request_stop(store: Store, run_id: str, *, by_signal: bool = False) -> None:
     """Leave the request as an empty file, which needs neither the database nor its lock."""
     folder(store, run_id).mkdir(mode=0o700, parents=True, exist_ok=True)
     _stop_file(store, run_id).touch()
+    if by_signal:
+        _signal_file(store, run_id).touch()
 
 
 def stop_requested(store: Store, run_id: str) -> bool:
     return _stop_file(store, run_id).exists()
+
+
+def was_stopped_by_a_person(store: Store, run_id: str) -> bool:
+    """Return whether a client asked for the stop. A shutdown signals the worker itself."""
+    return stop_requested(store, run_id) and not _signal_file(store, run_id).exists()
+
+
+def _signal_file(store: Store, run_id: str) -> Path:
+    return folder(store, run_id) / "signalled"
 
 
 def _stop_file(store: Store, run_id: str) -> Path:

@@ -5,9 +5,11 @@ import time
 
 from tallow.agents.contract import Outcome, SessionResult
 from tallow.config.models import Agent, Stage
-from tallow.meter.halt import halt_if_due, pause
+from tallow.meter.halt import Halt, halt_if_due, pause
 from tallow.meter.usage_limits import Limit, limits_reached
+from tallow.store import runs
 from tallow.store.journal import EventKind
+from tallow.store.runs import State
 from tallow.stories.job import Job
 from tallow.system.text import local_time
 
@@ -105,6 +107,8 @@ def _wait_for_a_reset(job: Job, limits: list[Limit]) -> None:
             f"{cause} That is a longer wait than max_reset_wait_min "
             f"({settings.max_reset_wait_min:g})."
         )
+    if (end := runs.get(job.store, job.run_id).options.until) and end <= until:
+        raise Halt(State.STOPPED, f"{cause} That is after --until {local_time(end, '%H:%M')}.")
     said = limits[0].cause.partition("\n")[0]
     message = f"The run goes on by itself at {local_time(until)}. {said}"
     job.alert(EventKind.LIMIT_WAIT, "waiting for the usage limit", message, resets_at=until)

@@ -27,6 +27,7 @@ from tallow.stories.plan import dirty_tree_message
 from tallow.stories.selection import candidates, done_keys, why_waiting
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.stories.steps import over_its_cap, run_to_end
+from tallow.stories.timing import note_left, why_too_late
 from tallow.stories.workspace import Workspace
 from tallow.system.text import listing, one_line
 
@@ -41,6 +42,8 @@ def run_stories(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
     backlog = read_backlog(loop.home.backlog)
     done, left = done_keys(backlog), candidates(backlog, loop.selection)
     stuck = [f"{story.key} ({why})" for story in left if (why := loop.why_not(story, done))]
+    if loop.left_for_time:
+        stuck.insert(0, f"{listing(loop.left_for_time, 3)} ({loop.too_late})")
     summary = f"{phases[Phase.DONE]} done, {phases[Phase.DEFERRED]} deferred"
     return f"{summary}; not started: {listing(stuck, 3)}" if stuck else summary
 
@@ -57,6 +60,8 @@ class Loop:
         self._parked: dict[str, Job] = {}
         self._just_done: list[str] = []
         self._deferred_in_a_row: list[Job] = []
+        self.left_for_time: list[str] = []
+        self.too_late = ""
 
     def work_through(self, to_do: Callable[[Backlog], list[Story]], uncounted: int = 0) -> None:
         """Run stories until none can start. After a halt, those under way end by themselves."""
@@ -84,6 +89,10 @@ class Loop:
                         self._note_ending(replace(job, progress=future.result()))
                     except Exception as error:
                         halts.append(error)
+        if self.left_for_time and (
+            halt := note_left(self._store, self._run, self.left_for_time, self.too_late)
+        ):
+            halts.append(halt)
         if halts := [*halts, *map(needs_person, self._parked.values())]:
             raise _halt_to_report(halts)
 
@@ -139,10 +148,22 @@ class Loop:
             # No task is left to carry this work on, so the last to hold it has to finish it.
             is_stranded = carried and not (self._under_way or self._parked)
             return self._job([*carried.values()][-1]) if is_stranded else None
-        if not self._may_start(story, backlog):
+        if not self._may_start(story, backlog) or self._is_too_late(story, to_do, backlog):
             return None
         halt_if_due(self._store, self._run.id, spending=True)
         return self._begin(story, backlog, carried)
+
+    def _is_too_late(
+        self, story: Story, to_do: Callable[[Backlog], list[Story]], backlog: Backlog
+    ) -> bool:
+        self.too_late = why_too_late(self._store, self._run.id)
+        self.left_for_time = []
+        if self.too_late:
+            done = done_keys(backlog)
+            ready = (each.key for each in to_do(backlog) if not why_waiting(each, done))
+            keys = dict.fromkeys([story.key, *ready])
+            self.left_for_time = [key for key in keys if key not in self._begun]
+        return bool(self.too_late)
 
     def _may_start(self, story: Story, backlog: Backlog) -> bool:
         self._pause_at_a_checkpoint(backlog, story)

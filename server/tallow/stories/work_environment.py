@@ -7,7 +7,8 @@ from tallow.checkouts.commands import Runner
 from tallow.checkouts.hooks import hook_variables
 from tallow.checkouts.trees import Worktree
 from tallow.checkouts.variables import corrections
-from tallow.meter.halt import halt_if_due
+from tallow.meter.halt import halt_if_due, time_is_up
+from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.owner import own_git_variables
 from tallow.system.text import safe_name
@@ -27,8 +28,16 @@ def runner(job: Job, purpose: str, *, at_home: bool = False) -> Runner:
         timeout_seconds=job.settings.stories.verify_timeout_min * 60,
         environment=variables,
         held_locks=job.held_locks,
-        raise_if_stopped=partial(halt_if_due, job.store, job.run_id),
+        raise_if_stopped=partial(_raise_if_stopped, job),
     )
+
+
+def _raise_if_stopped(job: Job) -> None:
+    """End a program at a stop, or at the run's time unless it is part of a commit."""
+    halt_if_due(job.store, job.run_id)
+    is_committing = job.progress.phase in (Phase.COMMITTING, Phase.DEFERRING)
+    if not is_committing and (late := time_is_up(job.store, job.run_id)):
+        raise late
 
 
 def agents_variables(job: Job, stage: str) -> dict[str, str]:

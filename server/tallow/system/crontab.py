@@ -1,9 +1,33 @@
 """Read and write one tagged line of the user's crontab. Every other byte is left as it is."""
 
 import os
+import re
+import shutil
 import subprocess
+from itertools import takewhile
+
+import psutil
 
 from tallow.system.errors import TallowError
+
+_DAEMONS = {"cron", "crond", "cronie", "fcron"}
+_ASSIGNMENT = re.compile(r"""\s*(\w+)\s*=\s*(["']?)(.*?)\2\s*""")
+
+
+def is_installed() -> bool:
+    return shutil.which("crontab") is not None
+
+
+def has_no_daemon() -> bool:
+    """Return whether no cron daemon runs. Where others' processes are hidden, nobody can tell."""
+    names = {each.pid: each.info["name"] for each in psutil.process_iter(["name"])}
+    return 1 in names and _DAEMONS.isdisjoint(names.values())
+
+
+def variables_for(tag: str) -> dict[str, str]:
+    """Return the variables that the table sets above the tagged line."""
+    above = takewhile(lambda line: not _is_tagged(line, tag), _read())
+    return {found[1]: found[3] for found in map(_ASSIGNMENT.fullmatch, above) if found}
 
 
 def find_line(tag: str) -> str | None:
@@ -49,5 +73,5 @@ def _crontab(argument: str, stdin: str = "") -> subprocess.CompletedProcess[byte
     except FileNotFoundError as error:
         raise TallowError(
             "There is no crontab command. Install cron (on Debian or Ubuntu: apt install cron), "
-            "or have another scheduler run `tallow night` in the project."
+            "or have another scheduler run `tallow night` or `tallow run` in the project."
         ) from error

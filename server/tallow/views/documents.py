@@ -22,6 +22,7 @@ def status_document(view: RunView) -> Document:
         "run_dir": str(view.folder),
         "started_at": run.started_at,
         "ended_at": run.ended_at,
+        "until": run.options.until,
         "waiting": view.wait and {"until": view.wait.until, "stories": view.wait.stories},
         "usage": view.spend.as_json(),
         "estimated": view.spend.estimated,

@@ -20,6 +20,8 @@ class _Claude(Profile):
     skill_folder = ".claude/skills"
     reads_shared_skills = False
     location_variables = ("CLAUDE_CONFIG_DIR",)
+    login_variables = ("ANTHROPIC_*", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*")
+    login_check = ("auth", "status")
     model_aliases: Mapping[str, str] = {
         **dict.fromkeys(("", "default", "opus"), "claude-opus-5-6"),
         **dict.fromkeys(("sonnet", "opusplan"), "claude-sonnet-5-6"),

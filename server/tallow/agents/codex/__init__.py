@@ -14,6 +14,9 @@ class _Codex(Profile):
     project_files = (".codex",)
     skill_folder = ".codex/skills"
     names_model_in_answers = False
+    login_variables = ("CODEX_API_KEY", "OPENAI_*")
+    login_check = ("login", "status")
+    keys_unseen_by_login_check = ("CODEX_API_KEY",)
     location_variables = ("CODEX_HOME",)
 
 

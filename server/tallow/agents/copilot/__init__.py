@@ -16,6 +16,7 @@ class _Copilot(Profile):
     key_advice = "Check COPILOT_GITHUB_TOKEN or COPILOT_PROVIDER_API_KEY, or run `copilot login`."
     project_files = (".github/copilot-instructions.md", ".github/skills")
     skill_folder = ".github/skills"
+    login_variables = ("COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_*", "GH_TOKEN", "GITHUB_TOKEN")
     location_variables = ("COPILOT_HOME",)
     model_aliases: Mapping[str, str] = {"auto": ""}
 

@@ -21,6 +21,7 @@ class _Gemini(Profile):
     project_files = (".gemini", "GEMINI.md")
     memory_file = "GEMINI.md"
     skill_folder = ".gemini/skills"
+    login_variables = ("GEMINI_API_KEY", "GOOGLE_*")
     location_variables = ("GEMINI_CLI_HOME",)
     model_aliases = dict.fromkeys(("auto", "pro", "flash", "flash-lite"), "")
 

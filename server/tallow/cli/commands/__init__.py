@@ -19,7 +19,7 @@ GROUPS = {
         "run": "Work through the backlog: develop, verify, review and commit each story.",
         "sweep": "Have an agent triage deferred work, and run what it bundles as stories.",
         "night": "Replay tasks, and propose the edits to the skill and memory that improve them.",
-        "schedule": "Run a night in this project every day, through cron.",
+        "schedule": "Start a night, a run or a sweep in this project every day.",
     },
     "Steering": {
         "resume": "Carry on with an unfinished run, with the settings as they are now.",

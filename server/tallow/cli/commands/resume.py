@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from tallow.cli.follow import launch
-from tallow.cli.interface import AsJson, Detach, Option, RunName
+from tallow.cli.interface import AsJson, Detach, Option, RunName, Until
 from tallow.cli.output import say
 from tallow.cli.report import show_run
 from tallow.meter.caps import RUN_CAP
@@ -14,6 +14,7 @@ from tallow.runs.caps import checked_cap
 from tallow.runs.project import find_project
 from tallow.runs.resume import resume as resume_run
 from tallow.store.database import Store
+from tallow.system.clock import next_moment
 from tallow.views.run import view_run
 
 
@@ -27,11 +28,16 @@ def resume(
             "TOKENS",
         ),
     ] = None,
+    until: Until = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
     tokens = None if budget is None else checked_cap(RUN_CAP.setting, budget)
-    return launch(partial(resume_run, name=name, budget=tokens), detach=detach, as_json=as_json)
+    return launch(
+        partial(resume_run, name=name, budget=tokens, until=next_moment(until)),
+        detach=detach,
+        as_json=as_json,
+    )
 
 
 def answer(

@@ -10,7 +10,7 @@ from click import UsageError
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Usage
 from tallow.cli.follow import launch
-from tallow.cli.interface import AsJson, Count, Detach, Option, print_document
+from tallow.cli.interface import AsJson, Count, Detach, Option, Until, print_document
 from tallow.cli.output import print_table, say
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
@@ -19,6 +19,7 @@ from tallow.runs.stories import preview_stories, preview_sweep, start_stories, s
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, Selection
 from tallow.stories.plan import Plan
+from tallow.system.clock import next_moment
 from tallow.views.documents import Document, budget_members
 from tallow.views.forecast import forecast_backlog
 
@@ -29,6 +30,7 @@ def run(
     max_stories: Annotated[
         int | None, Option("--max-stories", "Finish after this many stories.", "N", Count(1))
     ] = None,
+    until: Until = None,
     dry_run: Annotated[
         bool, Option("--dry-run", "List what would run, and spend nothing.")
     ] = False,
@@ -37,25 +39,31 @@ def run(
 ) -> int:
     if story is not None and epic is not None:
         raise UsageError("Invalid value: give --story or --epic, not both.")
-    selection = Selection(story, epic, max_stories)
+    selection, end = Selection(story, epic, max_stories), next_moment(until)
     if dry_run:
         return _show_plan(partial(preview_stories, selection=selection), RunKind.STORIES, as_json)
-    return launch(partial(start_stories, selection=selection), detach=detach, as_json=as_json)
+    return launch(
+        partial(start_stories, selection=selection, until=end), detach=detach, as_json=as_json
+    )
 
 
 def sweep(
     max_bundles: Annotated[
         int | None, Option("--max-bundles", "Finish after this many bundles.", "N", Count(1))
     ] = None,
+    until: Until = None,
     dry_run: Annotated[
         bool, Option("--dry-run", "List the open entries, and spend nothing.")
     ] = False,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
+    end = next_moment(until)
     if dry_run:
         return _show_plan(preview_sweep, RunKind.SWEEP, as_json)
-    return launch(partial(start_sweep, max_bundles=max_bundles), detach=detach, as_json=as_json)
+    return launch(
+        partial(start_sweep, max_bundles=max_bundles, until=end), detach=detach, as_json=as_json
+    )
 
 
 def _show_plan(preview: Callable[[Project], Plan], kind: RunKind, as_json: bool) -> int:

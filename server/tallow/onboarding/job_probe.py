@@ -1,0 +1,85 @@
+"""Try, in this process's environment, all that a job needs. Doctor starts it as a scheduler would.
+
+It spends nothing and pushes nothing, and it reports variables by name alone.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from tallow.agents import profile
+from tallow.agents.adapter import program_of
+from tallow.checkouts.commands import Runner
+from tallow.config.load import load_settings
+from tallow.config.models import Agent, Settings
+from tallow.onboarding.check import with_output
+from tallow.runs.job_needs import agents_at_work
+from tallow.sessions.run import why_unavailable
+from tallow.store.runs import RunKind
+from tallow.system.git import Git
+
+_TIMEOUT_SECONDS = 20
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never"}
+
+
+class Findings(msgspec.Struct):
+    variables: list[str]
+    """The names of those that are set."""
+    programs: list[str]
+    """Those that the checks and the set-up start with, and that are on PATH."""
+    faults: dict[str, str]
+    """What failed and how to mend it, by what was tried."""
+
+
+def probe(root: Path, kind: RunKind) -> Findings:
+    settings = load_settings(root)
+    variables = [name for name, value in os.environ.items() if value]
+    with tempfile.TemporaryDirectory() as logs:
+        runner = Runner(root, Path(logs, "probe"), _TIMEOUT_SECONDS, os.environ | _NO_PROMPTS)
+        faults = {
+            f"agent {agent.name} {agent.command}": fault
+            for agent in agents_at_work(settings, kind)
+            if (fault := _agent_fault(runner, agent))
+        }
+        if kind is not RunKind.NIGHT:
+            faults |= _git_faults(runner, settings)
+    return Findings(variables, programs_found(settings, kind), faults)
+
+
+def programs_found(settings: Settings, kind: RunKind) -> list[str]:
+    stories = settings.stories
+    commands = () if kind is RunKind.NIGHT else (*stories.verify, *stories.worktree_setup)
+    names = {word for command in commands for word in command.split()[:1] if "/" not in word}
+    return sorted(filter(shutil.which, names))
+
+
+def _agent_fault(runner: Runner, agent: Agent) -> str | None:
+    if cause := why_unavailable(agent, runner.root):
+        return f"{cause} If it is installed, schedule the job again from a shell that finds it."
+    known = profile(agent.name)
+    if not known.login_check or any(map(os.environ.get, known.keys_unseen_by_login_check)):
+        return None
+    if runner.run([*program_of(agent, runner.root), *known.login_check]).passed:
+        return None
+    return f"{known.title} is not logged in. {known.key_advice} A key goes in ~/.profile."
+
+
+def _git_faults(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]:
+    git = Git(runner.root)
+    if not git.has_identity():
+        yield "identity", "git does not know who commits. Set user.name and user.email."
+    elif git.run("config", "--bool", "--default=false", "commit.gpgSign") == "true":
+        signed = runner.run(["git", "commit-tree", "-S", "-m", "Try signing", "HEAD^{tree}"])
+        if not signed.passed:
+            advice = "git cannot sign a commit. Give it a key that needs no passphrase typed."
+            yield "signing", with_output(advice, signed.output)
+
+
+if __name__ == "__main__":
+    found = probe(Path(sys.argv[1]), RunKind(sys.argv[2]))
+    Path(sys.argv[3]).write_bytes(msgspec.json.encode(found))

@@ -1,0 +1,82 @@
+"""Decide, with nobody to ask, whether an unfinished run may go on and whether there is work."""
+
+from contextlib import suppress
+
+from tallow.agents.contract import Outcome
+from tallow.meter.caps import HARD_CAPS, Per
+from tallow.runs.liveness import project_runs
+from tallow.runs.project import Project
+from tallow.runs.stories import preview_stories, preview_sweep
+from tallow.store import questions, runs, sessions, stories
+from tallow.store.database import Store
+from tallow.store.runs import Run, RunKind, Selection, State
+from tallow.store.stories import Phase
+from tallow.stories.triage import stored_rulings
+from tallow.stories.workspace import Workspace
+from tallow.system.text import listing, one_line
+
+# A dead worker's agent or check may have written a file this long after its last line of log.
+_SILENT_WORK_SECONDS = 600
+
+
+def why_it_waits(store: Store, project: Project, run: Run) -> str | None:
+    """Return what the unfinished run needs a person for, or None if it may be resumed."""
+    unsettled = stories.in_run(store, run.id, only_unsettled=True)
+    answered = {each.key for each in questions.of_run(store, run.id) if each.answer}
+    for progress in unsettled:
+        key = stories.get(store, progress.story_id).key
+        if progress.phase is Phase.ESCALATED and not progress.is_parked and key not in answered:
+            return f"{key} needs you: {one_line(progress.reason)}"
+    if run.state is State.STOPPED and runs.was_stopped_by_a_person(store, run.id):
+        return "You stopped it."
+    if run.state is State.FAILED or (
+        run.state is State.PAUSED and not _passes(store, project, run)
+    ):
+        return run.reason
+    is_in_place = any(not (each.worktree or each.is_parked or each.is_over) for each in unsettled)
+    if is_in_place and (edited := _edited_since(store, project, run)):
+        return (
+            f"Its unfinished work is in your work tree, where {listing(edited, 3)} changed since. "
+            "Going on would commit that with the story."
+        )
+    return None
+
+
+def has_work(store: Store, project: Project, kind: RunKind) -> bool:
+    """Return whether a new run would have something to do. A sweep does not pay to rule again."""
+    if kind is RunKind.STORIES:
+        return bool(preview_stories(project, Selection()).stories)
+    left_open: set[str] = set()
+    last = next((run for run in project_runs(store, project) if run.kind is kind), None)
+    if last and last.state is State.FINISHED:
+        with suppress(FileNotFoundError):
+            rulings = stored_rulings(runs.folder(store, last.id))
+            left_open = {key for each in rulings if each.action != "bundle" for key in each.keys}
+    return any(entry.key not in left_open for entry in preview_sweep(project).stories)
+
+
+def _passes(store: Store, project: Project, run: Run) -> bool:
+    """Return whether a new day may have ended the cause of the pause, or leaves other work."""
+    reason, begun = run.reason or "", stories.in_run(store, run.id)
+    if any(each.is_parked and each.reason in reason for each in begun):
+        keys = {stories.get(store, each.story_id).key for each in begun}
+        return run.kind is RunKind.STORIES and any(
+            story.key not in keys and not keys.intersection(story.depends_on)
+            for story in preview_stories(project, Selection()).stories
+        )
+    # A pause names the setting that is its cause.
+    if any(cap.setting in reason for cap in HARD_CAPS if cap.scope is Per.DAY):
+        return True
+    latest = (each.session_id for each in begun if not each.is_settled)
+    return any(sessions.get(store, id).outcome == Outcome.UNAVAILABLE for id in latest if id)
+
+
+def _edited_since(store: Store, project: Project, run: Run) -> list[str]:
+    """Return the uncommitted files that were written after the run had ended."""
+    if (ended_at := run.ended_at) is None:
+        logs = runs.folder(store, run.id).glob("*/*/*")
+        ended_at = max((log.lstat().st_mtime for log in logs), default=run.started_at)
+        ended_at += _SILENT_WORK_SECONDS
+    names = Workspace.of(project.root, run.options).uncommitted_work()
+    present = (name for name in names if (project.root / name).exists())
+    return [name for name in present if (project.root / name).lstat().st_mtime > ended_at]
