@@ -21,6 +21,7 @@ const DOCUMENTS = ["**/*.{md,markdown,yaml,yml,json}", "tallow.toml"];
 export interface ClientHost {
   showDiffs(diffs: Diff[], server: Server): Promise<void>;
   showText(text: TextToShow, server: Server): Promise<void>;
+  showReport(uri: string): Promise<boolean>;
   ask(question: Question, server: Server): Promise<void>;
   workingDirectory: string;
   log: vscode.LogOutputChannel;
@@ -49,6 +50,12 @@ export function createClient(command: string, server: Server, host: ClientHost):
       pattern: { baseUri, pattern },
     })),
     middleware: {
+      window: {
+        async showDocument(params, token, next) {
+          const isShown = await host.showReport(params.uri);
+          return isShown ? { success: true } : next(params, token);
+        },
+      },
       async provideCodeLenses(document, token, next) {
         const lenses = await next(document, token);
         lenses?.forEach(bindToServer);

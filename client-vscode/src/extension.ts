@@ -3,6 +3,7 @@ import { registerCliCommands } from "./cli";
 import { type ClientHost, createClient, EXECUTE_IN_PROJECT } from "./client";
 import { ask } from "./cockpit/ask";
 import { MENU_COMMAND, registerCockpit } from "./cockpit/cockpit";
+import { showReport } from "./cockpit/report";
 import { Texts } from "./cockpit/texts";
 import { openDemo, runDemoIfAsked } from "./demo";
 import { Executable } from "./executable";
@@ -18,6 +19,7 @@ const SERVER_COMMANDS = [
   "tallow.answer",
   "tallow.showSession",
   "tallow.showDiff",
+  "tallow.showReport",
   "tallow.resume",
   "tallow.stop",
   "tallow.raiseBudget",
@@ -37,6 +39,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const clientHost: ClientHost = {
     showDiffs: (diffs, server) => proposals.show(diffs, server.root),
     showText: (text, server) => texts.show(text, server),
+    showReport,
     ask,
     workingDirectory: context.extensionPath,
     log,

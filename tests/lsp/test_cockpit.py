@@ -71,7 +71,14 @@ def test_a_question_waits_until_it_is_answered_and_then_the_run_does(project, pa
     questions.ask(past.store, run, "T001", "Tabs or spaces?")
     past.end(State.PAUSED, "T001 needs you")
     assert waiting(project) == {"T001 asks": ["Answer", "Show session", "Show changes"]}
-    assert menu(project) == ["Answer", "Show session", "Show changes", "Resume", "Run night"]
+    assert menu(project) == [
+        "Answer",
+        "Show session",
+        "Show changes",
+        "Resume",
+        "Show report",
+        "Run night",
+    ]
     questions.answer(past.store, questions.of_run(past.store, run)[0], "Spaces")
     assert waiting(project) == {"Run paused": ["Resume"]}
 
@@ -205,7 +212,7 @@ def test_a_diff_follows_the_work_into_its_commit_or_its_saved_ref(project, isola
     assert "not committed yet" in live["text"]
     assert "+first" in live["text"]
     assert "tallow.toml" not in live["text"]
-    assert menu(project) == ["Show session", "Show changes", "Stop", "Run night"]
+    assert menu(project) == ["Show session", "Show changes", "Stop", "Show report", "Run night"]
 
     project.release("go")
     wait_for(lambda: project.status()["state"] == "finished")

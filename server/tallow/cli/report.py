@@ -88,6 +88,8 @@ def _show_stories(view: RunView) -> None:
             say(f"{story.key}: {one_line(story.progress.reason)}")
         if story.progress.saved_ref:
             say(f"{story.key}: its work is saved in {story.progress.saved_ref}")
+    if view.stories and view.run.state is not State.RUNNING:
+        say("`tallow report` says what to check and merge, and what it cost.")
     if view.folder.exists():
         say(f"Logs: {view.folder}", "dim")
 

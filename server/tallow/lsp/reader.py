@@ -9,9 +9,9 @@ from pathlib import Path
 from tallow.meter.own_sessions import LiveSession
 from tallow.runs.project import Project
 from tallow.store.database import Store
-from tallow.store.runs import State
+from tallow.store.runs import Run, State
 from tallow.views.editor.history import History
-from tallow.views.editor.notices import Notice, claim_notices, resume_offers
+from tallow.views.editor.notices import Notice, claim_notices, finish_notices, resume_offers
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import EditorView, view_project
 from tallow.views.editor.status_bar import OwnSessions, with_own_sessions
@@ -35,6 +35,7 @@ class Reader:
         self._seen: object = None
         self._seen_files: object = None
         self._is_live = self._has_offered_resume = False
+        self._offered_report: Run | None = None
         self._check_at = self._refresh_at = 0.0
         self._marks: dict[Path, tuple[object, Marks]] = {}
 
@@ -64,6 +65,13 @@ class Reader:
         if not self._has_offered_resume:
             self._has_offered_resume = True
             notices += resume_offers(self.history.latest_runs(self.store))
+        return notices
+
+    def claim_finish_notices(self) -> list[Notice]:
+        run = self.history.story_run(self.store)
+        if run == self._offered_report:
+            return []
+        notices, self._offered_report = finish_notices(self.store, run), run
         return notices
 
     def close(self) -> None:

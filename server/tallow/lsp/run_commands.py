@@ -34,6 +34,7 @@ from tallow.views.editor.notices import (
     unanswered,
     waiting_prompts,
 )
+from tallow.views.report import write_page
 
 
 def carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
@@ -57,7 +58,7 @@ def carry_out(store: Store, project: Project, action: Action, able: Abilities) -
             _raise_budget(store, project, action)
             return []
         case ShowReport(run):
-            return [_report(store, find_run(store, project, run))]
+            return [_report(store, project, find_run(store, project, run))]
     raise NotImplementedError(action)
 
 
@@ -102,8 +103,10 @@ def _raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> None:
         raise RefusedError("A cap is raised for a story or for a run, not for both.")
 
 
-def _report(store: Store, run: Run) -> Result:
-    """Return the path of a night's report, or of its prompts while it waits for answers."""
+def _report(store: Store, project: Project, run: Run) -> Result:
+    """Return the path of a run's report, or of a night's prompts while it waits for answers."""
+    if not run.is_night:
+        return write_page(store, project, run)
     path = waiting_prompts(store, run) or runs.folder(store, run.id) / "report.md"
     if not path.exists():
         raise RefusedError(f"Run {run.id} has no report. A night writes one as it ends.")

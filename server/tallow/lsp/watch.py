@@ -100,6 +100,8 @@ class Watch:
             self._show_status(view.status)
             if abilities_of(self._server).cockpit:
                 self._server.protocol.notify("tallow/changed", {})
+                for notice in await self._read(Reader.claim_finish_notices) or ():
+                    self._show_notice(notice)
             for notice in await self._read(Reader.claim_notices) or ():
                 self._show_notice(notice)
             await self._refresh_marks()

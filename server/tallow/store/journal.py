@@ -170,6 +170,15 @@ def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
     return sorted(map(_event, store.change(sql, time.time(), project_id)), key=lambda e: e.id)
 
 
+def claim_routine(store: Store, run_id: str, kind: EventKind) -> list[Event]:
+    """Return the run's routine events of a kind that an editor shows, each to one caller."""
+    where = "WHERE run_id = ? AND kind = ? AND urgency = 0 AND shown_at IS NULL"
+    if not _select(store, where, run_id, kind):
+        return []
+    sql = f"UPDATE journal SET shown_at = ? {where} RETURNING *"
+    return [*map(_event, store.change(sql, time.time(), run_id, kind))]
+
+
 def unshown(store: Store, run_id: str) -> list[Event]:
     """Return the run's notifications that no editor has claimed."""
     return _select(store, f"WHERE run_id = ? AND {_UNSHOWN}", run_id)

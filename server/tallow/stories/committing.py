@@ -22,6 +22,7 @@ from tallow.stories.attempts import fail_attempt, fail_checks
 from tallow.stories.carrying import settle_carried
 from tallow.stories.escalation import escalate
 from tallow.stories.ignored_specs import share_specs
+from tallow.stories.inspection import change_field
 from tallow.stories.job import Job
 from tallow.stories.marking import AWAITING_OPERATOR, left_in_spec, mark_finished, undo_agents_tick
 from tallow.stories.messages import Ending, commit_messages, find_commit
@@ -191,10 +192,11 @@ def _record(job: Job, commit_id: str) -> None:
         mark_finished(job, job.home)
     result = left_in_spec(job, job.progress.started_at)
     row = read_backlog(job.home.backlog).find(job.story.key)
+    change = change_field(job, job.progress.baseline, commit_id)
     with job.store.write():
         message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
         settle_carried(job, phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
-        job.note(EventKind.STORY_DONE, "story done", message, commit=commit_id)
+        job.note(EventKind.STORY_DONE, "story done", message, commit=commit_id, change=change)
         if result and result.status == AWAITING_OPERATOR:
             job.alert(
                 EventKind.STORY_AWAITING_OPERATOR, "story needs an action of yours", result.detail

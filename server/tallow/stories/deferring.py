@@ -7,6 +7,7 @@ from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.carrying import settle_carried
+from tallow.stories.inspection import change_field
 from tallow.stories.job import Job
 from tallow.stories.marking import record_deferral, undo_agents_tick
 from tallow.stories.messages import Ending, commit_messages, find_commit
@@ -79,9 +80,10 @@ def _record(job: Job) -> None:
     if undone:
         names = listing(undone, _MOST_FILES_NAMED)
         message += f" (rolled back, with any edit of yours during the story: {names})"
+    change = change_field(job, f"{ref}^", ref) if ref else None
     with job.store.write():
         with_it = f"Deferred with {job.story.key}, which was to make its tests pass."
         settle_carried(job, phase=Phase.DEFERRED, reason=with_it)
         fields = {"reason": reason, "ref": ref, "rolled_back": undone[:_MOST_FILES_STORED]}
-        job.alert(EventKind.STORY_DEFERRED, "story deferred", message, **fields)
+        job.alert(EventKind.STORY_DEFERRED, "story deferred", message, **fields, change=change)
         job.save(phase=Phase.DEFERRED)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tallow.backlog.bmad import dev_skill
 from tallow.backlog.specs import story_files
+from tallow.stories.inspection import flags_paragraph
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
 from tallow.system.text import last_json_object, shortened
@@ -67,6 +68,7 @@ Review the change made for story {job.story.key}. Do not edit any file.
 {changed}
 </changed-files>
 
+{flags_paragraph(job)}\
 Ask for changes only where the story is not met or the code is wrong. Escalate only what a person \
 has to decide. End your reply with one JSON object:
 {{"verdict": "approve" | "changes" | "escalate", "findings": ["what is wrong, and where"]}}

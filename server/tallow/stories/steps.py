@@ -152,7 +152,7 @@ def review(job: Job) -> None:
         fail_review(job, f"The review asked for changes.{findings}", Phase.DEVELOPING)
     else:
         with job.store.write():
-            job.note(EventKind.REVIEW_APPROVED, "review approved")
+            job.note(EventKind.REVIEW_APPROVED, "review approved", findings=found.findings)
             job.save(phase=Phase.COMMITTING, session_id=None)
 
 

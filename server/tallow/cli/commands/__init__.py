@@ -34,6 +34,7 @@ GROUPS = {
         "undo": "Take back the latest adoption, keeping your own edits since.",
     },
     "Looking": {
+        "report": "Show what a run needs of you, what to check and merge, and what it cost.",
         "status": "Show a run's state, and each story's or the night's spend against its cap.",
         "usage": "Show what agents have spent: in Tallow's runs, and in your own sessions.",
         "runs": "List this project's runs, newest first.",

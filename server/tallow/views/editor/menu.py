@@ -21,7 +21,7 @@ from tallow.views.buttons import (
     ShowSession,
     Sweep,
 )
-from tallow.views.editor.notices import UNDO
+from tallow.views.editor.notices import UNDO, report_button
 from tallow.views.editor.overview import (
     Row,
     diff_button,
@@ -90,6 +90,8 @@ def _run_choices(store: Store, run: Run) -> Iterator[Choice]:
                 yield Choice(name, button, story_name(key, progress))
     for button in run_controls(run):
         yield Choice(name, button, f"the {run.state} {'night' if run.is_night else 'run'}")
+    if not run.is_night:
+        yield Choice(name, report_button(run), f"of the {run.state} run")
 
 
 def _work_to_start(files: ProjectFiles) -> Iterator[Choice]:

@@ -16,7 +16,7 @@ from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
-from tallow.views.buttons import Adopt, Answer, Button, Resume, Review, Stop, Undo
+from tallow.views.buttons import Adopt, Answer, Button, Resume, Review, ShowReport, Stop, Undo
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
 
@@ -40,6 +40,14 @@ def claim_notices(store: Store, project: Project) -> list[Notice]:
     """Return the notices not yet shown. The caller must show them, as no one else gets them."""
     events = journal.claim_notifications(store, project.id)
     return [notice for event in events if (notice := _notice(store, event))]
+
+
+def finish_notices(store: Store, run: Run | None) -> list[Notice]:
+    """Return the offer of a finished run's report, if no editor has made it yet."""
+    if run is None or run.state is not State.FINISHED:
+        return []
+    events = journal.claim_routine(store, run.id, EventKind.RUN_FINISHED)
+    return [Notice(event.text, "info", [report_button(run)]) for event in events[-1:]]
 
 
 def opening_notices(store: Store, run_id: str) -> list[Notice]:
@@ -73,6 +81,10 @@ def resume_offers(latest: list[Run]) -> list[Notice]:
 
 def answer_button(question: Question) -> Button:
     return Button("Answer", Answer(story=question.key))
+
+
+def report_button(run: Run) -> Button:
+    return Button("Show report", ShowReport(run.id))
 
 
 def unanswered(store: Store, run_id: str) -> list[Question]:

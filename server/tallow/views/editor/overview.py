@@ -33,7 +33,7 @@ from tallow.views.buttons import (
     ShowReport,
     ShowSession,
 )
-from tallow.views.editor.notices import answer_button, unanswered, waiting_prompts
+from tallow.views.editor.notices import answer_button, report_button, unanswered, waiting_prompts
 from tallow.views.editor.project_view import offers_to_raise
 from tallow.views.editor.story_texts import story_name
 from tallow.views.numbers import brief
@@ -182,7 +182,8 @@ def _story_run(store: Store, run: Run, is_newest: bool) -> Row:
     counts = overview.phase_counts(store, run.id)
     facts = [f"{counts[end]:,} {end}" for end in (Phase.DONE, Phase.DEFERRED) if end in counts]
     row = _run_row(store, run, is_newest, facts)
-    return replace(row, has_stories=bool(counts), expanded=is_newest)
+    buttons = [*row.buttons, report_button(run)]
+    return replace(row, buttons=buttons, has_stories=bool(counts), expanded=is_newest)
 
 
 def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> Row:
@@ -196,7 +197,7 @@ def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> R
         row = replace(row, tooltip=f"{row.tooltip}\nValidation score: {score}. Gate: {gate}.")
     if not (runs.folder(store, run.id) / "report.md").exists():
         return row
-    report = Button("Show report", ShowReport(run.id))
+    report = report_button(run)
     return replace(row, click=report, buttons=[*row.buttons, report])
 
 

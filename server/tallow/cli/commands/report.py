@@ -1,0 +1,84 @@
+"""`tallow report`: what a run needs of you, what to check, what to merge and what it cost."""
+
+from pathlib import Path
+from typing import Annotated
+
+from tallow.cli.interface import AsJson, Option, RunName, print_document
+from tallow.cli.output import Cell, print_table, say, say_labelled, styled
+from tallow.cli.report import describe_run
+from tallow.runs import report_outline as blocks
+from tallow.runs.liveness import find_run
+from tallow.runs.project import find_project
+from tallow.runs.report import build_report
+from tallow.runs.report_markdown import as_markdown
+from tallow.store.database import Store
+from tallow.system.errors import RefusedError
+from tallow.views.documents import night_document
+from tallow.views.night_report import night_report
+from tallow.views.report import report_document
+from tallow.views.run import RunView, view_run
+
+_HEADING_STYLES = {blocks.NEEDS_YOU: "bold yellow", blocks.TO_CHECK: "bold yellow"}
+
+
+def report(
+    name: RunName = None,
+    markdown: Annotated[bool, Option("--markdown", "Print it as Markdown.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    if markdown and as_json:
+        raise RefusedError("Give --markdown or --json, not both.")
+    project = find_project(Path.cwd())
+    with Store() as store:
+        run = find_run(store, project, name)
+        if run.is_night:
+            _show_night(store, view_run(store, run.id), markdown=markdown, as_json=as_json)
+            return
+        built = build_report(store, run, root=project.root)
+    if as_json:
+        print_document(report_document(built))
+    elif markdown:
+        say(as_markdown(built).rstrip())
+    else:
+        for block in blocks.outline(built):
+            _draw(block)
+
+
+def _show_night(store: Store, view: RunView, *, markdown: bool, as_json: bool) -> None:
+    night, path = night_report(store, view), view.folder / "report.md"
+    if as_json:
+        print_document(night_document(view, night) | {"kind": view.run.kind, "stories": []})
+    elif not markdown:
+        describe_run(store, view)
+    elif night.report and path.exists():
+        say(path.read_text(encoding="utf-8").rstrip())
+    else:
+        raise RefusedError(f"Night {view.run.id} has no report: it has not ended, or was pruned.")
+
+
+def _draw(block: blocks.Block) -> None:
+    match block:
+        case blocks.Heading(level, text):
+            if level > 1:
+                say()
+            say(" ".join(text.split()), _HEADING_STYLES.get(text, "bold"))
+        case blocks.Paragraph(text):
+            _say_beside("  ", text)
+        case blocks.Link(label, url):
+            say(f"  {label}: {' '.join(url.split())}")
+        case blocks.Items(texts):
+            for text in texts:
+                _say_beside("  - ", text)
+        case blocks.Table(headings, rows, figures):
+            print_table(headings, rows, figures=figures)
+        case blocks.Quotation(text):
+            for line in text.splitlines():
+                say_labelled(styled(("  > ", "dim")), styled(line or " "))
+        case blocks.Output(text):
+            for line in text.splitlines():
+                say(f"    | {line}".rstrip(), "dim")
+
+
+def _say_beside(label: Cell, text: str) -> None:
+    """Print the text as one paragraph, so that no line break in it can pass for a heading."""
+    say_labelled(styled(label), styled(" ".join(text.split())))

@@ -1,0 +1,41 @@
+"""Inspect a story's change: for its reviewer, and for the journal, from which the report reads."""
+
+from collections.abc import Sequence
+
+from tallow.config.load import SETTINGS_FILE
+from tallow.stories.flags.find import inspect_change
+from tallow.stories.flags.model import Change
+from tallow.stories.job import Job
+from tallow.stories.workspace import Workspace
+from tallow.system.git import GitError
+
+
+def change_between(
+    tree: Workspace, before: str, after: str, verify: Sequence[str]
+) -> Change | None:
+    """Return the change less the control files, or None if git no longer has it."""
+    control_files = tree.names_of(tree.root / SETTINGS_FILE, *tree.control_files)
+    try:
+        return inspect_change(tree.git, before, after, verify, control_files)
+    except GitError:
+        return None
+
+
+def change_field(job: Job, before: str, after: str) -> dict[str, object] | None:
+    """Return the `change` of the event that ends a story. It outlasts the commit or the ref."""
+    change = change_between(job.home, before, after, job.settings.stories.verify)
+    return change.as_json() if change else None
+
+
+def flags_paragraph(job: Job) -> str:
+    """Return what a review's prompt says of the flags, with a blank line after it, or nothing."""
+    tree = job.progress.verified_tree or job.workspace.snapshot()
+    change = change_between(job.workspace, job.progress.baseline, tree, job.settings.stories.verify)
+    if not (change and change.flags):
+        return ""
+    lines = "".join(f"- {flag.message}\n" for flag in change.flags)
+    return (
+        "Tallow flagged these in the diff. Look at each. Ask for changes if one weakens the tests "
+        "or the checks and the story does not call for it. If you approve, say in the findings "
+        f"why each is right.\n<flags>\n{lines}</flags>\n\n"
+    )

@@ -1,0 +1,78 @@
+"""A run's report for the clients: its JSON, which scripts rely on, and its page for an editor."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from tallow.runs.project import Project
+from tallow.runs.report import Cost, RunReport, StoryReport, build_report
+from tallow.runs.report_markdown import as_markdown
+from tallow.runs.report_outline import needs_you
+from tallow.store.database import Store
+from tallow.store.runs import Run
+from tallow.system.files import write_atomically
+from tallow.views.documents import Document
+
+PAGE = "run-report.md"
+"""The extension shows a file of this name in the Markdown preview."""
+
+
+def write_page(store: Store, project: Project, run: Run) -> Path:
+    report = build_report(store, run, root=project.root)
+    write_atomically(report.folder / PAGE, as_markdown(report))
+    return report.folder / PAGE
+
+
+def report_document(report: RunReport) -> Document:
+    run = report.run
+    return {
+        "run": run.id,
+        "kind": run.kind,
+        "state": run.state,
+        "reason": run.reason,
+        "started_at": run.started_at,
+        "ended_at": run.ended_at,
+        "branch": run.options.branch or None,
+        "base": run.options.base or None,
+        "pull_request": report.pull_request,
+        "push_failure": report.push_failure,
+        **_cost_members(report.cost),
+        "needs_you": needs_you(report),
+        "questions": [{"key": each.key, "question": each.text} for each in report.questions],
+        "alerts": [{"kind": each.kind, "message": each.text} for each in report.alerts],
+        "stories": [_story_document(story) for story in report.stories],
+    }
+
+
+def _story_document(story: StoryReport) -> Document:
+    change, check = story.change, story.failed_check
+    size = change and {
+        "files": change.files,
+        "added_lines": change.added_lines,
+        "removed_lines": change.removed_lines,
+    }
+    return {
+        "key": story.key,
+        "title": story.title,
+        "phase": story.phase,
+        "reason": story.reason or None,
+        "commit": story.commit,
+        "committed_with": story.committed_with,
+        "saved_ref": story.saved_ref,
+        **_cost_members(story.cost),
+        "summary": story.summary,
+        "change": size,
+        "flags": [asdict(flag) for flag in story.flags],
+        "reviews": [{"approved": r.approved, "findings": r.findings} for r in story.reviews],
+        "failed_attempts": story.failed_attempts,
+        "failed_check": check and {"summary": check.summary, "output": check.output},
+    }
+
+
+def _cost_members(cost: Cost) -> Document:
+    return {
+        "usd": None if cost.usd is None else round(cost.usd, 6),
+        "unpriced": cost.dollars.unpriced,
+        "usage": cost.tokens.as_json(),
+        "estimated": cost.tokens.estimated,
+        "seconds": round(cost.seconds, 1),
+    }
