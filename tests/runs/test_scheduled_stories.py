@@ -155,6 +155,20 @@ def test_a_parked_question_does_not_hold_up_new_stories(project, table):
     assert phases(project.status()) == {"T001": "escalated", "T002": "done", "T003": "done"}
 
 
+def test_a_story_is_left_out_after_two_deferrals_until_it_is_reworded(project, table):
+    project.configure(limits={"max_dev_attempts": 1})
+    project.script({"T001:develop": [[{"spend": 1}]]})
+    project.tallow("schedule", "run", "--max-stories", "1")
+    for _ in range(2):
+        project.tallow("run", "--max-stories", "1", expect=4)
+    assert (run_as_cron(table), run_as_cron(table)) == (0, 0)
+    assert phases(project.status()) == {"T002": "done"}
+    assert "left out: T001" in project.events("warning")[0]["message"]
+    project.commit({"tasks.md": project.read("tasks.md").replace("first", "very first")})
+    run_as_cron(table)
+    assert phases(project.status()) == {"T001": "deferred"}
+
+
 def test_a_worker_that_dies_is_told_of(project, table):
     project.script(develop=[[{"wait_for": "never"}]])
     with ThreadPoolExecutor() as pool:

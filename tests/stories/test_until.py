@@ -67,6 +67,7 @@ def test_no_story_starts_that_would_take_longer_than_is_left(project):
     project.commit({"tasks.md": TWO_STORIES})
     project.tallow("run", "--max-stories", "1")
     make_stories_have_taken(hours=2)
+    assert "room for 0" in project.json("run", "--dry-run", "--until", in_hours(1))["warnings"][0]
     status = project.json("run", "--until", in_hours(1))
     assert status["stories"] == []
     assert "T002 (a story here takes about 120 min, and --until" in status["reason"]

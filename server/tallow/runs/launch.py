@@ -17,6 +17,7 @@ from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError, TallowError
 from tallow.system.posix import start_detached
+from tallow.system.text import local_time
 
 _CLEAN_UP_SECONDS = 15
 
@@ -44,6 +45,7 @@ def new_run(
 def start_run(
     store: Store, run: Run, project_lock: int, summary: str, warnings: Sequence[str]
 ) -> Run:
+    summary += f", until {local_time(run.options.until)}" if run.options.until else ""
     with launching(store, run, project_lock):
         runs.add(store, run)
         journal.append(store, run.id, EventKind.RUN_START, f"run {run.id} started", summary)

@@ -21,6 +21,7 @@ from tallow.store.journal import EventKind, Urgency
 from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
+from tallow.system.text import local_time
 
 
 def resume(
@@ -56,7 +57,8 @@ def resume(
             _make_room(store, run, settings.limits, budget)
             runs.reopen(store, run.id, project.root, settings.model_dump_json())
             runs.set_until(store, run.id, until)
-            journal.append(store, run.id, EventKind.RUN_RESUME, f"run {run.id} resumed")
+            end = f"until {local_time(until)}" if until else ""
+            journal.append(store, run.id, EventKind.RUN_RESUME, f"run {run.id} resumed", end)
             warn_of_resuming(store, run.id)
             if changes:
                 words = "settings changed since the run last read them", "; ".join(changes)

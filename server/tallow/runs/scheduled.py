@@ -10,13 +10,14 @@ from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
 from tallow.runs.resume import resume
 from tallow.runs.stories import start_stories, start_sweep
-from tallow.runs.unattended import has_work, why_it_waits
+from tallow.runs.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
-from tallow.store.runs import Run, RunKind, Selection, State
+from tallow.store.runs import Run, RunKind, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError, TallowError
+from tallow.system.text import listing
 
 
 def run_job(order: JobOrder) -> int:
@@ -63,18 +64,21 @@ def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
             )
         selection = earlier.options.selection
         is_the_jobs_work = earlier.kind is order.kind and not (selection.story or selection.epic)
-        if is_the_jobs_work and order.max_stories:
-            most = _stories_ended(store, earlier) + order.max_stories
+        if is_the_jobs_work:
+            most = order.max_stories and order.max_stories + _stories_ended(store, earlier)
             runs.set_max_stories(store, earlier.id, most)
         yield resume(store, project, earlier.id, until=until)
         if is_the_jobs_work or (until and until <= time.time()):
             return
-    if not has_work(store, project, order.kind):
-        return
     if order.kind is RunKind.SWEEP:
-        yield start_sweep(store, project, order.max_stories, until)
-    else:
-        yield start_stories(store, project, Selection(max_stories=order.max_stories), until)
+        if is_worth_a_sweep(store, project):
+            yield start_sweep(store, project, order.max_stories, until)
+    elif chosen := stories_to_try(store, project, order.max_stories):
+        run = start_stories(store, project, chosen, until)
+        if keys := listing(chosen.left_out):
+            advice = f"Deferred twice, so left out: {keys}. Reword a story, or start it by hand."
+            journal.append(store, run.id, EventKind.WARNING, "warning", advice)
+        yield run
 
 
 def _end_of_the_window(order: JobOrder) -> float | None:

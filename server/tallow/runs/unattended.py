@@ -1,8 +1,10 @@
 """Decide, with nobody to ask, whether an unfinished run may go on and whether there is work."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from tallow.agents.contract import Outcome
+from tallow.backlog.model import Story
 from tallow.meter.caps import HARD_CAPS, Per
 from tallow.runs.liveness import project_runs
 from tallow.runs.project import Project
@@ -15,6 +17,7 @@ from tallow.stories.triage import stored_rulings
 from tallow.stories.workspace import Workspace
 from tallow.system.text import listing, one_line
 
+_MOST_TRIES = 2
 # A dead worker's agent or check may have written a file this long after its last line of log.
 _SILENT_WORK_SECONDS = 600
 
@@ -42,16 +45,36 @@ def why_it_waits(store: Store, project: Project, run: Run) -> str | None:
     return None
 
 
-def has_work(store: Store, project: Project, kind: RunKind) -> bool:
-    """Return whether a new run would have something to do. A sweep does not pay to rule again."""
-    if kind is RunKind.STORIES:
-        return bool(preview_stories(project, Selection()).stories)
+def stories_to_try(store: Store, project: Project, most: int | None) -> Selection | None:
+    """Return what a new run should take, or None if there is nothing.
+
+    A deferred story stays in the backlog, and would be paid for again every day.
+    """
+    plan = preview_stories(project, Selection())
+
+    def keeps_failing(story: Story) -> bool:
+        backlog = plan.workspace.backlog_name
+        tries = stories.latest_tries(store, project.id, backlog, story.key, _MOST_TRIES)
+        return len(tries) == _MOST_TRIES and all(
+            each.phase is Phase.DEFERRED and each.title == story.title and story.text in each.text
+            for each in tries
+        )
+
+    left_out = tuple(story.key for story in plan.stories if keeps_failing(story))
+    selection = Selection(max_stories=most, left_out=left_out)
+    to_do = preview_stories(project, selection).stories if left_out else plan.stories
+    return selection if to_do else None
+
+
+def is_worth_a_sweep(store: Store, project: Project) -> bool:
+    """Return whether an entry is open that the last sweep neither ruled to leave nor failed at."""
     left_open: set[str] = set()
-    last = next((run for run in project_runs(store, project) if run.kind is kind), None)
+    last = next((run for run in project_runs(store, project) if run.kind is RunKind.SWEEP), None)
     if last and last.state is State.FINISHED:
         with suppress(FileNotFoundError):
             rulings = stored_rulings(runs.folder(store, last.id))
             left_open = {key for each in rulings if each.action != "bundle" for key in each.keys}
+        left_open |= {key for each in stories.in_run(store, last.id) for key in each.closes}
     return any(entry.key not in left_open for entry in preview_sweep(project).stories)
 
 
@@ -62,7 +85,9 @@ def _passes(store: Store, project: Project, run: Run) -> bool:
         keys = {stories.get(store, each.story_id).key for each in begun}
         return run.kind is RunKind.STORIES and any(
             story.key not in keys and not keys.intersection(story.depends_on)
-            for story in preview_stories(project, Selection()).stories
+            for story in preview_stories(
+                project, replace(run.options.selection, max_stories=None)
+            ).stories
         )
     # A pause names the setting that is its cause.
     if any(cap.setting in reason for cap in HARD_CAPS if cap.scope is Per.DAY):

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -34,6 +35,8 @@ class Selection:
     story: str | None = None
     epic: str | None = None
     max_stories: int | None = None
+    left_out: Sequence[str] = ()
+    """The keys of stories that a scheduled job has given up on."""
 
 
 @dataclass(frozen=True)

@@ -176,6 +176,16 @@ def progress_of(store: Store, run_id: str, story_id: int | None) -> Progress:
     return _progress(store.rows(sql, run_id, story_id)[0])
 
 
+def latest_tries(
+    store: Store, project_id: str | None, backlog: str, key: str, most: int
+) -> list[Progress]:
+    """Return the story's progress in its latest runs, the newest first."""
+    sql = """SELECT progress.* FROM stories JOIN progress ON story_id = id
+             WHERE project_id = ? AND backlog = ? AND key = ?
+             ORDER BY progress.rowid DESC LIMIT ?"""
+    return [_progress(row) for row in store.rows(sql, project_id, backlog, key, most)]
+
+
 def last_phase(store: Store, story_id: int) -> Phase | None:
     sql = "SELECT phase FROM progress WHERE story_id = ? ORDER BY rowid DESC LIMIT 1"
     phase = store.value(sql, story_id)

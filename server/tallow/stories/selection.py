@@ -14,7 +14,8 @@ def candidates(backlog: Backlog, selection: Selection) -> list[Story]:
         if selection.story is not None:
             is_over = story.status in (Status.DONE, Status.SKIPPED)
             return story.key == selection.story and not is_over
-        return story.status is Status.TODO and selection.epic in (None, story.epic)
+        is_chosen = selection.epic in (None, story.epic) and story.key not in selection.left_out
+        return story.status is Status.TODO and is_chosen
 
     chosen = (story for story in backlog.stories if story.startable and wanted(story))
     return sorted(chosen, key=lambda story: story.priority)

@@ -46,7 +46,18 @@ def why_too_late(store: Store, run_id: str) -> str:
     return f"a story here takes about {_span(usual)}, and --until {end} leaves {_span(left)}"
 
 
-def usual_seconds(store: Store, project_id: str) -> float | None:
+def warn_of_too_little_time(
+    store: Store, project_id: str | None, until: float, to_do: int, parallel: int
+) -> list[str]:
+    """Return a dry run's warning that not all of its stories are likely to be started."""
+    usual = usual_seconds(store, project_id)
+    if not usual or (fitting := int((until - time.time()) // usual) * parallel) >= to_do:
+        return []
+    end = local_time(until, "%H:%M")
+    return [f"A story here takes about {_span(usual)}, so --until {end} has room for {fitting:,}."]
+
+
+def usual_seconds(store: Store, project_id: str | None) -> float | None:
     """Return the median working time of the stories done last, or None if none has been."""
     taken: list[float] = []
     for run in runs.of_project(store, project_id):

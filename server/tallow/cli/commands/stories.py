@@ -19,6 +19,7 @@ from tallow.runs.stories import preview_stories, preview_sweep, start_stories, s
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, Selection
 from tallow.stories.plan import Plan
+from tallow.stories.timing import warn_of_too_little_time
 from tallow.system.clock import next_moment
 from tallow.views.documents import Document, budget_members
 from tallow.views.forecast import forecast_backlog
@@ -41,7 +42,9 @@ def run(
         raise UsageError("Invalid value: give --story or --epic, not both.")
     selection, end = Selection(story, epic, max_stories), next_moment(until)
     if dry_run:
-        return _show_plan(partial(preview_stories, selection=selection), RunKind.STORIES, as_json)
+        return _show_plan(
+            partial(preview_stories, selection=selection), RunKind.STORIES, end, as_json
+        )
     return launch(
         partial(start_stories, selection=selection, until=end), detach=detach, as_json=as_json
     )
@@ -60,17 +63,22 @@ def sweep(
 ) -> int:
     end = next_moment(until)
     if dry_run:
-        return _show_plan(preview_sweep, RunKind.SWEEP, as_json)
+        return _show_plan(preview_sweep, RunKind.SWEEP, end, as_json)
     return launch(
         partial(start_sweep, max_bundles=max_bundles, until=end), detach=detach, as_json=as_json
     )
 
 
-def _show_plan(preview: Callable[[Project], Plan], kind: RunKind, as_json: bool) -> int:
+def _show_plan(
+    preview: Callable[[Project], Plan], kind: RunKind, until: float | None, as_json: bool
+) -> int:
     project = find_project(Path.cwd())
     plan = preview(project)
-    limits = load_settings(project.root).limits
+    settings = load_settings(project.root)
+    limits, to_do, parallel = settings.limits, len(plan.stories), settings.stories.parallel
     with Store() as store:
+        if until:
+            plan.warnings.extend(warn_of_too_little_time(store, project.id, until, to_do, parallel))
         forecast = forecast_backlog(store, project.id, len(plan.stories), limits)
     if as_json:
         print_document(_dry_run_document(plan, kind, limits) | {"forecast": forecast.as_json()})
