@@ -1,6 +1,6 @@
 import pytest
 
-from tallow.budget.caps import BudgetStatus, is_higher, roomier_cap
+from tallow.budget.caps import BudgetStatus, is_higher
 from tallow.budget.usage import Usage, estimate_usage
 
 
@@ -30,7 +30,7 @@ def test_a_cap_of_zero_is_no_limit():
     [(2_050_000, 2_000_000, 4_100_000), (8_351_234, 2_000_000, 17_000_000)],
 )
 def test_a_suggested_cap_gives_real_headroom(spent, cap, raised):
-    assert roomier_cap(status(spent, cap)) == raised
+    assert status(spent, cap).roomier.value == raised
 
 
 def test_an_estimate_counts_bytes_so_other_scripts_are_not_undercounted():

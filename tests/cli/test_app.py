@@ -58,7 +58,7 @@ def test_a_refusal_is_exit_2_and_with_json_one_document(project, args, words):
     [
         ("run", "--story -x --epic=--", {"story": "-x", "epic": "--"}),
         ("run", "--max-stories x --max-stories 1_0.0", {"max_stories": 10}),
-        ("budget", "cap --story T1 5", {"limit": "cap", "tokens": "5", "story": "T1"}),
+        ("budget", "cap --story T1 5", {"limit": "cap", "amount": "5", "story": "T1"}),
         ("answer", "--detach -- --json", {"text": "--json", "detach": True}),
         ("adopt", "--skill a --skill=b", {"skill": ("a", "b")}),
         (

@@ -22,7 +22,7 @@ def test_runs_are_listed_newest_first_and_can_be_named(project):
     second = project.json("run")["run"]
     assert [run["run"] for run in project.json("runs")["runs"]] == [second, first]
     last_row = project.tallow("runs").stdout.splitlines()[-1]
-    assert last_row.split() == [first, "finished", "1", "110", "110"]
+    assert last_row.split() == [first, "finished", "1", "110", "110", "unpriced"]
     assert [story["key"] for story in project.json("status", first)["stories"]] == ["T002"]
     assert "story done: T002" in project.tallow("journal", first).stdout
 

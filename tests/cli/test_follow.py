@@ -19,7 +19,8 @@ def test_a_pipe_gets_each_event_once_as_a_plain_line(project):
     events = [event["message"] for event in project.events()]
     assert [line[10:] for line in printed.split("\n\n")[0].splitlines()] == events
     assert printed.count("story token budget exceeded: T001") == 1
-    assert ["T001", "done", "110", "50", "-60", "110"] in map(str.split, printed.splitlines())
+    row = ["T001", "done", "110", "50", "-60", "110", "unpriced"]
+    assert row in map(str.split, printed.splitlines())
     assert "\x1b" not in printed
 
 

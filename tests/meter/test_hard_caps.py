@@ -11,8 +11,9 @@ from tallow.budget.usage import Request, Usage
 from tallow.meter import unrecorded
 from tallow.meter.budget_status import Spender, measure
 from tallow.meter.caps import RUN_CAP
-from tallow.meter.halt import dollars_spent, due_halt
+from tallow.meter.halt import due_halt
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.readings import dollars_spent
 from tallow.meter.record import record_usage
 from tallow.store import sessions
 from tallow.store.database import Store

@@ -16,11 +16,11 @@ from tallow.config.load import check_settings
 from tallow.config.models import Price, Settings
 from tallow.meter.budget_status import Spender
 from tallow.meter.caps import RUN_CAP
-from tallow.meter.halt import dollars_spent
 from tallow.meter.price_table import _schedule, tables
 from tallow.meter.prices import dollars, downloaded_table
+from tallow.meter.readings import dollars_spent
 from tallow.models.endpoint import provider_of
-from tallow.runs.pricing import refuse_past_a_dollar_cap
+from tallow.runs.pricing import refuse_unpriced_models
 from tallow.store import ledger
 from tallow.store.database import Store
 from tallow.store.migrations import _TIER_ENDS_3
@@ -158,10 +158,10 @@ def test_no_default_model_or_alias_is_refused_by_a_dollar_cap(agent):
         for model in (None, *filter(None, agent.model_aliases)):
             chosen = {"name": agent.name, "model": model}
             settings = Settings(agent=chosen, limits={"max_usd_per_run": 1})
-            refuse_past_a_dollar_cap(store, RunKind.SWEEP, None, settings)
+            refuse_unpriced_models(store, RunKind.SWEEP, "", settings)
             is_told = agent.names_model_in_answers
             with nullcontext() if is_told else pytest.raises(RefusedError, match="Set `name`"):
-                refuse_past_a_dollar_cap(store, RunKind.NIGHT, None, settings)
+                refuse_unpriced_models(store, RunKind.NIGHT, "", settings)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from tallow.backlog.files import read_backlog
 from tallow.config.models import Settings
 from tallow.meter.budget_status import Spender
 from tallow.meter.caps import DAY_CAP
-from tallow.meter.halt import dollars_spent
+from tallow.meter.readings import dollars_spent
 from tallow.onboarding.demo import STORY_CAP_TOKENS, create_demo
 from tallow.onboarding.demo_agent import RULE, UNHURRIED
 from tallow.store.database import Store

@@ -1,14 +1,60 @@
 """How spend compares with a cap. A cap of 0 is no limit."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
-from tallow.budget.usage import Usage
+from tallow.budget.units import DOLLARS, TOKENS, Quantity, Unit, roomier
+from tallow.budget.usage import Dollars, Usage, format_usd
+
+
+class Reading(ABC):
+    """What was spent, beside the cap that counts it, in any unit. `str` gives it in words."""
+
+    unit: ClassVar[Unit]
+    cap: float
+
+    @property
+    @abstractmethod
+    def counted(self) -> float:
+        """What counts toward the cap."""
+
+    @property
+    @abstractmethod
+    def is_unknown(self) -> bool:
+        """Whether an agent worked and none of it can be counted, which must not be shown as 0."""
+
+    @property
+    @abstractmethod
+    def figure(self) -> str:
+        """The spend, for a column that names the unit."""
+
+    @property
+    def is_over(self) -> bool:
+        """Whether to warn. Spend equal to the cap is still within it."""
+        return 0 < self.cap < self.counted
+
+    @property
+    def is_reached(self) -> bool:
+        """Whether to stop. With spend equal to the cap, nothing more may be spent."""
+        return 0 < self.cap <= self.counted
+
+    @property
+    def headroom(self) -> float | None:
+        """What is left, which is negative when over and None with no limit."""
+        return round(self.cap - self.counted, 6) if self.cap else None
+
+    @property
+    def roomier(self) -> Quantity:
+        """A round cap at least twice the spend."""
+        return Quantity(roomier(max(self.counted, self.cap), self.unit), self.unit)
 
 
 @dataclass(frozen=True)
-class BudgetStatus:
+class BudgetStatus(Reading):
     """What was spent, beside the token cap that counts it."""
 
+    unit = TOKENS
     usage: Usage
     cache_read_weight: float
     cap: int
@@ -19,24 +65,20 @@ class BudgetStatus:
         return self.usage.weighted(self.cache_read_weight)
 
     @property
-    def is_unknown(self) -> bool:
-        """Whether an agent worked and none of its usage is known, which must not be shown as 0."""
-        return self.estimated and not self.usage.raw
-
-    @property
-    def is_over(self) -> bool:
-        """Whether to warn. Spend equal to the cap is still within it."""
-        return 0 < self.cap < self.weighted
-
-    @property
-    def is_reached(self) -> bool:
-        """Whether to stop. With spend equal to the cap, nothing more may be spent."""
-        return 0 < self.cap <= self.weighted
+    def counted(self) -> int:
+        return self.weighted
 
     @property
     def headroom(self) -> int | None:
-        """The weighted tokens left, which is negative when over and None with no limit."""
         return self.cap - self.weighted if self.cap else None
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.estimated and not self.usage.raw
+
+    @property
+    def figure(self) -> str:
+        return "unknown" if self.is_unknown else f"{'~' * self.estimated}{self.weighted:,}"
 
     def as_json(self) -> dict[str, int]:
         usage = self.usage
@@ -57,16 +99,32 @@ class BudgetStatus:
         return f"{self.weighted:,}{cap} weighted tokens ({self.usage.raw:,} raw{estimate})"
 
 
-def is_higher(cap_tokens: int, than_tokens: int) -> bool:
-    return than_tokens != 0 and (cap_tokens == 0 or cap_tokens > than_tokens)
+@dataclass(frozen=True)
+class DollarStatus(Reading):
+    """What was spent at list prices, beside the dollar cap that counts it."""
+
+    unit = DOLLARS
+    dollars: Dollars
+    cap: float = 0
+
+    @property
+    def counted(self) -> float:
+        return self.dollars.usd or 0
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.dollars.usd is None
+
+    @property
+    def figure(self) -> str:
+        return str(self.dollars)
+
+    def __str__(self) -> str:
+        if self.is_unknown:
+            return f"unpriced, with a cap of {format_usd(self.cap)}" if self.cap else "unpriced"
+        cap = f" of {format_usd(self.cap)}" if self.cap else ""
+        return f"{self.dollars}{cap} at list prices"
 
 
-def roomier_cap(budget: BudgetStatus) -> int:
-    """Return a round cap at least twice the spend, so that the warning does not come right back."""
-    return round_up(2 * max(budget.weighted, budget.cap, 1))
-
-
-def round_up(tokens: int) -> int:
-    """Return the number rounded up to two significant digits."""
-    step: int = 10 ** max(len(str(tokens)) - 2, 0)
-    return -(-tokens // step) * step
+def is_higher(cap: float, than: float) -> bool:
+    return than != 0 and (cap == 0 or cap > than)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import fmean, quantiles, stdev
 
-from tallow.budget.caps import round_up
+from tallow.budget.units import round_up
 
 ENOUGH_STORIES = 5
 _ENOUGH_SECONDS = 10

@@ -1,7 +1,7 @@
 """What a model charges, and the rules that fill in what a price table does not say."""
 
 import re
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 from tallow.budget.usage import Terms, Usage
 
@@ -73,3 +73,12 @@ def is_local(model: str, provider: str) -> bool:
     """Return whether the user's own machine serves the model. Ollama passes cloud models on."""
     served_by = provider or model.rpartition("/")[0].partition("/")[0]
     return served_by.lower() in _LOCAL_PROVIDERS and not model.endswith(("-cloud", ":cloud"))
+
+
+class OwnPrice(Protocol):
+    """A price that the user gives in place of a model's list price."""
+
+    @property
+    def model(self) -> str: ...
+
+    def rates(self) -> Rates: ...

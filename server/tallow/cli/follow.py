@@ -86,7 +86,7 @@ def follow(
 
 def _progress(view: RunView) -> RenderableType:
     """Return what a terminal shows below the events: the current work and its budget bar."""
-    footer = styled((f"This run: {view.spend}. Ctrl-C stops it.", "dim"))
+    footer = styled((f"This run: {view.spend}, {view.cost}. Ctrl-C stops it.", "dim"))
     if view.wait:
         footer = styled((f"{describe_wait(view.wait)}\n", "yellow")) + footer
     if night := view.night:

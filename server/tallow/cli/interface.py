@@ -26,6 +26,8 @@ class Option(NamedTuple):
     """What the help calls its value. An option without one is a switch."""
     type: Callable[[str], object] = str
     repeats: bool = False
+    may_be_bare: bool = False
+    """Whether a missing value arrives as "", for the command to explain."""
 
 
 class Count(click.IntRange):
@@ -68,5 +70,7 @@ def _parameter(declared: inspect.Parameter) -> click.Parameter:
         return click.Argument([declared.name], metavar=label, type=option.type, **common)
     if option.value_name:
         common |= {"metavar": option.value_name, "type": option.type, "multiple": option.repeats}
+    if option.may_be_bare:
+        common["flag_value"] = ""
     names, has_default = [option.name, declared.name], bool(declared.default)
     return click.Option(names, is_flag=not option.value_name, show_default=has_default, **common)

@@ -3,7 +3,8 @@
 import time
 from dataclasses import replace
 
-from tallow.budget.caps import BudgetStatus
+from tallow.budget.caps import BudgetStatus, Reading
+from tallow.budget.units import DOLLARS, TOKENS, Unit
 from tallow.cli.interface import print_document
 from tallow.cli.nights import show_night
 from tallow.cli.output import Cell, print_table, say, say_labelled, say_line, styled
@@ -15,9 +16,8 @@ from tallow.system.text import local_time, one_line
 from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
-from tallow.views.run import RunView, describe_wait, run_controls
+from tallow.views.run import RunView, StoryView, describe_wait, run_controls
 
-BUDGET_HEADINGS = ("Weighted tokens", "Cap", "Headroom", "Raw tokens")
 _STYLES = {
     "running": "cyan",
     "finished": "green",
@@ -49,7 +49,8 @@ def describe_run(store: Store, view: RunView) -> None:
         say(f"It stops by {local_time(run.options.until)}.")
     if view.wait:
         say(describe_wait(view.wait), "yellow")
-    say(f"Spent {replace(view.spend, cap=view.night.budget.cap) if view.night else view.spend}")
+    spend = replace(view.spend, cap=view.night.budget.cap) if view.night else view.spend
+    say(f"Spent {spend}, {view.cost}")
     if view.night:
         show_night(view, night_report(store, view))
     else:
@@ -66,17 +67,17 @@ def _show_as_command(view: RunView, button: Button) -> None:
         is_parked = any(story.progress.is_parked for story in view.stories)
         resume = "leaves it parked" if is_parked else "goes on without"
         say(f'`tallow answer "..."` answers and carries on; `tallow resume` {resume}.')
-    elif "tallow resume" not in (view.run.reason or ""):
+    elif not view.held_by:  # At a cap, the run's reason says how to go on.
         say("`tallow resume` carries on.")
 
 
 def _show_stories(view: RunView) -> None:
     if view.stories:
         say()
-        rows = [
-            [s.key, state_cell(s.progress.phase), *budget_cells(s.budget)] for s in view.stories
-        ]
-        print_table(["Story", "Phase", *BUDGET_HEADINGS], rows, figures=BUDGET_HEADINGS)
+        headings = [*budget_headings(TOKENS), DOLLARS.heading]
+        print_table(
+            ["Story", "Phase", *headings], [*map(_story_row, view.stories)], figures=headings
+        )
         if any(story.budget.estimated and story.budget.usage.raw for story in view.stories):
             say("~ partly estimated: the agent reported no usage", "dim")
     say()
@@ -94,6 +95,11 @@ def _show_stories(view: RunView) -> None:
         say(f"Logs: {view.folder}", "dim")
 
 
+def _story_row(story: StoryView) -> list[Cell]:
+    figures = *budget_cells(story.budget), raw_figure(story.budget), str(story.dollars)
+    return [story.key, state_cell(story.progress.phase), *figures]
+
+
 def show_event(event: Event, time_format: str = "%H:%M:%S", *, stderr: bool = False) -> None:
     calls_for_attention = event.urgency > Urgency.ROUTINE or event.kind == EventKind.WARNING
     style = (
@@ -107,19 +113,20 @@ def state_cell(state: str) -> Cell:
     return str(state), _STYLES.get(state, "")
 
 
-def weighted_figure(budget: BudgetStatus) -> str:
-    return "unknown" if budget.is_unknown else f"{'~' * budget.estimated}{budget.weighted:,}"
-
-
 def raw_figure(budget: BudgetStatus) -> str:
     return "unknown" if budget.is_unknown else f"{budget.usage.raw:,}"
 
 
-def budget_cells(budget: BudgetStatus) -> list[Cell]:
-    has_headroom = budget.headroom is not None and not budget.is_unknown
-    return [
-        weighted_figure(budget),
-        f"{budget.cap:,}" if budget.cap else "none",
-        (f"{budget.headroom:,}" if has_headroom else "", "red" * budget.is_over),
-        raw_figure(budget),
-    ]
+def cap_figure(unit: Unit, cap: float) -> str:
+    return unit.figure(cap) if cap else "none"
+
+
+def budget_headings(unit: Unit) -> list[str]:
+    """Return the headings of `budget_cells`, and of the raw tokens that follow them."""
+    return [unit.heading, "Cap", "Headroom", "Raw tokens"]
+
+
+def budget_cells(budget: Reading) -> list[Cell]:
+    left = None if budget.is_unknown else budget.headroom
+    headroom = "" if left is None else budget.unit.figure(left)
+    return [budget.figure, cap_figure(budget.unit, budget.cap), (headroom, "red" * budget.is_over)]

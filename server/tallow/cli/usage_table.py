@@ -1,8 +1,8 @@
 """Print the usage report as a table for a person to read."""
 
+from tallow.budget.units import short_count
 from tallow.cli.output import Cell, print_table, say
 from tallow.system.text import listing, one_line
-from tallow.views.numbers import short_count
 from tallow.views.usage import UsageReport, UsageRow
 
 _FIGURES = ("Input", "Output", "Cache read", "Cache write", "Weighted", "List price")

@@ -3,9 +3,11 @@
 import shlex
 from collections.abc import Sequence
 
+from tallow.budget.units import TOKENS
 from tallow.lsp.context import Abilities, Notification, Result
 from tallow.lsp.wire import without_links
 from tallow.runs import answers
+from tallow.runs.amounts import find_cap, read_budget
 from tallow.runs.caps import go_on_with_cap, raise_cap
 from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project
@@ -44,8 +46,9 @@ def carry_out(store: Store, project: Project, action: Action, able: Abilities) -
             return opening_notices(store, started.id)
         case Sweep(max_bundles):
             return opening_notices(store, start_sweep(store, project, max_bundles).id)
-        case Resume(run, budget):
-            return opening_notices(store, resume(store, project, run, budget=budget).id)
+        case Resume(run, budget, amount):
+            budgets = [read_budget(str(each)) for each in (budget, amount) if each is not None]
+            return opening_notices(store, resume(store, project, run, budgets=budgets).id)
         case Stop(run):
             live = [] if run else [each.id for each in live_runs(store, project)]
             names: Sequence[str | None] = live or [run]
@@ -95,10 +98,13 @@ def _answer(store: Store, project: Project, story: str | None, text: str) -> lis
 
 
 def _raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> None:
+    if wanted.tokens is not None and (wanted.amount or find_cap(wanted.limit).unit is not TOKENS):
+        raise RefusedError(f"Give {wanted.limit} as `amount`, without `tokens`.")
+    given = wanted.tokens if wanted.amount is None else wanted.amount
     if wanted.run is None:
-        raise_cap(store, project, wanted.limit, wanted.tokens, wanted.story)
+        raise_cap(store, project, wanted.limit, given, wanted.story)
     elif wanted.story is None:
-        go_on_with_cap(store, project, wanted.run, wanted.limit, wanted.tokens)
+        go_on_with_cap(store, project, wanted.run, wanted.limit, given)
     else:
         raise RefusedError("A cap is raised for a story or for a run, not for both.")
 

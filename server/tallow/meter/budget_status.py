@@ -1,16 +1,14 @@
 """Measure spend against a cap. The settings' models are slow to load, so this does without them."""
 
-import json
-from functools import lru_cache
-from types import SimpleNamespace
 from typing import NamedTuple
 
 from tallow.budget.caps import BudgetStatus, is_higher
 from tallow.budget.usage import ModelUsage
 from tallow.meter import unrecorded
 from tallow.meter.caps import NIGHT_CAP, STORY_CAP, Cap, CapSettings, Effect, Per
+from tallow.meter.stored_settings import stored_settings
 from tallow.meter.unrecorded import Includes
-from tallow.store import latches, runs, spend, stories
+from tallow.store import latches, spend, stories
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 from tallow.store.stories import StoredStory
@@ -51,7 +49,8 @@ def measure(
 def usage_by_price(store: Store, cap: Cap, spender: Spender) -> list[ModelUsage]:
     """Return all that a dollar cap counts, stored or not, split so that it can be priced."""
     _, scope, includes = _counted(store, cap, spender)
-    stored = [each.model_usage for each in spend.query(store, scope, spend.BY_PRICE)]
+    grouping = spend.BY_PRICE if scope.condition_on_totals else spend.BY_MODEL
+    stored = [each.model_usage for each in spend.query(store, scope, grouping)]
     rates = {each.model: each.quoted_rate for each in stored}
     lacking = unrecorded.by_model(store, includes)
     return stored + [each._replace(quoted_rate=rates.get(each.model)) for each in lacking]
@@ -64,10 +63,10 @@ def cap_in_force(store: Store, cap: Cap, spender: Spender, limits: CapSettings) 
     return latches.raised_cap(store, subject(store, cap, spender), cap.setting, cap.amount(limits))
 
 
-def set_cap_for_now(store: Store, cap: Cap, run_id: str, limits: CapSettings, tokens: int) -> None:
+def set_cap_for_now(store: Store, cap: Cap, run_id: str, limits: CapSettings, value: float) -> None:
     """Replace the cap for this run alone or, if it is a day's cap, for today alone."""
     name = subject(store, cap, Spender(run_id))
-    latches.raise_cap(store, name, cap.setting, instead_of=cap.amount(limits), cap=tokens)
+    latches.raise_cap(store, name, cap.setting, instead_of=cap.amount(limits), cap=value)
 
 
 def subject(store: Store, cap: Cap, spender: Spender) -> str:
@@ -120,9 +119,4 @@ def budget_status_of_run(store: Store, run_id: str, cache_read_weight: float) ->
 
 def stored_limits(store: Store, run_id: str) -> CapSettings:
     """Return the limits that the run obeys, as plain values."""
-    return _parse_limits(runs.get(store, run_id).settings_json)
-
-
-@lru_cache(maxsize=16)
-def _parse_limits(settings_json: str) -> CapSettings:
-    return SimpleNamespace(**json.loads(settings_json)["limits"])
+    return stored_settings(store, run_id).limits

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Protocol
 
-from tallow.budget.caps import BudgetStatus
+from tallow.budget.caps import Reading
+from tallow.budget.units import DOLLARS, TOKENS, Unit
 from tallow.store.journal import EventKind
 
 
@@ -16,11 +17,6 @@ class Per(Enum):
     NIGHT = auto()
     RUN = auto()
     DAY = auto()
-
-
-class Unit(Enum):
-    WEIGHTED_TOKENS = auto()
-    DOLLARS = auto()
 
 
 class Effect(Enum):
@@ -64,24 +60,22 @@ class Cap:
         """Return the cap as the settings give it, in its unit. 0 is no limit."""
         return 0 if self.mode(limits) == "off" else getattr(limits, self.setting)
 
-    def is_passed(self, budget: BudgetStatus) -> bool:
+    def is_passed(self, budget: Reading) -> bool:
         return budget.is_over if self.effect is Effect.WARN else budget.is_reached
 
-    def figures(self, budget: BudgetStatus, stage: str = "") -> str:
+    def figures(self, budget: Reading, stage: str = "") -> str:
         is_one_stage = stage and self.scope is Per.SESSION
         return f"{budget} in one {stage} session" if is_one_stage else str(budget)
 
-    def warning(self, budget: BudgetStatus, limits: CapSettings, stage: str = "") -> str:
+    def warning(self, budget: Reading, limits: CapSettings, stage: str = "") -> str:
         advice = self.enforced_advice if self.mode(limits) == "enforce" else self.advice
         return f"{self.figures(budget, stage)}; {advice}"
 
 
-_TOKENS, _DOLLARS = Unit.WEIGHTED_TOKENS, Unit.DOLLARS
-
 STORY_CAP = Cap(
     "max_tokens_per_story",
     Per.STORY,
-    _TOKENS,
+    TOKENS,
     Effect.WARN,
     EventKind.STORY_BUDGET_EXCEEDED,
     title="story token budget exceeded",
@@ -93,7 +87,7 @@ STORY_CAP = Cap(
 SESSION_CAP = Cap(
     "max_tokens_per_session",
     Per.SESSION,
-    _TOKENS,
+    TOKENS,
     Effect.WARN,
     EventKind.SESSION_BUDGET_EXCEEDED,
     title="session token budget exceeded",
@@ -104,14 +98,15 @@ SESSION_CAP = Cap(
 NIGHT_CAP = Cap(
     "max_tokens_per_night",
     Per.NIGHT,
-    _TOKENS,
+    TOKENS,
     Effect.SKIP_STEPS,
     EventKind.NIGHT_BUDGET_REACHED,
     title="night token budget reached",
     advice="steps that do not fit in max_tokens_per_night are skipped",
 )
-RUN_CAP = Cap("max_tokens_per_run", Per.RUN, _TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
-DAY_CAP = Cap("max_tokens_per_day", Per.DAY, _TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
+RUN_CAP = Cap("max_tokens_per_run", Per.RUN, TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
+DAY_CAP = Cap("max_tokens_per_day", Per.DAY, TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
+RUN_DOLLAR_CAP = Cap("max_usd_per_run", Per.RUN, DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED)
 _NOT_OURS = "Tallow did not start it, and will not stop it."
 
 CAPS = (
@@ -120,17 +115,17 @@ CAPS = (
     NIGHT_CAP,
     RUN_CAP,
     DAY_CAP,
-    Cap("max_usd_per_run", Per.RUN, _DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
-    Cap("max_usd_per_day", Per.DAY, _DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
+    RUN_DOLLAR_CAP,
+    Cap("max_usd_per_day", Per.DAY, DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
     replace(SESSION_CAP, is_for_own_sessions=True, advice=_NOT_OURS, enforced_advice=_NOT_OURS),
 )
 """Every cap, in the order that they are checked and listed."""
 
 OWN_SESSION_CAPS = tuple(cap for cap in CAPS if cap.is_for_own_sessions)
 _OF_RUNS = tuple(cap for cap in CAPS if not cap.is_for_own_sessions)
-TOKEN_CAPS = {cap.setting: cap for cap in _OF_RUNS if cap.unit is _TOKENS}
+CAPS_BY_SETTING = {cap.setting: cap for cap in _OF_RUNS}
 """The caps that `tallow budget` lists and raises, by setting."""
 WARNING_CAPS: dict[str, Cap] = {cap.kind: cap for cap in _OF_RUNS if cap.effect is Effect.WARN}
 """The caps that warn on a story's line, by journal kind."""
 HARD_CAPS = tuple(cap for cap in _OF_RUNS if cap.effect is Effect.PAUSE)
-DOLLAR_CAPS = tuple(cap for cap in HARD_CAPS if cap.unit is _DOLLARS)
+DOLLAR_CAPS = tuple(cap for cap in HARD_CAPS if cap.unit is DOLLARS)

@@ -1,16 +1,11 @@
 """End a run before its work is done: on request, or at a hard cap."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
 
-from tallow.budget.caps import BudgetStatus
-from tallow.budget.usage import Dollars, format_usd
-from tallow.config.models import Limits, Settings
-from tallow.meter.budget_status import Spender, cap_in_force, measure, usage_by_price
-from tallow.meter.caps import DOLLAR_CAPS, HARD_CAPS, RUN_CAP, Cap, Unit
+from tallow.config.models import Settings
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.prices import UNNAMED_MODEL, dollars
+from tallow.meter.prices import UNNAMED_MODEL
+from tallow.meter.readings import has_a_dollar_cap, reached_hard_cap, run_cost
 from tallow.meter.uncounted import uncounted_stop
 from tallow.store import runs
 from tallow.store.database import Store
@@ -26,15 +21,6 @@ class Halt(Exception):
         super().__init__(reason)
         self.state = state
         self.reason = reason
-
-
-@dataclass(frozen=True)
-class ReachedCap:
-    cap: Cap
-    budget: BudgetStatus
-
-    def __str__(self) -> str:
-        return f"{self.cap.setting} is reached: {self.budget}."
 
 
 def pause(reason: str) -> Halt:
@@ -64,9 +50,12 @@ def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | Non
     if uncounted := uncounted_stop(store, run_id):
         return pause(uncounted)
     settings = settings_in_force(store, run_id)
-    if reached := reached_hard_cap(store, run_id, settings.limits):
-        return pause(f"{reached} Its work is kept; `tallow resume --budget TOKENS` goes on.")
-    return pause(stop) if (stop := dollar_stop(store, run_id, settings)) else None
+    if unpriced := unpriced_stop(store, run_id, settings):
+        return pause(unpriced)
+    if reached := reached_hard_cap(store, run_id, settings):
+        option = reached.budget_option
+        return pause(f"{reached} Its work is kept; `tallow resume {option}` goes on.")
+    return None
 
 
 def time_is_up(store: Store, run_id: str) -> Halt | None:
@@ -77,38 +66,12 @@ def time_is_up(store: Store, run_id: str) -> Halt | None:
     return Halt(State.STOPPED, f"--until {local_time(until, '%H:%M')} has come. {STOP_REASON}")
 
 
-def reached_hard_cap(store: Store, run_id: str, limits: Limits) -> ReachedCap | None:
-    return next(reached_hard_caps(store, run_id, limits), None)
-
-
-def reached_hard_caps(store: Store, run_id: str, limits: Limits) -> Iterator[ReachedCap]:
-    """Yield the hard token caps that the run has reached."""
-    spender = Spender(run_id)
-    for cap in HARD_CAPS:
-        # This is asked many times a second, so spend is summed only for a cap that is set.
-        is_set = cap.unit is Unit.WEIGHTED_TOKENS and cap_in_force(store, cap, spender, limits)
-        if is_set and cap.is_passed(budget := measure(store, cap, spender, limits)):
-            yield ReachedCap(cap, budget)
-
-
-def dollar_stop(store: Store, run_id: str | None, settings: Settings) -> str | None:
-    """Return why a dollar cap lets the run spend no more, if one does. None is a new run."""
-    spender = Spender(run_id or "")
-    caps_usd = {cap: cap_in_force(store, cap, spender, settings.limits) for cap in DOLLAR_CAPS}
-    if not any(caps_usd.values()):
+def unpriced_stop(store: Store, run_id: str, settings: Settings) -> str | None:
+    """Return why a dollar cap cannot count what the run has spent, if it cannot."""
+    if not has_a_dollar_cap(store, run_id, settings.limits):
         return None
-    if unpriced := dollars_spent(store, RUN_CAP, spender, settings).unpriced:
-        return cannot_price(unpriced[0])
-    for cap, usd in caps_usd.items():
-        if usd and usd <= ((spent := dollars_spent(store, cap, spender, settings)).usd or 0):
-            figures = f"{spent} of {format_usd(usd)} at list prices"
-            return f"{cap.setting} is reached: {figures}. Raise it in tallow.toml to go on."
-    return None
-
-
-def dollars_spent(store: Store, cap: Cap, spender: Spender, settings: Settings) -> Dollars:
-    """Return the list price of what was spent in the cap's scope."""
-    return dollars(usage_by_price(store, cap, spender), settings.prices)
+    unpriced = run_cost(store, run_id, settings).dollars.unpriced
+    return cannot_price(unpriced[0]) if unpriced else None
 
 
 def cannot_price(model: str) -> str:

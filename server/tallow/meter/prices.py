@@ -8,21 +8,17 @@ from contextlib import suppress
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from tallow.budget.rates import FREE, Rates, Schedule, is_local, usual_fast_factor
+from tallow.budget.rates import FREE, OwnPrice, Rates, Schedule, is_local, usual_fast_factor
 from tallow.budget.usage import Dollars, ModelUsage, Terms, Usage
 from tallow.system.files import write_atomically
 from tallow.system.places import data_dir
-
-if TYPE_CHECKING:
-    from tallow.config.models import Price
 
 UNNAMED_MODEL = "unnamed model"
 _DOWNLOADED_TABLE = "price-table.json"
 
 
-def dollars(spends: Iterable[ModelUsage], prices: Sequence[Price]) -> Dollars:
+def dollars(spends: Iterable[ModelUsage], prices: Sequence[OwnPrice]) -> Dollars:
     costs, unpriced, listed = [], dict[str, int](), _list_prices()
     for spend in spends:
         if not (spend.usage.raw or spend.terms.web_searches):
@@ -36,7 +32,7 @@ def dollars(spends: Iterable[ModelUsage], prices: Sequence[Price]) -> Dollars:
     return Dollars(total, tuple(sorted(unpriced)), sum(unpriced.values()))
 
 
-def has_price(model: str, provider: str, prices: Sequence[Price]) -> bool:
+def has_price(model: str, provider: str, prices: Sequence[OwnPrice]) -> bool:
     return not dollars([ModelUsage(model, Usage(1), Terms(provider))], prices).unpriced
 
 
@@ -49,7 +45,7 @@ def downloaded_table() -> Path:
     return data_dir() / _DOWNLOADED_TABLE
 
 
-def _usd(spend: ModelUsage, prices: Sequence[Price], listed: _ListPrices) -> float | None:
+def _usd(spend: ModelUsage, prices: Sequence[OwnPrice], listed: _ListPrices) -> float | None:
     """Return the cost at the user's price, or else the list price, or else the agent's own."""
     usage, terms = spend.usage, spend.terms
     if rates := _users_rates(spend, prices) or listed.rates(spend):
@@ -59,7 +55,7 @@ def _usd(spend: ModelUsage, prices: Sequence[Price], listed: _ListPrices) -> flo
     return spend.quoted_rate * usage.relative_cost if spend.quoted_rate else None
 
 
-def _users_rates(spend: ModelUsage, prices: Sequence[Price]) -> Rates | None:
+def _users_rates(spend: ModelUsage, prices: Sequence[OwnPrice]) -> Rates | None:
     for price in reversed(prices):
         model = spend.model.lower()
         names = model, model.rpartition("/")[2], f"{spend.terms.provider.lower()}/{model}"

@@ -72,7 +72,7 @@ def uncounted_stop(store: Store, run_id: str) -> str | None:
     again = f" That has happened {len(reports)} times in this run." if reports[1:] else ""
     return (
         f"{uncounted}{again} Tallow cannot keep to {listing(caps)}. {advice}; or set "
-        f"{listing(caps)} to 0 in tallow.toml to go on uncounted. Then `tallow resume` goes on. "
+        f"{listing(caps)} to 0 in tallow.toml to go on uncounted. "
         f"With nothing changed, each resume pays for about {MOST_UNCOUNTED_STEPS} more requests "
         "that are not counted, and pauses again."
     )

@@ -12,6 +12,7 @@ from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
+from tallow.meter.caps import DOLLAR_CAPS
 from tallow.models.choose import model_settings, why_unusable
 from tallow.models.contract import Role
 from tallow.night.edits.documents import memory_document, unread_rules
@@ -22,7 +23,7 @@ from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
 from tallow.onboarding.rehearsal import rehearse
 from tallow.onboarding.schedule_checks import scheduled_jobs
 from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
-from tallow.runs.pricing import refuse_past_a_dollar_cap
+from tallow.runs.launch import refuse_a_new_run_at_a_cap
 from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
@@ -51,7 +52,7 @@ def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
         checks += [*skipped_hooks(root), *_work_tree(root, settings)]
     checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]
     if data_directory.level == "ok":
-        checks += _dollar_caps(settings)
+        checks += _hard_caps(settings)
     if has_commit and data_directory.level == "ok":
         checks += scheduled_jobs(root, settings, try_them=try_commands)
     return [*checks, *_protections(root, settings), data_directory]
@@ -219,12 +220,15 @@ def _version(root: Path, agent: Agent, role: str) -> Iterator[Check]:
         yield Check(f"{role}agent version", "warning", advice)
 
 
-def _dollar_caps(settings: Settings) -> Iterator[Check]:
+def _hard_caps(settings: Settings) -> Iterator[Check]:
     try:
         with Store() as store:
-            refuse_past_a_dollar_cap(store, RunKind.STORIES, None, settings)
+            refuse_a_new_run_at_a_cap(store, RunKind.STORIES, settings)
     except RefusedError as error:
-        yield Check("dollar cap", "warning", f"A run would be refused. {error}")
+        name = (
+            "dollar cap" if any(cap.amount(settings.limits) for cap in DOLLAR_CAPS) else "day cap"
+        )
+        yield Check(name, "warning", f"A run would be refused. {error}")
 
 
 def _night_models(root: Path, settings: Settings) -> Iterator[Check]:

@@ -5,10 +5,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
-from tallow.config.models import Limits, Settings
-from tallow.meter.halt import reached_hard_cap
+from tallow.config.models import Settings
+from tallow.meter.readings import reached_hard_cap
 from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, run_lock, write_note
-from tallow.runs.pricing import refuse_past_a_dollar_cap
+from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project
 from tallow.store import journal, runs
 from tallow.store.database import Store
@@ -26,8 +26,7 @@ def new_run(
     store: Store, project: Project, kind: RunKind, settings: Settings, options: RunOptions
 ) -> Run:
     run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    refuse_at_a_hard_cap(store, run_id, settings.limits, "Raise it, or wait for tomorrow.")
-    refuse_past_a_dollar_cap(store, kind, None, settings)
+    refuse_a_new_run_at_a_cap(store, kind, settings)
     runs.folder(store, run_id).mkdir(mode=0o700, parents=True)
     return Run(
         id=run_id,
@@ -54,8 +53,13 @@ def start_run(
     return observe(store, run.id)
 
 
-def refuse_at_a_hard_cap(store: Store, run_id: str, limits: Limits, advice: str) -> None:
-    if reached := reached_hard_cap(store, run_id, limits):
+def refuse_a_new_run_at_a_cap(store: Store, kind: RunKind, settings: Settings) -> None:
+    refuse_at_a_hard_cap(store, "", settings, "Raise it, or wait for tomorrow.")
+    refuse_unpriced_models(store, kind, "", settings)
+
+
+def refuse_at_a_hard_cap(store: Store, run_id: str, settings: Settings, advice: str) -> None:
+    if reached := reached_hard_cap(store, run_id, settings):
         raise RefusedError(f"{reached} {advice}")
 
 

@@ -1,13 +1,13 @@
-"""Refuse to start or resume a run that a dollar cap has stopped, or could not count."""
+"""Refuse to start or resume a run that a dollar cap could not count."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from tallow.agents import NAMES, profile
 from tallow.config.models import Settings, Stage
-from tallow.meter.caps import DOLLAR_CAPS
-from tallow.meter.halt import cannot_price, dollar_stop
+from tallow.meter.halt import cannot_price, unpriced_stop
 from tallow.meter.prices import has_price
+from tallow.meter.readings import has_a_dollar_cap
 from tallow.models.endpoint import PROVIDERS, provider_of
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
@@ -22,10 +22,8 @@ class _Choice(NamedTuple):
     provider: str = ""
 
 
-def refuse_past_a_dollar_cap(
-    store: Store, kind: RunKind, run_id: str | None, settings: Settings
-) -> None:
-    if not any(cap.amount(settings.limits) for cap in DOLLAR_CAPS):
+def refuse_unpriced_models(store: Store, kind: RunKind, run_id: str, settings: Settings) -> None:
+    if not has_a_dollar_cap(store, run_id, settings.limits):
         return
     for setting, backend, model, provider in _paid_models(kind, settings):
         # Where only the replies can tell, the run starts, and pauses at one that has no price.
@@ -38,7 +36,7 @@ def refuse_past_a_dollar_cap(
             raise RefusedError(f"A dollar cap needs to know the model's price. Set {setting}.")
         if not has_price(model, provider, settings.prices):
             raise RefusedError(cannot_price(model))
-    if stop := dollar_stop(store, run_id, settings):
+    if stop := unpriced_stop(store, run_id, settings):
         raise RefusedError(stop)
 
 

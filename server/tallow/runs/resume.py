@@ -1,19 +1,22 @@
 """Carry on with a run, under the settings as they are now."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from tallow.budget.caps import is_higher
+from tallow.budget.units import TOKENS, Quantity
 from tallow.config.load import load_settings
-from tallow.config.models import Limits
+from tallow.config.models import Settings
 from tallow.config.schema import describe_changes
 from tallow.meter.budget_status import Spender, measure, night_budget, set_cap_for_now
-from tallow.meter.caps import NIGHT_CAP, RUN_CAP
-from tallow.meter.halt import reached_hard_caps
+from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, Cap, Per
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.readings import ReachedCap, reached_hard_caps
 from tallow.meter.uncounted import warn_of_resuming
-from tallow.runs.launch import launching, refuse_at_a_hard_cap, sole_run
+from tallow.runs.amounts import SHELL_HINT, journal_raise
+from tallow.runs.launch import launching, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
-from tallow.runs.pricing import refuse_past_a_dollar_cap
+from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project, find_project
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
@@ -29,10 +32,10 @@ def resume(
     project: Project,
     name: str | None = None,
     *,
-    budget: int | None = None,
+    budgets: Sequence[Quantity] = (),
     until: float | None = None,
 ) -> Run:
-    """Resume a run. `budget` replaces the cap that stopped it, for this run or day only."""
+    """Resume a run. A budget replaces the caps of its unit that stopped it, for this run or day."""
     run = _choose(store, project, name)
     if until and run.is_night:
         raise RefusedError(f"--until is for story runs and sweeps, and {run.id} is a night.")
@@ -51,14 +54,15 @@ def resume(
             refuse_unusable_models(project, settings)
         else:
             _refuse_to_resume_over_later_work(store, project, run)
-        refuse_past_a_dollar_cap(store, run.kind, run.id, settings)
         changes = describe_changes(settings_in_force(store, run.id), settings)
         with launching(store, run, lock):
-            _make_room(store, run, settings.limits, budget)
+            replaced = _make_room(store, run, settings, budgets)
             runs.reopen(store, run.id, project.root, settings.model_dump_json())
             runs.set_until(store, run.id, until)
             end = f"until {local_time(until)}" if until else ""
             journal.append(store, run.id, EventKind.RUN_RESUME, f"run {run.id} resumed", end)
+            for cap, amount in replaced.items():
+                journal_raise(store, run.id, cap, amount)
             warn_of_resuming(store, run.id)
             if changes:
                 words = "settings changed since the run last read them", "; ".join(changes)
@@ -81,26 +85,53 @@ def _choose(store: Store, project: Project, name: str | None) -> Run:
     return waiting[0] if waiting else find_run(store, project, name)
 
 
-def _make_room(store: Store, run: Run, limits: Limits, budget: int | None) -> None:
-    """Set the new cap, or refuse. The resume's transaction takes the cap back on a refusal."""
+def _make_room(
+    store: Store, run: Run, settings: Settings, budgets: Sequence[Quantity]
+) -> dict[Cap, Quantity]:
+    """Set and return the new caps, or refuse. On a refusal the resume's transaction undoes them."""
     stopped_at = night_budget(store, run.id).cap if run.is_night else 0
-    if budget is not None:
-        in_the_way = [reached.cap for reached in reached_hard_caps(store, run.id, limits)]
-        if not in_the_way or run.state is State.FINISHED:
-            in_the_way.append(NIGHT_CAP if run.is_night else RUN_CAP)
-        for cap in in_the_way:
-            set_cap_for_now(store, cap, run.id, limits, budget)
-    refuse_at_a_hard_cap(
-        store, run.id, limits, "`tallow resume --budget TOKENS` sets a higher one."
-    )
+    reached = [*reached_hard_caps(store, run.id, settings)]
+    replaced = {cap: each for each in budgets for cap in _caps_to_replace(run, each, reached)}
+    for cap, amount in replaced.items():
+        set_cap_for_now(store, cap, run.id, settings.limits, amount.value)
+    refuse_unpriced_models(store, run.kind, run.id, settings)
+    if still := [*reached_hard_caps(store, run.id, settings)]:
+        # A budget of the wrong unit may have made a cap of its own, which is not the one to name.
+        in_the_way = min(still, key=lambda each: each.cap not in {old.cap for old in reached})
+        raise RefusedError(f"{in_the_way} {_advice(in_the_way, reached, budgets)}")
     if run.state is State.FINISHED:
-        now = measure(store, NIGHT_CAP, Spender(run.id), limits)
+        now = measure(store, NIGHT_CAP, Spender(run.id), settings.limits)
         if not is_higher(now.cap, max(stopped_at, now.weighted)):
             raise RefusedError(
                 f"The night stopped at {NIGHT_CAP.setting}, having spent {now.weighted:,} of "
                 f"{stopped_at:,} weighted tokens. "
                 "`tallow resume --budget TOKENS` goes on with a higher cap."
             )
+    return replaced
+
+
+def _caps_to_replace(run: Run, budget: Quantity, reached: Sequence[ReachedCap]) -> list[Cap]:
+    """Return the caps of the budget's unit that are reached, or else the run's own."""
+    caps = [each.cap for each in reached if each.cap.unit is budget.unit]
+    if caps and run.state is not State.FINISHED:
+        return caps
+    own = [NIGHT_CAP] * run.is_night + [cap for cap in HARD_CAPS if cap.scope is Per.RUN]
+    return caps + [cap for cap in own if cap.unit is budget.unit][:1]
+
+
+def _advice(
+    in_the_way: ReachedCap, reached: Sequence[ReachedCap], budgets: Sequence[Quantity]
+) -> str:
+    """Return a command that would pass every cap, after why these budgets do not."""
+    by_spend = sorted([*reached, in_the_way], key=lambda each: each.budget.counted)
+    options = {each.cap.unit: each.budget_option for each in by_spend}
+    command = f"`tallow resume {' '.join(options.values())}` goes on with a higher cap."
+    unit, given = in_the_way.cap.unit, {each.unit for each in budgets}
+    if not given or unit in given:
+        return command
+    hint = f" {SHELL_HINT}" if given == {TOKENS} else ""
+    mismatch = f"It counts {unit.heading.lower()}, which a budget of {budgets[-1]} does not raise."
+    return f"{mismatch}{hint} {command}"
 
 
 def _where_it_ran(run: Run, project: Project) -> Project:

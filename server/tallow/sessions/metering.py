@@ -15,10 +15,11 @@ from tallow.meter.budget_status import (
     measure,
     spender_of,
 )
-from tallow.meter.caps import DOLLAR_CAPS, HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
+from tallow.meter.caps import HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
 from tallow.meter.halt import due_halt
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import load_price_table
+from tallow.meter.readings import has_a_dollar_cap
 from tallow.meter.record import Recorder, record_usage
 from tallow.meter.uncounted import hard_caps_in_force, report_uncounted, report_unlogged
 from tallow.sessions.naming import Naming
@@ -39,7 +40,7 @@ class SessionMeter:
 
     def run(self, spec: SessionSpec) -> SessionResult:
         """Run the session under the caps. A store that fails ends the agent, and then raises."""
-        if any(cap.amount(self._limits) for cap in DOLLAR_CAPS):
+        if has_a_dollar_cap(self.store, self.session.run_id, self._limits):
             load_price_table()
         unlogged: list[Usage] = []
         with Recorder(self.store, self.session) as recorder:

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 
-from tallow.budget.caps import BudgetStatus
+from tallow.budget.caps import BudgetStatus, Reading
 from tallow.config.load import load_settings
-from tallow.meter.budget_status import (
-    Spender,
-    measure,
-)
-from tallow.meter.caps import TOKEN_CAPS, Cap, Per
+from tallow.meter.budget_status import Spender, measure
+from tallow.meter.caps import CAPS_BY_SETTING, Cap, Per
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.readings import read_cap
 from tallow.runs.liveness import find_run, project_runs
 from tallow.runs.project import Project
 from tallow.store import sessions, stories
@@ -19,11 +17,13 @@ from tallow.store.runs import Run, State
 
 @dataclass(frozen=True)
 class CapView:
-    limit: str
-    cap: int
+    cap: Cap
+    amount: float
     subject: str | None = None
-    budget: BudgetStatus | None = None
+    budget: Reading | None = None
     """None for a cap that counts nothing in this run."""
+    tokens: BudgetStatus | None = None
+    """The tokens behind `budget`, whatever its unit."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +36,18 @@ def view_budget(store: Store, project: Project) -> BudgetView:
     """Return the caps that a live run obeys, or else those that a resume would obey."""
     run = find_run(store, project) if project_runs(store, project) else None
     if run and run.state is State.RUNNING:
-        limits = settings_in_force(store, run.id).limits
+        settings = settings_in_force(store, run.id)
     else:
-        limits = load_settings(project.root).limits
+        settings = load_settings(project.root)
     caps = []
-    for cap in TOKEN_CAPS.values():
+    for cap in CAPS_BY_SETTING.values():
         spenders = _spenders(store, cap, run)
-        budgets = {name: measure(store, cap, each, limits) for name, each in spenders.items()}
-        views = [CapView(cap.setting, budget.cap, name, budget) for name, budget in budgets.items()]
-        caps += views or [CapView(cap.setting, getattr(limits, cap.setting))]
+        for name, spender in spenders.items():
+            budget = read_cap(store, cap, spender, settings)
+            tokens = measure(store, cap, spender, settings.limits)
+            caps.append(CapView(cap, budget.cap, name, budget, tokens))
+        if not spenders:
+            caps.append(CapView(cap, getattr(settings.limits, cap.setting)))
     return BudgetView(run, caps)
 
 

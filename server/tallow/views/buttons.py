@@ -87,6 +87,8 @@ class RaiseBudget(Action):
     tokens: Any = None
     """The rules of the setting that `limit` names check this."""
     story: str | None = None
+    amount: str | None = None
+    """The cap as it is typed in a terminal, such as "$20". It stands in place of `tokens`."""
 
 
 class Undo(Action):
@@ -112,6 +114,8 @@ class ShowReport(RunAction):
 class Resume(RunAction):
     command = Command.RESUME
     budget: int | None = field(default=None, metadata={"ge": 0, "strict": True})
+    amount: str | None = None
+    """A budget as it is typed in a terminal, such as "$20"."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ def status_document(view: RunView) -> Document:
         "waiting": view.wait and {"until": view.wait.until, "stories": view.wait.stories},
         "usage": view.spend.as_json(),
         "estimated": view.spend.estimated,
+        "dollars": view.cost.dollars.as_json(),
+        "budget_usd": view.cost.cap,
         "stories": [_story_document(story) for story in view.stories],
         "questions": [
             {"key": each.key, "question": each.text, "answer": each.answer}
@@ -93,6 +95,7 @@ def _story_document(story: StoryView) -> Document:
         "title": progress.title,
         "phase": progress.phase,
         **budget_members(story.budget, warned=story.warned),
+        "dollars": story.dollars.as_json(),
         "failed_attempts": progress.failed_attempts,
         "reason": progress.reason or None,
         "commit": progress.commit_id,

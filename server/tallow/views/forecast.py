@@ -4,10 +4,10 @@ import time
 from dataclasses import dataclass
 
 from tallow.budget import forecast
+from tallow.budget.units import short_count
 from tallow.config.models import Limits
 from tallow.store import spend
 from tallow.store.database import Store
-from tallow.views.numbers import short_count
 from tallow.views.run import StoryView
 
 _HISTORY_STORIES = 100

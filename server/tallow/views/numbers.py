@@ -1,6 +1,7 @@
 """Short forms of figures, for the status bar, hints and tree rows."""
 
-from tallow.budget.caps import BudgetStatus
+from tallow.budget.caps import BudgetStatus, DollarStatus
+from tallow.budget.units import short_count
 
 
 def short_budget(budget: BudgetStatus) -> str:
@@ -14,10 +15,8 @@ def brief(budget: BudgetStatus) -> str:
     return f"{'~' * budget.estimated}{short_count(budget.weighted)}{cap}"
 
 
-def short_count(tokens: int) -> str:
-    """Return the count to three significant digits, such as 950, 12.3k or 2M."""
-    rounded = float(f"{tokens:.3g}")
-    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if abs(rounded) >= size:
-            return f"{rounded / size:g}{suffix}"
-    return str(tokens)
+def short_cost(cost: DollarStatus) -> str:
+    """Return the dollars against their cap, or nothing where there is neither a price nor a cap."""
+    if cost.cap:
+        return f"{cost.figure} / {cost.unit.short(cost.cap)}"
+    return cost.figure if cost.counted else ""

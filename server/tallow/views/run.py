@@ -4,14 +4,17 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tallow.budget.caps import BudgetStatus
+from tallow.budget.caps import BudgetStatus, DollarStatus
+from tallow.budget.usage import Dollars
 from tallow.meter.budget_status import (
+    Spender,
     budget_status_of_run,
     night_budget,
-    stored_limits,
     story_budget,
 )
-from tallow.meter.caps import STORY_CAP, CapSettings
+from tallow.meter.caps import STORY_CAP
+from tallow.meter.readings import ReachedCap, dollars_spent, reached_hard_cap, run_cost
+from tallow.meter.stored_settings import MeterSettings, stored_settings
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.store import latches, questions, runs, sessions, stories
@@ -32,6 +35,7 @@ class StoryView:
     budget: BudgetStatus
     """The spend over all of the story's runs, since that is what its cap counts."""
     warned: bool
+    dollars: Dollars
 
 
 @dataclass(frozen=True)
@@ -48,10 +52,14 @@ class RunView:
     folder: Path
     spend: BudgetStatus
     """What this run's own sessions spent, at the cache weight that it began with."""
+    cost: DollarStatus
+    """The same at list prices, against the run's dollar cap."""
     stories: list[StoryView]
     questions: list[Question]
     night: NightView | None = None
     wait: Wait | None = None
+    held_by: ReachedCap | None = None
+    """The hard cap that a paused run is at, so that a plain resume would be refused."""
 
     @property
     def current(self) -> StoryView | None:
@@ -71,16 +79,18 @@ class RunView:
 
 def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunView:
     """Return how a run stands. `only_unsettled` skips finished stories, which may be many."""
-    run, limits = observe(store, run_id), stored_limits(store, run_id)
+    run, settings = observe(store, run_id), stored_settings(store, run_id)
     begun = stories.in_run(store, run_id, only_unsettled=only_unsettled)
     return RunView(
         run=run,
         folder=runs.folder(store, run_id),
         spend=budget_status_of_run(store, run_id, run.display_weight),
-        stories=[_view_story(store, p, limits) for p in begun],
+        cost=run_cost(store, run_id, settings),
+        stories=[_view_story(store, p, settings) for p in begun],
         questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
         wait=current_wait(store, run),
+        held_by=reached_hard_cap(store, run_id, settings) if run.state is State.PAUSED else None,
     )
 
 
@@ -115,7 +125,9 @@ def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightV
     return NightView(current[-1].stage if current else None, night_budget(store, run.id))
 
 
-def _view_story(store: Store, progress: Progress, limits: CapSettings) -> StoryView:
+def _view_story(store: Store, progress: Progress, settings: MeterSettings) -> StoryView:
     story = stories.get(store, progress.story_id)
     warned = latches.tripped_cap(store, STORY_CAP.kind, story.id) is not None
-    return StoryView(story.key, progress, story_budget(store, story, limits), warned)
+    budget = story_budget(store, story, settings.limits)
+    dollars = dollars_spent(store, STORY_CAP, Spender(story=story), settings)
+    return StoryView(story.key, progress, budget, warned, dollars)

@@ -5,13 +5,14 @@ from typing import Annotated
 
 from click import UsageError
 
+from tallow.budget.units import UNITS, Unit
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import Cell, print_table, say
-from tallow.cli.report import BUDGET_HEADINGS, budget_cells
+from tallow.cli.report import budget_cells, budget_headings, cap_figure, raw_figure
 from tallow.runs.caps import raise_cap
 from tallow.runs.project import find_project
 from tallow.store.database import Store
-from tallow.views.budget import BudgetView, view_budget
+from tallow.views.budget import BudgetView, CapView, view_budget
 from tallow.views.documents import Document
 
 
@@ -19,35 +20,51 @@ def budget(
     limit: Annotated[
         str | None, Option("LIMIT", "The cap to raise, such as max_tokens_per_night.")
     ] = None,
-    tokens: Annotated[str | None, Option("TOKENS", "In weighted tokens. 0 is no limit.")] = None,
+    amount: Annotated[
+        str | None,
+        Option("AMOUNT", "Weighted tokens, or dollars as in 20usd. 0, or 0usd, is no limit."),
+    ] = None,
     story: Annotated[
         str | None, Option("--story", "Raise this story's cap alone, and leave tallow.toml.", "KEY")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    if (limit or story) and tokens is None:
+    if (limit or story) and amount is None:
         raise UsageError(
-            "Invalid value: give a cap and its tokens, as in max_tokens_per_story 3000000."
+            "Invalid value: give a cap and its amount, as in max_tokens_per_story 3000000 or "
+            "max_usd_per_run 20usd."
         )
     project = find_project(Path.cwd())
     with Store() as store:
-        if limit is not None:
-            raise_cap(store, project, limit, tokens, story)
+        raised = None if limit is None else raise_cap(store, project, limit, amount, story)
         view = view_budget(store, project)
     if as_json:
         print_document(_budget_document(view))
         return
-    if limit is not None:
-        say(f"Raised the cap of {story}." if story else f"Set {limit} in tallow.toml.", "green")
+    if raised:
+        done = f"Set {limit} in tallow.toml" if story is None else f"Raised the cap of {story}"
+        say(f"{done}: {raised if raised.value else 'no limit'}.", "green")
     if view.run:
         say(f"Run {view.run.id} ({view.run.state})\n")
+    for unit in UNITS:
+        if unit is not UNITS[0]:
+            say()
+        _show_caps(unit, [each for each in view.caps if each.cap.unit is unit])
+
+
+def _show_caps(unit: Unit, caps: list[CapView]) -> None:
     rows: list[list[Cell]] = [
-        [each.limit, each.subject or "", *budget_cells(each.budget)]
-        if each.budget
-        else [each.limit, "", "", f"{each.cap:,}" if each.cap else "none", "", ""]
-        for each in view.caps
+        [each.cap.setting, each.subject or "", *budget_cells(each.budget), raw_figure(each.tokens)]
+        if each.budget and each.tokens
+        else [each.cap.setting, "", "", cap_figure(unit, each.amount), "", ""]
+        for each in caps
     ]
-    print_table(["Limit", "Of", *BUDGET_HEADINGS], rows, figures=BUDGET_HEADINGS)
+    headings = budget_headings(unit)
+    print_table(["Limit", "Of", *headings], rows, figures=headings)
+
+
+def _spent(view: CapView) -> float | None:
+    return round(view.budget.counted, 6) if view.budget and not view.budget.is_unknown else None
 
 
 def _budget_document(view: BudgetView) -> Document:
@@ -55,10 +72,12 @@ def _budget_document(view: BudgetView) -> Document:
         "run": view.run.id if view.run else None,
         "caps": [
             {
-                "limit": each.limit,
+                "limit": each.cap.setting,
+                "unit": each.cap.unit.name,
                 "of": each.subject,
-                "budget": each.cap,
-                "usage": each.budget.as_json() if each.budget else None,
+                "budget": each.amount,
+                "spent": _spent(each),
+                "usage": each.tokens.as_json() if each.tokens else None,
                 "headroom": each.budget.headroom if each.budget else None,
             }
             for each in view.caps

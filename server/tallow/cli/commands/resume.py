@@ -1,19 +1,21 @@
 """`tallow resume` and `tallow answer`, which carry on with an unfinished run."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
+from tallow.budget.units import TOKENS, Quantity
 from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, RunName, Until
 from tallow.cli.output import say
 from tallow.cli.report import show_run
-from tallow.meter.caps import RUN_CAP
 from tallow.runs import answers
-from tallow.runs.caps import checked_cap
-from tallow.runs.project import find_project
+from tallow.runs.amounts import SHELL_HINT, read_budget
+from tallow.runs.project import Project, find_project
 from tallow.runs.resume import resume as resume_run
 from tallow.store.database import Store
+from tallow.store.runs import Run
 from tallow.system.clock import next_moment
 from tallow.views.run import view_run
 
@@ -21,23 +23,29 @@ from tallow.views.run import view_run
 def resume(
     name: RunName = None,
     budget: Annotated[
-        str | None,
+        Sequence[str],
         Option(
             "--budget",
-            "Replace the cap that stopped it, for this run or day only. 0 is no limit.",
-            "TOKENS",
+            "Replace the cap that stopped it, for this run or day only: tokens, as in 500000, or "
+            "dollars, as in 20usd or '$20'. Give one for each unit. 0 is no limit.",
+            "AMOUNT",
+            repeats=True,
+            may_be_bare=True,
         ),
-    ] = None,
+    ] = (),
     until: Until = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> int:
-    tokens = None if budget is None else checked_cap(RUN_CAP.setting, budget)
-    return launch(
-        partial(resume_run, name=name, budget=tokens, until=next_moment(until)),
-        detach=detach,
-        as_json=as_json,
-    )
+    budgets, end = [*map(read_budget, budget)], next_moment(until)
+
+    def start(store: Store, project: Project) -> Run:
+        run = resume_run(store, project, name, budgets=budgets, until=end)
+        if Quantity(0, TOKENS) in budgets:
+            say(f"--budget 0 is no limit on tokens. {SHELL_HINT}", "yellow", stderr=True)
+        return run
+
+    return launch(start, detach=detach, as_json=as_json)
 
 
 def answer(

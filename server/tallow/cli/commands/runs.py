@@ -10,7 +10,6 @@ from tallow.cli.report import (
     show_event,
     show_run,
     state_cell,
-    weighted_figure,
 )
 from tallow.runs.liveness import find_run, project_runs
 from tallow.runs.project import find_project
@@ -43,14 +42,15 @@ def runs(as_json: AsJson = False) -> None:
         say("This project has no runs yet. `tallow run` starts one.")
     else:
         has_nights = any(view.night for view in views)
-        figures = ["Stories", "Weighted tokens", "Raw tokens"]
+        figures = ["Stories", "Weighted tokens", "Raw tokens", "Dollars"]
         rows: list[list[Cell]] = [
             [
                 view.run.id,
                 state_cell(view.run.state),
                 "night" if view.night else f"{len(view.stories):,}",
-                weighted_figure(view.spend),
+                view.spend.figure,
                 raw_figure(view.spend),
+                view.cost.figure,
                 one_line(view.run.reason or "", 80) if view.night else "",
             ]
             for view in views

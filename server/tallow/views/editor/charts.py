@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 
+from tallow.budget.units import short_count
 from tallow.budget.usage import ModelUsage, Usage
 from tallow.config.models import Price, Settings
 from tallow.meter.budget_status import Spender, measure
@@ -25,7 +26,6 @@ from tallow.views.editor.overview import recent_runs, run_name
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.story_texts import story_name
 from tallow.views.night_report import night_scores
-from tallow.views.numbers import short_count
 
 MOST_POINTS = 200
 MOST_BARS = 10

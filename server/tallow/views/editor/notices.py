@@ -99,7 +99,7 @@ def _notice(store: Store, event: Event) -> Notice | None:
         return _proposal_notice(store, run, event)
     if event.kind == EventKind.ADOPTED:
         return Notice(event.text, "info", [UNDO])
-    for stop in cap_stops(store, run, settings_in_force(store, run.id).limits):
+    for stop in cap_stops(store, run, settings_in_force(store, run.id)):
         if stop.cap.kind == event.kind:
             return Notice(stop.message, "warning", [go_on_button(stop)])
     state, buttons = run.state, []

@@ -48,9 +48,12 @@ class ProjectFiles:
         return self._settings_and_problems()[0]
 
     def limits_for(self, store: Store, run: Run) -> Limits:
-        """Return the limits that the run obeys, or would obey if it were resumed."""
+        return self.settings_for(store, run).limits
+
+    def settings_for(self, store: Store, run: Run) -> Settings:
+        """Return the settings that the run obeys, or would obey if it were resumed."""
         on_disk = None if run.state is State.RUNNING else self.settings()
-        return (on_disk or settings_in_force(store, run.id)).limits
+        return on_disk or settings_in_force(store, run.id)
 
     def backlog_path(self) -> Path | None:
         return self._found().backlog

@@ -111,7 +111,9 @@ def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
 
 
 def _cap_stops(store: Store, latest: list[Run], files: ProjectFiles) -> list[CapStop]:
-    return [stop for run in latest for stop in cap_stops(store, run, files.limits_for(store, run))]
+    return [
+        stop for run in latest for stop in cap_stops(store, run, files.settings_for(store, run))
+    ]
 
 
 def _open_overruns(

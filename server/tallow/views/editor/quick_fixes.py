@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, replace
 
-from tallow.budget.caps import BudgetStatus, is_higher, roomier_cap
+from tallow.budget.caps import Reading, is_higher
+from tallow.budget.units import TOKENS
 from tallow.config.load import SETTINGS_FILE
-from tallow.config.models import Limits
+from tallow.config.models import Limits, Settings
 from tallow.meter.budget_status import Spender, cap_in_force, night_budget
 from tallow.meter.caps import NIGHT_CAP, Cap, Per
-from tallow.meter.halt import reached_hard_cap
+from tallow.meter.readings import reached_hard_cap
 from tallow.store import latches
 from tallow.store.database import Store
 from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.views.buttons import Button, RaiseBudget, Stop
-from tallow.views.numbers import short_count
 
 
 @dataclass(frozen=True)
@@ -22,21 +22,21 @@ class CapStop:
 
     run: Run
     cap: Cap
-    budget: BudgetStatus
+    budget: Reading
     message: str
 
 
 @dataclass(frozen=True)
 class QuickFix:
     button: Button
-    setting: tuple[str, int] | None = None
+    setting: tuple[str, float] | None = None
     """The dotted name and the value that the button writes to tallow.toml."""
 
 
-def cap_stops(store: Store, run: Run, limits: Limits) -> list[CapStop]:
-    """Return the caps that stopped the run and would still stop it under `limits`."""
-    stops = [stop] if (stop := _night_stop(store, run, limits)) else []
-    if run.state is State.PAUSED and (reached := reached_hard_cap(store, run.id, limits)):
+def cap_stops(store: Store, run: Run, settings: Settings) -> list[CapStop]:
+    """Return the caps that stopped the run and would still stop it under `settings`."""
+    stops = [stop] if (stop := _night_stop(store, run, settings.limits)) else []
+    if run.state is State.PAUSED and (reached := reached_hard_cap(store, run.id, settings)):
         stops.append(CapStop(run, reached.cap, reached.budget, f"{reached.cap.title}: {reached}"))
     return stops
 
@@ -45,20 +45,19 @@ def cap_stop_fixes(stop: CapStop) -> list[QuickFix]:
     return [QuickFix(go_on_button(stop)), _raise_setting(stop.cap, stop.budget), *_stop(stop.run)]
 
 
-def overrun_fixes(cap: Cap, key: str, budget: BudgetStatus, at_work: Run | None) -> list[QuickFix]:
+def overrun_fixes(cap: Cap, key: str, budget: Reading, at_work: Run | None) -> list[QuickFix]:
     """Return the fixes for a warning on a story's line. `at_work` is the run working on it."""
     fixes = [_raise_setting(cap, budget)]
     if cap.scope is Per.STORY:
-        title = f"Raise the cap to {short_count(roomier_cap(budget))} for this story only"
+        title = f"Raise the cap to {_roomier(budget)} for this story only"
         fixes.append(QuickFix(replace(raise_button(cap, key, budget), title=title)))
     return fixes + _stop(at_work)
 
 
-def raise_button(cap: Cap, story_key: str, budget: BudgetStatus) -> Button:
+def raise_button(cap: Cap, story_key: str, budget: Reading) -> Button:
     """Return the button that makes room for a story or a session that is over its cap."""
-    tokens, story = roomier_cap(budget), story_key if cap.scope is Per.STORY else None
-    action = RaiseBudget(cap.setting, tokens=tokens, story=story)
-    return Button(f"Raise cap to {short_count(tokens)}", action)
+    action = replace(_raise(cap, budget), story=story_key if cap.scope is Per.STORY else None)
+    return Button(f"Raise cap to {_roomier(budget)}", action)
 
 
 def go_on_button(stop: CapStop) -> Button:
@@ -66,9 +65,8 @@ def go_on_button(stop: CapStop) -> Button:
     if stop.run.state is State.RUNNING:
         # The current step is still spending, so the figure is chosen at the click.
         return Button("Raise cap and go on", RaiseBudget(stop.cap.setting, stop.run.id))
-    tokens = roomier_cap(stop.budget)
-    title = f"Resume with a cap of {short_count(tokens)}"
-    return Button(title, RaiseBudget(stop.cap.setting, stop.run.id, tokens))
+    title = f"Resume with a cap of {_roomier(stop.budget)}"
+    return Button(title, replace(_raise(stop.cap, stop.budget), run=stop.run.id))
 
 
 def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
@@ -83,11 +81,20 @@ def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
     return CapStop(run, cap, budget, f"{cap.title}: {cap.warning(budget, limits)}")
 
 
-def _raise_setting(cap: Cap, budget: BudgetStatus) -> QuickFix:
-    tokens = roomier_cap(budget)
-    title = f"Raise the cap to {short_count(tokens)} in {SETTINGS_FILE} ({cap.setting})"
-    button = Button(title, RaiseBudget(cap.setting, tokens=tokens))
-    return QuickFix(button, (f"limits.{cap.setting}", tokens))
+def _raise_setting(cap: Cap, budget: Reading) -> QuickFix:
+    title = f"Raise the cap to {_roomier(budget)} in {SETTINGS_FILE} ({cap.setting})"
+    setting = f"limits.{cap.setting}", budget.roomier.value
+    return QuickFix(Button(title, _raise(cap, budget)), setting)
+
+
+def _raise(cap: Cap, budget: Reading) -> RaiseBudget:
+    if cap.unit is TOKENS:  # Editors were sent these as numbers before there were other units.
+        return RaiseBudget(cap.setting, tokens=budget.roomier.value)
+    return RaiseBudget(cap.setting, amount=budget.roomier.typed)
+
+
+def _roomier(budget: Reading) -> str:
+    return budget.unit.short(budget.roomier.value)
 
 
 def _stop(run: Run | None) -> list[QuickFix]:

@@ -14,7 +14,7 @@ from tallow.store.runs import State
 from tallow.system.repositories import main_root
 from tallow.system.text import one_line
 from tallow.views.editor.notices import Notice, Severity
-from tallow.views.numbers import short_budget
+from tallow.views.numbers import short_budget, short_cost
 from tallow.views.run import RunView, describe_wait, short_wait
 
 _MOST_LISTED = 5
@@ -75,6 +75,13 @@ def with_own_sessions(status: StatusBar, live: list[LiveSession]) -> StatusBar:
 
 
 def _part(view: RunView) -> str:
+    if not (cost := short_cost(view.cost)):
+        return _tokens_part(view)
+    # The tokens beside it are then one story's.
+    return f"{_tokens_part(view)} · {'run ' if view.current else ''}{cost}"
+
+
+def _tokens_part(view: RunView) -> str:
     if night := view.night:
         step = night.step if view.run.state is not State.FINISHED else None
         return f"night{f' ({one_line(step, 32)})' if step else ''} {short_budget(night.budget)}"
@@ -92,7 +99,8 @@ def _tooltip(view: RunView) -> str:
         lines.append(describe_wait(view.wait))
     for story in view.under_way:
         lines.append(f"{story.key} ({story.progress.phase}): {story.budget}")
-    lines.append(f"This night: {view.night.budget}" if view.night else f"This run: {view.spend}")
+    spend = f"night: {view.night.budget}" if view.night else f"run: {view.spend}"
+    lines.append(f"This {spend}, {view.cost}")
     return "\n".join(lines)
 
 
