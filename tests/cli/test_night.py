@@ -43,6 +43,9 @@ def test_both_rules_are_learned_for_what_the_bill_says_then_adopted_and_undone(p
     assert report["usage"] == billed_usage(world.bill)
     written = json.loads(Path(report["run_dir"], "report.json").read_text())
     assert written.items() <= report.items()
+    assert project.json("report") == report | {"kind": "night", "stories": []}
+    markdown = Path(report["run_dir"], "report.md").read_text()
+    assert project.tallow("report", "--markdown").stdout.split() == markdown.split()
     assert (report["state"], project.read("CLAUDE.md")) == ("finished", memory)
     likely = {step["step"]: step["uncached"]["usage"]["raw"] for step in estimate}
     for step in report["steps"]:

@@ -33,7 +33,8 @@ def test_the_report_opens_from_the_notification_the_row_the_menu_and_the_palette
 
         finished = editor.notifications().filter(has_text="1 done, 1 deferred")
         finished.get_by_role("button", name="Show report").click()
-        expect(report.locator("h2")).to_have_text(["Needs you", "To check", "Committed", "Stories"])
+        parts = ["Needs you", "To check", "Committed", "Stories", "Each story"]
+        expect(report.locator("h2")).to_have_text(parts)
         expect(report.locator("blockquote").first).to_have_text(WORDS)
         expect(report.locator("a[href], img, strong")).to_have_count(0)
         page.locator(".activitybar").get_by_role("tab", name="Tallow").click()

@@ -111,7 +111,8 @@ def test_a_story_runs_under_a_live_budget_through_a_reload_and_a_kill(
         editor.command("Tallow: Resume")
         expect(editor.status).to_contain_text("Tallow finished: 140k weighted")
         expect(problems).to_have_count(0)
-        expect(editor.notifications()).to_have_count(0)
+        expect(editor.notifications()).to_contain_text(["run finished: 1 done"])
+        expect(editor.notifications()).to_have_count(1)
         screenshot("5-finished")
 
     [commit] = project.subjects()[len(commits_before) :]

@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +46,7 @@ def test_an_agent_that_deletes_a_failing_test_is_flagged_and_its_reviewer_is_tol
         repair=[[{"spend": 5, "shell": "sed -i '3,$d' test_it.py", "say": "All tests pass."}]],
         review=[[{"spend": 1, "say": json.dumps(verdict)}]],
     )
-    assert "`tallow report`" in project.tallow("run").stdout
+    assert "`tallow report 2" in project.tallow("run").stdout
 
     [story] = project.json("report")["stories"]
     message = "1 test deleted from `test_it.py`: `test_hard`."
@@ -155,7 +156,8 @@ def test_a_branch_with_its_pull_request_or_its_failed_push(project):
 def hostile_run(project):
     """A story whose title, closing words, review, flag and failing check all try everything."""
     line = " ".join(HOSTILE.split())
-    paths = f"{project.root}/src/a.py {project.agent_folder}/notes.txt /api/users {SECRET}"
+    paths = f"{project.root}/src/a.py {project.agent_folder}/notes.txt /api/users"
+    paths += f" -I{Path.home()}/private/include {SECRET}"
     project.commit({"tasks.md": f"- [ ] T001 {line}\n", "said": f"{HOSTILE}\n{paths}\n"})
     project.commit({"@all #1 <b>.test.js": "it('fixes #12 `@all <img src=x>', f)\n"})
     verify = ["test ! -e bad || { cat said; exit 1; }"]
@@ -183,7 +185,7 @@ def test_text_stays_text_in_the_terminal_the_page_and_the_pull_request(project, 
     assert SECRET not in project.tallow("report", "--json").stdout
     assert str(project.root) in shown_text(page)
     assert str(project.root.parent) not in shown_text(body)
-    assert "src/a.py …/notes.txt /api/users" in shown_text(body)
+    assert "src/a.py …/notes.txt /api/users -I…/include" in shown_text(body)
 
 
 @pytest.mark.parametrize("count", [60, 3_000])

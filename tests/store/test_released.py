@@ -8,6 +8,8 @@ import pytest
 
 from tallow.meter.in_force import settings_in_force
 from tallow.night.edits.staging import pending
+from tallow.runs.report import build_report
+from tallow.runs.report_markdown import as_markdown
 from tallow.store import journal, nights, runs
 from tallow.store.database import Store
 from tallow.store.migrations import MIGRATIONS
@@ -40,6 +42,9 @@ def test_a_night_and_a_paused_story_run_open_whole(dump, tmp_path):
         ]
         assert sum(each.usage.raw for each in query(store, of_run(run.id), BY_PRICE)) == 8_095
         assert status["questions"] == [{"key": "T002", "question": "which port?", "answer": None}]
+        report = build_report(store, run)
+        assert sum(story.cost.tokens.usage.raw for story in report.stories) == 8_095
+        assert "T002 asks: which port?" in as_markdown(report)
         assert settings_in_force(store, night.id).limits.max_tokens_per_night == 1_200
         assert [past.candidate_score for past in nights.history(store, project_id)] == [0.5]
         assert len(nights.archived(store, project_id)) == 4

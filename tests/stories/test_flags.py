@@ -177,6 +177,15 @@ def test_a_test_file_renamed_so_that_it_is_not_collected_is_flagged(change):
     assert kinds(change({"tests/test_a.py": ADDS}, {"tests/old_a.py": ADDS})) == [DELETED]
 
 
+@pytest.mark.parametrize(
+    ("path", "piece"),
+    [("a.test.js", "assert."), ("a.test.js", "it(\n"), ("a.rs", "#[test]\n"), ("a_test.go", "\t")],
+)
+def test_a_file_that_repeats_half_a_pattern_is_read_to_its_end(change, path, piece):
+    """A pattern that looked ahead without a bound would take hours here."""
+    assert kinds(change({}, {path: piece * 100_000})) == []
+
+
 def test_the_size_counts_a_rename_once_and_a_binary_file_without_lines(change):
     found = change(
         {"a.txt": "1\n2\n", "b": "x\n"}, {"c.txt": "1\n2\n", "b": "y\nz\n", "d": "\0"}, ()

@@ -44,6 +44,8 @@ def test_each_ruling_has_its_effect_and_entries_close_in_place(sweep, isolation)
     )
     assert "Tabs or spaces?" in sweep.json("sweep", expect=3)["reason"]
     assert still_open(sweep) == ["DW-3", "DW-4", "DW-5", "DW-6"]
+    report = sweep.tallow("report").stdout
+    assert all(part in report for part in ("Sweep of", "1 done.", "DW-5 asks: Tabs", "\nTriage "))
     assert "Loose item" in sweep.launches()[1]["prompt"]
     assert sweep.json("answer", "Spaces")["state"] == "finished"
     assert "Their answer: Spaces" in sweep.launches()[2]["prompt"]

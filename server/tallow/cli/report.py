@@ -90,7 +90,7 @@ def _show_stories(view: RunView) -> None:
         if story.progress.saved_ref:
             say(f"{story.key}: its work is saved in {story.progress.saved_ref}")
     if view.stories and view.run.state is not State.RUNNING:
-        say("`tallow report` says what to check and merge, and what it cost.")
+        say(f"`tallow report {view.run.id}` says what to check and merge, and what it cost.")
     if view.folder.exists():
         say(f"Logs: {view.folder}", "dim")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tallow.runs import report_outline as blocks
 from tallow.runs.report import RunReport, with_texts
-from tallow.runs.report_outline import Block, details, outline, overview
+from tallow.runs.report_outline import DETAILS, Block, details, outline, overview
 from tallow.store.stories import Phase
 from tallow.system.markdown import code_block, inline, quotation, without_closing_keywords
 
@@ -18,7 +18,8 @@ MAX_BODY_BYTES = 59_000
 _LIST_LENGTHS = (None, 200, 100, 50, 20, 10, 3, 1, 0)
 _ROOM_FOR_THE_NOTE = 300
 _PLAIN_URL = re.compile(r"https?://[\w.:-]+/[\w./-]*", re.ASCII)
-_ABSOLUTE_PATH = re.compile(r"(?:file://|(?<![\w./~-]))/(?P<top>[\w.-]++)(?:/[\w.@+%=~-]*+)++")
+_SEGMENT = r"(?:/[\w.@+%=~-]*+)"
+_ABSOLUTE_PATH = re.compile(rf"(?:file://|(?<![\w./~…-]))/(?P<top>[\w.-]++){_SEGMENT}++")
 
 
 def as_markdown(report: RunReport, *, for_pull_request: bool = False) -> str:
@@ -46,7 +47,10 @@ def _pull_request_body(report: RunReport) -> str:
         else:
             sections[story.key], is_cut = "", True
     note = f"Some details are cut, to fit. `tallow report {report.run.id}` has them all."
-    return "\n".join(filter(None, [head, *sections.values(), f"{inline(note)}\n" * is_cut]))
+    heading = written([DETAILS]) * any(sections.values())
+    return "\n".join(
+        filter(None, [head, heading, *sections.values(), f"{inline(note)}\n" * is_cut])
+    )
 
 
 def _without_local_paths(report: RunReport) -> Callable[[str], str]:
@@ -55,18 +59,24 @@ def _without_local_paths(report: RunReport) -> Callable[[str], str]:
     tree = r"(?:/worktrees/[^/\s]++)?"
     known = "|".join(map(re.escape, sorted(forms, key=len, reverse=True)))
     own = re.compile(rf"(?:file://)?(?:{known})(?![\w-]){tree}(/)?")
-    home = re.compile(rf"(?<![\w.]){re.escape(str(Path.home()))}(?![\w-])")
-
-    def last_name(path: re.Match[str]) -> str:
-        # A route such as /api/users is no path of this machine.
-        is_local = os.path.lexists(f"/{path['top']}")
-        return f"…/{path[0].rstrip('/').rpartition('/')[2]}" if is_local else path[0]
+    home = re.compile(rf"(?<![\w.]{{2}}){re.escape(str(Path.home()))}(?![\w-])({_SEGMENT}*+)")
 
     def rewrite(text: str) -> str:
         text = own.sub(lambda found: "" if found[1] else ".", text)
-        return _ABSOLUTE_PATH.sub(last_name, home.sub("~", text) if Path.home().name else text)
+        if Path.home().name:
+            text = home.sub(lambda found: _last_name(found[1]) if found[1] else "~", text)
+        return _ABSOLUTE_PATH.sub(_unless_a_route, text)
 
     return rewrite
+
+
+def _unless_a_route(path: re.Match[str]) -> str:
+    """Return the path's last name, or all of one such as /api/users, which is no local path."""
+    return _last_name(path[0]) if os.path.lexists(f"/{path['top']}") else path[0]
+
+
+def _last_name(path: str) -> str:
+    return f"…/{path.rstrip('/').rpartition('/')[2]}"
 
 
 def _written(each: Iterable[Block]) -> str:

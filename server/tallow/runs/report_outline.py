@@ -68,10 +68,12 @@ class Output:
 
 
 Block = Heading | Paragraph | Link | Items | Table | Quotation | Output
+DETAILS = Heading(2, "Each story")
 
 
 def outline(report: RunReport) -> list[Block]:
-    return [*overview(report), *(block for story in report.stories for block in details(story))]
+    sections = [block for story in report.stories for block in details(story)]
+    return [*overview(report), *([DETAILS] if sections else []), *sections]
 
 
 def overview(report: RunReport, most: int | None = None) -> Iterator[Block]:

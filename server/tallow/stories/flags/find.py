@@ -32,7 +32,7 @@ def inspect_change(
     flags = [*weakened_tests(files), *dependencies.new_dependencies(files)]
     flags += checks.changed_files({each.path: bool(each.blobs[0]) for each in entries}, verify)
     flags += checks.changed_settings(files)
-    if entries and not verify:
+    if not verify:
         flags.append(Flag(FlagKind.NO_CHECK, None, _NO_CHECK))
     if unread:
         message = f"Too large to look through for flags: {listing([*map(quoted, unread)], 3)}."

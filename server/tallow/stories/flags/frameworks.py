@@ -1,7 +1,7 @@
 """How each language writes a test, a skip and an assertion, and the tests that a file holds.
 
-Patterns stand in for parsers, so that a file with a syntax error is still read. Every repeat in
-them is bounded or cannot backtrack.
+Patterns stand in for parsers, so that a file with a syntax error is still read. They look only a
+bounded way ahead, so their time grows with the file and no faster.
 """
 
 import re
@@ -37,7 +37,7 @@ class Case:
 
 _CALL = r"(?:\.\w++)*+"
 _TITLE = r"""(?:"((?:[^"\\\n]|\\.){0,300})"|'((?:[^'\\\n]|\\.){0,300})'|`([^`]{0,300})`)"""
-_TABLE = r"(?:\((?s:.{0,3000}?)\)|`[^`]{0,3000}+`)"
+_TABLE = r"(?:\((?s:(?!\n[ \t]*+(?:[xf]?it|x?test)\b).){0,10000}?\)|`[^`]{0,10000}+`)"
 _FRAMEWORKS = (
     Framework(
         paths=r"(?:^|/)(?:test[^/]*|[^/]*_tests?|conftest)\.py$",
@@ -61,7 +61,7 @@ _FRAMEWORKS = (
         r"|\b(?:this|t|ctx|context)\.skip\(|\{ *(?:skip|todo): *(?:true|['\"])",
         conditional_skip=r"\.(?:skipIf|runIf)\b|\b(?:this|t|ctx)\.skip\(",
         focus=r"\b(?:it|test|describe|suite|context)\.only\b|^[ \t]*+f(?:it|describe)\(",
-        assertion=r"\bexpect(?!\(true\)\.toBe\(true\))\w*+(?:\.\w+)?[(<]|\bassert\w*+(?:\.\w+)*\("
+        assertion=r"\bexpect(?!\(true\)\.toBe\(true\))\w*+(?:\.\w+)?[(<]|\bassert\w*+(?:\.\w++){0,4}\("
         r"|\.should\b|\bt\.(?:is|not|true|false|truthy|falsy|ok|like|regex|snapshot"
         r"|\w{0,12}(?:[eE]qual|[tT]hrows)\w*)\(",
     ),
@@ -75,7 +75,7 @@ _FRAMEWORKS = (
     ),
     Framework(
         paths=r"\.rs$",
-        test=r"^[ \t]*+#\[(?:\w+::)?(?:test|rstest)\b(?s:.{0,1000}?)\bfn +(\w+)",
+        test=r"^[ \t]*+#\[(?:\w+::)?(?:test|rstest)\b(?s:(?!#\[test\]).){0,1000}?\bfn +(\w+)",
         skip=r"#\[ignore\b|#\[cfg_attr\([^\]]{0,200}\bignore\b",
         conditional_skip=r"#\[cfg_attr\([^\]]{0,200}\bignore\b",
         assertion=r"\b(?:prop_)?assert\w*+(?:!(?!\(true\))|\()|#\[should_panic",
@@ -83,7 +83,7 @@ _FRAMEWORKS = (
     Framework(
         paths=r"(?:(?:Tests?|IT|Spec)|(?:^|/)(?:Test\w*|src/\w*[tT]est/.*))\.(?:java|kt)$",
         test=r"^[ \t]*+@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest|TestFactory)\b"
-        r"(?s:.{0,1000}?)\b(?:void|fun|\w+<\w+>) +(?:(\w+)|`([^`\n]+)`) *\("
+        r"(?s:(?!@Test\b).){0,1000}?\b(?:void|fun|\w+<\w+>) +(?:(\w+)|`([^`\n]+)`) *\("
         r"|^[ \t]*+public +void +(test\w*)\(",
         skip=r"@(?:[\w.]+\.)?(?:Disabled\w*|Ignore\b)|\benabled *= *false|\bassume[A-Z]\w*\(",
         conditional_skip=r"@Disabled[A-Z]|\bassume[A-Z]\w*\(",
