@@ -1,4 +1,4 @@
-"""Print the flags of a repository's last 100 commits: `python -m tests.support.flag_history DIR`."""
+"""Print the flags of the last 100 commits: `python -m tests.support.flag_history FOLDER`."""
 
 import sys
 from pathlib import Path
