@@ -1,7 +1,6 @@
 """Which version of an agent is installed."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from tallow.agents import profile
 from tallow.agents.adapter import program_of
 from tallow.agents.contract import AgentSettings
+from tallow.system.environment import for_a_program
 from tallow.system.guarded import Guarded
 
 TIMEOUT_SECONDS = 5
@@ -44,7 +44,7 @@ def _ask(program: tuple[str, ...], workdir: Path) -> str | None:
         with Guarded(
             [*program, "--version"],
             cwd=workdir,
-            env=os.environ,
+            env=for_a_program(),
             stdin=subprocess.DEVNULL,
             stdout=said,
             stderr=Path(folder, "stderr"),

@@ -13,6 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from tallow.checkouts.trees import ENVIRONMENT_MARKS, real_path
+from tallow.system.environment import for_a_program
 
 _PROBE = """\
 import sys
@@ -126,7 +127,7 @@ def default_environment(variables: Mapping[str, str], cwd: Path) -> PythonEnviro
         said = subprocess.run(
             [python, "-E", "-c", _PROBE],
             cwd=cwd,
-            env=variables,
+            env=for_a_program(variables),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_PROBE_SECONDS,

@@ -13,6 +13,7 @@ from rich.table import Table
 
 from tallow.cli.output import console, say, styled
 from tallow.cli.report import show_event, show_run
+from tallow.notify.pending import wait_for_quick_receivers
 from tallow.runs.project import Project, find_project
 from tallow.runs.stop import stop
 from tallow.store import journal
@@ -71,6 +72,8 @@ def follow(
                     stop(store, project, run_id)
             # Read before the events, so that a run seen to have ended has none still to show.
             view = view_run(store, run_id, only_unsettled=True)
+            if not detach and view.run.state is not State.RUNNING:
+                wait_for_quick_receivers(store, view.run.project_id, run_id)
             for event in journal.of_run(store, run_id, after_id=shown_id):
                 show_event(event, stderr=stderr)
                 shown_id = event.id

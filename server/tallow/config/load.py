@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from tallow.config import notify
 from tallow.config.models import Agent, Settings
 from tallow.config.schema import format_value, known_fields, table_of
 from tallow.config.source import Key, Source, parse_source, read_source_text
@@ -135,6 +136,8 @@ def _explain_error(details: ErrorDetails) -> tuple[Key, str]:
         return key, f"{name}: {details['msg']}."
     requirement = _REQUIREMENTS[kind].format_map(details.get("ctx", {})).replace("'", '"')
     subject = f"Each item of {name}" if isinstance(key[-1], int) else name
+    if key[0] == notify.TABLE:  # Its values hold tokens.
+        return key, f"{subject} {requirement}."
     return key, f"{subject} {requirement}, not {_shortened(_shown(value))}."
 
 

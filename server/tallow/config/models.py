@@ -8,6 +8,7 @@ from tallow.agents import DEFAULT_NAME, AgentName, profile
 from tallow.budget.rates import Rates
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
 from tallow.config.night import Night
+from tallow.config.notify import Notify
 from tallow.config.values import Amount, Argument, Cap, CommitSubject, Count, DollarCap, Table, Text
 
 Stage = Literal["plan", "develop", "repair", "review", "triage"]
@@ -311,6 +312,18 @@ class Agents(Agent):
         return self
 
 
+class Prompts(Table):
+    develop: Text | None = Field(
+        default=None,
+        title="Develop",
+        description="The path in the project of a template for a story's first session.",
+    )
+    repair: Text | None = Field(
+        default=None, title="Repair", description="The same for a repair. Left out, develop's."
+    )
+    review: Text | None = Field(default=None, title="Review", description="The same for a review.")
+
+
 class OwnUsage(Table):
     watch: StrictBool = Field(
         default=True,
@@ -343,6 +356,12 @@ class Settings(Table):
         default=Stories(), title="Stories", description="The backlog, and what finishes a story."
     )
     agent: Agents = Field(default=Agents(), title="Agent", description="Who does the work.")
+    prompts: Prompts = Field(
+        default=Prompts(), title="Prompts", description="Files that replace or extend the prompts."
+    )
+    notify: Notify = Field(
+        default=Notify(), title="Notify", description="Who is told when a run ends or needs you."
+    )
     night: Night = Field(
         default=Night(), title="Night", description="How a night learns, and what it may edit."
     )

@@ -8,6 +8,7 @@ from typing import get_args
 from pydantic.fields import FieldInfo
 
 from tallow.config.models import Settings
+from tallow.config.notify import Notify
 from tallow.config.values import Table
 
 
@@ -30,7 +31,7 @@ def table_of(field: FieldInfo) -> type[Table] | None:
 
 
 def setting_values(table: Table, prefix: str = "") -> Iterator[tuple[str, object]]:
-    for name, value in table:
+    for name, value in table.model_dump().items() if isinstance(table, Notify) else table:
         if isinstance(value, Table):
             yield from setting_values(value, f"{prefix}{name}.")
         else:
@@ -62,7 +63,9 @@ def describe_changes(old: Settings, new: Settings) -> list[str]:
     """Return a line for each changed setting, such as `limits.max_dev_attempts: 2 -> 3`."""
     before, after = dict(setting_values(old)), dict(setting_values(new))
     return [
-        f"{name}: {format_value(before.get(name))} -> {format_value(after.get(name))}"
+        f"{name}: changed"
+        if name.startswith("notify.")
+        else f"{name}: {format_value(before.get(name))} -> {format_value(after.get(name))}"
         for name in before | after
         if before.get(name) != after.get(name)
     ]

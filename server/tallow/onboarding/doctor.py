@@ -12,6 +12,7 @@ from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
+from tallow.config.templates import read_templates
 from tallow.meter.caps import DOLLAR_CAPS
 from tallow.models.choose import model_settings, why_unusable
 from tallow.models.contract import Role
@@ -19,6 +20,7 @@ from tallow.night.edits.documents import memory_document, unread_rules
 from tallow.onboarding.check import Check
 from tallow.onboarding.choices import as_toml
 from tallow.onboarding.hook_checks import skipped_hooks
+from tallow.onboarding.notify_checks import notify_checks
 from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
 from tallow.onboarding.rehearsal import rehearse
 from tallow.onboarding.schedule_checks import scheduled_jobs
@@ -37,7 +39,7 @@ _MOST_PROBLEMS_SHOWN = 5
 _NIGHT_CHECKS: dict[Role, str] = {"target": "night model", "optimizer": "night optimizer"}
 
 
-def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
+def examine(cwd: Path, *, try_commands: bool = True, send_a_test: bool = False) -> list[Check]:
     """Return what was found. A check that depends on a failed one is left out."""
     root, checks = _repository(cwd)
     data_directory = _data_directory()
@@ -51,6 +53,7 @@ def examine(cwd: Path, *, try_commands: bool = True) -> list[Check]:
     if has_commit:
         checks += [*skipped_hooks(root), *_work_tree(root, settings)]
     checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]
+    checks += [*_templates(root, settings), *notify_checks(root, send_a_test=send_a_test)]
     if data_directory.level == "ok":
         checks += _hard_caps(settings)
     if has_commit and data_directory.level == "ok":
@@ -112,6 +115,14 @@ def _backlog(root: Path, settings: Settings) -> Check:
     if not to_do:
         lines.append("Add a story to give Tallow something to start.")
     return Check("backlog", "warning" if len(lines) > 1 else "ok", "\n".join(lines))
+
+
+def _templates(root: Path, settings: Settings) -> Iterator[Check]:
+    try:
+        if stages := [*read_templates(root, settings.prompts)]:
+            yield Check("templates", "ok", listing(stages))
+    except TallowError as error:
+        yield Check("templates", "error", str(error))
 
 
 def _commands(root: Path, settings: Settings, try_commands: bool) -> Iterator[Check]:

@@ -8,13 +8,14 @@ from tallow.config.models import Agent, Settings, Stage
 from tallow.models.choose import ROLES, model_settings
 from tallow.models.endpoint import PROVIDERS, Endpoint
 from tallow.store.runs import RunKind
+from tallow.system.environment import ADDRESSES_VARIABLE
 
 _PROXIES = ("HTTPS_PROXY", "https_proxy")
 
 
 def secret_variables(settings: Settings, kind: RunKind) -> list[str]:
     """Return the names of those that work of this kind would use if it were started from here."""
-    patterns, needed = [*_PROXIES], set[str]()
+    patterns, needed = [*_PROXIES, ADDRESSES_VARIABLE], set[str]()
     if kind is RunKind.NIGHT:
         models = [model_settings(settings, role) for role in ROLES]
         endpoints = [Endpoint(model) for model in models if model.backend in PROVIDERS]

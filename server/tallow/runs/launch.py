@@ -7,9 +7,12 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tallow.config.models import Settings
 from tallow.meter.readings import reached_hard_cap
+from tallow.notify.pending import start_sender
+from tallow.notify.subscribing import subscribe_to_run
 from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, run_lock, write_note
 from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project
+from tallow.runs.templates import freeze_templates
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -104,8 +107,12 @@ def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
                 store, run.project_id, [EventKind.RUN_PAUSED, EventKind.RUN_FAILED]
             )
             yield
+            freeze_templates(store, run_id)
+            order = subscribe_to_run(store, run_id)
             write_note(own_lock, Note(run_id))
         write_note(project_lock, Note(run_id))
+        if order:
+            start_sender(store, order)
         args = [str(store.directory), run_id, str(project_lock), str(own_lock)]
         log, held = folder / "worker.log", (own_lock, project_lock)
         pid = start_detached("tallow.runs.worker", args, log=log, locks=held)

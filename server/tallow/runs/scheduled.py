@@ -4,6 +4,8 @@ import sys
 import time
 from collections.abc import Iterator
 
+from tallow.notify.pending import deliver_pending, wait_for_quick_receivers
+from tallow.notify.subscribing import subscribe_to_project
 from tallow.runs.job_script import COMMANDS, JobOrder
 from tallow.runs.liveness import observe, run_lock, unfinished_story_run
 from tallow.runs.nights import start_night
@@ -27,9 +29,9 @@ def run_job(order: JobOrder) -> int:
         project_id = project.ensure_id(store)
         journal.withdraw_notifications(store, project_id, [kind])
 
-        def tell(what: str, message: str) -> None:
+        def tell(what: str, message: str, *, started: bool = True) -> None:
             title = f"the scheduled {COMMANDS[order.kind]} {what}"
-            journal.notify_project(store, project_id, kind, title, message)
+            journal.notify_project(store, project_id, kind, title, message, started=started)
 
         state = State.FINISHED
         try:
@@ -37,13 +39,17 @@ def run_job(order: JobOrder) -> int:
                 with locks.hold(run_lock(store, started.id)):
                     pass
                 run = observe(store, started.id)
+                wait_for_quick_receivers(store, project_id, run.id)
                 # A pause, a failure or a proposal has a notification of its own.
                 if run.state is State.INTERRUPTED or not journal.unshown(store, run.id):
                     tell(f"is {run.state}", run.reason or "")
                 if (state := run.state) is not State.FINISHED:
                     break
         except Exception as error:
-            tell("did not start", str(error))
+            subscribe_to_project(store, project_id, project.root)
+            tell("did not start", str(error), started=False)
+            deliver_pending(store, project_id, project.root)
+            wait_for_quick_receivers(store, project_id, project_id)
             raise
         return int(state is not State.FINISHED)
 

@@ -22,6 +22,8 @@ class EventKind(StrEnum):
     RUN_STOPPED = "run-stopped"
     RUN_FINISHED = "run-finished"
     RUN_FAILED = "run-failed"
+    RUN_INTERRUPTED = "run-interrupted"
+    NOTIFY_FAILED = "notify-failed"
     WARNING = "warning"
     SETTINGS_CHANGED = "settings-changed"
     ANSWER = "answer"
@@ -102,6 +104,9 @@ class Event:
     def text(self) -> str:
         return f"{self.title}: {self.message}" if self.message else self.title
 
+    def as_json(self) -> dict[str, Any]:
+        return {"ts": self.ts, "kind": self.kind, "message": self.text, **self.fields}
+
 
 def append(
     store: Store,
@@ -121,12 +126,22 @@ def append(
 
 
 def notify_project(
-    store: Store, project_id: str, kind: EventKind, title: str, message: str
+    store: Store, project_id: str, kind: EventKind, title: str, message: str, **fields: object
 ) -> None:
     """Add a notification that belongs to no run."""
-    words = {"title": one_line(title), "message": one_line(message, 1_000), "fields": "{}"}
+    words = {"title": one_line(title), "message": one_line(message, 1_000)}
     about = {"project_id": project_id, "ts": time.time(), "kind": kind}
-    store.insert("journal", about | words | {"urgency": Urgency.NOTIFY})
+    store.insert(
+        "journal", about | words | {"fields": json.dumps(fields), "urgency": Urgency.NOTIFY}
+    )
+
+
+def get(store: Store, event_id: int) -> Event:
+    return _select(store, "WHERE id = ?", event_id)[0]
+
+
+def of_no_run(store: Store, project_id: str, *, since: float) -> list[Event]:
+    return _select(store, "WHERE run_id IS NULL AND project_id = ? AND ts > ?", project_id, since)
 
 
 def of_run(store: Store, run_id: str, *, after_id: int = 0) -> list[Event]:

@@ -378,5 +378,19 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             SELECT id, 1 + coalesce(ended_at, strftime('%s', 'now')) FROM sessions""",
         "ALTER TABLE progress ADD COLUMN aside_ref TEXT",
         "ALTER TABLE progress ADD COLUMN carries TEXT NOT NULL DEFAULT '[]'",
+        """CREATE TABLE subscriptions (
+            project_id TEXT NOT NULL,
+            receiver TEXT NOT NULL,
+            scope TEXT NOT NULL,
+            heard_id INTEGER NOT NULL,
+            failing INTEGER NOT NULL,
+            PRIMARY KEY (project_id, receiver, scope)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE templates (
+            run_id TEXT NOT NULL REFERENCES runs,
+            stage TEXT NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (run_id, stage)
+        )""",
     ),
 )

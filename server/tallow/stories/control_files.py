@@ -15,6 +15,7 @@ from tallow.backlog.files import (
 )
 from tallow.backlog.model import Status, Story
 from tallow.config.load import SETTINGS_FILE, load_settings
+from tallow.config.notify import without_notify
 from tallow.config.schema import describe_changes
 from tallow.store import stories
 from tallow.store.journal import EventKind
@@ -102,7 +103,7 @@ def _report_changed_settings(job: Job, copy: Path) -> None:
 
 def _settings_bytes(job: Job) -> bytes:
     path = job.home.root / SETTINGS_FILE
-    return path.read_bytes() if path.is_file() else b""
+    return without_notify(path.read_bytes()) if path.is_file() else b""
 
 
 def _note_marks(job: Job, folder: Path) -> None:

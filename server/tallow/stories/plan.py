@@ -14,6 +14,7 @@ from tallow.backlog.model import Backlog, Story
 from tallow.checkouts.other_code import why_other_code_in_any_worktree
 from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
+from tallow.config.templates import read_templates
 from tallow.store.runs import Selection
 from tallow.stories.selection import done_keys, foresee, open_entries, why_waiting
 from tallow.stories.workspace import Workspace
@@ -32,6 +33,7 @@ class Plan:
 
 
 def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
+    read_templates(root, settings.prompts)
     backlog = read_backlog(find_backlog(root, settings.stories.backlog))
     if not backlog.stories:
         raise InputError(backlog.problems)
@@ -49,6 +51,7 @@ def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
 
 
 def plan_sweep(root: Path, settings: Settings) -> Plan:
+    read_templates(root, settings.prompts)
     stories = backlog_if_any(root, settings.stories.backlog)
     path = deferred_work_path(root, stories)
     backlog = read_backlog(path)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,18 @@ from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
 from tallow.system.text import last_json_object, shortened
 
+INSTRUCTIONS = "instructions"
+"""The part of a prompt that a template replaces. It may also move "story" and "feedback"."""
 # The skill halts unless the tree is clean and .git is writable. Claude Code's sandbox adds files
 # to the tree, Codex's makes .git read-only, and a repair begins with uncommitted work.
 _LEAVE_GIT_TO_TALLOW = (
     "Tallow has checked the work tree and the branch, and commits for you. So skip the skill's "
     "version control checks and its commit, and do not halt over uncommitted files, the branch's "
     "name or a read-only .git. Make the skill's temporary files with mktemp."
+)
+_REVIEW_STANDARD = (
+    "Ask for changes only where the story is not met or the code is wrong. Escalate only what a "
+    "person has to decide. "
 )
 _BLOCKED = re.compile(r"^[^\w\n]{0,12}_{0,2}BLOCKED[*_`]*:(.*)", re.MULTILINE)
 _QUOTED_BLOCK = re.compile(r"^ *```.*\n(?>(?:(?! *```).*\n)*) *``` *\n(?=\s*\S)", re.MULTILINE)
@@ -33,15 +40,18 @@ _HEDGES = re.compile(
 _MAX_QUESTION_CHARS = 4_000
 
 
-def develop_prompt(job: Job) -> str:
-    parts = [
-        f"Implement story {job.story.key} from {job.story.backlog} in this repository.",
-        _story(job),
-    ]
+def develop_prompt(job: Job, without: Collection[str] = ()) -> str:
+    task = f"Implement story {job.story.key} from {job.story.backlog} in this repository."
+    parts = [] if INSTRUCTIONS in without else [task]
+    if "story" not in without:
+        parts.append(story_text(job))
     if not job.is_sweep and (skill := dev_skill(job.workspace.root)):
-        parts.append(f"Use the {skill} skill to do it, and leave its result in the story's spec.")
+        if INSTRUCTIONS not in without:
+            parts.append(
+                f"Use the {skill} skill to do it, and leave its result in the story's spec."
+            )
         parts.append(_LEAVE_GIT_TO_TALLOW)
-    if job.progress.feedback:
+    if job.progress.feedback and "feedback" not in without:
         parts.append(
             "Earlier work on this story is in the work tree. Build on it, and put this right:\n"
             f"<feedback>\n{job.progress.feedback}\n</feedback>"
@@ -56,21 +66,20 @@ def develop_prompt(job: Job) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def review_prompt(job: Job) -> str:
+def review_prompt(job: Job, without: Collection[str] = ()) -> str:
     changed = "\n".join(job.workspace.work_since(job.progress.baseline)[:200])
+    story = "" if "story" in without else f"{story_text(job)}\n\n"
+    standard = "" if INSTRUCTIONS in without else _REVIEW_STANDARD
     return f"""\
 Review the change made for story {job.story.key}. Do not edit any file.
 
-{_story(job)}
-
-`git diff {job.progress.baseline}` shows the change, except new files, which you should read.
+{story}`git diff {job.progress.baseline}` shows the change, except new files, which you should read.
 <changed-files>
 {changed}
 </changed-files>
 
 {flags_paragraph(job)}\
-Ask for changes only where the story is not met or the code is wrong. Escalate only what a person \
-has to decide. End your reply with one JSON object:
+{standard}End your reply with one JSON object:
 {{"verdict": "approve" | "changes" | "escalate", "findings": ["what is wrong, and where"]}}
 """
 
@@ -79,14 +88,14 @@ def plan_prompt(job: Job, path: Path) -> str:
     return f"""\
 Plan story {job.story.key} from {job.story.backlog}, and do not implement it yet.
 
-{_story(job)}
+{story_text(job)}
 
 Write the plan to {path}, with front matter that has `title` and `status: ready-for-dev`. Change \
 no other file. A person will read it before work starts.
 """
 
 
-def _story(job: Job) -> str:
+def story_text(job: Job) -> str:
     behind = stories_behind(job.home, job.progress.closes)
     texts = [job.progress.text, *(story.text for story in behind)]
     text = "\n\nThe story that was deferred:\n".join(texts)

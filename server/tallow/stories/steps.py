@@ -33,13 +33,12 @@ from tallow.stories.marking import left_in_spec
 from tallow.stories.owner import require_its_branch
 from tallow.stories.prompts import (
     blocked_reason,
-    develop_prompt,
     parse_review,
     plan_prompt,
-    review_prompt,
 )
 from tallow.stories.saving import bring_back, unparked
 from tallow.stories.sessions import session_result
+from tallow.stories.templates import prompt_to_develop, prompt_to_review
 from tallow.stories.triage import triage
 from tallow.stories.verify import Failure, run_checks, set_up_worktree
 from tallow.system.text import listing
@@ -104,7 +103,7 @@ def plan(job: Job) -> None:
 
 def develop(job: Job) -> None:
     stage: Stage = "repair" if job.progress.feedback else "develop"
-    if not (result := _session(job, stage, develop_prompt)):
+    if not (result := _session(job, stage, prompt_to_develop)):
         return
     if reason := over_its_cap(job.store, job.story, job.settings.limits):
         # The agent was told to wrap up, so its work may be unfinished even if the checks pass.
@@ -140,7 +139,7 @@ def verify(job: Job) -> None:
 
 
 def review(job: Job) -> None:
-    if not (result := _session(job, "review", review_prompt)):
+    if not (result := _session(job, "review", prompt_to_review)):
         return
     found = parse_review(result.reply) if result.outcome is Outcome.COMPLETED else None
     if found is None:

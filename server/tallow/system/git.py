@@ -13,6 +13,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
+from tallow.system.environment import for_a_program
 from tallow.system.errors import TallowError
 from tallow.system.files import write_atomically
 
@@ -59,7 +60,7 @@ class Git:
                 ["git", "-C", str(self.root), *hooks, *args],
                 input=os.fsencode(stdin),
                 capture_output=True,
-                env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                env=for_a_program({**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}),
                 check=False,
             )
         except FileNotFoundError as error:

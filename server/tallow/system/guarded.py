@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Self
 
+from tallow.system.environment import for_a_program
 from tallow.system.redact import scrub_log
 
 _GUARD = Path(__file__).with_name("guard.py")
@@ -49,7 +50,7 @@ class Guarded:
             self._guard = subprocess.Popen(
                 [sys.executable, "-I", str(_GUARD), str(reader), *argv],
                 cwd=cwd,
-                env=env,
+                env=for_a_program(env),
                 stdin=subprocess.DEVNULL if stdin is None else stdin,
                 stdout=output,
                 stderr=errors,

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tallow.system.environment import for_a_program
+
 SHELL = "/bin/sh"
 # An editor kills a stuck server's descendants by parent id, so the launcher in between exits.
 _LAUNCHER = """
@@ -47,14 +49,20 @@ def exiting_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def start_detached(module: str, args: Sequence[str], *, log: Path, locks: Sequence[int]) -> int:
-    """Run a Python module in a new session, holding `locks`, and return its process id."""
+def start_detached(
+    module: str, args: Sequence[str], *, log: Path, locks: Sequence[int], given: bytes = b""
+) -> int:
+    """Run a Python module in a new session, holding `locks`, and return its process id.
+
+    It reads `given` on its standard input.
+    """
     python = [sys.executable, "-I"]
     with log.open("ab") as output:
         launcher = subprocess.run(
             [*python, "-S", "-c", _LAUNCHER, *python, "-m", module, *args],
             cwd=log.parent,
-            stdin=subprocess.DEVNULL,
+            env=for_a_program(),
+            input=given,
             stdout=subprocess.PIPE,
             stderr=output,
             pass_fds=locks,

@@ -66,12 +66,7 @@ def night_document(view: RunView, night: NightReport) -> Document:
 
 
 def journal_document(events: Sequence[Event]) -> Document:
-    return {
-        "events": [
-            {"ts": event.ts, "kind": event.kind, "message": event.text, **event.fields}
-            for event in events
-        ]
-    }
+    return {"events": [event.as_json() for event in events]}
 
 
 def budget_members(budget: BudgetStatus, *, warned: bool) -> Document:

@@ -250,6 +250,14 @@ CREATE TABLE stories (
         );
 INSERT INTO "stories" VALUES(1,'7945a10d5be34f3ea21a92961e6df455','tasks.md','T001',NULL);
 INSERT INTO "stories" VALUES(2,'7945a10d5be34f3ea21a92961e6df455','tasks.md','T002',NULL);
+CREATE TABLE subscriptions (
+            project_id TEXT NOT NULL,
+            receiver TEXT NOT NULL,
+            scope TEXT NOT NULL,
+            heard_id INTEGER NOT NULL,
+            failing INTEGER NOT NULL,
+            PRIMARY KEY (project_id, receiver, scope)
+        ) WITHOUT ROWID;
 CREATE TABLE tallies (
             session_id TEXT, quarter_hour INTEGER, model TEXT, provider TEXT,
             fast INTEGER, us_only INTEGER, tier INTEGER, has_own_cost INTEGER,
@@ -272,6 +280,12 @@ INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t0','{"id"
 INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t1','{"id": "t1", "intent": "Write up ticket 1 [fam:b] for the team.", "context_excerpt": "", "system": "", "reference_kind": "rule", "reference": "", "judge": {"kind": "rule", "checks": [{"op": "contains", "arg": "RESOLVED"}]}, "tags": [], "source_sessions": [], "split": "train", "origin": "real", "derived_from": "", "skill_hint": ""}');
 INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t2','{"id": "t2", "intent": "Write up ticket 2 [fam:a] for the team.", "context_excerpt": "", "system": "", "reference_kind": "rule", "reference": "", "judge": {"kind": "rule", "checks": [{"op": "contains", "arg": "SHIPPED"}]}, "tags": [], "source_sessions": [], "split": "val", "origin": "real", "derived_from": "", "skill_hint": ""}');
 INSERT INTO "task_archive" VALUES('7945a10d5be34f3ea21a92961e6df455','t3','{"id": "t3", "intent": "Write up ticket 3 [fam:b] for the team.", "context_excerpt": "", "system": "", "reference_kind": "rule", "reference": "", "judge": {"kind": "rule", "checks": [{"op": "contains", "arg": "RESOLVED"}]}, "tags": [], "source_sessions": [], "split": "val", "origin": "real", "derived_from": "", "skill_hint": ""}');
+CREATE TABLE templates (
+            run_id TEXT NOT NULL REFERENCES runs,
+            stage TEXT NOT NULL,
+            text TEXT NOT NULL,
+            PRIMARY KEY (run_id, stage)
+        );
 CREATE TABLE totals (
             scope TEXT, name TEXT, utc_day INTEGER, model TEXT, provider TEXT,
             fast INTEGER, us_only INTEGER, tier INTEGER, has_own_cost INTEGER,

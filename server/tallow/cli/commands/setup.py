@@ -35,12 +35,13 @@ def doctor(
     quick: Annotated[
         bool, Option("--quick", "Run none of the project's commands or hooks.")
     ] = False,
+    notify: Annotated[bool, Option("--notify", "Send a test notice to each receiver.")] = False,
     as_json: AsJson = False,
 ) -> int:
     if console(stderr=True).is_terminal and not quick:
         say("Trying the project's commands in a copy. --quick skips that.", "dim", stderr=True)
     with exiting_on_signals():
-        checks = examine(Path.cwd(), try_commands=not quick)
+        checks = examine(Path.cwd(), try_commands=not quick, send_a_test=notify)
     is_ready = all(check.level != "error" for check in checks)
     if as_json:
         listed = [{"name": c.name, "level": c.level, "detail": c.detail} for c in checks]

@@ -1,0 +1,1 @@
+"""Tell the user of events, through a command of theirs or an address of Apprise's."""
