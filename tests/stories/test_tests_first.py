@@ -41,6 +41,9 @@ def test_tests_written_first_are_committed_with_the_task_that_makes_them_pass(sp
     together = spec_kit.git("show", "--name-only", "--format=", "HEAD~2").split()
     assert together == ["tasks.md", *(f"work-{key}.txt" for key in KEYS[:4])]
     assert {each["commit"] for each in status["stories"][:4]} == {spec_kit.git("rev-parse", "@~2")}
+    reported = spec_kit.json("report")["stories"][:4]
+    assert [each["committed_with"] for each in reported] == ["T013"] * 3 + [None]
+    assert reported[3]["change"]["files"] == 4
     assert spec_kit.read("tasks.md") == TASKS.replace("[ ]", "[x]")
     assert spec_kit.git("worktree", "list").count("\n") == 0
 
