@@ -1,6 +1,5 @@
 """The cockpit's requests, in process, over a real store and a real repository."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -222,5 +221,5 @@ def test_a_diff_follows_the_work_into_its_commit_or_its_saved_ref(project, isola
     assert "+first" in done["text"]
     assert "+second" in saved["text"]
     assert "+first" not in saved["text"]
-    subprocess.run(saved["text"].splitlines()[3], shell=True, cwd=project.root, check=True)
+    project.tallow(*saved["text"].splitlines()[3].split()[1:])
     assert project.read("bad.txt") == "second\n"

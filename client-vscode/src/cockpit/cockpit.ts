@@ -8,7 +8,15 @@ import { OverviewTree } from "./tree";
 export const MENU_COMMAND = "tallow.showMenu";
 
 /** The buttons on a row. VS Code needs each to be a command in package.json. */
-const ROW_COMMANDS = ["stop", "resume", "showSession", "showDiff", "showReport", "discard"];
+const ROW_COMMANDS = [
+  "stop",
+  "resume",
+  "showSession",
+  "showDiff",
+  "restore",
+  "showReport",
+  "discard",
+];
 
 /** Registers the Tallow view, the status item's menu and the charts. */
 export function registerCockpit(servers: Servers, extensionUri: vscode.Uri): vscode.Disposable {

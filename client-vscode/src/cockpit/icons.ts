@@ -29,6 +29,7 @@ const COMMAND_ICONS: Record<string, string> = {
   "tallow.raiseBudget": "arrow-up",
   "tallow.showSession": "output",
   "tallow.showDiff": "diff",
+  "tallow.restore": "desktop-download",
   "tallow.showReport": "note",
   "tallow.reviewProposal": "diff",
   "tallow.adopt": "check",

@@ -12,6 +12,7 @@ from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
 from tallow.store.runs import State
 from tallow.store.stories import Phase
+from tallow.stories.commands import restore_command
 from tallow.system.text import local_time, one_line
 from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
@@ -87,7 +88,9 @@ def _show_stories(view: RunView) -> None:
     for story in view.stories:
         if story.progress.reason and story.progress.phase is not Phase.ESCALATED:
             say(f"{story.key}: {one_line(story.progress.reason)}")
-        if story.progress.saved_ref:
+        if story.progress.saved_ref and story.progress.is_deferred:
+            say(f"{story.key}: `{restore_command(story.key)}` brings back its work.")
+        elif story.progress.saved_ref:
             say(f"{story.key}: its work is saved in {story.progress.saved_ref}")
     if view.stories and view.run.state is not State.RUNNING:
         say(f"`tallow report {view.run.id}` says what to check and merge, and what it cost.")

@@ -11,6 +11,7 @@ from tallow.runs.amounts import find_cap, read_budget
 from tallow.runs.caps import go_on_with_cap, raise_cap
 from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project
+from tallow.runs.restore import restore
 from tallow.runs.resume import resume
 from tallow.runs.stop import stop
 from tallow.runs.stories import start_stories, start_sweep
@@ -23,6 +24,7 @@ from tallow.views.buttons import (
     Action,
     Answer,
     RaiseBudget,
+    Restore,
     Resume,
     RunStories,
     ShowReport,
@@ -57,6 +59,10 @@ def carry_out(store: Store, project: Project, action: Action, able: Abilities) -
             return [_ask(store, project, story, able)]
         case Answer(story, str(text)):
             return _answer(store, project, story, text)
+        case Restore(str(key), run, with_conflicts):
+            back = restore(store, project, key, run, with_conflicts=with_conflicts)
+            words = " ".join([back.summary, *back.notes, back.next_step])
+            return [Notice(words, "warning" if back.notes or back.conflicts else "info")]
         case RaiseBudget():
             _raise_budget(store, project, action)
             return []

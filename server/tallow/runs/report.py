@@ -13,6 +13,7 @@ from tallow.config.models import Settings
 from tallow.meter.budget_status import budget_status_of
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import dollars
+from tallow.meter.readings import reached_hard_cap
 from tallow.store import journal, questions, runs, sessions, spend, stories
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
@@ -116,6 +117,8 @@ class RunReport:
     pull_request: str | None
     push_failure: str | None
     """Why the last try at the push or the pull request failed, if it did."""
+    is_at_a_cap: bool = False
+    """Whether a hard cap has paused the run, whose reason then says how to go on."""
 
 
 def build_report(store: Store, run: Run, *, root: Path | None = None) -> RunReport:
@@ -175,6 +178,7 @@ def build_report(store: Store, run: Run, *, root: Path | None = None) -> RunRepo
         questions=tuple(question for question in asked if question.answer is None),
         alerts=_alerts(events),
         pull_request=urls[-1] if urls else None,
+        is_at_a_cap=run.state is State.PAUSED and bool(reached_hard_cap(store, run.id, settings)),
         push_failure=deliveries[-1].message if has_failed else None,
     )
     return with_texts(report, redact)

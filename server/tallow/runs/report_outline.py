@@ -12,6 +12,7 @@ from tallow.runs.report import Cost, RunReport, StoryReport
 from tallow.store.journal import EventKind
 from tallow.store.runs import RunKind, State
 from tallow.store.stories import Phase
+from tallow.stories.commands import restore_command
 from tallow.system.text import listing, local_time, one_line, shortened
 
 NEEDS_YOU, TO_CHECK = "Needs you", "To check"
@@ -104,7 +105,7 @@ def needs_you(report: RunReport) -> list[str]:
     reason = one_line(run.reason or "", 1_000)
     is_only_asking = any(reason.startswith(f"{each.key} needs you") for each in report.questions)
     if run.state not in (State.RUNNING, State.FINISHED) and not is_only_asking:
-        advice = "" if "tallow resume" in reason else " `tallow resume` carries on."
+        advice = "" if report.is_at_a_cap else " `tallow resume` carries on."
         state = "failed" if run.state is State.FAILED else f"is {run.state}"
         texts.append(f"The run {state}. {_sentence(reason)}{advice}")
     if report.push_failure is not None:
@@ -113,7 +114,7 @@ def needs_you(report: RunReport) -> list[str]:
         texts.append(f"The pull request is not up to date. {cause}{advice}")
     for story in report.stories:
         if story.phase is Phase.DEFERRED and not story.is_done_since:
-            restore = f" `tallow restore {shlex.quote(story.key)}` brings its work back."
+            restore = f" `{restore_command(story.key)}` brings its work back."
             why = _sentence(one_line(story.reason))
             texts.append(f"{story.key} was deferred. {why}{restore * bool(story.saved_ref)}")
     return texts + [_sentence(each.text) for each in report.alerts if each.kind in _CHORES]

@@ -82,6 +82,10 @@ class Progress:
         return self.phase in (Phase.DONE, Phase.DEFERRED)
 
     @property
+    def is_deferred(self) -> bool:
+        return self.phase is Phase.DEFERRED
+
+    @property
     def is_over(self) -> bool:
         """Return whether the story needs no more sessions of its own, and no work tree."""
         return self.is_settled or self.phase is Phase.CARRIED
@@ -184,6 +188,24 @@ def latest_tries(
              WHERE project_id = ? AND backlog = ? AND key = ?
              ORDER BY progress.rowid DESC LIMIT ?"""
     return [_progress(row) for row in store.rows(sql, project_id, backlog, key, most)]
+
+
+def settled_tries(
+    store: Store, project_id: str | None, key: str, backlog: str | None = None
+) -> list[Progress]:
+    """Return each time that a story with this key was done or deferred, the latest first."""
+    sql = f"""SELECT progress.* FROM stories JOIN progress ON story_id = id
+              WHERE project_id = ? AND key = ? AND backlog = coalesce(?, backlog)
+              AND NOT {_UNSETTLED} ORDER BY progress.rowid DESC"""
+    return [*map(_progress, store.rows(sql, project_id, key, backlog))]
+
+
+def keys_with_saved_work(store: Store, project_id: str | None) -> list[str]:
+    """Return the keys of the stories that a run deferred with work, the latest first."""
+    sql = """SELECT key FROM stories JOIN progress ON story_id = id
+             WHERE project_id = ? AND phase = 'deferred' AND saved_ref IS NOT NULL
+             GROUP BY key ORDER BY max(progress.rowid) DESC"""
+    return [row["key"] for row in store.rows(sql, project_id)]
 
 
 def last_phase(store: Store, story_id: int) -> Phase | None:

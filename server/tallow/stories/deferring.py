@@ -7,6 +7,7 @@ from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.carrying import settle_carried
+from tallow.stories.commands import restore_command
 from tallow.stories.inspection import change_field
 from tallow.stories.job import Job
 from tallow.stories.marking import record_deferral, undo_agents_tick
@@ -76,7 +77,8 @@ def _save_what_the_worktree_holds(job: Job) -> None:
 def _record(job: Job) -> None:
     ref, reason = job.progress.saved_ref, job.progress.reason
     undone = job.home.work_between(f"{ref}^", ref) if ref and not job.is_isolated else []
-    message = f"{one_line(reason)} Its work is in {ref}" if ref else reason
+    command = restore_command(job.story.key)
+    message = f"{one_line(reason)} `{command}` brings back its work" if ref else reason
     if undone:
         names = listing(undone, _MOST_FILES_NAMED)
         message += f" (rolled back, with any edit of yours during the story: {names})"

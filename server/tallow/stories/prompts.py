@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tallow.backlog.bmad import dev_skill
 from tallow.backlog.specs import story_files
+from tallow.stories.earlier_try import earlier_tries
 from tallow.stories.inspection import flags_paragraph
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
@@ -45,6 +46,7 @@ def develop_prompt(job: Job, without: Collection[str] = ()) -> str:
     parts = [] if INSTRUCTIONS in without else [task]
     if "story" not in without:
         parts.append(story_text(job))
+    parts += earlier_tries(job)
     if not job.is_sweep and (skill := dev_skill(job.workspace.root)):
         if INSTRUCTIONS not in without:
             parts.append(

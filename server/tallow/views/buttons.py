@@ -17,6 +17,7 @@ class Command(StrEnum):
     RESUME = "tallow.resume"
     STOP = "tallow.stop"
     ANSWER = "tallow.answer"
+    RESTORE = "tallow.restore"
     SHOW_SESSION = "tallow.showSession"
     SHOW_DIFF = "tallow.showDiff"
     SHOW_REPORT = "tallow.showReport"
@@ -91,6 +92,14 @@ class RaiseBudget(Action):
     """The cap as it is typed in a terminal, such as "$20". It stands in place of `tokens`."""
 
 
+@dataclass(frozen=True)
+class Restore(Action):
+    command = Command.RESTORE
+    story: str
+    run: str | None = None
+    with_conflicts: bool = False
+
+
 class Undo(Action):
     command = Command.UNDO
 
@@ -158,7 +167,7 @@ NightAction = RunNight | Review | Adopt | Discard | Undo
 TextAction = ShowSession | ShowDiff
 
 _ALL: tuple[type[Action], ...] = (
-    *(RunStories, Sweep, Resume, Stop, Answer, RaiseBudget, ShowReport),
+    *(RunStories, Sweep, Resume, Stop, Answer, RaiseBudget, Restore, ShowReport),
     *get_args(NightAction | TextAction),
 )
 ACTIONS = {each.command: each for each in _ALL}

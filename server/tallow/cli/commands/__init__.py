@@ -25,6 +25,7 @@ GROUPS = {
         "resume": "Carry on with an unfinished run, with the settings as they are now.",
         "answer": "Answer what a run asks. Once nothing else is asked, the run resumes.",
         "stop": "Stop a run or a night. Its work is kept for a resume.",
+        "restore": "Put a deferred story's work back in your work tree. Overwrites no edit.",
         "budget": "Show each cap and its spend, or raise one, in tallow.toml and in a live run.",
     },
     "What nights learn": {

@@ -28,6 +28,7 @@ from tallow.views.buttons import (
     Button,
     Discard,
     RaiseBudget,
+    Restore,
     Review,
     ShowDiff,
     ShowReport,
@@ -217,8 +218,10 @@ def _story(
     if progress.phase is not Phase.DEFERRED:
         buttons.append(diff_button(run, key))
     elif progress.saved_ref:
-        buttons.append(diff_button(run, key, "Show saved work"))
-        children.append(Row(progress.saved_ref, "Show saved work", mark="action", click=buttons[1]))
+        show, restore = diff_button(run, key, "Show saved work"), Restore(key, run.id)
+        buttons += [show, Button("Restore", restore)]
+        children.append(Row(progress.saved_ref, show.title, mark="action", click=show))
+        children.append(Row(f"restore {run.id} {key}", "Restore", mark="action", click=buttons[2]))
     is_at_rest = progress.is_settled or progress.phase is Phase.ESCALATED
     mark = progress.phase.value if is_at_rest else run.state.value
     name = "Triage" if key == triage_key(run.id) else story_name(key, progress)
@@ -233,7 +236,7 @@ def _story(
         "\n".join(filter(None, [name, f"{progress.phase}: {budget}", reason])),
         mark,
         buttons,
-        click=buttons[-1] if progress.is_settled else buttons[0],
+        click=buttons[:2][-1] if progress.is_settled else buttons[0],
         children=children,
     )
 

@@ -1,18 +1,18 @@
 """The read-only documents of a story: its log and its diff."""
 
 import os
-import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from tallow.config.load import SETTINGS_FILE
 from tallow.runs.liveness import find_run, observe
 from tallow.runs.project import Project
 from tallow.store import overview, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress, StoredStory
+from tallow.stories.commands import restore_command
+from tallow.stories.saved_work import base_of
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
@@ -72,7 +72,9 @@ def read_text(store: Store, project: Project, text: Text) -> str:
     else:
         last = overview.last_progress(store, project.id, None, None)
         is_last = last is not None and last.run_id == run.id
-        body = story_diff(home, replace(home, root=workdir), progress, is_last=is_last)
+        body = story_diff(
+            home, replace(home, root=workdir), text.story.key, progress, is_last=is_last
+        )
     return f"{one_line(story_name(text.story.key, progress))}\n\n{body}\n"
 
 
@@ -87,7 +89,9 @@ def story_name(key: str, progress: Progress) -> str:
     return key if progress.title in ("", key) else f"{key}: {progress.title}"
 
 
-def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_last: bool) -> str:
+def story_diff(
+    home: Workspace, workspace: Workspace, key: str, progress: Progress, *, is_last: bool
+) -> str:
     """Return what a story changed, whether that is in a commit, a ref or a work tree.
 
     `is_last` says that no later run has worked on the project, so that the work tree is still this
@@ -98,10 +102,11 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
         if progress.commit_id:
             after, where = progress.commit_id, f"Committed as {progress.commit_id[:8]}."
         elif ref := progress.saved_ref:
-            before, after = progress.restore_point, ref
+            before, after = base_of(home.git, progress), ref
             where = f"Set aside in {ref} until the story goes on."
             if progress.phase in (Phase.DEFERRING, Phase.DEFERRED):
-                where = f"Deferred. To take its work back:\n{_recovery(home, before, ref)}"
+                command = restore_command(key, progress.run_id)
+                where = f"Deferred. To take its work back, choose Restore, or run:\n{command}"
         elif progress.phase is Phase.DEFERRED:
             return "Deferred, with no work to save."
         elif not workspace.root.exists() or not (is_last or progress.worktree):
@@ -112,13 +117,6 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
         return f"{where}\n\n{_patch(home, before, after)}"
     except GitError as error:
         return f"git no longer has this work. {error}"
-
-
-def _recovery(home: Workspace, before: str, ref: str) -> str:
-    """Return a command that applies saved work, less the control files that would conflict."""
-    control = sorted(home.names_of(home.root / SETTINGS_FILE, *home.control_files))
-    diff = ["git", "diff", "--binary", before[:12], ref, "--", *(f":!{name}" for name in control)]
-    return f"{shlex.join(diff)} | git apply --3way"
 
 
 def _patch(home: Workspace, before: str, after: str) -> str:
