@@ -193,9 +193,21 @@ def test_a_second_try_is_told_of_the_first(project, command):
     assert "+half done" in project.git(*diff.split())
 
 
+def test_a_story_list_s_spec_does_not_bring_its_tick_back(project):
+    project.commit({"stories.yaml": '- id: "T001"\n  title: One\n'})
+    spec = "mkdir stories; printf -- '---\\nstatus: in-review\\n---\\n' > stories/T001-one.md"
+    defer(project, f"{spec}; echo work > work", backlog="stories.yaml")
+    restored = project.json("restore", "T001")
+    assert restored["files"] == ["work"]
+    assert "stories/T001-one.md holds a story's status" in restored["notes"][0]
+
+
 async def test_an_editor_restores_too(deferred):
+    deferred.commit({"gone": "kept"})
     async with lsp_session(deferred.root) as editor:
         await editor.execute("tallow.restore", {"story": "T001"})
+        [refused] = await editor.until(lambda: editor.said("Nothing was restored"))
+        refused.click("Restore with conflicts")
         [notice] = await editor.until(lambda: editor.said("The work of T001 is back"))
     assert "mark T001 done in tasks.md" in notice.text
     assert deferred.read("deep/er") == "d\n"

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tallow.budget.units import TOKENS
 from tallow.lsp.context import Abilities, Notification, Result
@@ -11,7 +12,7 @@ from tallow.runs.amounts import find_cap, read_budget
 from tallow.runs.caps import go_on_with_cap, raise_cap
 from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project
-from tallow.runs.restore import restore
+from tallow.runs.restore import ConflictError, restore
 from tallow.runs.resume import resume
 from tallow.runs.stop import stop
 from tallow.runs.stories import start_stories, start_sweep
@@ -23,10 +24,12 @@ from tallow.system.text import one_line
 from tallow.views.buttons import (
     Action,
     Answer,
+    Button,
     RaiseBudget,
     Restore,
     Resume,
     RunStories,
+    ShowDiff,
     ShowReport,
     Stop,
     Sweep,
@@ -59,10 +62,8 @@ def carry_out(store: Store, project: Project, action: Action, able: Abilities) -
             return [_ask(store, project, story, able)]
         case Answer(story, str(text)):
             return _answer(store, project, story, text)
-        case Restore(str(key), run, with_conflicts):
-            back = restore(store, project, key, run, with_conflicts=with_conflicts)
-            words = " ".join([back.summary, *back.notes, back.next_step])
-            return [Notice(words, "warning" if back.notes or back.conflicts else "info")]
+        case Restore():
+            return [_restore(store, project, action)]
         case RaiseBudget():
             _raise_budget(store, project, action)
             return []
@@ -101,6 +102,19 @@ def _answer(store: Store, project: Project, story: str | None, text: str) -> lis
         message = f"{kept} {question.key} also asks: {one_line(question.text)}"
         return [Notice(message, buttons=[answer_button(question)])]
     return [Notice(kept)]
+
+
+def _restore(store: Store, project: Project, wanted: Restore) -> Notice:
+    try:
+        back = restore(
+            store, project, wanted.story, wanted.run, with_conflicts=wanted.with_conflicts
+        )
+    except ConflictError as error:
+        button = Button("Restore with conflicts", replace(wanted, with_conflicts=True))
+        return Notice(str(error), "error", [button])
+    words = " ".join([back.summary, *back.notes, back.next_step])
+    show = Button("Show saved work", ShowDiff(back.run.id, back.key))
+    return Notice(words, "warning" if back.notes or back.conflicts else "info", [show])
 
 
 def _raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> None:

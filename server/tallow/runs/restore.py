@@ -25,6 +25,10 @@ from tallow.system.text import listing, one_line
 _MOST_FILES_NAMED = 20
 
 
+class ConflictError(RefusedError):
+    """The work conflicts with newer commits, and can only be restored with that marked."""
+
+
 @dataclass(frozen=True)
 class Restored:
     key: str
@@ -85,7 +89,7 @@ def restore(
                 f"`{restore_command(key, run_name and run.id, '--with-conflicts')}` restores it "
                 "with the conflicts marked."
             )
-            raise RefusedError(" ".join([conflict, *notes]))
+            raise ConflictError(" ".join([conflict, *notes]))
         files, in_the_way = merging.compare_work_tree(git, head, merged.tree)
         if in_the_way:
             raise RefusedError(
