@@ -15,7 +15,7 @@ REFUSALS = [
     ("tallow.run", [{"story": "T404"}], "T404"),
     ("tallow.raiseBudget", [{"limit": STORY_CAP}], "tokens"),
     ("tallow.raiseBudget", [{"limit": STORY_CAP, "tokens": True}], "whole number"),
-    ("tallow.raiseBudget", [{"limit": "max_dev_attempts", "tokens": 5}], "not a token cap"),
+    ("tallow.raiseBudget", [{"limit": "max_dev_attempts", "tokens": 5}], "is not a cap"),
 ]
 
 

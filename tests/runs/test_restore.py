@@ -194,7 +194,7 @@ def test_a_second_try_is_told_of_the_first(project, command):
 
 
 def test_a_story_list_s_spec_does_not_bring_its_tick_back(project):
-    project.commit({"stories.yaml": '- id: "T001"\n  title: One\n'})
+    project.commit({"stories.yaml": '- id: "T001"\n  title: One\n  description: It\n'})
     spec = "mkdir stories; printf -- '---\\nstatus: in-review\\n---\\n' > stories/T001-one.md"
     defer(project, f"{spec}; echo work > work", backlog="stories.yaml")
     restored = project.json("restore", "T001")
