@@ -30,29 +30,32 @@ def check(project, *options):
     return f"{found['level']}: {found['detail']}"
 
 
-def test_a_key_is_named_until_the_job_has_it_and_is_never_written(project, job, monkeypatch):
-    monkeypatch.setenv("SOME_API_KEY", "very-secret")
-    assert project.json("schedule", "run")["variables"] == ["SOME_API_KEY"]
+@pytest.mark.parametrize("name", ["SOME_API_KEY", "TALLOW_NOTIFY_URLS"])
+def test_a_secret_is_named_until_the_job_has_it_and_never_written(project, job, monkeypatch, name):
+    monkeypatch.setenv(name, secret := "json://127.0.0.1/very-secret")
+    assert project.json("schedule", "run")["variables"] == [name]
     assert "very-secret" not in job.read_text()
-    assert check(project).startswith("warning: It does not get SOME_API_KEY")
-    (Path.home() / ".profile").write_text("export SOME_API_KEY=very-secret\n")
+    assert check(project).startswith(f"warning: It does not get {name}")
+    (Path.home() / ".profile").write_text(f"export {name}={secret}\n")
     assert check(project) == "ok: Starts at 03:17, and has what it needs"
     (Path.home() / ".profile").unlink()
     table = project.agent_folder / "crontab.table"
-    table.write_text(f"SOME_API_KEY = 'very-secret'\n{table.read_text()}")
+    table.write_text(f"{name} = '{secret}'\n{table.read_text()}")
     assert check(project).startswith("ok")
     assert project.json("runs")["runs"] == []
 
 
 def test_programs_that_came_onto_path_later_are_named(project, job, tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
-    for name in ("my-agent", "my-check"):
+    for name in ("my-agent", "my-check", "my-pager"):
         shutil.copy("/bin/true", tmp_path / "bin" / name)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
     project.configure(agent={"command": ["my-agent"]}, stories={"verify": ["my-check --all"]})
+    project.configure(notify={"command": ["my-pager"]})
     said = check(project)
     assert said.startswith("error: Its PATH does not have my-check")
     assert "my-agent" in said
+    assert "In the job alone: Notices cannot go to notify.command" in said
     project.tallow("schedule", "run")
     assert check(project).startswith("ok")
 

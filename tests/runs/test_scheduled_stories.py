@@ -14,6 +14,7 @@ from tallow.views.editor.notices import claim_notices
 from tests.support.clock import in_hours, run_out_of_time
 from tests.support.crontab import run_as_cron, stand_in_crontab
 from tests.support.project import TWO_STORIES, phases, wait_for
+from tests.support.receiver import CommandReceiver
 
 WORK = {"spend": 100, "shell": 'echo work >> "work-$TALLOW_STORY.txt"'}
 BOTH_DONE = {"T001": "done", "T002": "done"}
@@ -169,7 +170,19 @@ def test_a_story_is_left_out_after_two_deferrals_until_it_is_reworded(project, t
     assert phases(project.status()) == {"T001": "deferred"}
 
 
-def test_a_worker_that_dies_is_told_of(project, table):
+def test_the_receivers_hear_each_day_that_a_run_waits(project, table, tmp_path):
+    pause_to_look(project)
+    receiver = CommandReceiver(tmp_path / "heard.jsonl")
+    project.configure(notify={"command": receiver.command})
+    for days in (1, 2):
+        run_as_cron(table)
+        wait_for(lambda days=days: len(receiver.heard()) == days)
+    assert all("waits for you" in event["message"] for event in receiver.heard())
+
+
+def test_a_worker_that_dies_is_told_of(project, table, tmp_path):
+    receiver = CommandReceiver(tmp_path / "heard.jsonl")
+    project.configure(notify={"command": receiver.command})
     project.script(develop=[[{"wait_for": "never"}]])
     with ThreadPoolExecutor() as pool:
         job = pool.submit(run_as_cron, table)
@@ -177,6 +190,7 @@ def test_a_worker_that_dies_is_told_of(project, table):
         project.kill_worker()
         assert job.result() == 1
     assert "the scheduled run is interrupted" in notices(project)
+    assert wait_for(receiver.kinds) == ["run-interrupted"]
 
 
 def test_a_sweep_does_not_pay_to_hear_the_same_rulings_again(project, table):

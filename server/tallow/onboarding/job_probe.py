@@ -17,10 +17,13 @@ from tallow.agents.adapter import program_of
 from tallow.checkouts.commands import Runner
 from tallow.config.load import load_settings
 from tallow.config.models import Agent, Settings
+from tallow.notify.receivers import find_receivers
+from tallow.notify.sending import why_unusable
 from tallow.onboarding.check import with_output
 from tallow.runs.job_needs import agents_at_work
 from tallow.sessions.run import why_unavailable
 from tallow.store.runs import RunKind
+from tallow.system.environment import ADDRESSES_VARIABLE
 from tallow.system.git import Git
 
 _TIMEOUT_SECONDS = 20
@@ -46,6 +49,9 @@ def probe(root: Path, kind: RunKind) -> Findings:
             for agent in agents_at_work(settings, kind)
             if (fault := _agent_fault(runner, agent))
         }
+        for receiver in find_receivers(root, os.environ.get(ADDRESSES_VARIABLE, "")):
+            if cause := why_unusable(receiver):
+                faults[receiver.name] = f"Notices cannot go to {receiver.name}. {cause}"
         if kind is not RunKind.NIGHT:
             faults |= _git_faults(runner, settings)
     return Findings(variables, programs_found(settings, kind), faults)

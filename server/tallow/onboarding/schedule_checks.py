@@ -74,7 +74,9 @@ def _what_it_lacks(
     if isinstance(found, str):
         yield "error", with_output(f"It cannot start. Check ~/.profile. {again}", found)
         return
-    if unset := [n for n in secret_variables(settings, job.kind) if n not in found.variables]:
+    # Tallow passes its own variables to no program, so the probe misses any in the crontab.
+    given = {*found.variables, *_bare_environment(job)}
+    if unset := [name for name in secret_variables(settings, job.kind) if name not in given]:
         advice = "Tallow writes no secret down, so export each in ~/.profile."
         yield "warning", f"It does not get {listing(unset)}. {advice}"
     if lost := [name for name in programs_found(settings, job.kind) if name not in found.programs]:
