@@ -43,6 +43,8 @@ def scratch_user(tmp_path_factory, monkeypatch):
         "CODE_SERVER",
         "CHROMIUM",
         "NEOVIM",
+        "GH",
+        "GLAB",
         "AGENT_NODE",
         "PYTEST_CURRENT_TEST",
     }

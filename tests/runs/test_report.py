@@ -145,7 +145,7 @@ def test_a_branch_with_its_pull_request_or_its_failed_push(project):
         journal.append(store, run_id, EventKind.PULL_REQUEST, "opened", url=url, branch="tallow/x")
         opened = as_markdown(build_report(store, run))
         paused = as_markdown(build_report(store, replace(run, state=State.PAUSED, reason="Full")))
-    assert "It was refused. `tallow push` tries again." in failed
+    assert "not up to date. It was refused." in failed
     assert "`tallow/x`, made from `trunk`. `git merge tallow/x`" in failed
     assert f"Pull request: <{url}>" in opened
     assert "Needs you" not in opened

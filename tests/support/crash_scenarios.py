@@ -89,6 +89,23 @@ class Worktrees(Stories):
         project.write("draft", "The user's own.")
 
 
+class OwnBranch(Stories):
+    """The branch is an earlier run's, so the user's newer commit is merged in first."""
+
+    def set_up(self, project):
+        project.commit({"tasks.md": "- [ ] T000 Earlier\n"})
+        project.configure(stories={"branch": "night", "review": False})
+        project.script(develop=WORK)
+        project.tallow("run")
+        project.commit({"tasks.md": f"- [ ] T000 Earlier\n{TWO_STORIES[9:]}"})
+        super().set_up(project)
+
+    def result(self):
+        users = super().result()
+        self.project.git("switch", "night")
+        return users, super().result()
+
+
 class Hooks(Stories):
     """A hook reformats one story, and rejects the other until it is repaired."""
 
@@ -200,6 +217,7 @@ class Night(Stories):
 SCENARIOS = {
     "stories": Stories,
     "worktrees": Worktrees,
+    "own-branch": OwnBranch,
     "hooks": Hooks,
     "set-up-and-hooks": SetUpAndHooks,
     "parking": Parking,

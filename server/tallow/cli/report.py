@@ -52,6 +52,8 @@ def describe_run(store: Store, view: RunView) -> None:
         say(describe_wait(view.wait), "yellow")
     spend = replace(view.spend, cap=view.night.budget.cap) if view.night else view.spend
     say(f"Spent {spend}, {view.cost}")
+    if run.options.branch and view.stories:
+        say(f"Its work lands on the branch {run.options.branch}.")
     if view.night:
         show_night(view, night_report(store, view))
     else:

@@ -9,7 +9,17 @@ from tallow.budget.rates import Rates
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
 from tallow.config.night import Night
 from tallow.config.notify import Notify
-from tallow.config.values import Amount, Argument, Cap, CommitSubject, Count, DollarCap, Table, Text
+from tallow.config.values import (
+    Amount,
+    Argument,
+    BranchName,
+    Cap,
+    CommitSubject,
+    Count,
+    DollarCap,
+    Table,
+    Text,
+)
 
 Stage = Literal["plan", "develop", "repair", "review", "triage"]
 
@@ -208,9 +218,32 @@ class Stories(Table):
         description='Shell commands, such as "uv sync" or "npm ci", that prepare each new worktree '
         "before any session.",
     )
+    branch: BranchName | None = Field(
+        default=None,
+        title="Branch",
+        description='The branch that work lands on, such as "tallow/{date}". Your own branch and '
+        'files stay as they are. It implies isolation = "worktree".',
+    )
+    pull_request: Literal["off", "draft", "ready"] = Field(
+        default="off",
+        title="Pull request",
+        description="When a run ends, push its branch and open or update a pull request through "
+        'your gh or glab. With "off", nothing is pushed.',
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_branch_implies_worktrees(cls, values: object) -> object:
+        if isinstance(values, dict) and values.get("branch"):
+            return {"isolation": "worktree", **values}
+        return values
 
     @model_validator(mode="after")
-    def _parallel_stories_are_isolated(self) -> Self:
+    def _has_what_its_choices_need(self) -> Self:
+        if self.branch and self.isolation != "worktree":
+            raise ValueError('branch needs isolation = "worktree"')
+        if self.pull_request != "off" and not self.branch:
+            raise ValueError('pull_request needs a branch, such as branch = "tallow/{date}"')
         if self.parallel > 1 and self.isolation != "worktree":
             raise ValueError('parallel above 1 needs isolation = "worktree"')
         return self

@@ -65,6 +65,12 @@ def _commit_subject(value: str) -> str:
     return value
 
 
+def _branch_name(value: str) -> str:
+    if re.search(r"[{}]", value.replace("{date}", "")):
+        raise ValueError("must have only {date} to fill in")
+    return value.strip()
+
+
 Count = Annotated[int, BeforeValidator(_whole_number)]
 Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
 Amount = Annotated[float, BeforeValidator(_amount)]
@@ -72,6 +78,7 @@ DollarCap = Annotated[float, BeforeValidator(lambda value: 0 if value is None el
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_text)]
 CommitSubject = Annotated[Text, AfterValidator(_commit_subject)]
+BranchName = Annotated[Text, AfterValidator(_branch_name)]
 
 
 class Table(BaseModel):

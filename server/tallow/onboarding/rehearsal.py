@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallow.checkouts.commands import Runner
+from tallow.checkouts.commits import run_with_hooks
 from tallow.checkouts.hooks import hook_variables, private_refs
 from tallow.checkouts.other_code import why_other_code, why_other_code_in_any_worktree
 from tallow.checkouts.preparation import prepare
@@ -166,7 +167,9 @@ def scratch_worktree(root: Path) -> Iterator[tuple[Worktree, int]]:
         with locks.hold(folder.with_suffix(".lock"), timeout_seconds=_LOCK_SECONDS) as lock:
             _remove(worktree)
             try:
-                Git(root).run("worktree", "add", "--force", "--detach", str(worktree.root), "HEAD")
+                runner = Runner(root, folder / "checkout", SETUP_SECONDS, os.environ, (lock,))
+                add = "worktree", "add", "--force", "--detach", str(worktree.root), "HEAD"
+                run_with_hooks(runner, *add)
                 yield worktree, lock
             finally:
                 _remove(worktree)

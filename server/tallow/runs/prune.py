@@ -32,6 +32,7 @@ def find_leftovers(store: Store, project: Project, older_than_days: int) -> Left
         run.id for run in latest if run.state is not State.FINISHED or was_cut_short(store, run)
     }
     needed |= {row["run_id"] for row in proposals.pending(store, project.id or "")}
+    needed |= {run.id for run in known if _has_unmerged_branch(project, run)}
     cutoff = time.time() - older_than_days * _DAY_SECONDS
     old = [run.id for run in known if run.id not in needed and _is_spent(store, run, cutoff)]
 
@@ -62,3 +63,10 @@ def _is_spent(store: Store, run: Run, cutoff: float) -> bool:
     has_worktree = any(runs.folder(store, run.id).glob("worktrees/*/"))
     uncounted = any(s.story_id and s.ended_at is None for s in sessions.of_run(store, run.id))
     return not (has_worktree or uncounted)
+
+
+def _has_unmerged_branch(project: Project, run: Run) -> bool:
+    """Return whether the run's branch is waiting, with deferred work that may name its refs."""
+    git = Git(project.root)
+    tip = run.options.branch and git.commit_of(f"refs/heads/{run.options.branch}")
+    return bool(tip and not git.succeeds("merge-base", "--is-ancestor", tip, "HEAD"))

@@ -108,10 +108,8 @@ def needs_you(report: RunReport) -> list[str]:
         advice = "" if report.is_at_a_cap else " `tallow resume` carries on."
         state = "failed" if run.state is State.FAILED else f"is {run.state}"
         texts.append(f"The run {state}. {_sentence(reason)}{advice}")
-    if report.push_failure is not None:
-        cause = _sentence(report.push_failure)
-        advice = "" if "tallow push" in cause else " `tallow push` tries again."
-        texts.append(f"The pull request is not up to date. {cause}{advice}")
+    if report.push_failure is not None and report.push_failure not in (run.reason or ""):
+        texts.append(f"The pull request is not up to date. {_sentence(report.push_failure)}")
     for story in report.stories:
         if story.phase is Phase.DEFERRED and not story.is_done_since:
             restore = f" `{restore_command(story.key)}` brings its work back."

@@ -23,6 +23,7 @@ from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
+from tallow.stories.branch.holding import refuse_a_branch_in_use
 from tallow.system.errors import RefusedError
 from tallow.system.text import local_time
 
@@ -54,6 +55,7 @@ def resume(
             refuse_unusable_models(project, settings)
         else:
             _refuse_to_resume_over_later_work(store, project, run)
+            refuse_a_branch_in_use(store, run.project_id, project.root, run.options.branch)
         changes = describe_changes(settings_in_force(store, run.id), settings)
         with launching(store, run, lock):
             replaced = _make_room(store, run, settings, budgets)

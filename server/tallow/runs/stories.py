@@ -6,11 +6,13 @@ from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.liveness import unfinished_story_run
+from tallow.runs.planning import plan_run
 from tallow.runs.project import Project
 from tallow.store import questions, runs, stories
 from tallow.store.database import Store
-from tallow.store.runs import Run, RunKind, RunOptions, Selection
-from tallow.stories.plan import Plan, plan_stories, plan_sweep, refuse_an_unready_repository
+from tallow.store.runs import Run, RunKind, Selection
+from tallow.stories.branch.holding import refuse_a_branch_in_use
+from tallow.stories.plan import Plan, refuse_an_unready_repository
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.system.errors import RefusedError
 from tallow.system.text import listing, one_line
@@ -28,8 +30,18 @@ def start_sweep(
     return _start(store, project, RunKind.SWEEP, Selection(max_stories=max_bundles), until)
 
 
+def preview_stories(project: Project, selection: Selection) -> Plan:
+    """Return what a run would do, without starting it."""
+    return _preview(project, RunKind.STORIES, selection)
+
+
 def preview_sweep(project: Project) -> Plan:
-    return plan_sweep(project.root, load_settings(project.root))
+    return _preview(project, RunKind.SWEEP, Selection())
+
+
+def _preview(project: Project, kind: RunKind, selection: Selection) -> Plan:
+    with Store() as store:
+        return plan_run(store, project, kind, load_settings(project.root), selection)[0]
 
 
 def _start(
@@ -38,24 +50,17 @@ def _start(
     settings = load_settings(project.root)
     with sole_run(store, project, kind) as lock:
         # First, since a killed agent may have left files that would make the tree look dirty.
-        settle_dead_sessions(store, project.ensure_id(store))
-        if kind == RunKind.SWEEP:
-            plan = plan_sweep(project.root, settings)
-        else:
-            plan = plan_stories(project.root, settings, selection)
+        settle_dead_sessions(store, project_id := project.ensure_id(store))
+        plan, options = plan_run(store, project, kind, settings, selection)
         if latest := unfinished_story_run(store, project):
             _refuse_to_pay_again(store, latest, plan)
             _refuse_to_abandon_a_story(store, latest, plan, settings)
         refuse_an_unready_repository(plan.workspace, settings)
-        options = RunOptions(plan.workspace.backlog_name, plan.workspace.stories_name, selection)
-        run = new_run(store, project, kind, settings, replace(options, until=until))
         summary = f"{len(plan.stories):,} to do in {plan.workspace.backlog_name}"
+        summary += f", on the branch {options.branch}" if options.branch else ""
+        refuse_a_branch_in_use(store, project_id, project.root, options.branch)
+        run = new_run(store, project, kind, settings, replace(options, until=until))
         return start_run(store, run, lock, summary, plan.warnings)
-
-
-def preview_stories(project: Project, selection: Selection) -> Plan:
-    """Return what a run would do, without starting it."""
-    return plan_stories(project.root, load_settings(project.root), selection)
 
 
 def _refuse_to_pay_again(store: Store, latest: Run, plan: Plan) -> None:

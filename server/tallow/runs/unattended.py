@@ -8,6 +8,7 @@ from tallow.backlog.model import Story
 from tallow.meter.caps import HARD_CAPS, Per
 from tallow.runs.liveness import project_runs
 from tallow.runs.project import Project
+from tallow.runs.pull_request import has_only_delivery_left
 from tallow.runs.stories import preview_stories, preview_sweep
 from tallow.store import questions, runs, sessions, stories
 from tallow.store.database import Store
@@ -89,6 +90,8 @@ def _passes(store: Store, project: Project, run: Run) -> bool:
                 project, replace(run.options.selection, max_stories=None)
             ).stories
         )
+    if has_only_delivery_left(store, run.id):
+        return True
     # A pause names the setting that is its cause.
     if any(cap.setting in reason for cap in HARD_CAPS if cap.scope is Per.DAY):
         return True

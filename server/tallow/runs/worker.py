@@ -16,7 +16,7 @@ from tallow.runs.liveness import Note, write_note
 from tallow.store import journal, runs
 from tallow.store.database import Store, StoreError
 from tallow.store.journal import EventKind, Urgency
-from tallow.store.runs import Run, RunKind, State
+from tallow.store.runs import Run, State
 from tallow.system import desktop, posix
 from tallow.system.desktop import staying_awake
 from tallow.system.errors import TallowError
@@ -85,10 +85,9 @@ def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
         if not runs.stop_requested(store, run.id):
             adopt_confirmed(store, run)
         return summary
-    from tallow.stories.loop import run_stories
-    from tallow.stories.sweep import run_sweep
+    from tallow.runs.story_engine import run_story_engine
 
-    return (run_sweep if run.kind == RunKind.SWEEP else run_stories)(store, run, held_locks)
+    return run_story_engine(store, run, held_locks)
 
 
 def _end(store: Store, run_id: str, state: State, reason: str) -> None:

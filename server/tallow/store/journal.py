@@ -27,6 +27,7 @@ class EventKind(StrEnum):
     WARNING = "warning"
     SETTINGS_CHANGED = "settings-changed"
     ANSWER = "answer"
+    BRANCH = "branch"
     PULL_REQUEST = "pull-request"
     PULL_REQUEST_FAILED = "pull-request-failed"
 

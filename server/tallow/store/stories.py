@@ -168,6 +168,17 @@ def carried_in_run(store: Store, run_id: str) -> dict[str, Progress]:
     return {get(store, p.story_id).key: p for p in unsettled if p.phase is Phase.CARRIED}
 
 
+def done_on_branches(
+    store: Store, project_id: str | None, backlog: str
+) -> list[tuple[str, Progress]]:
+    """Return the backlog's stories that runs have finished on branches of their own, with keys."""
+    sql = """SELECT progress.* FROM progress CROSS JOIN stories ON stories.id = story_id
+             CROSS JOIN runs ON runs.id = run_id WHERE stories.project_id = ? AND backlog = ?
+             AND phase = 'done' AND json_extract(options, '$.branch') NOT NULL"""
+    found = map(_progress, store.rows(sql, project_id, backlog))
+    return [(get(store, each.story_id).key, each) for each in found]
+
+
 def unsettled_phases(store: Store, run_id: str) -> dict[str, Phase]:
     """Return the phase of each story that is neither done nor deferred, by key."""
     sql = f"""SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id

@@ -88,7 +88,7 @@ def _report_changed_settings(job: Job, copy: Path) -> None:
     if _settings_bytes(job) == copy.read_bytes():
         return
     try:
-        changes = describe_changes(job.settings, load_settings(job.home.root))
+        changes = describe_changes(job.settings, load_settings(job.checkout.root))
     except InputError as error:
         changes = [str(error)]
     if changes:
@@ -102,7 +102,7 @@ def _report_changed_settings(job: Job, copy: Path) -> None:
 
 
 def _settings_bytes(job: Job) -> bytes:
-    path = job.home.root / SETTINGS_FILE
+    path = job.checkout.root / SETTINGS_FILE
     return without_notify(path.read_bytes()) if path.is_file() else b""
 
 

@@ -27,7 +27,8 @@ def defer(job: Job) -> None:
         if not find_commit(job, job.home, Ending.DEFERRED):
             rejection = _defer_from_worktree(job) if job.is_isolated else _defer_in_place(job)
             if rejection:
-                message = f"{job.home.deferred_work.name} is left for you to commit. {rejection}"
+                left = "has no entry for it" if job.has_own_branch else "is left for you to commit"
+                message = f"{job.home.deferred_work.name} {left}. {rejection}"
                 job.alert(EventKind.DEFERRAL_NOT_COMMITTED, "a deferral was not committed", message)
         _record(job)
 

@@ -18,7 +18,7 @@ from tallow.system.files import write_atomically
 
 def share_specs(job: Job, *, landing: bool) -> None:
     """Copy the user's changes to ignored specs in, and when landing copy the agent's out."""
-    home, worktree = job.home.root, job.workspace.root
+    home, worktree = job.checkout.root, job.workspace.root
     shared = job.run_folder / "specs" / job.name
     for name in _ignored_specs(job):
         users, agents, last = (_content(folder / name) for folder in (home, worktree, shared))
@@ -35,7 +35,7 @@ def share_specs(job: Job, *, landing: bool) -> None:
 
 def lend_bmad(job: Job) -> None:
     """Copy in what BMAD's dev skill reads and git does not track: itself, and the plans."""
-    worktree, home = worktree_of(job), job.home
+    worktree, home = worktree_of(job), job.checkout
     if not uses_bmad(home.root):
         return
     folders = bmad_folders(home.root)
@@ -57,18 +57,22 @@ def _bring_back_new_artifacts(job: Job) -> None:
     for file in sorted({*folder.glob("*")} - {*workspace.backlogs, workspace.deferred_work}):
         name = file.relative_to(workspace.root)
         is_new = file.is_file() and file.stat().st_mtime >= job.progress.started_at
-        if is_new and not (job.home.root / name).exists() and job.home.git.is_ignored(str(name)):
-            write_atomically(job.home.root / name, file.read_bytes())
+        if (
+            is_new
+            and not (job.checkout.root / name).exists()
+            and job.checkout.git.is_ignored(str(name))
+        ):
+            write_atomically(job.checkout.root / name, file.read_bytes())
 
 
 def _ignored_specs(job: Job) -> list[str]:
     names = {
         str(path.relative_to(tree.root))
-        for tree in (job.home, job.workspace)
+        for tree in (job.checkout, job.workspace)
         for path in story_files(tree.root, tree.backlog, job.story.key)
         if path.is_relative_to(tree.root)
     }
-    trees = (job.home, job.workspace)  # What the worktree has borrowed is ignored there.
+    trees = (job.checkout, job.workspace)  # What the worktree has borrowed is ignored there.
     return sorted(name for name in names if any(tree.git.is_ignored(name) for tree in trees))
 
 

@@ -25,10 +25,19 @@ def triage_key(run_id: str) -> str:
 class Job:
     store: Store
     home: Workspace
-    """The user's own work tree."""
+    """Where work lands: the user's checkout, or the work tree of the run's own branch."""
     story: StoredStory
     progress: Progress
     held_locks: tuple[int, ...]
+
+    @cached_property
+    def checkout(self) -> Workspace:
+        """Return the user's own work tree, which has the settings and all that git ignores."""
+        return replace(self.home, root=runs.get(self.store, self.run_id).root)
+
+    @property
+    def has_own_branch(self) -> bool:
+        return self.home != self.checkout
 
     @cached_property
     def workspace(self) -> Workspace:

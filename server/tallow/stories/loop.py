@@ -19,6 +19,7 @@ from tallow.store.journal import EventKind
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress
 from tallow.stories import worktrees
+from tallow.stories.branch.holding import home_of
 from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
 from tallow.stories.job import Job
@@ -28,7 +29,6 @@ from tallow.stories.selection import candidates, done_keys, why_waiting
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.stories.steps import over_its_cap, run_to_end
 from tallow.stories.timing import note_left, why_too_late
-from tallow.stories.workspace import Workspace
 from tallow.system.text import listing, one_line
 
 _MOST_THREADS = 32
@@ -53,7 +53,7 @@ class Loop:
 
     def __init__(self, store: Store, run: Run, held_locks: tuple[int, ...]) -> None:
         self._store, self._run, self._held_locks = store, run, held_locks
-        self.home, self.selection = Workspace.of(run.root, run.options), run.options.selection
+        self.home, self.selection = home_of(store, run), run.options.selection
         self._begun: set[str] = set()
         self._under_way: dict[str, Job] = {}
         """Running, or waiting for a person with its work in place."""
@@ -221,7 +221,7 @@ class Loop:
 
     def _begin(self, story: Story, backlog: Backlog, carried: dict[str, Progress]) -> Job:
         store, run, home = self._store, self._run, self.home
-        isolated = self._settings.stories.isolation == "worktree"
+        isolated = self._settings.stories.isolation == "worktree" or bool(run.options.branch)
         require_rest(home)
         if not isolated and (message := dirty_tree_message(home)):
             raise pause(message)

@@ -1,6 +1,7 @@
 """The messages of a story's commits, and the trailers by which a resume finds them again."""
 
 import hashlib
+import re
 from enum import StrEnum
 
 from tallow.checkouts.commits import chore_subjects, story_subjects
@@ -27,17 +28,27 @@ def commit_messages(job: Job, ending: Ending) -> list[str]:
         titles = {Ending.DEFERRED: f"Defer {key}", Ending.SET_ASIDE: f"Set aside {key}"}
         subjects = chore_subjects(template, key, titles.get(ending, title))
     carried = job.progress.carries if ending is Ending.DONE else ()
-    trailers = [*(f"Tallow-With: {_short(each)}" for each in carried), _trailer(job, ending)]
+    trailers = [
+        *(f"Tallow-With: {_short(each)}" for each in carried),
+        _trailer(job.story.key, job.run_id, ending),
+    ]
     return ["\n".join([subject, "", *trailers]) for subject in subjects]
 
 
 def find_commit(job: Job, tree: Workspace, ending: Ending) -> str | None:
     """Return the story's commit in this work tree, which a dead worker may not have recorded."""
-    return tree.git.find_commit(job.progress.baseline, _trailer(job, ending))
+    return tree.git.find_commit(job.progress.baseline, _trailer(job.story.key, job.run_id, ending))
 
 
-def _trailer(job: Job, ending: Ending) -> str:
-    return f"Tallow-{ending}: {_short(job.story.key)} (run {job.run_id})"
+def tells_of_done(messages: str, key: str, run_id: str) -> bool:
+    """Return whether these commit messages say that the run finished the story."""
+    carried = rf"Tallow-With: {re.escape(_short(key))}\s+(Tallow-With: .*\s+)*Tallow-Done: .*"
+    is_carried = re.search(rf"{carried}\(run {re.escape(run_id)}\)", messages)
+    return bool(is_carried) or _trailer(key, run_id, Ending.DONE) in messages
+
+
+def _trailer(key: str, run_id: str, ending: Ending) -> str:
+    return f"Tallow-{ending}: {_short(key)} (run {run_id})"
 
 
 def _short(key: str) -> str:

@@ -109,7 +109,9 @@ def story_text(job: Job) -> str:
 def _files(job: Job, key: str) -> list[Path]:
     """Return the story's files in its work tree, or else in the user's checkout."""
     name = job.story.backlog if key == job.story.key else job.home.stories_name or ""
-    found = (story_files(tree.root, tree.root / name, key) for tree in (job.workspace, job.home))
+    found = (
+        story_files(tree.root, tree.root / name, key) for tree in (job.workspace, job.checkout)
+    )
     return next(filter(None, found), [])
 
 

@@ -97,7 +97,7 @@ def _run(
 
     launched_at = time.time()
     result = SessionMeter(job.store, session, Naming(agent)).run(spec)
-    has_moved = not job.home.root.is_dir()
+    has_moved = not job.checkout.root.is_dir()
     if result.outcome is Outcome.FAILED and (has_moved or due_halt(job.store, job.run_id)):
         # Whatever stops the run, such as a shutdown, may have reached the agent first.
         result = replace(result, outcome=Outcome.STOPPED)
@@ -107,7 +107,9 @@ def _run(
         _end(job, session, result)
         note_limit(job, agent, result, launched_at)
     if has_moved:
-        raise pause(f"The project is no longer at {job.home.root}. Resume from where it is now.")
+        raise pause(
+            f"The project is no longer at {job.checkout.root}. Resume from where it is now."
+        )
     _check(job, spec.folder)
     return session, result
 

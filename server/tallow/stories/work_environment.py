@@ -23,7 +23,7 @@ def runner(job: Job, purpose: str, *, at_home: bool = False) -> Runner:
         if purpose == "hooks":
             variables |= hook_variables(worktree, os.environ)
     return Runner(
-        root=job.home.root if at_home else job.workspace.root,
+        root=job.checkout.root if at_home else job.workspace.root,
         log_prefix=job.run_folder / purpose / safe_name(job.story.key),
         timeout_seconds=job.settings.stories.verify_timeout_min * 60,
         environment=variables,
@@ -50,4 +50,4 @@ def agents_variables(job: Job, stage: str) -> dict[str, str]:
 
 def worktree_of(job: Job) -> Worktree:
     """Return the worktree of a story that has one."""
-    return Worktree.of(job.home.root, job.workspace.root)
+    return Worktree.of(job.checkout.root, job.workspace.root)

@@ -30,7 +30,7 @@ def prepare(job: Job) -> None:
         add = ("worktree", "add", "-B", _branch(job), str(root), job.progress.baseline)
         run_with_hooks(runner(job, "hooks", at_home=True), *add)
     for name in job.settings.stories.worktree_seed:
-        copy_over(job.home.root / name, root / name)
+        copy_over(job.checkout.root / name, root / name)
     copy_over(job.home.backlog.resolve(), job.workspace.backlog)
     ready_mark(job).touch()
 
@@ -81,10 +81,13 @@ def reset_backlog(job: Job) -> None:
 
 
 def land(job: Job, commit: str) -> None:
-    """Fast-forward the user's branch. git refuses if that would overwrite an edit of theirs."""
+    """Fast-forward the branch. git refuses if that would overwrite an edit of the user's."""
     require_its_branch(job)  # The checks and hooks may have taken minutes.
     merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
-    run_with_hooks(runner(job, "hooks", at_home=True), *merge)
+    if job.has_own_branch:
+        job.home.git.run(*merge)  # Nobody works in that tree, so no hook has anything to refresh.
+    else:
+        run_with_hooks(runner(job, "hooks", at_home=True), *merge)
 
 
 def _branch(job: Job) -> str:

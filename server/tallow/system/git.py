@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -27,8 +27,8 @@ _SNAPSHOT_IDENTITY = {
 }
 # Tallow's own housekeeping starts no hook, since only the guard could end one that hangs.
 _WITHOUT_HOOKS = {
-    *("add", "apply", "branch", "merge-recursive", "read-tree", "reset", "restore"),
-    *("update-index", "update-ref", "write-tree"),
+    *("add", "apply", "branch", "commit", "merge", "merge-recursive", "read-tree", "reset"),
+    *("restore", "symbolic-ref", "update-index", "update-ref", "worktree", "write-tree"),
 }
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -53,7 +53,13 @@ class Git:
 
     root: Path
 
-    def run(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
+    def run(
+        self,
+        *args: str,
+        stdin: str = "",
+        env: Mapping[str, str] | None = None,
+        keep_end: bool = False,
+    ) -> str:
         hooks = ("-c", f"core.hooksPath={os.devnull}") if args[0] in _WITHOUT_HOOKS else ()
         try:
             done = subprocess.run(
@@ -68,7 +74,7 @@ class Git:
         if done.returncode:
             said = (done.stderr + done.stdout).decode(errors="replace").strip()
             raise GitError(f"git {args[0]} failed: {said or f'exit {done.returncode}'}")
-        return os.fsdecode(done.stdout).removesuffix("\n")
+        return os.fsdecode(done.stdout).removesuffix("" if keep_end else "\n")
 
     def succeeds(self, *args: str) -> bool:
         try:
@@ -89,6 +95,50 @@ class Git:
     def branch(self) -> str:
         """Return the current branch, or nothing when HEAD is detached."""
         return self.run("branch", "--show-current")
+
+    def commit_of(self, ref: str) -> str | None:
+        with suppress(GitError):
+            return self.run("rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        return None
+
+    def tip_of(self, branch: str) -> str | None:
+        """Return the branch's latest commit: here, or as last fetched if that follows on."""
+        tip = self.commit_of(f"refs/heads/{branch}")
+        for fetched in self.fetched_tips(branch).values():
+            if not tip or self.succeeds("merge-base", "--is-ancestor", tip, fetched):
+                tip = fetched
+        return tip
+
+    def fetched_tips(self, branch: str) -> dict[str, str]:
+        """Return the branch's commit at each remote as last fetched, by a name like origin/main."""
+        names = (f"{remote}/{branch}" for remote in self.run("remote").split())
+        return {name: tip for name in names if (tip := self.commit_of(f"refs/remotes/{name}"))}
+
+    def work_tree_on(self, branch: str) -> Path | None:
+        """Return the work tree that has the branch checked out, if one has."""
+        args = ("for-each-ref", "--format=%(refname)%00%(worktreepath)", f"refs/heads/{branch}")
+        name, _, path = self.run(*args).partition("\0")
+        return Path(path) if path and name == f"refs/heads/{branch}" else None
+
+    def text_at(self, revision: str, path: str) -> str | None:
+        """Return a file as it would be checked out from there, or None if it is not there."""
+        with suppress(GitError):
+            return self.run("cat-file", "--filters", f"{revision}:{path}", keep_end=True)
+        return None
+
+    def differs_from(self, commit: str, path: str) -> bool:
+        """Return whether the work tree's file is untracked, or not as the commit has it."""
+        compare = ("diff", "--quiet", "--no-ext-diff", commit, "--", _literal(path))
+        return not self.is_tracked(path) or not self.succeeds(*compare)
+
+    def union(self, ours: str, base: str, theirs: str) -> str:
+        """Return the merge of two versions of a text, with both sides of each conflict."""
+        with tempfile.TemporaryDirectory() as scratch:
+            paths = [Path(scratch, name) for name in ("ours", "base", "theirs")]
+            for path, text in zip(paths, (ours, base, theirs), strict=True):
+                path.write_bytes(os.fsencode(text))
+            args = ("merge-file", "--stdout", "--diff3", "--union", *map(str, paths))
+            return self.run(*args, keep_end=True)
 
     def unfinished_operation(self) -> str | None:
         """Return the name of the merge, rebase or the like that is under way, if one is."""

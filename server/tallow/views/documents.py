@@ -23,6 +23,7 @@ def status_document(view: RunView) -> Document:
         "started_at": run.started_at,
         "ended_at": run.ended_at,
         "until": run.options.until,
+        "branch": run.options.branch or None,
         "waiting": view.wait and {"until": view.wait.until, "stories": view.wait.stories},
         "usage": view.spend.as_json(),
         "estimated": view.spend.estimated,

@@ -1,0 +1,56 @@
+"""Check that a run could land on its own branch, push it and open a pull request."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from tallow.checkouts.commands import Runner
+from tallow.config.models import Settings
+from tallow.onboarding.check import Check, with_output
+from tallow.runs.forges import NO_PROMPTS, find_remote, require_program
+from tallow.runs.planning import plan_run
+from tallow.runs.project import find_project
+from tallow.store.database import Store
+from tallow.store.runs import RunKind, RunOptions, Selection
+from tallow.stories.branch.holding import refuse_a_branch_in_use
+from tallow.system.errors import TallowError
+from tallow.system.git import Git
+
+_SECONDS = 30
+
+
+def delivery_checks(root: Path, settings: Settings, try_commands: bool) -> Iterator[Check]:
+    if not settings.stories.branch:
+        return
+    try:
+        project = find_project(root)
+        with Store() as store:
+            _, options = plan_run(store, project, RunKind.STORIES, settings, Selection())
+            refuse_a_branch_in_use(store, project.id or "", root, options.branch)
+    except TallowError as error:
+        yield Check("branch", "error", str(error))
+        return
+    yield Check("branch", "ok", f"Work lands on {options.branch}, from {options.base or 'HEAD'}.")
+    if settings.stories.pull_request != "off":
+        yield _pull_request(root, options, try_commands)
+
+
+def _pull_request(root: Path, options: RunOptions, try_commands: bool) -> Check:
+    try:
+        remote = find_remote(Git(root), options.branch, options.base)
+        require_program(remote)
+    except TallowError as error:
+        return Check("pull request", "error", str(error))
+    detail = f"Pushed to {remote.name}, and opened through {remote.program}."
+    if not try_commands:
+        return Check("pull request", "ok", f"{detail} (not tried)")
+    trial = "HEAD:refs/heads/tallow-doctor"
+    push = ["git", "push", "--dry-run", "--no-verify", "--", remote.name, trial]
+    with tempfile.TemporaryDirectory() as logs:
+        runner = Runner(root, Path(logs, "doctor"), _SECONDS, os.environ | NO_PROMPTS)
+        for argv in (push, [remote.program, "auth", "status"]):
+            if not (ran := runner.run(argv)).passed:
+                said = with_output(f"`{' '.join(argv[:3])}` {ran.ending}.", ran.output)
+                return Check("pull request", "warning", said)
+    return Check("pull request", "ok", detail)

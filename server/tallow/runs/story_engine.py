@@ -1,0 +1,31 @@
+"""What a worker does for a story run or a sweep: the stories on their branch, then delivery."""
+
+from dataclasses import replace
+
+from tallow.meter.halt import Halt, pause
+from tallow.runs.pull_request import deliver, fetch_its_branch
+from tallow.store.database import Store, StoreError
+from tallow.store.runs import Run, RunKind, State
+from tallow.stories.branch.holding import on_its_branch
+from tallow.stories.loop import run_stories
+from tallow.stories.sweep import run_sweep
+from tallow.system.errors import TallowError
+
+
+def run_story_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
+    """Return a summary when the run has finished. Raises Halt to end it sooner."""
+    engine = run_sweep if run.kind == RunKind.SWEEP else run_stories
+    try:
+        fetch_its_branch(store, run, held_locks)
+        with on_its_branch(store, run, held_locks):
+            ending = Halt(State.FINISHED, engine(store, run, held_locks))
+    except Halt as halt:
+        ending = halt
+    except TallowError as error:
+        if isinstance(error, StoreError):
+            raise
+        ending = pause(str(error))
+    ended = deliver(store, replace(run, state=ending.state, reason=ending.reason), held_locks)
+    if ended.state is not State.FINISHED:
+        raise Halt(ended.state, ended.reason or "")
+    return ending.reason

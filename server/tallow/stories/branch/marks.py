@@ -1,0 +1,100 @@
+"""Find the stories that are done on a branch, and still to do in the user's own backlog."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from tallow.backlog.files import (
+    mark_done,
+    parse_backlog,
+    read_backlog,
+    restore_status,
+    status_files,
+)
+from tallow.backlog.model import Status, Story
+from tallow.store import stories
+from tallow.store.database import Store
+from tallow.stories.messages import tells_of_done
+from tallow.stories.workspace import Workspace
+from tallow.system.git import GitError
+
+Marks = dict[str, str | None]
+"""By key, the status to write: a word of the format's, or None for done."""
+
+_OVER = (Status.DONE, Status.SKIPPED)
+
+
+def marks_ahead(
+    store: Store, project_id: str | None, checkout: Workspace, tip: str
+) -> dict[str, Marks]:
+    """Return the marks that each of the user's backlogs lacks, by the backlog's name."""
+    found = {}
+    for path in checkout.backlogs:
+        name = path.relative_to(checkout.root).as_posix()
+        to_do = {row.key: row for row in read_backlog(path).stories if row.status not in _OVER}
+        marks: Marks = dict.fromkeys(_remembered(store, project_id, checkout, name, tip, to_do))
+        marks |= _written(checkout, name, tip)
+        found[name] = {key: word for key, word in marks.items() if key in to_do}
+    return found
+
+
+def apply_marks(path: Path, marks: Marks) -> None:
+    for row in read_backlog(path).stories if marks else ():
+        if row.key in marks and row.startable and row.status not in _OVER:
+            if word := marks[row.key]:
+                restore_status(path, row.key, word)
+            else:
+                mark_done(path, row.key)
+
+
+def _written(checkout: Workspace, name: str, tip: str) -> Marks:
+    """Return the marks that were committed on the branch since it left the user's."""
+    git = checkout.git
+    before, after = (
+        parse_backlog(checkout.root / name, git.text_at(commit, name) or "").stories
+        for commit in (git.run("merge-base", "HEAD", tip), tip)
+    )
+    were_over = {row.key for row in before if row.status in _OVER}
+    return {
+        row.key: None if row.status is Status.DONE else row.written_status
+        for row in after
+        if row.status in _OVER and row.key not in were_over
+    }
+
+
+def _remembered(
+    store: Store,
+    project_id: str | None,
+    checkout: Workspace,
+    name: str,
+    tip: str,
+    to_do: dict[str, Story],
+) -> Iterator[str]:
+    """Yield the stories whose commits the branch has, whether or not a mark could go with them.
+
+    They are found by their trailers, which outlive a rebase and most squashes. Once a mark has
+    reached the user's branch, their file decides, since they may have taken it back.
+    """
+    done = [
+        (key, progress)
+        for key, progress in stories.done_on_branches(store, project_id, name)
+        if key in to_do and to_do[key].title == progress.title
+    ]
+    if not done:
+        return
+    since = f"--since=@{int(min(progress.started_at for _, progress in done)) - 86_400}"
+    search = "log", "--no-show-signature", "--format=%B", "--grep=Tallow-Done: ", since
+    theirs, ours = (checkout.git.run(*search, commit, "--") for commit in (tip, "HEAD"))
+    for key, progress in done:
+        if tells_of_done(theirs, key, progress.run_id) and not (
+            tells_of_done(ours, key, progress.run_id)
+            and _holds_a_mark(checkout, name, progress.commit_id)
+        ):
+            yield key
+
+
+def _holds_a_mark(checkout: Workspace, name: str, commit: str | None) -> bool:
+    files = checkout.names_of(checkout.root / name, *status_files(checkout.root / name))
+    try:
+        return not files.isdisjoint(checkout.git.changed_paths(f"{commit}^", f"{commit}"))
+    except GitError:
+        return False
