@@ -17,6 +17,7 @@ from tallow.stories.branch.holding import refuse_a_branch_in_use
 from tallow.system.errors import TallowError
 from tallow.system.git import Git
 
+PULL_REQUEST = "pull request"
 _SECONDS = 30
 
 
@@ -41,10 +42,10 @@ def _pull_request(root: Path, options: RunOptions, try_commands: bool) -> Check:
         remote = find_remote(Git(root), options.branch, options.base)
         require_program(remote)
     except TallowError as error:
-        return Check("pull request", "error", str(error))
+        return Check(PULL_REQUEST, "error", str(error))
     detail = f"Pushed to {remote.name}, and opened through {remote.program}."
     if not try_commands:
-        return Check("pull request", "ok", f"{detail} (not tried)")
+        return Check(PULL_REQUEST, "ok", f"{detail} (not tried)")
     trial = "HEAD:refs/heads/tallow-doctor"
     push = ["git", "push", "--dry-run", "--no-verify", "--", remote.name, trial]
     with tempfile.TemporaryDirectory() as logs:
@@ -52,5 +53,5 @@ def _pull_request(root: Path, options: RunOptions, try_commands: bool) -> Check:
         for argv in (push, [remote.program, "auth", "status"]):
             if not (ran := runner.run(argv)).passed:
                 said = with_output(f"`{' '.join(argv[:3])}` {ran.ending}.", ran.output)
-                return Check("pull request", "warning", said)
-    return Check("pull request", "ok", detail)
+                return Check(PULL_REQUEST, "warning", said)
+    return Check(PULL_REQUEST, "ok", detail)

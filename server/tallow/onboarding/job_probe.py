@@ -20,6 +20,8 @@ from tallow.config.models import Agent, Settings
 from tallow.notify.receivers import find_receivers
 from tallow.notify.sending import why_unusable
 from tallow.onboarding.check import with_output
+from tallow.onboarding.delivery_checks import PULL_REQUEST, delivery_checks
+from tallow.runs.forges import NO_PROMPTS
 from tallow.runs.job_needs import agents_at_work
 from tallow.sessions.run import why_unavailable
 from tallow.store.runs import RunKind
@@ -27,7 +29,6 @@ from tallow.system.environment import ADDRESSES_VARIABLE
 from tallow.system.git import Git
 
 _TIMEOUT_SECONDS = 20
-_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "never"}
 
 
 class Findings(msgspec.Struct):
@@ -43,7 +44,7 @@ def probe(root: Path, kind: RunKind) -> Findings:
     settings = load_settings(root)
     variables = [name for name, value in os.environ.items() if value]
     with tempfile.TemporaryDirectory() as logs:
-        runner = Runner(root, Path(logs, "probe"), _TIMEOUT_SECONDS, os.environ | _NO_PROMPTS)
+        runner = Runner(root, Path(logs, "probe"), _TIMEOUT_SECONDS, os.environ | NO_PROMPTS)
         faults = {
             f"agent {agent.name} {agent.command}": fault
             for agent in agents_at_work(settings, kind)
@@ -53,7 +54,8 @@ def probe(root: Path, kind: RunKind) -> Findings:
             if cause := why_unusable(receiver):
                 faults[receiver.name] = f"Notices cannot go to {receiver.name}. {cause}"
         if kind is not RunKind.NIGHT:
-            faults |= _git_faults(runner, settings)
+            faults |= _git_faults(runner)
+            faults |= _delivery_faults(root, settings)
     return Findings(variables, programs_found(settings, kind), faults)
 
 
@@ -75,7 +77,7 @@ def _agent_fault(runner: Runner, agent: Agent) -> str | None:
     return f"{known.title} is not logged in. {known.key_advice} A key goes in ~/.profile."
 
 
-def _git_faults(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]:
+def _git_faults(runner: Runner) -> Iterator[tuple[str, str]]:
     git = Git(runner.root)
     if not git.has_identity():
         yield "identity", "git does not know who commits. Set user.name and user.email."
@@ -84,6 +86,17 @@ def _git_faults(runner: Runner, settings: Settings) -> Iterator[tuple[str, str]]
         if not signed.passed:
             advice = "git cannot sign a commit. Give it a key that needs no passphrase typed."
             yield "signing", with_output(advice, signed.output)
+
+
+def _delivery_faults(root: Path, settings: Settings) -> Iterator[tuple[str, str]]:
+    advice = (
+        "The push and the pull request need a login that asks nothing: that of `gh auth login` or "
+        "`glab auth login`, or a token in ~/.profile, and over ssh a key that ssh-agent holds. "
+        "Then schedule the job again, which notes your PATH and your ssh-agent."
+    )
+    for check in delivery_checks(root, settings, try_commands=True):
+        if check.level != "ok" and check.name == PULL_REQUEST:
+            yield check.name, f"{check.detail}\n{advice}"
 
 
 if __name__ == "__main__":

@@ -11,6 +11,13 @@ from tallow.store.runs import RunKind
 from tallow.system.environment import ADDRESSES_VARIABLE
 
 _PROXIES = ("HTTPS_PROXY", "https_proxy")
+_FOR_PULL_REQUESTS = (
+    "GH_*TOKEN",
+    "GITHUB_*TOKEN",
+    "GITLAB_*TOKEN",
+    "GITLAB_HOST",
+    "GIT_SSH_COMMAND",
+)
 
 
 def secret_variables(settings: Settings, kind: RunKind) -> list[str]:
@@ -21,6 +28,8 @@ def secret_variables(settings: Settings, kind: RunKind) -> list[str]:
         endpoints = [Endpoint(model) for model in models if model.backend in PROVIDERS]
         needed |= {each.key_variable for each in endpoints if each.key or not each.is_local}
         needed |= {each.url_variable for each in endpoints if each.url_variable}
+    elif settings.stories.pull_request != "off":
+        patterns += _FOR_PULL_REQUESTS
     for agent in agents_at_work(settings, kind):
         patterns += profile(agent.name).login_variables
     given = (name for name, value in os.environ.items() if value)

@@ -10,6 +10,7 @@ from tallow.runs.job_script import COMMANDS, JobOrder
 from tallow.runs.liveness import observe, run_lock, unfinished_story_run
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
+from tallow.runs.pull_request import has_only_delivery_left
 from tallow.runs.resume import resume
 from tallow.runs.stories import start_stories, start_sweep
 from tallow.runs.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
@@ -69,7 +70,8 @@ def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
                 f"Run {earlier.id} waits for you, and no job goes on until it is resumed. {why}"
             )
         selection = earlier.options.selection
-        is_the_jobs_work = earlier.kind is order.kind and not (selection.story or selection.epic)
+        is_partial = selection.story or selection.epic or has_only_delivery_left(store, earlier.id)
+        is_the_jobs_work = earlier.kind is order.kind and not is_partial
         if is_the_jobs_work:
             most = order.max_stories and order.max_stories + _stories_ended(store, earlier)
             runs.set_max_stories(store, earlier.id, most)
