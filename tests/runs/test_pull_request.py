@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tallow.runs.forges import find_remote
+from tallow.runs.delivery.forges import find_remote
 from tallow.system.git import Git
 from tests.support.project import TWO_STORIES, wait_for
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tallow.runs.report import build_report
-from tallow.runs.report_markdown import as_markdown
+from tallow.runs.delivery.report import build_report
+from tallow.runs.delivery.report_markdown import as_markdown
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import EventKind

@@ -8,8 +8,8 @@ import pytest
 
 from tallow.meter.in_force import settings_in_force
 from tallow.night.edits.staging import pending
-from tallow.runs.report import build_report
-from tallow.runs.report_markdown import as_markdown
+from tallow.runs.delivery.report import build_report
+from tallow.runs.delivery.report_markdown import as_markdown
 from tallow.store import journal, nights, runs
 from tallow.store.database import Store
 from tallow.store.migrations import MIGRATIONS

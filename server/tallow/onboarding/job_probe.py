@@ -21,8 +21,8 @@ from tallow.notify.receivers import find_receivers
 from tallow.notify.sending import why_unusable
 from tallow.onboarding.check import with_output
 from tallow.onboarding.delivery_checks import PULL_REQUEST, delivery_checks
-from tallow.runs.forges import NO_PROMPTS
-from tallow.runs.job_needs import agents_at_work
+from tallow.runs.delivery.forges import NO_PROMPTS
+from tallow.runs.scheduling.needs import agents_at_work
 from tallow.sessions.run import why_unavailable
 from tallow.store.runs import RunKind
 from tallow.system.environment import ADDRESSES_VARIABLE

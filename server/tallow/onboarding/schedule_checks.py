@@ -13,10 +13,10 @@ from tallow.checkouts.commands import Runner
 from tallow.config.models import Settings
 from tallow.onboarding.check import Check, Level, with_output
 from tallow.onboarding.job_probe import Findings, probe, programs_found
-from tallow.runs.job_needs import secret_variables
-from tallow.runs.job_script import JobScript
 from tallow.runs.project import find_project
-from tallow.runs.schedule import Schedule, find_schedules, has_scripts
+from tallow.runs.scheduling.jobs import Schedule, find_schedules, has_scripts
+from tallow.runs.scheduling.needs import secret_variables
+from tallow.runs.scheduling.script import JobScript
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.system import crontab, launchd, posix

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tallow.config.models import Settings
-from tallow.runs.forges import find_remote, require_program
+from tallow.runs.delivery.forges import find_remote, require_program
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, RunOptions, Selection

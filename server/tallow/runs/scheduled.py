@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from tallow.notify.pending import deliver_pending, wait_for_quick_receivers
 from tallow.notify.subscribing import subscribe_to_project
-from tallow.runs.job_script import COMMANDS, JobOrder
+from tallow.runs.delivery.pull_request import has_only_delivery_left
 from tallow.runs.liveness import observe, run_lock, unfinished_story_run
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
-from tallow.runs.pull_request import has_only_delivery_left
 from tallow.runs.resume import resume
+from tallow.runs.scheduling.script import COMMANDS, JobOrder
+from tallow.runs.scheduling.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
 from tallow.runs.stories import start_stories, start_sweep
-from tallow.runs.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind

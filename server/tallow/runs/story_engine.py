@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tallow.meter.halt import Halt, pause
-from tallow.runs.pull_request import deliver, fetch_its_branch
+from tallow.runs.delivery.pull_request import deliver, fetch_its_branch
 from tallow.store.database import Store, StoreError
 from tallow.store.runs import Run, RunKind, State
 from tallow.stories.branch.holding import on_its_branch

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
+from tallow.runs.delivery.report import Cost, RunReport, StoryReport, build_report
+from tallow.runs.delivery.report_markdown import as_markdown
+from tallow.runs.delivery.report_outline import needs_you
 from tallow.runs.project import Project
-from tallow.runs.report import Cost, RunReport, StoryReport, build_report
-from tallow.runs.report_markdown import as_markdown
-from tallow.runs.report_outline import needs_you
 from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.system.files import write_atomically

@@ -6,11 +6,11 @@ from typing import Annotated
 from tallow.cli.interface import AsJson, Option, RunName, print_document
 from tallow.cli.output import Cell, print_table, say, say_labelled, styled
 from tallow.cli.report import describe_run
-from tallow.runs import report_outline as blocks
+from tallow.runs.delivery import report_outline as blocks
+from tallow.runs.delivery.report import build_report
+from tallow.runs.delivery.report_markdown import as_markdown
 from tallow.runs.liveness import find_run
 from tallow.runs.project import find_project
-from tallow.runs.report import build_report
-from tallow.runs.report_markdown import as_markdown
 from tallow.store.database import Store
 from tallow.system.errors import RefusedError
 from tallow.views.documents import night_document

@@ -8,10 +8,10 @@ from click import Choice, UsageError
 from tallow.cli.interface import AsJson, Count, Option, Until, print_document
 from tallow.cli.output import say
 from tallow.config.load import load_settings
-from tallow.runs.job_needs import secret_variables
-from tallow.runs.job_script import COMMANDS, JobOrder
 from tallow.runs.project import find_project
-from tallow.runs.schedule import Schedule, find_schedules, install_schedule, remove_schedule
+from tallow.runs.scheduling.jobs import Schedule, find_schedules, install_schedule, remove_schedule
+from tallow.runs.scheduling.needs import secret_variables
+from tallow.runs.scheduling.script import COMMANDS, JobOrder
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.system.clock import TimeOfDay

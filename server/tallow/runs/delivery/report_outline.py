@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tallow.runs.report import Cost, RunReport, StoryReport
+from tallow.runs.delivery.report import Cost, RunReport, StoryReport
 from tallow.store.journal import EventKind
 from tallow.store.runs import RunKind, State
 from tallow.store.stories import Phase

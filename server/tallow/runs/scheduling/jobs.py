@@ -4,9 +4,9 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tallow.runs.job_script import COMMANDS, JobOrder, JobScript, read_script, write_script
 from tallow.runs.nights import plan_night
 from tallow.runs.project import Project
+from tallow.runs.scheduling.script import COMMANDS, JobOrder, JobScript, read_script, write_script
 from tallow.runs.stories import preview_stories, preview_sweep
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, Selection

@@ -10,7 +10,7 @@ from tallow.checkouts.commits import story_subjects
 from tallow.config.models import Stories
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
-from tallow.runs.forges import (
+from tallow.runs.delivery.forges import (
     NO_PROMPTS,
     Proposal,
     failure,
@@ -18,8 +18,8 @@ from tallow.runs.forges import (
     open_or_update,
     require_program,
 )
-from tallow.runs.report import build_report
-from tallow.runs.report_markdown import as_markdown
+from tallow.runs.delivery.report import build_report
+from tallow.runs.delivery.report_markdown import as_markdown
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from tallow.runs import report_outline as blocks
-from tallow.runs.report import RunReport, with_texts
-from tallow.runs.report_outline import DETAILS, Block, details, outline, overview
+from tallow.runs.delivery import report_outline as blocks
+from tallow.runs.delivery.report import RunReport, with_texts
+from tallow.runs.delivery.report_outline import DETAILS, Block, details, outline, overview
 from tallow.store.stories import Phase
 from tallow.system.markdown import code_block, inline, quotation, without_closing_keywords
 

@@ -1,0 +1,1 @@
+"""What the user gets in the morning: a run's report, and its pull request."""

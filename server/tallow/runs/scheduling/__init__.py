@@ -1,0 +1,1 @@
+"""Daily jobs. Their entry point, which crontabs name, is `tallow.runs.scheduled`."""
