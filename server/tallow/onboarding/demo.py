@@ -91,8 +91,9 @@ def _settings(unhurried: bool) -> str:
     command += [demo_agent.UNHURRIED] if unhurried else []
     agent = {"name": "command", "command": command, "args": []}
     verify = shlex.join([sys.executable, "-B", "-m", "unittest"])
+    stories = Stories(backlog="tasks.md", verify=(verify,))
     settings = {
-        "stories": Stories(backlog="tasks.md", verify=(verify,)).model_dump(mode="json"),
+        "stories": stories.model_dump(mode="json", exclude_none=True),
         "limits": Limits(max_tokens_per_story=STORY_CAP_TOKENS).model_dump(),
         "agent": {**agent, "repair": agent, "review": agent, "triage": agent},
         "night": night.model_dump(mode="json", exclude_none=True),
