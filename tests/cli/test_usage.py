@@ -1,14 +1,16 @@
 import csv
 import json
 import os
+import pty
 import subprocess
 import sys
 
 import pytest
 
+from tallow.meter.index import SHARE_BYTES
 from tests.support.logs import append
 from tests.support.own_logs import spend
-from tests.support.project import COUNTERS, call_cli
+from tests.support.project import COUNTERS, TALLOW, call_cli
 
 
 def usage(folder, *args):
@@ -21,8 +23,8 @@ def test_totals_equal_a_corpus_true_totals_however_they_are_grouped(tmp_path, sc
     make = [sys.executable, "-m", "tests.support.make_corpus", scratch_user / ".claude", "--mb=15"]
     truth = json.loads(subprocess.check_output(make))
     assert truth["compaction"]["requests"]
-    for by, member in (("day", "days"), ("project", "projects"), ("session", "sessions")):
-        report = usage(tmp_path, "--all", "--json", "--by", by)
+    for by in ("day", "week", "month", "project", "agent", "session"):
+        report, member = usage(tmp_path, "--all", "--json", "--by", by), f"{by}s"
         assert (report["requests"], report["skipped_lines"]) == (truth["total"]["requests"], 0)
         for counter in COUNTERS:
             rows = sum(row["usage"][counter] for row in report[member])
@@ -64,6 +66,49 @@ def test_days_are_local(project):
     project.env = {**os.environ, "TZ": "NPT-5:45"}
     days = project.json("usage", "--since", "2026-01-02")["days"]
     assert [(day["date"], day["usage"]["raw"]) for day in days] == [("2026-01-02", 2)]
+    assert project.json("usage", "--until", "2026-01-01")["usage"]["raw"] == 1
+    one_day = project.json("usage", "--since", "2026-01-02", "--until", "2026-01-02")
+    assert one_day["usage"]["raw"] == 2
+
+
+def test_weeks_start_on_monday_and_they_and_months_are_in_order(project):
+    days = ("2025-12-28", "2025-12-29", "2026-01-04", "2026-01-05")
+    for number, day in enumerate(days):
+        spend(project.root, day, 10**number, at=f"{day}T12:00:00Z")
+    project.env = {**os.environ, "TZ": "UTC"}
+    weeks = project.json("usage", "--by", "week")["weeks"]
+    assert [(each["week"], each["monday"], each["usage"]["raw"]) for each in weeks] == [
+        ("2025-W52", "2025-12-22", 1),
+        ("2026-W01", "2025-12-29", 110),
+        ("2026-W02", "2026-01-05", 1000),
+    ]
+    months = csv.DictReader(project.tallow("usage", "--by", "month", "--csv").stdout.splitlines())
+    assert [(row["month"], row["raw"]) for row in months] == [
+        ("2025-12", "11"),
+        ("2026-01", "1100"),
+    ]
+
+
+def test_agents_include_those_of_runs_and_the_largest_is_first(project):
+    project.script(develop=[[{"spend": 1500}]])
+    project.tallow("run", expect=None)
+    spend(project.root, "a", 10)
+    ran, own = usage(project.root, "--by", "agent", "--json")["agents"]
+    assert (ran["agent"], own["agent"], own["usage"]["raw"]) == ("command", "claude", 10)
+
+
+def test_a_first_scan_shows_progress_on_a_terminal_alone(tmp_path, scratch_user):
+    for name in "ab":
+        append(spend("/p", name, session=name), {"type": "user", "text": "x" * SHARE_BYTES})
+    command = [TALLOW, "usage", "--all", "--json"]
+    elsewhere = {**os.environ, "TALLOW_DATA_DIR": str(tmp_path / "other"), "TERM": "xterm"}
+    screen, terminal = pty.openpty()
+    printed = subprocess.check_output(command, stderr=terminal, env=elsewhere)
+    os.close(terminal)
+    with os.fdopen(screen, "rb") as file:
+        assert file.read1().endswith(b"logs: 2 of 2\x1b[K\r\x1b[K")
+    piped = subprocess.run(command, capture_output=True, check=True)
+    assert (piped.stdout, piped.stderr) == (printed, b"")
 
 
 def test_the_table_has_stories_bars_prices_and_skipped_lines(project):
@@ -87,6 +132,15 @@ def test_no_csv_cell_is_a_formula_and_no_unknown_model_is_free(tmp_path):
     assert (row["model"], row["list_price_usd"]) == ("'=1+1;'@A1", "")
 
 
-@pytest.mark.parametrize("args", [["--since", "May"], ["--by", "week"], ["--json", "--csv"]])
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["--since", "May"],
+        ["--until", "2026-02-30"],
+        ["--until", "2026-01-01", "--since", "2026-01-02"],
+        ["--by", "year"],
+        ["--json", "--csv"],
+    ],
+)
 def test_a_bad_option_is_named(project, args):
     assert args[0] in project.tallow("usage", *args, expect=2).stderr

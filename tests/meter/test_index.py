@@ -29,7 +29,7 @@ def store():
 
 
 def spent(store):
-    return sum(each.usage.raw for each in query(store, of_all_projects(""), BY_DAY))
+    return sum(each.usage.raw for each in query(store, of_all_projects(), BY_DAY))
 
 
 def index(store):
@@ -141,6 +141,6 @@ def test_logs_read_side_by_side_count_as_when_read_in_turn(store, monkeypatch):
         os.utime(spend("/p", f"own{number}", 1, session=f"s{number}"), (2e9, 2e9 + number))
     told = []
     Indexer(store).index(stamped(Logs(os.environ).find()), lambda *each: told.append(each))
-    found = {each.session_id: each.usage.raw for each in query(store, of_all_projects(""), BY_DAY)}
+    found = {each.session_id: each.usage.raw for each in query(store, of_all_projects(), BY_DAY)}
     assert found == {"claude:s0": 101} | {f"claude:s{number}": 1 for number in range(1, 7)}
     assert (told[0], told[-1]) == ((0, 7), (7, 7))

@@ -30,7 +30,7 @@ PARENT, TURN, CHILD, LATER_TURN = (f"019f656e-000{n}-7000-8000-000000000000" for
 def check(usage, usd=None):
     """Check two reports, since the second comes from what the first one stored."""
     for _ in range(2):
-        report = usage_report(Path.home(), everywhere=True, since=None, by="project")
+        report = usage_report(Path.home(), "project", everywhere=True)
         assert report.total.budget.usage == usage
         assert not report.skipped_lines | report.unreadable_logs
         if usd is not None:
@@ -171,7 +171,7 @@ def test_each_request_of_a_thread_counts_once(records, requests, usd, a_line_at_
     for each in (header(), turn(), *records):
         append(rollout(), each)
         if a_line_at_a_time:
-            usage_report(Path.home(), everywhere=True, since=None, by="day")
+            usage_report(Path.home(), "day", everywhere=True)
     check_codex(requests, usd)
 
 
@@ -214,7 +214,7 @@ def test_a_compressed_rollout_counts_once_beside_its_resumed_twin_and_is_harvest
 
 def test_a_broken_compressed_rollout_is_named():
     append(rollout(ending=".zst"), header())
-    report = usage_report(Path.home(), everywhere=True, since=None, by="day")
+    report = usage_report(Path.home(), "day", everywhere=True)
     assert list(report.unreadable_logs) == [str(rollout(ending=".zst"))]
 
 

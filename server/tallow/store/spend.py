@@ -41,6 +41,16 @@ class Scope(NamedTuple):
         return Scope(condition, (start, end, *self.parameters))
 
 
+class Days(NamedTuple):
+    """A range of local days, with both of its ends."""
+
+    first: date = date.min
+    last: date = date.max
+
+
+ALL_DAYS = Days()
+
+
 class Grouping(NamedTuple):
     """How to split the spend: the tables to read, and the SQL of each label that it fills in."""
 
@@ -157,14 +167,14 @@ def of_settled_stories(project_id: str | None, most: int) -> Scope:
     return Scope(condition, (project_id, most))
 
 
-def of_project(project_id: str | None, root: Path, since_day: str) -> Scope:
+def of_project(project_id: str | None, root: Path, days: Days) -> Scope:
     """Return the scope of the project's runs and of the user's own sessions under `root`."""
-    condition = f"(s.project_id = ? OR {sessions.OWN_UNDER}) AND t.requests AND {_DAY} >= ?"
-    return Scope(condition, (project_id, sessions.as_prefix(root), since_day))
+    condition = f"(s.project_id = ? OR {sessions.OWN_UNDER}) AND {_SPENT_ON_DAYS}"
+    return Scope(condition, (project_id, sessions.as_prefix(root), *map(str, days)))
 
 
-def of_all_projects(since_day: str) -> Scope:
-    return Scope(f"model != ? AND t.requests AND {_DAY} >= ?", (DEMO_MODEL, since_day))
+def of_all_projects(days: Days = ALL_DAYS) -> Scope:
+    return Scope(f"model != ? AND {_SPENT_ON_DAYS}", (DEMO_MODEL, *map(str, days)))
 
 
 def today(store: Store) -> date:
@@ -190,6 +200,7 @@ _TOTALS = "totals AS t"
 _TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"
 _WITH_STORY = "LEFT JOIN stories ON stories.id = s.story_id"
 _DAY = "date(quarter_hour * 900, 'unixepoch', 'localtime')"
+_SPENT_ON_DAYS = f"t.requests AND {_DAY} BETWEEN ? AND ?"
 _WITH_QUOTE = "LEFT JOIN quotes ON quoted_model = t.model AND owner ="
 _PRICED = f"{_TALLIES} {_WITH_QUOTE} s.id"
 _SHARE = " + ".join(f"t.{name} * {cost}" for name, cost in RELATIVE_COSTS.items())

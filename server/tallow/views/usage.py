@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,12 +19,21 @@ from tallow.agents import profile
 from tallow.agents.logs import Log, Logs, may_be_within
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
-from tallow.meter.index import Indexer, stamped
+from tallow.meter.index import Indexer, Progress, stamped
 from tallow.meter.prices import dollars, load_price_table
 from tallow.runs.project import Project, find_project
 from tallow.store import ledger
 from tallow.store.database import Store
-from tallow.store.spend import BY_DAY, BY_DAY_ALONE, Spend, of_all_projects, of_project, query
+from tallow.store.spend import (
+    ALL_DAYS,
+    BY_DAY,
+    BY_DAY_ALONE,
+    Days,
+    Spend,
+    of_all_projects,
+    of_project,
+    query,
+)
 from tallow.system.errors import RefusedError
 from tallow.system.places import config_dir
 from tallow.system.repositories import main_root
@@ -46,6 +55,8 @@ class Grouping:
     """The member of the JSON document that holds the rows."""
     columns: tuple[str, ...]
     labels: Callable[[Spend], tuple[str, ...]]
+    is_of_time: bool = False
+    """Whether the rows are in the order of time. Otherwise the largest is first."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +80,11 @@ class UsageReport:
 
 
 GROUPINGS = {
-    "day": Grouping("days", ("date",), lambda t: (t.day,)),
+    "day": Grouping("days", ("date",), lambda t: (t.day,), is_of_time=True),
+    "week": Grouping("weeks", ("week", "monday"), lambda t: _week(t.day), is_of_time=True),
+    "month": Grouping("months", ("month",), lambda t: (t.day[:7],), is_of_time=True),
     "project": Grouping("projects", ("project",), lambda t: (_project(t),)),
+    "agent": Grouping("agents", ("agent",), lambda t: (t.agent,)),
     "model": Grouping("models", ("model",), lambda t: (t.model,)),
     "session": Grouping(
         "sessions",
@@ -85,21 +99,34 @@ GROUPINGS = {
 }
 
 
-def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str) -> UsageReport:
+def usage_report(
+    folder: Path,
+    by: str,
+    days: Days = ALL_DAYS,
+    progress: Progress | None = None,
+    *,
+    everywhere: bool,
+) -> UsageReport:
     """Index what is new in every agent's logs, and return the report."""
     project = _project_if_any(folder) if everywhere else find_project(folder)
-    since_day = since.isoformat() if since else ""
-    scope, roots = of_all_projects(since_day), []
+    grouping, scope, roots = GROUPINGS[by], of_all_projects(days), []
     if project and not everywhere:
         roots = [main_root(project.root)]
-        scope = of_project(project.id, roots[0], since_day)
+        scope = of_project(project.id, roots[0], days)
     weight, prices = _weight_and_prices(project.root if project else folder)
+
+    def while_scanning(logs_read: int, logs: int) -> None:
+        if progress:
+            progress(logs_read, logs)
+        if not logs_read:
+            load_price_table()  # This process is idle until the first logs have been read.
+
     with Store() as store:
         indexer = Indexer(store)
-        indexer.index(stamped(logs := list(Logs(os.environ).find())), _while_scanning)
+        indexer.index(stamped(logs := list(Logs(os.environ).find())), while_scanning)
         uncounted = _uncounted_logs(store, logs, roots)
         by_day = query(store, scope, BY_DAY_ALONE)
-        found = by_day if by in ("day", "model") else query(store, scope, BY_DAY)
+        found = by_day if grouping.is_of_time or by == "model" else query(store, scope, BY_DAY)
         skipped = ledger.skipped_lines(store)
 
     def spend(labels: tuple[str, ...], group: list[Spend]) -> UsageRow:
@@ -115,11 +142,12 @@ def usage_report(folder: Path, *, everywhere: bool, since: date | None, by: str)
             groups[grouping.labels(each)].append(each)
         return [spend(labels, groups[labels]) for labels in sorted(groups)]
 
-    rows = days = grouped(GROUPINGS["day"], by_day)
-    if by != "day":
-        rows = sorted(grouped(GROUPINGS[by], found), key=lambda row: -row.budget.weighted)
+    daily = grouped(GROUPINGS["day"], by_day)
+    rows = daily if by == "day" else grouped(grouping, found)
+    if not grouping.is_of_time:
+        rows.sort(key=lambda row: -row.budget.weighted)
     omissions = skipped, indexer.unreadable, uncounted
-    return UsageReport(GROUPINGS[by], rows, days, spend((), by_day), *omissions)
+    return UsageReport(grouping, rows, daily, spend((), by_day), *omissions)
 
 
 def usage_document(report: UsageReport) -> dict[str, object]:
@@ -150,9 +178,11 @@ def usage_csv(report: UsageReport) -> str:
     return text.getvalue()
 
 
-def _while_scanning(logs_read: int, _logs: int) -> None:
-    if not logs_read:
-        load_price_table()  # This process is idle until the first logs have been read.
+def _week(day_text: str) -> tuple[str, str]:
+    """Return the name of the day's ISO week, whose year may be another, and its Monday."""
+    day = date.fromisoformat(day_text)
+    year, week, weekday = day.isocalendar()
+    return f"{year}-W{week:02}", str(day - timedelta(days=weekday - 1))
 
 
 def _uncounted_logs(store: Store, logs: list[Log], roots: list[Path]) -> list[str]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 from tallow.cli.interface import AsJson, Option, print_document
+from tallow.cli.progress import scan_progress
+from tallow.store.spend import Days
 from tallow.system.errors import RefusedError
 from tallow.views.usage import GROUPINGS, usage_csv, usage_document, usage_report
 
@@ -16,8 +18,12 @@ def usage(
     since: Annotated[
         str | None, Option("--since", "From this local day on, as 2026-01-31.", "DATE")
     ] = None,
+    until: Annotated[
+        str | None, Option("--until", "Up to this local day, which is included.", "DATE")
+    ] = None,
     by: Annotated[
-        str, Option("--by", "A row a day, project, model, session or story.", "WHAT")
+        str,
+        Option("--by", f"A row for each: {', '.join(GROUPINGS)}.", "WHAT"),
     ] = "day",
     as_json: AsJson = False,
     as_csv: Annotated[bool, Option("--csv", "Print the rows as CSV.")] = False,
@@ -26,9 +32,13 @@ def usage(
         raise RefusedError("Choose --json or --csv, not both.")
     if by.lower() not in GROUPINGS:
         raise RefusedError(f"--by takes {', '.join(GROUPINGS)}; not {by!r}.")
+    days = Days(_day("--since", since) or date.min, _day("--until", until) or date.max)
+    if days.last < days.first:
+        raise RefusedError(f"--until {days.last} is before --since {days.first}.")
     gc.disable()  # A scan makes many small objects, and no cycles.
     try:
-        report = usage_report(Path.cwd(), everywhere=everywhere, since=_day(since), by=by.lower())
+        with scan_progress() as progress:
+            report = usage_report(Path.cwd(), by.lower(), days, progress, everywhere=everywhere)
     finally:
         gc.enable()
     if as_json:
@@ -45,8 +55,8 @@ def usage(
     print_omissions(report)
 
 
-def _day(text: str | None) -> date | None:
+def _day(option: str, text: str | None) -> date | None:
     try:
         return None if text is None else date.fromisoformat(text.strip())
     except ValueError:
-        raise RefusedError(f"--since takes a date such as 2026-01-31, not {text!r}.") from None
+        raise RefusedError(f"{option} takes a date such as 2026-01-31, not {text!r}.") from None

@@ -18,7 +18,7 @@ from tallow.runs.project import Project
 from tallow.store import overview
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
-from tallow.store.spend import BY_DAY, BY_STAGE, of_project, of_run, over_time, query
+from tallow.store.spend import BY_DAY, BY_STAGE, Days, of_project, of_run, over_time, query
 from tallow.stories.job import triage_key
 from tallow.system.repositories import main_root
 from tallow.system.text import listing, one_line
@@ -134,7 +134,7 @@ def _bar_name(store: Store, run: Run, key: str) -> str:
 def _days(store: Store, project: Project, scale: _Scale) -> Json:
     today = datetime.now().astimezone().date()
     days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
-    found = query(store, of_project(project.id, main_root(project.root), str(days[0])), BY_DAY)
+    found = query(store, of_project(project.id, main_root(project.root), Days(days[0])), BY_DAY)
     cells = defaultdict(list)
     for each in sorted(found, key=lambda each: each.is_own):
         who = "Your own sessions" if each.is_own else "Tallow's runs"
