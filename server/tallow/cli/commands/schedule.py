@@ -9,6 +9,7 @@ from tallow.cli.interface import AsJson, Count, Option, Until, print_document
 from tallow.cli.output import say
 from tallow.config.load import load_settings
 from tallow.runs.project import find_project
+from tallow.runs.scheduled import run_job
 from tallow.runs.scheduling.jobs import Schedule, find_schedules, install_schedule, remove_schedule
 from tallow.runs.scheduling.needs import secret_variables
 from tallow.runs.scheduling.script import COMMANDS, JobOrder
@@ -31,20 +32,28 @@ def schedule(
     ] = None,
     show: Annotated[bool, Option("--show", "Only say what is scheduled.")] = False,
     remove: Annotated[bool, Option("--remove", "Remove this job of the project's.")] = False,
+    now: Annotated[
+        bool, Option("--now", "Do the job's work once and install nothing, as in CI.")
+    ] = False,
     as_json: AsJson = False,
-) -> None:
+) -> int:
     kind, installs = _KINDS[what], not (show or remove)
     if show and remove:
         raise UsageError("Invalid value: give --show or --remove, not both.")
+    if now and (as_json or not installs):
+        raise UsageError("Invalid value: --now does not go with --show, --remove or --json.")
     if (until is not None or max_stories) and (kind is RunKind.NIGHT or not installs):
         raise UsageError("Invalid value: --until and --max-stories are to schedule a run or sweep.")
     project = find_project(Path.cwd())
+    order = JobOrder(
+        project.root, kind, None if until is None else TimeOfDay.parse(until), max_stories
+    )
+    if now:
+        return run_job(order)
     with Store() as store:
         if remove:
             remove_schedule(store, project, kind)
         elif installs:
-            end = None if until is None else TimeOfDay.parse(until)
-            order = JobOrder(project.root, kind, end, max_stories)
             install_schedule(store, project, order, TimeOfDay.parse(at))
         jobs = find_schedules(store, project)
     named = next((job for job in jobs if job.kind is kind), None)
@@ -54,7 +63,7 @@ def schedule(
         print_document(
             {"time": named and named.time, "script": named and str(named.script)} | listed
         )
-        return
+        return 0
     if named is None:
         say(f"No {what} is scheduled for this project.")
     for job in jobs:
@@ -63,6 +72,7 @@ def schedule(
         say(f"Tallow does not store it, so export {variable} in ~/.profile for the job.", "yellow")
     if installs:
         say("`tallow doctor` checks that the job has what it needs.")
+    return 0
 
 
 def _describe(job: Schedule) -> None:
