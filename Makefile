@@ -16,6 +16,7 @@ export CODE_SERVER ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-c
 export NEOVIM ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/neovim/bin/nvim)
 export GH ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/gh/bin/gh)
 export GLAB ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/glab/bin/glab)
+export OTEL_TUI ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/otel-tui/bin/otel-tui)
 # The agent CLIs need Node 22.19 or later.
 export AGENT_NODE ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/node/bin/node)
 

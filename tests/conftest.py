@@ -45,6 +45,7 @@ def scratch_user(tmp_path_factory, monkeypatch):
         "NEOVIM",
         "GH",
         "GLAB",
+        "OTEL_TUI",
         "AGENT_NODE",
         "PYTEST_CURRENT_TEST",
     }

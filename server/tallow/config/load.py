@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from tallow.config import notify
+from tallow.config import export, notify
 from tallow.config.models import Agent, Settings
 from tallow.config.schema import format_value, known_fields, table_of
 from tallow.config.source import Key, Source, parse_source, read_source_text
@@ -38,6 +38,11 @@ _REQUIREMENTS = {
 def load_settings(root: Path) -> Settings:
     """Return a project's settings. Raises InputError with every mistake found."""
     return _load(root, None)
+
+
+def load_user_settings() -> Settings:
+    """Return the settings that hold outside any project."""
+    return _load(config_dir(), "")
 
 
 def check_settings(root: Path, text: str | None = None) -> list[Problem]:
@@ -71,6 +76,11 @@ def _load(root: Path, project_text: str | None) -> Settings:
 
     values: dict[str, Any] = {}
     for source in sources:
+        # A repository must not choose where a person's spend and headers are sent.
+        if source.path.name == SETTINGS_FILE and source.values.pop(export.TABLE, None) is not None:
+            message = f"[{export.TABLE}] is not a project's to set. Move it to {layers[0][0]}."
+            lines = (line for key, line in source.lines.items() if key[:1] == (export.TABLE,))
+            problems.append(Problem(source.path, min(lines, default=1), message))
         values = _merged(values, source.values)
     try:
         settings = Settings.model_validate(values)
@@ -136,7 +146,7 @@ def _explain_error(details: ErrorDetails) -> tuple[Key, str]:
         return key, f"{name}: {details['msg']}."
     requirement = _REQUIREMENTS[kind].format_map(details.get("ctx", {})).replace("'", '"')
     subject = f"Each item of {name}" if isinstance(key[-1], int) else name
-    if key[0] == notify.TABLE:  # Its values hold tokens.
+    if key[0] in (notify.TABLE, export.TABLE):  # Their values hold tokens.
         return key, f"{subject} {requirement}."
     return key, f"{subject} {requirement}, not {_shortened(_shown(value))}."
 

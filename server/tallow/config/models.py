@@ -7,6 +7,7 @@ from pydantic import Field, StrictBool, model_validator
 from tallow.agents import DEFAULT_NAME, AgentName, profile
 from tallow.budget.rates import Rates
 from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
+from tallow.config.export import Export
 from tallow.config.night import Night
 from tallow.config.notify import Notify
 from tallow.config.values import (
@@ -400,6 +401,12 @@ class Settings(Table):
     )
     usage: OwnUsage = Field(
         default=OwnUsage(), title="Usage", description="The sessions that you start yourself."
+    )
+    export: Export = Field(
+        default=Export(),
+        exclude=True,
+        title="Export",
+        description="Your team's collector. Only your own config.toml may have this table.",
     )
     prices: tuple[Price, ...] = Field(
         default=(), title="Prices", description="A model's price, in place of its list price."

@@ -32,6 +32,8 @@ def table_of(field: FieldInfo) -> type[Table] | None:
 
 def setting_values(table: Table, prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in table.model_dump().items() if isinstance(table, Notify) else table:
+        if type(table).model_fields[name].exclude:  # A run does not keep it, and it holds tokens.
+            continue
         if isinstance(value, Table):
             yield from setting_values(value, f"{prefix}{name}.")
         else:

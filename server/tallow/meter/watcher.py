@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from tallow.agents.logs import Log, Logs
+from tallow.meter.export.soon import export_soon
 from tallow.meter.index import Indexer, Stamp, stamp_of, stamped
 from tallow.store.database import Store
 from tallow.system import posix
@@ -31,7 +32,7 @@ class Watcher:
     """An indexer that often checks the latest logs and where new ones appear, and seldom all."""
 
     def __init__(self, store: Store, root: Path) -> None:
-        self._root = root
+        self._root, self._data_directory = root, store.directory
         self._indexer = Indexer(store)
         self._logs = Logs(os.environ)
         self._recent: dict[Log, Stamp] = {}
@@ -46,6 +47,7 @@ class Watcher:
         has_news = any(stamp_of(path) != stamp for path, stamp in self._watched.items())
         if has_news or before != self._recent:
             self._active_at = now
+            export_soon(self._data_directory)
         is_active = now - self._active_at < _ACTIVE_SECONDS
         pause_seconds, share = _ACTIVE_PACE if is_active else _IDLE_PACE
         if has_news or now - self._swept_at > max(pause_seconds, self._sweep_seconds / share):

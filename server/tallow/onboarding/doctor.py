@@ -20,6 +20,7 @@ from tallow.night.edits.documents import memory_document, unread_rules
 from tallow.onboarding.check import Check
 from tallow.onboarding.choices import as_toml
 from tallow.onboarding.delivery_checks import delivery_checks
+from tallow.onboarding.export_checks import export_checks
 from tallow.onboarding.hook_checks import skipped_hooks
 from tallow.onboarding.notify_checks import notify_checks
 from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
@@ -57,6 +58,7 @@ def examine(cwd: Path, *, try_commands: bool = True, send_a_test: bool = False) 
     checks += [*_templates(root, settings), *notify_checks(root, send_a_test=send_a_test)]
     if data_directory.level == "ok":
         checks += _hard_caps(settings)
+        checks += export_checks(settings.export)
     if has_commit and data_directory.level == "ok":
         checks += delivery_checks(root, settings, try_commands)
         checks += scheduled_jobs(root, settings, try_them=try_commands)

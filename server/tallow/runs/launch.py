@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from tallow.config.models import Settings
+from tallow.meter.export import background as background_export
 from tallow.meter.readings import reached_hard_cap
 from tallow.notify.pending import start_sender
 from tallow.notify.subscribing import subscribe_to_run
@@ -116,6 +117,7 @@ def launching(store: Store, run: Run, project_lock: int) -> Iterator[None]:
         args = [str(store.directory), run_id, str(project_lock), str(own_lock)]
         log, held = folder / "worker.log", (own_lock, project_lock)
         pid = start_detached("tallow.runs.worker", args, log=log, locks=held)
+    background_export.start(store.directory, run_lock(store, run_id))
     # The worker has started, so the caller must get to follow it or stop it.
     with suppress(TallowError):
         runs.set_pid(store, run_id, pid)

@@ -392,5 +392,29 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             text TEXT NOT NULL,
             PRIMARY KEY (run_id, stage)
         )""",
+        """CREATE TABLE exporter (
+            instance_id TEXT PRIMARY KEY,
+            resource TEXT NOT NULL,
+            collector TEXT NOT NULL,
+            counted_at REAL,
+            succeeded_at REAL,
+            failed_at REAL,
+            failure TEXT NOT NULL
+        )""",
+        """CREATE TABLE exported_sessions (
+            id TEXT PRIMARY KEY,
+            tokens INTEGER NOT NULL,
+            usage TEXT NOT NULL
+        )""",
+        """CREATE TABLE export_series (
+            metric TEXT NOT NULL,
+            attributes TEXT NOT NULL,
+            started_at REAL NOT NULL,
+            counted INTEGER NOT NULL,
+            published INTEGER NOT NULL,
+            rose_at REAL NOT NULL,
+            is_sent INTEGER NOT NULL,
+            PRIMARY KEY (metric, attributes)
+        ) WITHOUT ROWID""",
     ),
 )

@@ -139,6 +139,12 @@ def of_session(session_id: str) -> Scope:
     return Scope("s.id = ?", (session_id,))
 
 
+def of_billed(session_ids: list[str]) -> Scope:
+    """Return the scope of these sessions, less the demo's requests."""
+    marks = ", ".join("?" * len(session_ids))
+    return Scope(f"s.id IN ({marks}) AND model != ? AND t.requests", (*session_ids, DEMO_MODEL))
+
+
 def of_story(story_id: int) -> Scope:
     return Scope("s.story_id = ?", (story_id,))
 
@@ -232,6 +238,7 @@ BY_STAGE = Grouping(
     _MODEL | _STORY | {"stage": "stage"},
 )
 """By session and model, in the order that the sessions began."""
+BY_SESSION = Grouping(_PRICED, f"GROUP BY s.id, {_PRICE}", _MODEL | {"session_id": "s.id"})
 BY_MODEL = Grouping(_PRICED, f"GROUP BY {_PRICE}", _MODEL)
 BY_DAY_ALONE = Grouping(_PRICED, f"GROUP BY {_DAY}, {_PRICE}", _MODEL | {"day": _DAY})
 """By local day and model. It has far fewer rows than `BY_DAY`."""

@@ -41,7 +41,9 @@ _ASSIGNMENT = re.compile(
 _PLACEHOLDER = re.compile(r"[$<{\[%(]|[*.x…]+$|(?:none|null|true|false)$", re.IGNORECASE)
 _CODE = re.compile(r"[A-Za-z_][\w.]*+[(\[]|[A-Za-z]*+[_.][A-Za-z_.]*+$")
 _SECRET_NAME = re.compile(
-    r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|PASSW(?:OR)?D$", re.I
+    r"(?:^|_)(?:(?:API)?KEY|TOKEN|SECRET|PASS|PAT|CREDENTIALS?)(?:_\d+)?$|PASSW(?:OR)?D$"
+    r"|^OTEL_\w+_HEADERS$",
+    re.I,
 )
 
 

@@ -23,6 +23,30 @@ CREATE TABLE bookmarks (
             session_id TEXT NOT NULL,
             folder TEXT NOT NULL
         , has_usage INTEGER NOT NULL DEFAULT 1, context TEXT NOT NULL DEFAULT '');
+CREATE TABLE export_series (
+            metric TEXT NOT NULL,
+            attributes TEXT NOT NULL,
+            started_at REAL NOT NULL,
+            counted INTEGER NOT NULL,
+            published INTEGER NOT NULL,
+            rose_at REAL NOT NULL,
+            is_sent INTEGER NOT NULL,
+            PRIMARY KEY (metric, attributes)
+        ) WITHOUT ROWID;
+CREATE TABLE exported_sessions (
+            id TEXT PRIMARY KEY,
+            tokens INTEGER NOT NULL,
+            usage TEXT NOT NULL
+        );
+CREATE TABLE exporter (
+            instance_id TEXT PRIMARY KEY,
+            resource TEXT NOT NULL,
+            collector TEXT NOT NULL,
+            counted_at REAL,
+            succeeded_at REAL,
+            failed_at REAL,
+            failure TEXT NOT NULL
+        );
 CREATE TABLE harvests (project_id TEXT PRIMARY KEY, until REAL NOT NULL);
 CREATE TABLE holds (
             id TEXT PRIMARY KEY,

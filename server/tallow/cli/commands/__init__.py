@@ -43,6 +43,7 @@ GROUPS = {
         "backlog": "List a backlog's stories as Tallow reads them, and any mistakes in it.",
     },
     "Housekeeping": {
+        "export": "Send the ledger's sums to your team's OpenTelemetry collector.",
         "prices": "Show which table of list prices is in use, or download the latest.",
         "prune": "Remove this project's old run folders and saved refs. The ledger stays.",
     },

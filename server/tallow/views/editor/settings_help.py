@@ -86,7 +86,7 @@ def _tables(replaces: tuple[int, int]) -> list[Suggestion]:
     return [
         Suggestion("table", header, field.title or "", _help(field), header, replaces)
         for name, field in known_fields().items()
-        if table_of(field)
+        if table_of(field) and not field.exclude
         for header in [f"[[{name}]]" if field.default == () else f"[{name}]"]
     ]
 
