@@ -393,6 +393,27 @@ def test_a_run_is_exported_as_it_goes_and_at_its_end_and_keeps_no_token(
     assert TOKEN.encode() not in stored_bytes()
 
 
+def test_a_killed_workers_spend_is_exported(project, collector):
+    turn_on(collector.url, interval_s=3600)
+    project.script(develop=[[{"spend": 100, "wait_for": "never"}]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(100)
+    assert collector.requests == []
+    project.kill_worker()
+    wait_for(lambda: collector.totals().get(INPUT) == 100)
+
+
+def test_an_installation_without_the_extra_borrows_one_that_has_it(
+    project, collector, store, monkeypatch
+):
+    project.tallow("export")
+    charge(store, Usage(input=100))
+    monkeypatch.setitem(sys.modules, "opentelemetry.sdk", None)
+    monkeypatch.setattr(sys, "executable", "false")
+    assert background._export(store.directory)
+    assert collector.totals()[INPUT] == 100
+
+
 def test_the_watcher_has_own_sessions_exported(project, collector, store):
     turn_on(collector.url, interval_s=1)
     watcher = Watcher(store, project.root)
