@@ -21,3 +21,10 @@ def claude_log(cwd, session="mine"):
 def spend(cwd, reply_id, tokens=100, *, session="mine", **more):
     append(claude_log(cwd, session), claude_reply(reply_id, cwd, tokens, **more))
     return claude_log(cwd, session)
+
+
+def users_config(text):
+    path = Path.home() / ".config/tallow/config.toml"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path

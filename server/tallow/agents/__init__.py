@@ -6,6 +6,7 @@
 | `launch`       | `ADAPTER`, an `Adapter` | Running a session                       |
 | `activity`     | `narrate`               | Showing a person what a session did     |
 | `usage`        | `LOGS`, an `AgentLogs`  | Counting the user's own sessions        |
+| `glance`       | `glance`, if it has one | Hooks, which cannot wait for `usage`    |
 | `conversation` | `logs` and `read`       | Mining the user's own sessions at night |
 
 A module is imported only when it is asked for, so that start-up does not grow with each agent.

@@ -45,6 +45,18 @@ def load_user_settings() -> Settings:
     return _load(config_dir(), "")
 
 
+def load_tables(paths: Sequence[Path], tables: Sequence[str]) -> Settings:
+    """Return some tables of these files, with defaults for the rest. Raises InputError."""
+    sources = [parse_source(path, read_source_text(path)) for path in paths]
+    values: dict[str, Any] = {}
+    for source in sources:
+        values = _merged(values, {k: v for k, v in source.values.items() if k in tables})
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise InputError(_locate(error, sources)) from error
+
+
 def check_settings(root: Path, text: str | None = None) -> list[Problem]:
     """Return every mistake in the settings. `text` stands in for the project's unsaved file."""
     try:

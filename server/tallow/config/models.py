@@ -363,7 +363,25 @@ class OwnUsage(Table):
         default=True,
         title="Watch your own sessions",
         description="While an editor is open, show the agent sessions that you start yourself in "
-        "this project, and warn once when one passes max_tokens_per_session. None is ever stopped.",
+        "this project, and warn once when one passes max_tokens_per_session.",
+    )
+    max_tokens_per_day: Cap = Field(
+        default=0,
+        title="Day budget",
+        description="Weighted tokens in your own sessions since local midnight, over all agents. "
+        "In tallow.toml it counts that project, in your config.toml everything, and both apply. "
+        "The request that reaches it is paid for. 0 is no limit.",
+    )
+    max_usd_per_day: DollarCap = Field(
+        default=0,
+        title="Day budget in dollars",
+        description="The same at list prices. 0 is no limit.",
+    )
+    mode: Literal["warn", "stop"] = Field(
+        default="warn",
+        title="Day budget mode",
+        description='Past a day budget, "warn" warns once. "stop" also ends the turn and refuses '
+        "new prompts, in the agents that `tallow hooks install` has set up.",
     )
 
 

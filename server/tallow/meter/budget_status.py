@@ -25,6 +25,10 @@ class Spender(NamedTuple):
     """Whose editor gets a warning."""
     name: str = ""
     """What a warning's title calls the spender."""
+    folder: str = ""
+    """Where the user's own sessions count toward a day's budget. Empty is everywhere."""
+    not_own: tuple[str, ...] = ()
+    """The sessions that were indexed as the user's own, and are a run's."""
 
 
 def spender_of(store: Store, session: Session) -> Spender:
@@ -88,6 +92,13 @@ def _counted(store: Store, cap: Cap, spender: Spender) -> tuple[str, spend.Scope
         case Per.DAY:
             day = spend.today(store)
             return day.isoformat(), spend.of_day(day), lambda _: True
+        case Per.WHOLE_DAY:
+            day = spend.today(store)
+            return day.isoformat(), spend.of_whole_day(day), lambda _: True
+        case Per.OWN_DAY:
+            day = spend.today(store)
+            scope = spend.of_own_sessions(day, spender.folder, spender.not_own)
+            return f"{day} own {spender.folder}", scope, lambda _: False
 
 
 def story_budget(store: Store, story: StoredStory, limits: CapSettings) -> BudgetStatus:

@@ -17,6 +17,11 @@ class Per(Enum):
     NIGHT = auto()
     RUN = auto()
     DAY = auto()
+    """Today, in Tallow's runs."""
+    OWN_DAY = auto()
+    """Today, in the user's own sessions."""
+    WHOLE_DAY = auto()
+    """Today, in both."""
 
 
 class Effect(Enum):
@@ -51,7 +56,12 @@ class Cap:
     """What a warning says after the figures."""
     enforced_advice: str = ""
     is_for_own_sessions: bool = False
-    """Whether it counts the sessions that the user runs by hand, and not Tallow's."""
+    """Whether it counts the sessions that the user runs by hand, and so is no cap of a run."""
+    table: str = "limits"
+
+    @property
+    def dotted_name(self) -> str:
+        return f"{self.table}.{self.setting}"
 
     def mode(self, limits: CapSettings) -> str:
         return getattr(limits, self.mode_setting, "warn")
@@ -108,6 +118,23 @@ RUN_CAP = Cap("max_tokens_per_run", Per.RUN, TOKENS, Effect.PAUSE, EventKind.RUN
 DAY_CAP = Cap("max_tokens_per_day", Per.DAY, TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
 RUN_DOLLAR_CAP = Cap("max_usd_per_run", Per.RUN, DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED)
 _NOT_OURS = "Tallow did not start it, and will not stop it."
+_OWN_DAY_CAP = Cap(
+    "max_tokens_per_day",
+    Per.OWN_DAY,
+    TOKENS,
+    Effect.WARN,
+    EventKind.DAY_BUDGET_EXCEEDED,
+    title="day budget reached",
+    is_for_own_sessions=True,
+    table="usage",
+)
+_WHOLE_DAY_CAP = replace(
+    _OWN_DAY_CAP,
+    scope=Per.WHOLE_DAY,
+    title="day cap passed",
+    advice="It stops only Tallow's runs. For your own sessions, set a budget under [usage].",
+    table="limits",
+)
 
 CAPS = (
     STORY_CAP,
@@ -118,10 +145,16 @@ CAPS = (
     RUN_DOLLAR_CAP,
     Cap("max_usd_per_day", Per.DAY, DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
     replace(SESSION_CAP, is_for_own_sessions=True, advice=_NOT_OURS, enforced_advice=_NOT_OURS),
+    _OWN_DAY_CAP,
+    replace(_OWN_DAY_CAP, setting="max_usd_per_day", unit=DOLLARS),
+    _WHOLE_DAY_CAP,
+    replace(_WHOLE_DAY_CAP, setting="max_usd_per_day", unit=DOLLARS),
 )
 """Every cap, in the order that they are checked and listed."""
 
-OWN_SESSION_CAPS = tuple(cap for cap in CAPS if cap.is_for_own_sessions)
+OWN_SESSION_CAPS = tuple(c for c in CAPS if c.is_for_own_sessions and c.scope is Per.SESSION)
+OWN_DAY_CAPS = tuple(cap for cap in CAPS if cap.scope is Per.OWN_DAY)
+WHOLE_DAY_CAPS = tuple(cap for cap in CAPS if cap.scope is Per.WHOLE_DAY)
 _OF_RUNS = tuple(cap for cap in CAPS if not cap.is_for_own_sessions)
 CAPS_BY_SETTING = {cap.setting: cap for cap in _OF_RUNS}
 """The caps that `tallow budget` lists and raises, by setting."""

@@ -1,6 +1,8 @@
 """Measure the sessions that the user is running by hand, and warn when one passes a cap."""
 
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -12,7 +14,7 @@ from tallow.meter.caps import OWN_SESSION_CAPS, SESSION_CAP
 from tallow.meter.record import rearm, warn_once
 from tallow.store import runs, sessions
 from tallow.store.database import Store
-from tallow.store.sessions import OwnSession
+from tallow.store.sessions import OwnSession, Session
 
 LIVE_SECONDS = 15 * 60
 _OPENING_BYTES = 4096
@@ -60,11 +62,23 @@ def inbox(root: Path) -> str:
 
 def _is_tallows(store: Store, project_id: str | None, session: OwnSession) -> bool:
     """Return whether a run started it and has yet to count it. Each agent prints its id first."""
-    for ours in sessions.unended_story_sessions(store, project_id or ""):
-        if ours.id == session.agents_id:
-            return True
+    unended = sessions.unended_story_sessions(store, project_id or "")
+    return session.agents_id.encode() in _openings(store, unended)
+
+
+def started_by_runs(store: Store, session_ids: Iterable[str]) -> tuple[str, ...]:
+    """Return those of the indexed sessions that a run started, in any project."""
+    if not (openings := _openings(store, sessions.unended_in_any_project(store))):
+        return ()
+    named = ((each, each.partition(":")[2].encode(errors="replace")) for each in session_ids)
+    return tuple(each for each, agents_id in named if agents_id and agents_id in openings)
+
+
+def _openings(store: Store, unended: list[Session]) -> bytes:
+    """Return the sessions' ids, and what their agents printed first."""
+    found = [ours.id.encode() for ours in unended]
+    for ours in unended:
         for printed in (runs.folder(store, ours.run_id) / ours.folder).glob("stdout-*.log"):
-            with printed.open("rb") as file:
-                if session.agents_id.encode() in file.read(_OPENING_BYTES):
-                    return True
-    return False
+            with suppress(OSError), printed.open("rb") as file:
+                found.append(file.read(_OPENING_BYTES))
+    return b"\n".join(found)

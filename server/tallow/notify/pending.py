@@ -18,6 +18,7 @@ from tallow.system.deadline import Deadline
 from tallow.system.environment import ADDRESSES_VARIABLE
 from tallow.system.places import config_dir
 from tallow.system.posix import start_detached
+from tallow.system.text import safe_name
 
 ENDINGS = (
     EventKind.RUN_FINISHED,
@@ -92,7 +93,7 @@ def next_event(store: Store, project_id: str, receiver: str) -> Event | None:
 
 def receiver_lock(store: Store, project_id: str, receiver: str) -> Path:
     """Return the lock that is held while an event goes to the receiver, which keeps their order."""
-    return _folder(store) / f"{project_id}-{receiver.rpartition(':')[2]}.lock"
+    return _folder(store) / f"{safe_name(project_id)}-{receiver.rpartition(':')[2]}.lock"
 
 
 def wait_for_quick_receivers(store: Store, project_id: str, scope: str) -> None:

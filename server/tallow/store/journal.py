@@ -65,6 +65,7 @@ class EventKind(StrEnum):
     STORY_BUDGET_EXCEEDED = "token-budget-exceeded"
     SESSION_BUDGET_EXCEEDED = "session-budget-exceeded"
     NIGHT_BUDGET_REACHED = "night-budget-reached"
+    DAY_BUDGET_EXCEEDED = "day-budget-exceeded"
     SPEND_UNCOUNTED = "spend-uncounted"
     USAGE_UNLOGGED = "usage-unlogged"
     BUDGET_RAISED = "budget-raised"
@@ -179,11 +180,21 @@ def run_events_between(
 
 def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
     """Return the notifications not yet shown. Each goes to one caller, however many ask."""
-    unshown = f"project_id = ? AND {_UNSHOWN}"
-    if not store.row(f"SELECT 1 FROM journal WHERE {unshown}", project_id):
+    return _claim(store, "project_id = ? AND kind != ?", project_id, EventKind.DAY_BUDGET_EXCEEDED)
+
+
+def claim_day_warnings(store: Store, folder: str) -> list[Event]:
+    """Claim the warnings of the folder's day and of the user's, whichever project gave them."""
+    condition = "kind = ? AND json_extract(fields, '$.folder') IN ('', ?)"
+    return _claim(store, condition, EventKind.DAY_BUDGET_EXCEEDED, folder)
+
+
+def _claim(store: Store, condition: str, *parameters: object) -> list[Event]:
+    unshown = f"{_UNSHOWN} AND {condition}"
+    if not store.row(f"SELECT 1 FROM journal WHERE {unshown}", *parameters):
         return []
     sql = f"UPDATE journal SET shown_at = ? WHERE {unshown} RETURNING *"
-    return sorted(map(_event, store.change(sql, time.time(), project_id)), key=lambda e: e.id)
+    return sorted(map(_event, store.change(sql, time.time(), *parameters)), key=lambda e: e.id)
 
 
 def claim_routine(store: Store, run_id: str, kind: EventKind) -> list[Event]:

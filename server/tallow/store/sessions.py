@@ -84,6 +84,15 @@ def unended_story_sessions(store: Store, project_id: str) -> list[Session]:
     return _select(store, "story_id NOT NULL AND ended_at IS NULL AND project_id = ?", project_id)
 
 
+def unended_in_any_project(store: Store) -> list[Session]:
+    return _select(store, "story_id > 0 AND ended_at IS NULL")
+
+
+def own_ids_since(store: Store, since: float) -> list[str]:
+    sql = "SELECT id FROM sessions WHERE run_id IS NULL AND ended_at >= ?"
+    return [row["id"] for row in store.rows(sql, since)]
+
+
 def live_at(store: Store, project_id: str | None, instant: float) -> list[Session]:
     """Return the story sessions that were running then, give or take a second for rounding."""
     is_live = "started_at <= ?2 + 1 AND coalesce(ended_at, ?2) >= ?2 - 1"

@@ -4,8 +4,10 @@ Triggers keep sums of the ledger in `sessions`, `totals` and `tallies`. Each gro
 smallest table that can answer it, so only one that needs the times of requests reads the ledger.
 """
 
+import json
 import math
 import time
+from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -34,6 +36,8 @@ class Scope(NamedTuple):
     parameters: tuple[object, ...]
     condition_on_totals: str = ""
     """The same choice for `totals`, which knows only runs and days."""
+    splits_sessions: bool = False
+    """Whether it may take only part of a session, so that the session's own sums will not do."""
 
     def between(self, start: float, end: float = math.inf) -> "Scope":
         """Return this scope for a stretch of time. It needs a grouping that reads the ledger."""
@@ -122,7 +126,8 @@ def query(store: Store, scope: Scope, grouping: Grouping) -> list[Spend]:
 
 
 def total(store: Store, scope: Scope) -> Spend:
-    return query(store, scope, Grouping(_SESSIONS, "", {}))[0]
+    tables = _TALLIES if scope.splits_sessions else _SESSIONS
+    return query(store, scope, Grouping(tables, "", {}))[0]
 
 
 def over_time(store: Store, run: Run, most: int) -> list[Spend]:
@@ -158,6 +163,21 @@ def of_day(day: date) -> Scope:
     return Scope(
         "", (_first_quarter_hour(day), DEMO_MODEL), "scope = 'day' AND name >= ? AND model != ?"
     )
+
+
+def of_own_sessions(since: date, folder: str = "", without: Sequence[str] = ()) -> Scope:
+    """Return the scope of the user's own sessions since this day began, under a folder or all."""
+    condition = f"""{sessions.OWN_UNDER} AND s.ended_at >= ? AND t.quarter_hour >= ?
+        AND s.id NOT IN (SELECT value FROM json_each(?))"""
+    prefix, first = folder and sessions.as_prefix(Path(folder)), int(_first_quarter_hour(since))
+    return Scope(condition, (prefix, first * 900, first, json.dumps(without)), splits_sessions=True)
+
+
+def of_whole_day(day: date) -> Scope:
+    """Return the scope of Tallow's runs and the user's sessions together, since this day began."""
+    condition = "coalesce(s.ended_at, ?1) >= ?1 AND t.quarter_hour >= ?2 AND model != ?3"
+    first = int(_first_quarter_hour(day))
+    return Scope(condition, (first * 900, first, DEMO_MODEL), splits_sessions=True)
 
 
 def of_backlog(project_id: str | None, backlog: str) -> Scope:

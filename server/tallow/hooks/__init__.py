@@ -1,0 +1,1 @@
+"""What runs inside the agents that the user starts: hooks and the status line."""
