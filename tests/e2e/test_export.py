@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from itertools import pairwise
 
 import httpx2
 
@@ -58,8 +59,8 @@ def test_a_real_receivers_totals_equal_the_ledgers_across_an_outage_and_a_kill(p
         turn_on(address, headers=HEADERS)
         spend(project.root, "after", 9_001, model="claude-haiku-4-5")
         project.tallow("export")
-        # The last request has the input and the cost of the new model, as the one before its zeros.
-        wait_for(lambda: receiver.rows()[-2:] == [(INPUT, "1"), (COST, "1")])
+        # The screen lags. Only two requests had one series of input: the fatal one and the last.
+        wait_for(lambda: [*pairwise(receiver.rows())].count(((INPUT, "1"), (COST, "1"))) == 2)
         points = receiver.points()
 
     assert totals(points) == ledger_totals(project)

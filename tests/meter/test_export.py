@@ -6,6 +6,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,6 +53,12 @@ def collector():
     with Collector() as collector:
         turn_on(collector.url)
         yield collector
+        # An export that found the collector gone would stay, to try again.
+        wait_for(lambda: not any(map(is_our_export, psutil.process_iter(["cmdline"]))))
+
+
+def is_our_export(process):
+    return {background.__name__, str(data_dir())} <= {*(process.info["cmdline"] or ())}
 
 
 @pytest.fixture
