@@ -14,6 +14,7 @@ class Recorder:
 
     def __init__(self, order=Order.CONTINUE, when=lambda recorder: bool(recorder.requests)):
         self.requests, self.uncounted, self.unlogged = [], [], []
+        self.windows = []
         self.has_a_hard_cap = False
         self._order = order
         self._when = when
@@ -29,6 +30,12 @@ class Recorder:
 
     def note_uncounted(self, *, was_ended):
         self.uncounted.append(was_ended)
+
+    def note_windows(self, uses):
+        self.windows += uses
+
+    def check_windows(self):
+        pass
 
     def note_unlogged(self, usage):
         self.unlogged.append(usage)

@@ -68,6 +68,8 @@ class Profile:
     """Whether its answer to a night's question says which model gave it."""
     reports_cost = False
     """Whether it logs each request's cost, so that a model needs no list price."""
+    reports_windows = False
+    """Whether it says how much of a subscription's windows is used."""
 
     def model_behind(self, name: str | None) -> str:
         """Return the model that this setting asks for, or "" if only its replies will tell."""

@@ -19,6 +19,7 @@ from tallow.agents.records import Record, Tail, decode_lines
 from tallow.agents.steps import GuessedSteps, StepReader, Steps
 from tallow.agents.troubles import Repeats, provider_trouble
 from tallow.budget.usage import Request
+from tallow.budget.windows import WindowUse
 from tallow.system.text import file_tail
 
 STDERR_TAIL_BYTES = 2_000
@@ -154,6 +155,10 @@ class Adapter(ABC):
         """Return the conversation of each step that has begun since the last call."""
         steps = self._printed_steps.new()
         return steps if self._printed_steps.has_any else self._guessed_steps.new()
+
+    def new_windows(self) -> list[WindowUse]:
+        """Return what `look` has read of a subscription's windows since the last call."""
+        return []
 
     def unlogged(self) -> Request | None:
         """Return what only the agent's closing totals hold. Ask once `look` has read all."""

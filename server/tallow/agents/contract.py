@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from tallow.budget.usage import Request, Usage
+from tallow.budget.windows import WindowUse
 
 
 class AgentSettings(Protocol):
@@ -30,6 +31,8 @@ class OneShot:
     """A request for a plain completion, with no tools, project files or transcript."""
 
     system: str
+    needs_windows: bool = False
+    """Whether a subscription's windows must be read, even if that takes a transcript."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,12 @@ class Supervisor(Protocol):
 
     def note_uncounted(self, *, was_ended: bool) -> None:
         """Take note that the agent worked and gave no usage. It may be told many times."""
+
+    def note_windows(self, uses: Sequence[WindowUse], /) -> None:
+        """Take note of what the agent said of its subscription."""
+
+    def check_windows(self) -> None:
+        """Take note that the agent has reported its windows by now, if it ever will."""
 
     def note_unlogged(self, usage: Usage, /) -> None:
         """Take note that this much, already recorded, was only in the agent's closing totals."""

@@ -13,6 +13,7 @@ import msgspec
 from tallow.agents import cli_profiles, load
 from tallow.agents.records import MAX_LINE_BYTES, UNREADABLE, Record, decode_line
 from tallow.budget.usage import Request
+from tallow.budget.windows import WindowUse
 
 BLOCK_BYTES = 1 << 20
 _CHECKED_BYTES = 256
@@ -54,6 +55,7 @@ class Reading(NamedTuple):
     origin: Origin | None
     """None when it is what an earlier reading said, or is not known."""
     place: Place
+    windows: Sequence[WindowUse] = ()
 
 
 class AgentLogs(ABC):

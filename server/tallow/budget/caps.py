@@ -1,10 +1,11 @@
 """How spend compares with a cap. A cap of 0 is no limit."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tallow.budget.units import DOLLARS, TOKENS, Quantity, Unit, roomier
+from tallow.budget.units import DOLLARS, PERCENT, TOKENS, Quantity, Unit, roomier
 from tallow.budget.usage import Dollars, Usage, format_usd
 
 
@@ -13,6 +14,11 @@ class Reading(ABC):
 
     unit: ClassVar[Unit]
     cap: float
+
+    @property
+    def resets_at(self) -> float | None:
+        """When a provider starts the count again, if one does."""
+        return None
 
     @property
     @abstractmethod
@@ -124,6 +130,48 @@ class DollarStatus(Reading):
             return f"unpriced, with a cap of {format_usd(self.cap)}" if self.cap else "unpriced"
         cap = f" of {format_usd(self.cap)}" if self.cap else ""
         return f"{self.dollars}{cap} at list prices"
+
+
+@dataclass(frozen=True)
+class WindowStatus(Reading):
+    """How much of a subscription's window is used, by anyone, beside the cap on it."""
+
+    unit = PERCENT
+    percent: float | None
+    cap: float
+    ends_at: float | None = None
+    window: str = ""
+    """The words for whose window it is, and when it resets."""
+
+    @property
+    def counted(self) -> float:
+        return self.percent or 0
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.percent is None
+
+    @property
+    def resets_at(self) -> float | None:
+        return self.ends_at
+
+    @property
+    def figure(self) -> str:
+        return "unknown" if self.is_unknown else PERCENT.figure(self.counted)
+
+    @property
+    def headroom(self) -> float | None:
+        return None if self.is_unknown else super().headroom
+
+    @property
+    def roomier(self) -> Quantity:
+        """A round cap at least ten points higher. Only no limit makes room in a full window."""
+        higher = min(math.ceil(max(self.counted, self.cap) / 10) * 10 + 10, 100)
+        return Quantity(higher if higher > self.counted else 0, PERCENT)
+
+    def __str__(self) -> str:
+        cap = f" (cap {PERCENT.figure(self.cap)})" if self.cap else ""
+        return f"{self.figure}{cap}" if self.is_unknown else f"{self.figure}{cap} of {self.window}"
 
 
 def is_higher(cap: float, than: float) -> bool:

@@ -28,6 +28,8 @@ class Unit:
     """The mark that no shell alters."""
     decimals: int = 0
     """The decimal places of a cap that Tallow suggests."""
+    most: int | None = None
+    """The highest cap that makes sense, if there is one."""
 
 
 class Quantity(NamedTuple):
@@ -78,6 +80,10 @@ def _signed_usd(usd: float) -> str:
     return "-" * (usd <= -0.005) + format_usd(usd if usd > 0 else abs(round(usd, 2)))
 
 
+def _percent(percent: float) -> str:
+    return f"{round(percent, 1):g}%"
+
+
 TOKENS = Unit(
     "weighted_tokens",
     "Weighted tokens",
@@ -97,4 +103,16 @@ DOLLARS = Unit(
     suffix="usd",
     decimals=2,
 )
-UNITS = (TOKENS, DOLLARS)
+PERCENT = Unit(
+    "percent",
+    "Percent used",
+    "80%",
+    figure=_percent,
+    short=_percent,
+    phrase=_percent,
+    marks="%|percent",
+    suffix="%",
+    decimals=1,
+    most=100,
+)
+UNITS = (TOKENS, DOLLARS, PERCENT)

@@ -18,6 +18,7 @@ from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
 from tallow.views.run import RunView, StoryView, describe_wait, run_controls
+from tallow.views.windows import describe_windows
 
 _STYLES = {
     "running": "cyan",
@@ -52,6 +53,8 @@ def describe_run(store: Store, view: RunView) -> None:
         say(describe_wait(view.wait), "yellow")
     spend = replace(view.spend, cap=view.night.budget.cap) if view.night else view.spend
     say(f"Spent {spend}, {view.cost}")
+    for line in describe_windows(view.windows):
+        say(line)
     if run.options.branch and view.stories:
         say(f"Its work lands on the branch {run.options.branch}.")
     if view.night:

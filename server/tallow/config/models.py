@@ -18,6 +18,7 @@ from tallow.config.values import (
     CommitSubject,
     Count,
     DollarCap,
+    PercentCap,
     Table,
     Text,
 )
@@ -92,6 +93,17 @@ class Limits(Table):
         title="Day cap in dollars",
         description="The same over all of Tallow's runs since local midnight. 0 is no limit.",
     )
+    max_percent_of_week: PercentCap = Field(
+        default=0,
+        title="Share of the week",
+        description="The run pauses once this percentage of a Claude Code or Codex subscription's "
+        "week is used, by Tallow or by you. A request or two pass it. 0 is no limit.",
+    )
+    max_percent_of_five_hours: PercentCap = Field(
+        default=0,
+        title="Share of five hours",
+        description="The same for the subscription's five-hour window. 0 is no limit.",
+    )
     cache_read_weight: Amount = Field(
         default=DEFAULT_CACHE_READ_WEIGHT,
         le=1,
@@ -139,8 +151,8 @@ class Limits(Table):
     resume_at_reset: StrictBool = Field(
         default=False,
         title="Wait for the reset",
-        description="At a provider's usage limit, wait until it resets and go on, if the provider "
-        "says when. Otherwise the run pauses.",
+        description="At a provider's usage limit, or a cap on a subscription's window, wait until "
+        "it resets and go on, if the provider says when. Otherwise the run pauses.",
     )
     max_reset_wait_min: Amount = Field(
         default=0,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Literal, get_args, get_origin
 
@@ -47,6 +48,15 @@ def _amount(value: object) -> float:
     raise ValueError("must be a number, 0 or more")
 
 
+def _percent(value: object) -> float:
+    number = value.strip().removesuffix("%") if isinstance(value, str) else value
+    with suppress(ValueError):
+        percent = 0 if value is None else _amount(number)
+        if percent == 0 or 1 <= percent <= 100:
+            return percent
+    raise ValueError("must be a percentage from 1 to 100, such as 60, or 0 for no limit")
+
+
 def _argument(value: str) -> str:
     if "\0" in value:
         raise ValueError("must be text without a NUL character")
@@ -75,6 +85,7 @@ Count = Annotated[int, BeforeValidator(_whole_number)]
 Cap = Annotated[int, BeforeValidator(lambda value: 0 if value is None else _whole_number(value))]
 Amount = Annotated[float, BeforeValidator(_amount)]
 DollarCap = Annotated[float, BeforeValidator(lambda value: 0 if value is None else _amount(value))]
+PercentCap = Annotated[float, BeforeValidator(_percent)]
 Argument = Annotated[str, AfterValidator(_argument)]
 Text = Annotated[Argument, AfterValidator(_text)]
 CommitSubject = Annotated[Text, AfterValidator(_commit_subject)]

@@ -14,8 +14,9 @@ from tallow.views.editor.history import History
 from tallow.views.editor.notices import Notice, claim_notices, finish_notices, resume_offers
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import EditorView, view_project
-from tallow.views.editor.status_bar import OwnSessions, with_own_sessions
+from tallow.views.editor.status_bar import OwnSessions, with_own_sessions, with_windows
 from tallow.views.editor.story_marks import Marks, story_marks
+from tallow.views.windows import known_windows
 
 # A saved file, a dead worker and a new day change nothing in the store, so each has a timer.
 _CHECK_SECONDS = 1
@@ -45,7 +46,8 @@ class Reader:
         if state == self._seen and now < self._check_at:
             return None
         self._check_at = now + _CHECK_SECONDS
-        files = self.files.stamps()
+        windows = known_windows(self.store)
+        files = self.files.stamps(), [each.seen_at for each in windows]
         is_still = (state, files) == (self._seen, self._seen_files) and not self._is_live
         if is_still and now < self._refresh_at:
             return None
@@ -55,7 +57,7 @@ class Reader:
         self._seen, self._seen_files = state, files
         self._is_live = view.status.state is State.RUNNING or bool(own)
         self._refresh_at = now + _REFRESH_SECONDS
-        return replace(view, status=with_own_sessions(view.status, own))
+        return replace(view, status=with_windows(with_own_sessions(view.status, own), windows))
 
     def make_view_due(self) -> None:
         self._seen = None

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tallow.budget.caps import BudgetStatus, is_higher
 from tallow.budget.usage import ModelUsage
+from tallow.budget.windows import Login
 from tallow.meter import unrecorded
 from tallow.meter.caps import NIGHT_CAP, STORY_CAP, Cap, CapSettings, Effect, Per
 from tallow.meter.stored_settings import stored_settings
@@ -29,6 +30,8 @@ class Spender(NamedTuple):
     """Where the user's own sessions count toward a day's budget. Empty is everywhere."""
     not_own: tuple[str, ...] = ()
     """The sessions that were indexed as the user's own, and are a run's."""
+    login: Login | None = None
+    """Whose subscription it spends."""
 
 
 def spender_of(store: Store, session: Session) -> Spender:
@@ -87,7 +90,7 @@ def _counted(store: Store, cap: Cap, spender: Spender) -> tuple[str, spend.Scope
             return str(story_id), spend.of_story(story_id), lambda each: each.story_id == story_id
         case Per.SESSION:
             return session_id, spend.of_session(session_id), lambda each: each.id == session_id
-        case Per.NIGHT | Per.RUN:
+        case Per.NIGHT | Per.RUN | Per.WINDOW:
             return run_id, spend.of_run(run_id), lambda each: each.run_id == run_id
         case Per.DAY:
             day = spend.today(store)

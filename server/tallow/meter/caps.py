@@ -5,7 +5,8 @@ from enum import Enum, auto
 from typing import Protocol
 
 from tallow.budget.caps import Reading
-from tallow.budget.units import DOLLARS, TOKENS, Unit
+from tallow.budget.units import DOLLARS, PERCENT, TOKENS, Unit
+from tallow.meter.windows import FIVE_HOURS, WEEK
 from tallow.store.journal import EventKind
 
 
@@ -22,6 +23,8 @@ class Per(Enum):
     """Today, in the user's own sessions."""
     WHOLE_DAY = auto()
     """Today, in both."""
+    WINDOW = auto()
+    """A subscription's window, which its provider sums."""
 
 
 class Effect(Enum):
@@ -58,6 +61,7 @@ class Cap:
     is_for_own_sessions: bool = False
     """Whether it counts the sessions that the user runs by hand, and so is no cap of a run."""
     table: str = "limits"
+    window_minutes: int = 0
 
     @property
     def dotted_name(self) -> str:
@@ -117,6 +121,14 @@ NIGHT_CAP = Cap(
 RUN_CAP = Cap("max_tokens_per_run", Per.RUN, TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
 DAY_CAP = Cap("max_tokens_per_day", Per.DAY, TOKENS, Effect.PAUSE, EventKind.RUN_PAUSED)
 RUN_DOLLAR_CAP = Cap("max_usd_per_run", Per.RUN, DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED)
+WEEK_CAP = Cap(
+    "max_percent_of_week",
+    Per.WINDOW,
+    PERCENT,
+    Effect.PAUSE,
+    EventKind.RUN_PAUSED,
+    window_minutes=WEEK,
+)
 _NOT_OURS = "Tallow did not start it, and will not stop it."
 _OWN_DAY_CAP = Cap(
     "max_tokens_per_day",
@@ -144,6 +156,8 @@ CAPS = (
     DAY_CAP,
     RUN_DOLLAR_CAP,
     Cap("max_usd_per_day", Per.DAY, DOLLARS, Effect.PAUSE, EventKind.RUN_PAUSED),
+    WEEK_CAP,
+    replace(WEEK_CAP, setting="max_percent_of_five_hours", window_minutes=FIVE_HOURS),
     replace(SESSION_CAP, is_for_own_sessions=True, advice=_NOT_OURS, enforced_advice=_NOT_OURS),
     _OWN_DAY_CAP,
     replace(_OWN_DAY_CAP, setting="max_usd_per_day", unit=DOLLARS),
@@ -161,4 +175,5 @@ CAPS_BY_SETTING = {cap.setting: cap for cap in _OF_RUNS}
 WARNING_CAPS: dict[str, Cap] = {cap.kind: cap for cap in _OF_RUNS if cap.effect is Effect.WARN}
 """The caps that warn on a story's line, by journal kind."""
 HARD_CAPS = tuple(cap for cap in _OF_RUNS if cap.effect is Effect.PAUSE)
+WINDOW_CAPS = tuple(cap for cap in HARD_CAPS if cap.scope is Per.WINDOW)
 DOLLAR_CAPS = tuple(cap for cap in HARD_CAPS if cap.unit is DOLLARS)

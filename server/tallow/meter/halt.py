@@ -7,6 +7,7 @@ from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import UNNAMED_MODEL
 from tallow.meter.readings import has_a_dollar_cap, reached_hard_cap, run_cost
 from tallow.meter.uncounted import uncounted_stop
+from tallow.meter.window_caps import unreported_stop
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import STOP_REASON, State
@@ -21,6 +22,9 @@ class Halt(Exception):
         super().__init__(reason)
         self.state = state
         self.reason = reason
+
+    def adding(self, advice: str) -> "Halt":
+        return Halt(self.state, f"{self.reason} {advice}")
 
 
 def pause(reason: str) -> Halt:
@@ -52,9 +56,10 @@ def due_halt(store: Store, run_id: str, *, spending: bool = False) -> Halt | Non
     settings = settings_in_force(store, run_id)
     if unpriced := unpriced_stop(store, run_id, settings):
         return pause(unpriced)
+    if unreported := unreported_stop(store, run_id, settings.limits):
+        return pause(unreported)
     if reached := reached_hard_cap(store, run_id, settings):
-        option = reached.budget_option
-        return pause(f"{reached} Its work is kept; `tallow resume {option}` goes on.")
+        return pause(f"{reached} {reached.way_on}")
     return None
 
 

@@ -2,12 +2,16 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from tallow.agents.logs import Log, Place, scan
+from tallow.budget.windows import Login, WindowUse
+from tallow.meter.window_status import save_uses
 from tallow.store import ledger, outdated
 from tallow.store.database import Store
 from tallow.store.ledger import Batch, Bookmark
@@ -59,7 +63,11 @@ class Indexer:
         # A fork copies its parent's requests, and they stay with the first log that shows them.
         changed.sort(key=lambda each: each.stamp)
         shares, done = _shares(changed), 0
-        read = partial(_batches, outdated_until=outdated.last_moment(self._store))
+        read = partial(
+            _batches,
+            outdated_until=outdated.last_moment(self._store),
+            data_dir=self._store.directory,
+        )
         with side_by_side(read, shares) as batches, self._store.tuned_for_bulk():
             if report := progress if len(shares) > 1 else None:
                 report(done, len(changed))
@@ -96,13 +104,15 @@ def _joined(batches: Iterable[Batch]) -> Iterator[Batch]:
         yield joined
 
 
-def _batches(changed: list[_Unread], outdated_until: float) -> Iterator[Batch]:
+def _batches(changed: list[_Unread], outdated_until: float, data_dir: Path) -> Iterator[Batch]:
     """Read the logs. This may run in another process, so it must not use the store."""
     batch = Batch(outdated_until=outdated_until)
     for stamp, log, mark in changed:
         try:
             start = Place(mark.position, mark.checksum, mark.skipped, mark.torn, mark.context)
-            for requests, origin, place in scan(log, start):
+            for requests, origin, place, windows in scan(log, start):
+                if windows:
+                    _keep_windows(data_dir, log, windows)
                 session_id, folder = mark.session_id, mark.folder
                 if origin and (not folder or log.is_database):
                     session_id = valid_unicode(origin.session_id)
@@ -124,6 +134,12 @@ def _batches(changed: list[_Unread], outdated_until: float) -> Iterator[Batch]:
             yield batch
             batch = Batch(outdated_until=outdated_until)
     yield batch
+
+
+def _keep_windows(data_dir: Path, log: Log, windows: Sequence[WindowUse]) -> None:
+    """Save the readings that still hold. Usage is counted even if they cannot be saved."""
+    with suppress(OSError):
+        save_uses(data_dir, Login(log.agent), [w for w in windows if w.resets_at > time.time()])
 
 
 def _where_to_go_on(log: Log, stamp: Stamp, mark: Bookmark) -> Bookmark:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from tallow.budget.caps import DollarStatus, Reading
-from tallow.budget.units import DOLLARS, TOKENS, Unit
+from tallow.budget.units import DOLLARS, PERCENT, TOKENS, Unit
 from tallow.budget.usage import Dollars
 from tallow.meter.budget_status import Spender, cap_in_force, measure, usage_by_price
 from tallow.meter.caps import DOLLAR_CAPS, HARD_CAPS, RUN_DOLLAR_CAP, Cap, CapSettings
 from tallow.meter.prices import dollars
 from tallow.meter.stored_settings import MeterSettings
+from tallow.meter.window_status import read_window
 from tallow.store.database import Store
 
 
@@ -25,6 +26,10 @@ class ReachedCap:
     def budget_option(self) -> str:
         """Return an option of `tallow resume` that would make room."""
         return f"--budget {self.budget.roomier.typed}"
+
+    @property
+    def way_on(self) -> str:
+        return f"Its work is kept; `tallow resume {self.budget_option}` goes on."
 
 
 def read_cap(store: Store, cap: Cap, spender: Spender, settings: MeterSettings) -> Reading:
@@ -72,7 +77,12 @@ def _read_dollars(
     return DollarStatus(dollars_spent(store, cap, spender, settings), usd)
 
 
+def _read_percent(store: Store, cap: Cap, spender: Spender, settings: MeterSettings) -> Reading:
+    return read_window(store, cap, spender, settings.limits)
+
+
 _READERS: dict[Unit, Callable[[Store, Cap, Spender, MeterSettings], Reading]] = {
     TOKENS: _read_tokens,
     DOLLARS: _read_dollars,
+    PERCENT: _read_percent,
 }

@@ -4,7 +4,7 @@ from tallow.agents import profile
 from tallow.agents.uncounted import MOST_UNCOUNTED_STEPS, Uncounted
 from tallow.budget.usage import Usage
 from tallow.meter.budget_status import Spender, cap_in_force
-from tallow.meter.caps import HARD_CAPS, WARNING_CAPS
+from tallow.meter.caps import HARD_CAPS, WARNING_CAPS, WINDOW_CAPS
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import write_attention
 from tallow.store import journal, runs, sessions
@@ -17,9 +17,10 @@ _NOTABLE_SHARE = 0.1
 
 
 def hard_caps_in_force(store: Store, run_id: str) -> list[str]:
-    """Return the settings of the caps that end this run's sessions."""
+    """Return the settings of the caps that need usage, and end this run's sessions."""
     limits = settings_in_force(store, run_id).limits
-    caps = [cap for cap in HARD_CAPS if cap_in_force(store, cap, Spender(run_id), limits)]
+    counting = (cap for cap in HARD_CAPS if cap not in WINDOW_CAPS)
+    caps = [cap for cap in counting if cap_in_force(store, cap, Spender(run_id), limits)]
     if not runs.get(store, run_id).is_night:
         enforced = (cap for cap in WARNING_CAPS.values() if cap.mode(limits) == "enforce")
         caps += (cap for cap in enforced if cap.amount(limits))

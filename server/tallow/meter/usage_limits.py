@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from tallow.meter.readings import ReachedCap
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
@@ -22,6 +23,8 @@ class Limit:
     is_from_before_resume: bool
     is_taken_over: bool
     """Whether the user has been told that the fallback agent took over."""
+    reached_cap: ReachedCap | None = None
+    """The cap on a subscription's window, if the limit is the user's and not the provider's."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Wait:
 
     until: float
     stories: tuple[str, ...]
+    """Empty for a night."""
 
 
 def limits_reached(store: Store, run_id: str) -> dict[str, Limit]:
@@ -76,12 +80,11 @@ def current_wait(store: Store, run: Run) -> Wait | None:
     if not waits:
         return None
     until = min(event.fields["resets_at"] for event in waits)
-    return Wait(until, tuple(dict.fromkeys(event.fields["story"] for event in waits)))
+    return Wait(until, tuple(filter(None, dict.fromkeys(each.fields["story"] for each in waits))))
 
 
 def _is_over(store: Store, run: Run, wait: Event) -> bool:
-    """Return whether the story has started a session since, or the run has been resumed."""
-    later = journal.of_kinds(
-        store, run.id, (EventKind.RUN_RESUME, EventKind.SESSION_START), after_id=wait.id
-    )
+    """Return whether the story or night has gone on since, or the run has been resumed."""
+    kinds = EventKind.RUN_RESUME, EventKind.SESSION_START, EventKind.WAIT_OVER
+    later = journal.of_kinds(store, run.id, kinds, after_id=wait.id)
     return any(event.fields.get("story") in (None, wait.fields["story"]) for event in later)

@@ -90,7 +90,7 @@ def current_window(data_dir: str | os.PathLike[str], agent: str, minutes: int) -
 
 
 def _replaces(new: Window, kept: Window, *, is_dated: bool) -> bool:
-    if is_dated:
+    if is_dated or new.seen_at < kept.seen_at:
         return new.seen_at >= kept.seen_at
     if abs(new.resets_at - kept.resets_at) > _SAME_RESET_SECONDS:
         return new.resets_at > kept.resets_at

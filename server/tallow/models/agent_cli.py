@@ -10,6 +10,7 @@ from tallow.agents.contract import OneShot, Order, Outcome, SessionSpec
 from tallow.agents.uncounted import Uncounted
 from tallow.agents.versions import installed_version
 from tallow.budget.usage import STANDARD, Request, Usage
+from tallow.budget.windows import WindowUse
 from tallow.config.models import Agent
 from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
 from tallow.models.reasoning import without_reasoning
@@ -25,6 +26,7 @@ class AgentModel:
     run_folder: Path
     timeout_seconds: float
     held_locks: tuple[int, ...]
+    needs_windows: bool = False
     max_output_tokens = None
 
     @property
@@ -42,7 +44,7 @@ class AgentModel:
             timeout_seconds=self.timeout_seconds,
             held_locks=self.held_locks,
             environment={"TALLOW_STAGE": prompt.purpose},
-            one_shot=OneShot(system="".join(prompt.system)),
+            one_shot=OneShot("".join(prompt.system), self.needs_windows),
         )
         result = run_session(spec, sightings)
         requests = tuple(Naming(self.agent).named([*sightings.highest.values()]))
@@ -54,7 +56,7 @@ class AgentModel:
             if sightings.is_uncounted:
                 uncounted = Uncounted(self.agent.name, installed_version(self.agent, self.root))
             reply = REFUSAL if is_refused else without_reasoning(result.reply)
-            return Completion(reply, requests, uncounted=uncounted)
+            return Completion(reply, requests, uncounted, tuple(sightings.windows))
         timed_out = result.outcome is Outcome.TIMED_OUT
         late = f"{self.label} did not answer within timeout_s ({self.timeout_seconds:g})."
         raise ModelError(
@@ -62,6 +64,7 @@ class AgentModel:
             # An agent that is unavailable has already retried its provider.
             retryable=timed_out,
             requests=requests,
+            windows=tuple(sightings.windows),
             maybe_billed=timed_out and not any(request.usage.raw for request in requests),
         )
 
@@ -72,6 +75,7 @@ class _Sightings:
     def __init__(self) -> None:
         self.highest: dict[tuple[str, str], Request] = {}
         self.is_uncounted = False
+        self.windows: list[WindowUse] = []
 
     def record(self, requests: Sequence[Request]) -> None:
         for request in requests:
@@ -93,6 +97,12 @@ class _Sightings:
 
     def note_uncounted(self, *, was_ended: bool) -> None:
         self.is_uncounted = True
+
+    def note_windows(self, uses: Sequence[WindowUse]) -> None:
+        self.windows += uses
+
+    def check_windows(self) -> None:
+        """Do nothing, since the caller gets the windows with the answer."""
 
     def note_unlogged(self, usage: Usage) -> None:
         """Do nothing, since a night's caps are checked only between calls."""

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tallow.agents import profile
+from tallow.agents import NAMES, profile
+from tallow.budget.windows import Login
 from tallow.config import night
 from tallow.config.models import Agent, Settings
 from tallow.models import endpoint
@@ -19,7 +20,13 @@ SHARED_ACROSS_BACKENDS = {"max_output_tokens", "timeout_s"}
 
 
 def open_model(
-    settings: Settings, role: Role, *, root: Path, run_folder: Path, held_locks: tuple[int, ...]
+    settings: Settings,
+    role: Role,
+    *,
+    root: Path,
+    run_folder: Path,
+    held_locks: tuple[int, ...],
+    needs_windows: bool = False,
 ) -> Model:
     """Return the role's model, which `why_unusable` should have checked first.
 
@@ -35,7 +42,14 @@ def open_model(
             return Handoff(run_folder, model.name or "")
         case "mock":
             return Mock()
-    return AgentModel(_agent(settings, model), root, run_folder, model.timeout_s, held_locks)
+    agent = _agent(settings, model)
+    return AgentModel(agent, root, run_folder, model.timeout_s, held_locks, needs_windows)
+
+
+def night_logins(settings: Settings) -> dict[Role, Login]:
+    """Return the login of each role whose model is an agent."""
+    backends = {role: str(model_settings(settings, role).backend) for role in ROLES}
+    return {role: Login(name) for role, name in backends.items() if name in NAMES}
 
 
 def model_settings(settings: Settings, role: Role) -> night.Model:

@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from tallow.agents.uncounted import Uncounted
 from tallow.budget.usage import Request
+from tallow.budget.windows import WindowUse
 from tallow.system.errors import TallowError
 
 Role = Literal["target", "optimizer"]
@@ -38,6 +39,7 @@ class Completion:
     """These are what the reply cost. Each try of an API call gets a new id."""
     uncounted: Uncounted | None = None
     """This is set if an agent answered and gave no usage. It adds much to the prompt unseen."""
+    windows: tuple[WindowUse, ...] = ()
 
 
 class ModelError(TallowError):
@@ -51,11 +53,13 @@ class ModelError(TallowError):
         retry_after_seconds: float | None = None,
         requests: tuple[Request, ...] = (),
         maybe_billed: bool = False,
+        windows: tuple[WindowUse, ...] = (),
     ) -> None:
         super().__init__(cause)
         self.retryable = retryable
         self.retry_after_seconds = retry_after_seconds
         self.requests = requests
+        self.windows = windows
         self.maybe_billed = maybe_billed
         """The try broke off or timed out, so the provider may bill usage that it never sent."""
 

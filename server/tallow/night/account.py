@@ -17,6 +17,7 @@ from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import announce_night_cap, record_usage
 from tallow.meter.uncounted import report_uncounted
 from tallow.models.contract import Completion, Prompt
+from tallow.night.windows import NightWindows
 from tallow.store import journal, nights, sessions
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -53,6 +54,7 @@ class Account:
         self._store, self._run, self._backend = store, run, backend
         self._lock = threading.Condition()
         self._live_holds: set[str] = set()
+        self.windows = NightWindows(store, run.id, self._lock)
 
     @property
     def limits(self) -> Limits:

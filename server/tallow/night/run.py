@@ -10,6 +10,7 @@ import msgspec
 from tallow.meter.budget_status import budget_status_of, night_budget
 from tallow.meter.halt import Halt, pause
 from tallow.meter.in_force import settings_in_force
+from tallow.meter.window_caps import window_caps_in_force
 from tallow.models import handoff
 from tallow.models.choose import ROLES, open_model
 from tallow.models.contract import Model, ModelError, Role
@@ -33,8 +34,16 @@ from tallow.system.files import write_atomically
 def run_night(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
     """Run the night and return its summary, or raise Halt if it ends sooner."""
     settings, folder = settings_in_force(store, run.id), runs.folder(store, run.id)
+    is_capped = bool(window_caps_in_force(store, run.id, settings.limits))
     models = {
-        role: open_model(settings, role, root=run.root, run_folder=folder, held_locks=held_locks)
+        role: open_model(
+            settings,
+            role,
+            root=run.root,
+            run_folder=folder,
+            held_locks=held_locks,
+            needs_windows=is_capped,
+        )
         for role in ROLES
     }
     return run_night_with(store, run, models)

@@ -239,6 +239,7 @@ class Caller:
     def _try(self, step: str, key: str, call: Call, cold: bool, unseen: list[ModelError]) -> str:
         account, model, hold_id = self._account, self._models[call.prompt.role], None
         account.halt_if_due(spending=True)
+        account.windows.wait_for_room(call.prompt.role)
         if account.limits.night_budget_mode == "strict":
             hold_id = account.reserve(self._hold(call.prompt))
         try:
@@ -249,6 +250,7 @@ class Caller:
             account.save_reply(step, key, call, Completion(text, completion.requests), hold_id)
         except ModelError as error:
             account.settle(step, error.requests, None if error.maybe_billed else hold_id)
+            account.windows.note(call.prompt.role, error.windows, has_answered=False)
             self.failed_tries += 1
             if error.maybe_billed:
                 self.usage_unseen = True
@@ -257,6 +259,7 @@ class Caller:
             raise
         finally:
             account.end_call(hold_id)
+        account.windows.note(call.prompt.role, completion.windows, has_answered=text != REFUSAL)
         if completion.uncounted:
             account.report_uncounted(completion.uncounted)
         self.paid_calls += 1

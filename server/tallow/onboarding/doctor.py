@@ -27,6 +27,7 @@ from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
 from tallow.onboarding.rehearsal import rehearse
 from tallow.onboarding.schedule_checks import scheduled_jobs
 from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
+from tallow.onboarding.window_checks import window_checks
 from tallow.runs.launch import refuse_a_new_run_at_a_cap
 from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
@@ -57,8 +58,8 @@ def examine(cwd: Path, *, try_commands: bool = True, send_a_test: bool = False) 
     checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]
     checks += [*_templates(root, settings), *notify_checks(root, send_a_test=send_a_test)]
     if data_directory.level == "ok":
-        checks += _hard_caps(settings)
         checks += export_checks(settings.export)
+        checks += [*_hard_caps(settings), *window_checks(settings)]
     if has_commit and data_directory.level == "ok":
         checks += delivery_checks(root, settings, try_commands)
         checks += scheduled_jobs(root, settings, try_them=try_commands)

@@ -4,7 +4,7 @@ import re
 
 from pydantic import ValidationError
 
-from tallow.budget.units import TOKENS, UNITS, Quantity, Unit, split_unit
+from tallow.budget.units import DOLLARS, TOKENS, UNITS, Quantity, Unit, split_unit
 from tallow.config.models import Limits
 from tallow.meter.caps import CAPS_BY_SETTING, HARD_CAPS, Cap
 from tallow.store import journal
@@ -43,12 +43,17 @@ def read_amount(cap: Cap, given: object) -> Quantity:
     number, unit = _split(given)
     value = _checked(cap, number) if unit in (None, cap.unit) else None
     if value is None:
+        if cap.unit.most:
+            raise RefusedError(
+                f"{cap.setting} is a number from 1 to {cap.unit.most}, such as "
+                f"{cap.unit.example}, not {_quoted(given)}."
+            )
         whole = "" if cap.unit.decimals else "whole "
         raise RefusedError(
             f"{cap.setting} is a {whole}number of {cap.unit.heading.lower()}, 0 or more, "
             f"such as {cap.unit.example}, not {_quoted(given)}."
         )
-    if not value and not unit and cap.unit.marks:
+    if not value and not unit and cap.unit is DOLLARS:
         raise RefusedError(
             f"A bare 0 would lift {cap.setting}. {SHELL_HINT} "
             f"For no limit, write {Quantity(0, cap.unit).typed}."

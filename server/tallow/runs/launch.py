@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from tallow.config.models import Settings
 from tallow.meter.export import background as background_export
+from tallow.meter.in_force import settings_in_force
 from tallow.meter.readings import reached_hard_cap
 from tallow.notify.pending import start_sender
 from tallow.notify.subscribing import subscribe_to_run
@@ -14,6 +15,7 @@ from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, ru
 from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project
 from tallow.runs.templates import freeze_templates
+from tallow.runs.windows import refuse_a_cap_on_nothing, refuse_a_full_window, uncapped_agents
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -31,6 +33,8 @@ def new_run(
 ) -> Run:
     run_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     refuse_a_new_run_at_a_cap(store, kind, settings)
+    refuse_a_cap_on_nothing(store, kind, "", settings)
+    refuse_a_full_window(store, kind, settings)
     runs.folder(store, run_id).mkdir(mode=0o700, parents=True)
     return Run(
         id=run_id,
@@ -52,7 +56,7 @@ def start_run(
     with launching(store, run, project_lock):
         runs.add(store, run)
         journal.append(store, run.id, EventKind.RUN_START, f"run {run.id} started", summary)
-        for warning in warnings:
+        for warning in (*warnings, *uncapped_agents(run.kind, settings_in_force(store, run.id))):
             journal.append(store, run.id, EventKind.WARNING, "warning", warning)
     return observe(store, run.id)
 

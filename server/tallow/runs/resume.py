@@ -6,10 +6,10 @@ from contextlib import suppress
 from tallow.budget.caps import is_higher
 from tallow.budget.units import TOKENS, Quantity
 from tallow.config.load import load_settings
-from tallow.config.models import Settings
+from tallow.config.models import Limits, Settings
 from tallow.config.schema import describe_changes
 from tallow.meter.budget_status import Spender, measure, night_budget, set_cap_for_now
-from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, Cap, Per
+from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, WINDOW_CAPS, Cap, Per
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.readings import ReachedCap, reached_hard_caps
 from tallow.meter.uncounted import warn_of_resuming
@@ -18,6 +18,7 @@ from tallow.runs.launch import launching, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project, find_project
+from tallow.runs.windows import may_resume_past_its_window, refuse_a_cap_on_nothing
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
@@ -93,11 +94,19 @@ def _make_room(
     """Set and return the new caps, or refuse. On a refusal the resume's transaction undoes them."""
     stopped_at = night_budget(store, run.id).cap if run.is_night else 0
     reached = [*reached_hard_caps(store, run.id, settings)]
-    replaced = {cap: each for each in budgets for cap in _caps_to_replace(run, each, reached)}
+    replaced = {
+        cap: each
+        for each in budgets
+        for cap in _caps_to_replace(run, each, reached, settings.limits)
+    }
     for cap, amount in replaced.items():
         set_cap_for_now(store, cap, run.id, settings.limits, amount.value)
     refuse_unpriced_models(store, run.kind, run.id, settings)
-    if still := [*reached_hard_caps(store, run.id, settings)]:
+    refuse_a_cap_on_nothing(store, run.kind, run.id, settings)
+    passable = WINDOW_CAPS if may_resume_past_its_window(store, run, settings) else ()
+    if still := [
+        each for each in reached_hard_caps(store, run.id, settings) if each.cap not in passable
+    ]:
         # A budget of the wrong unit may have made a cap of its own, which is not the one to name.
         in_the_way = min(still, key=lambda each: each.cap not in {old.cap for old in reached})
         raise RefusedError(f"{in_the_way} {_advice(in_the_way, reached, budgets)}")
@@ -112,12 +121,15 @@ def _make_room(
     return replaced
 
 
-def _caps_to_replace(run: Run, budget: Quantity, reached: Sequence[ReachedCap]) -> list[Cap]:
+def _caps_to_replace(
+    run: Run, budget: Quantity, reached: Sequence[ReachedCap], limits: Limits
+) -> list[Cap]:
     """Return the caps of the budget's unit that are reached, or else the run's own."""
     caps = [each.cap for each in reached if each.cap.unit is budget.unit]
     if caps and run.state is not State.FINISHED:
         return caps
     own = [NIGHT_CAP] * run.is_night + [cap for cap in HARD_CAPS if cap.scope is Per.RUN]
+    own += sorted(WINDOW_CAPS, key=lambda cap: not cap.amount(limits))
     return caps + [cap for cap in own if cap.unit is budget.unit][:1]
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from tallow.notify.pending import deliver_pending, wait_for_quick_receivers
 from tallow.notify.subscribing import subscribe_to_project
 from tallow.runs.delivery.pull_request import has_only_delivery_left
-from tallow.runs.liveness import observe, run_lock, unfinished_story_run
+from tallow.runs.liveness import latest_runs, observe, run_lock, unfinished_story_run
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
 from tallow.runs.resume import resume
 from tallow.runs.scheduling.script import COMMANDS, JobOrder
 from tallow.runs.scheduling.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
 from tallow.runs.stories import start_stories, start_sweep
+from tallow.runs.windows import has_paused_at_a_window
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -58,7 +59,9 @@ def run_job(order: JobOrder) -> int:
 def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
     """Start the day's runs, each when the one before has finished."""
     if order.kind is RunKind.NIGHT:
-        yield start_night(store, project)
+        nights = (run for run in latest_runs(store, project) if run.is_night)
+        held = next((run for run in nights if has_paused_at_a_window(store, run)), None)
+        yield resume(store, project, held.id) if held else start_night(store, project)
         return
     until = _end_of_the_window(order)
     earlier = unfinished_story_run(store, project)

@@ -8,6 +8,7 @@ from tallow.agents.contract import Order, Outcome, SessionResult, SessionSpec
 from tallow.agents.uncounted import Uncounted
 from tallow.agents.versions import installed_version
 from tallow.budget.usage import Request, Usage
+from tallow.budget.windows import WindowUse
 from tallow.config.models import Limits
 from tallow.meter.budget_status import (
     Spender,
@@ -24,6 +25,7 @@ from tallow.meter.record import Recorder, record_usage
 from tallow.meter.uncounted import hard_caps_in_force, report_uncounted, report_unlogged
 from tallow.sessions.naming import Naming
 from tallow.sessions.run import run_session
+from tallow.sessions.windows import WindowWatch
 from tallow.store.database import Store
 from tallow.store.sessions import Session
 
@@ -43,10 +45,18 @@ class SessionMeter:
         if has_a_dollar_cap(self.store, self.session.run_id, self._limits):
             load_price_table()
         unlogged: list[Usage] = []
+        windows = WindowWatch(self.store, self.session.run_id, spec.agent)
         with Recorder(self.store, self.session) as recorder:
+
+            def record(requests: Sequence[Request]) -> None:
+                recorder.record(self.naming.named(requests))
+                windows.note_reply()
+
             supervisor = _Supervisor(
-                record=lambda requests: recorder.record(self.naming.named(requests)),
-                order=lambda: self._order(recorder.seconds_behind()),
+                record=record,
+                order=lambda: self._order(recorder.seconds_behind(), windows),
+                note_windows=windows.note_windows,
+                check_windows=windows.check_reported,
                 needs_usage=lambda: bool(hard_caps_in_force(self.store, self.session.run_id)),
                 note_uncounted=partial(self._report_uncounted, spec),
                 note_unlogged=unlogged.append,
@@ -70,8 +80,8 @@ class SessionMeter:
     def _limits(self) -> Limits:
         return settings_in_force(self.store, self.session.run_id).limits
 
-    def _order(self, seconds_behind: float) -> Order:
-        if due_halt(self.store, self.session.run_id, spending=True):
+    def _order(self, seconds_behind: float, windows: WindowWatch) -> Order:
+        if due_halt(self.store, self.session.run_id, spending=True) or windows.must_stop():
             return Order.STOP
         limits = self._limits
         if seconds_behind > _MOST_SECONDS_BEHIND and self._has_a_day_cap(limits):
@@ -96,4 +106,6 @@ class _Supervisor:
     order: Callable[[], Order]
     needs_usage: Callable[[], bool]
     note_uncounted: Callable[..., None]
+    note_windows: Callable[[Sequence[WindowUse]], None]
+    check_windows: Callable[[], None]
     note_unlogged: Callable[[Usage], None]

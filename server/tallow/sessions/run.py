@@ -90,6 +90,7 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
         tally.add_steps(adapter.new_steps())
         for requests in _last_looks(adapter):
             tally.record(requests)
+        _pass_on_windows(adapter, supervisor)
         was_only_slow = len(tally.counted) > awaited - SUSPECT_STEPS
         if (rest := adapter.unlogged()) and (unlogged := tally.record([rest])).raw:
             supervisor.note_unlogged(unlogged)
@@ -102,6 +103,8 @@ def _launch(spec: SessionSpec, supervisor: Supervisor, timeout: Deadline | None)
         ending = _stalled(spec, made_a_request=bool(tally.counted) or adapter.answered)
     result = adapter.result(ending) if isinstance(ending, int) else ending
     _account_for_missing_usage(launch, result, supervisor, tally)
+    if result.outcome is Outcome.COMPLETED:
+        supervisor.check_windows()
     return result
 
 
@@ -158,11 +161,16 @@ def _supervise(
     spec = launch.spec
     stall, printed_bytes = Deadline(spec.stall_seconds), 0
     grace = last_moment = None
-    has_warned = False
+    has_warned = has_checked_windows = False
     while True:
         tally.add_steps(adapter.new_steps())
         requests = adapter.look(finished=False)
         tally.record(requests)
+        _pass_on_windows(adapter, supervisor)
+        # This is asked as a reply is counted, so that ending the agent cuts off no request.
+        if requests and len(tally.counted) >= SUSPECT_STEPS and not has_checked_windows:
+            has_checked_windows = True
+            supervisor.check_windows()
         order = supervisor.order()
         if (exit_code := process.wait(0)) is not None:
             return exit_code
@@ -197,6 +205,11 @@ def _supervise(
             return None
         if requests is None:
             time.sleep(LOOK_INTERVAL_SECONDS)
+
+
+def _pass_on_windows(adapter: Adapter, supervisor: Supervisor) -> None:
+    if windows := adapter.new_windows():
+        supervisor.note_windows(windows)
 
 
 def _tidy(launch: Launch, adapter: Adapter) -> None:

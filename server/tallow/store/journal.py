@@ -73,6 +73,9 @@ class EventKind(StrEnum):
     LIMIT_LIFTED = "limit-lifted"
     FALLBACK = "fallback"
     LIMIT_WAIT = "usage-limit"
+    WAIT_OVER = "wait-over"
+    WINDOW_CAP_REACHED = "window-cap-reached"
+    WINDOW_UNREPORTED = "window-unreported"
 
     NIGHT_STEP = "night-step"
     NIGHT_END = "night-end"

@@ -5,18 +5,19 @@ import time
 
 from tallow.agents.contract import Outcome, SessionResult
 from tallow.config.models import Agent, Stage
-from tallow.meter.halt import Halt, halt_if_due, pause
+from tallow.meter.halt import halt_if_due, pause
+from tallow.meter.readings import ReachedCap
+from tallow.meter.resets import POLL_SECONDS, WAIT_TITLE, instead_of_waiting, wait_message
 from tallow.meter.usage_limits import Limit, limits_reached
-from tallow.store import runs
+from tallow.meter.window_caps import login_of, note_pause, reached_window_cap
+from tallow.store import journal
 from tallow.store.journal import EventKind
-from tallow.store.runs import State
 from tallow.stories.job import Job
 from tallow.system.text import local_time
 
 # An agent that did not say when its limit resets is tried again after this long.
 UNKNOWN_RESET_SECONDS = 3_600
 MAX_BACKOFF_SECONDS = 900
-_POLL_SECONDS = 0.25
 
 
 def available_agent(job: Job, stage: Stage) -> Agent:
@@ -28,6 +29,7 @@ def available_agent(job: Job, stage: Stage) -> Agent:
         with job.store.write():
             reached = limits_reached(job.store, job.run_id).items()
             limits = {key: limit for key, limit in reached if limit.retry_at > time.time()}
+            limits |= _window_limits(job, agents)
             free = [key for key in agents if key not in limits]
             # Whoever resumed the run may have bought more, so it is worth one more try.
             free = free or [key for key in agents if limits[key].is_from_before_resume]
@@ -36,7 +38,7 @@ def available_agent(job: Job, stage: Stage) -> Agent:
         job.flush_alerts()
         if free:
             return agents[free[0]]
-        _wait_for_a_reset(job, [limits[key] for key in agents])
+        _wait_for_a_reset(job, agents, limits)
 
 
 def is_fallback(job: Job, agent: Agent) -> bool:
@@ -79,43 +81,67 @@ def _announce_fallback(job: Job, first: Agent, fallback: Agent, limit: Limit) ->
         if limit.has_reset
         else "and it is tried again each hour, since it did not say when that resets"
     )
+    what = limit.reached_cap.cap.setting if limit.reached_cap else "its usage limit"
     job.alert(
         EventKind.FALLBACK,
         "the fallback agent took over",
-        f"{_name(fallback)}, of [agent.fallback], works while {_name(first)} is at its usage "
-        f"limit, {until}.",
+        f"{_name(fallback)}, of [agent.fallback], works while {_name(first)} is at {what}, "
+        f"{until}.",
         agent=first.name,
-        agent_id=_id(first),
+        agent_id=_cap_id(first, limit.reached_cap),
         fallback=fallback.name,
         resets_at=limit.retry_at if limit.has_reset else None,
     )
 
 
-def _wait_for_a_reset(job: Job, limits: list[Limit]) -> None:
+def _window_limits(job: Job, agents: dict[str, Agent]) -> dict[str, Limit]:
+    """Return, as limits, the caps on a subscription's windows that these agents have reached."""
+    settings, limits = job.settings, {}
+    for key, agent in agents.items():
+        login = login_of(settings, agent)
+        if reached := reached_window_cap(job.store, job.run_id, login, settings.limits):
+            is_taken_over = any(
+                event.fields["agent_id"] == _cap_id(agent, reached)
+                and event.fields["resets_at"] > time.time()
+                for event in journal.alerts(job.store, job.run_id, EventKind.FALLBACK)
+            )
+            limits[key] = Limit(
+                cause=str(reached),
+                reached_at=time.time(),
+                retry_at=reached.budget.resets_at or 0,
+                has_reset=True,
+                times=1,
+                is_from_before_resume=False,
+                is_taken_over=is_taken_over,
+                reached_cap=reached,
+            )
+    return limits
+
+
+def _wait_for_a_reset(job: Job, agents: dict[str, Agent], limits: dict[str, Limit]) -> None:
     """Wait for the first limit to reset, or pause. The stage's own agent's limit comes first."""
-    settings = job.settings.limits
-    cause = "\nThe agent of [agent.fallback] is at a limit too: ".join(
-        limit.cause for limit in limits
-    )
-    until = min((limit.retry_at for limit in limits if limit.has_reset), default=None)
+    causes = [limits[key].cause for key in agents]
+    cause = "\nThe agent of [agent.fallback] is at a limit too: ".join(causes)
+    until = min((limits[key].retry_at for key in agents if limits[key].has_reset), default=None)
     if until is None:
         raise pause(cause)
-    if not settings.resume_at_reset:
-        raise pause(f"{cause} With resume_at_reset = true, a run waits for it.")
-    if 0 < settings.max_reset_wait_min * 60 < until - time.time():
-        raise pause(
-            f"{cause} That is a longer wait than max_reset_wait_min "
-            f"({settings.max_reset_wait_min:g})."
-        )
-    if (end := runs.get(job.store, job.run_id).options.until) and end <= until:
-        raise Halt(State.STOPPED, f"{cause} That is after --until {local_time(end, '%H:%M')}.")
-    said = limits[0].cause.partition("\n")[0]
-    message = f"The run goes on by itself at {local_time(until)}. {said}"
-    job.alert(EventKind.LIMIT_WAIT, "waiting for the usage limit", message, resets_at=until)
+    capped = {key: reached for key in agents if (reached := limits[key].reached_cap)}
+    if halt := instead_of_waiting(job.store, job.run_id, cause, until):
+        for key, reached in capped.items():
+            note_pause(job.store, job.run_id, login_of(job.settings, agents[key]), reached)
+            raise halt.adding(reached.way_on)
+        raise halt
+    job.alert(EventKind.LIMIT_WAIT, WAIT_TITLE, wait_message(causes[0], until), resets_at=until)
     job.flush_alerts()
-    while time.time() < until:
+    # A cap that is raised meanwhile ends the wait.
+    while time.time() < until and capped.keys() <= _window_limits(job, agents).keys():
         halt_if_due(job.store, job.run_id)
-        time.sleep(_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
+
+
+def _cap_id(agent: Agent, reached: ReachedCap | None) -> str:
+    """Return an id that keeps a takeover at a cap apart from one at the provider's limit."""
+    return f"{_id(agent)}/{reached.cap.setting}" if reached else _id(agent)
 
 
 def _id(agent: Agent) -> str:

@@ -7,6 +7,7 @@ from tallow.budget.caps import BudgetStatus
 from tallow.store.journal import Event
 from tallow.views.night_report import NightReport
 from tallow.views.run import NightView, RunView, StoryView
+from tallow.views.windows import window_documents
 
 Document = dict[str, Any]
 
@@ -29,6 +30,7 @@ def status_document(view: RunView) -> Document:
         "estimated": view.spend.estimated,
         "dollars": view.cost.dollars.as_json(),
         "budget_usd": view.cost.cap,
+        "windows": window_documents(view.windows),
         "stories": [_story_document(story) for story in view.stories],
         "questions": [
             {"key": each.key, "question": each.text, "answer": each.answer}

@@ -1,6 +1,7 @@
 """How a run stands, with its stories or steps and their spend, for either client to draw."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tallow.meter.caps import STORY_CAP
 from tallow.meter.readings import ReachedCap, dollars_spent, reached_hard_cap, run_cost
 from tallow.meter.stored_settings import MeterSettings, stored_settings
 from tallow.meter.usage_limits import Wait, current_wait
+from tallow.meter.windows import Window
 from tallow.runs.liveness import observe
 from tallow.store import latches, questions, runs, sessions, stories
 from tallow.store.database import Store
@@ -24,6 +26,7 @@ from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
 from tallow.system.text import listing, local_time, one_line
 from tallow.views.buttons import Button, Resume, Stop
+from tallow.views.windows import known_windows
 
 _DAY_SECONDS = 86_400
 
@@ -60,6 +63,8 @@ class RunView:
     wait: Wait | None = None
     held_by: ReachedCap | None = None
     """The hard cap that a paused run is at, so that a plain resume would be refused."""
+    windows: Sequence[Window] = ()
+    """What is known now of the user's subscriptions."""
 
     @property
     def current(self) -> StoryView | None:
@@ -91,6 +96,7 @@ def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunV
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
         wait=current_wait(store, run),
         held_by=reached_hard_cap(store, run_id, settings) if run.state is State.PAUSED else None,
+        windows=known_windows(store),
     )
 
 
@@ -103,9 +109,10 @@ def run_controls(run: Run) -> list[Button]:
 
 def describe_wait(wait: Wait) -> str:
     """Return two sentences on which stories wait for a usage limit, and until when."""
-    verb = "waits" if len(wait.stories) == 1 else "wait"
+    who = one_line(listing(wait.stories, 3)) if wait.stories else "The night"
+    verb = "wait" if wait.stories[1:] else "waits"
     return (
-        f"{one_line(listing(wait.stories, 3))} {verb} for a usage limit to reset. "
+        f"{who} {verb} for a usage limit to reset. "
         f"The run goes on by itself at {local_time(wait.until)}."
     )
 

@@ -14,6 +14,7 @@ class _Claude(Profile):
     tried_versions = ("2.1.358",)
     reply_pattern = rb'(?m)^(?!.*<synthetic>).*"type": ?"assistant"'
     has_sandbox = True
+    reports_windows = True
     key_advice = "Check ANTHROPIC_API_KEY, or run `claude` and log in."
     project_files = (".claude", "CLAUDE.md")
     memory_file = "CLAUDE.md"

@@ -14,6 +14,7 @@ from tallow.agents.claude.stream import Stream
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
 from tallow.agents.troubles import is_safety_refusal, is_usage_limit, safety_refusal
 from tallow.budget.usage import STANDARD, Request, Terms, Usage
+from tallow.budget.windows import WindowUse
 from tallow.system.guarded import Inbox
 
 HEADLESS = (
@@ -110,6 +111,10 @@ class ClaudeCode(Adapter):
             for request in requests or ()
             if self._counts_higher(request)
         ]
+
+    def new_windows(self) -> list[WindowUse]:
+        windows, self._stream.windows = self._stream.windows, []
+        return windows
 
     def ask_to_wrap_up(self) -> None:
         """Send a message, which the model reads with the result of the tool that is running."""

@@ -4,12 +4,15 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from tallow.agents.claude.replies import ApiMessage, ApiUsage, ModelTotal, cost_reports
+from tallow.agents.claude.windows import windows_in
 from tallow.agents.records import Tail, decode_lines
 from tallow.budget.usage import Request, Usage
+from tallow.budget.windows import WindowUse
 
 # A transcript that has not begun this long after a reply is not being written.
 _TRANSCRIPT_SECONDS = 2
@@ -23,6 +26,7 @@ class _ApiEvent(msgspec.Struct):
 class _RateLimit(msgspec.Struct, rename="camel"):
     status: str = ""
     resets_at: float | None = None
+    unified_windows: Any = None
 
 
 class Event(msgspec.Struct):
@@ -81,6 +85,7 @@ class Stream:
         self.result: Event | None = None
         self.resets_at: float | None = None
         self.at_limit = False
+        self.windows: list[WindowUse] = []
         self.total = Usage()
         """The usage that the results so far report."""
 
@@ -111,6 +116,7 @@ class Stream:
         elif limit := event.rate_limit_info:
             self.at_limit = limit.status == "rejected"
             self.resets_at = limit.resets_at if self.at_limit else None
+            self.windows += windows_in(limit.unified_windows)
         elif event.type == "result":
             self.result = event
             for used in event.model_usage_since_last_result.values():

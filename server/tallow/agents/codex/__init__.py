@@ -10,6 +10,7 @@ class _Codex(Profile):
     tried_versions = ("0.144.0", "0.177.3")
     reply_pattern = rb'"role": ?"assistant"|"type": ?"\w+_call"'
     has_sandbox = True
+    reports_windows = True
     key_advice = "Check CODEX_API_KEY, or run `codex login`."
     project_files = (".codex",)
     skill_folder = ".codex/skills"

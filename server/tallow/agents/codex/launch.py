@@ -16,6 +16,7 @@ from tallow.agents.records import decode_lines
 from tallow.agents.steps import Steps
 from tallow.agents.troubles import is_safety_refusal, safety_refusal
 from tallow.budget.usage import Request, Usage
+from tallow.budget.windows import WindowUse
 
 HEADLESS = ("exec", "--json", "--skip-git-repo-check", "-c", 'approval_policy="never"')
 ONE_SHOT_SETTINGS = (
@@ -58,6 +59,8 @@ class Codex(Adapter):
         self._seen_calls: set[str] = set()
         self._logged: dict[str, Usage] = {}
         self._thread, self._thread_total = "", Usage()
+        # Codex reports a subscription's windows only there.
+        self._has_rollout = not self._spec.one_shot or self._spec.one_shot.needs_windows
 
     @classmethod
     def why_unavailable(cls, agent: AgentSettings, workdir: Path) -> str | None:
@@ -81,7 +84,7 @@ class Codex(Adapter):
         if spec.one_shot:
             system_file, workdir = self._launch.prepare_one_shot(spec.one_shot.system)
             system = f"model_instructions_file={json.dumps(str(system_file), ensure_ascii=False)}"
-            argv += ["--ephemeral", "--sandbox", "read-only"]
+            argv += ["--ephemeral"] * (not self._has_rollout) + ["--sandbox", "read-only"]
             argv += [word for setting in (system, *ONE_SHOT_SETTINGS) for word in ("-c", setting)]
         else:
             argv += ["--sandbox", "workspace-write" if spec.agent.sandbox else "danger-full-access"]
@@ -111,6 +114,14 @@ class Codex(Adapter):
         steps = [step for each in rollouts for step in each.new()]
         return steps if any(each.has_any for each in rollouts) else super().new_steps()
 
+    def new_windows(self) -> list[WindowUse]:
+        """Return the readings of this launch. A resumed rollout also has those of earlier ones."""
+        if not (self._rollouts and self._rollouts.windows):
+            return []
+        windows, self._rollouts.windows = self._rollouts.windows, []
+        since = self._launch.prompt.stat().st_mtime
+        return [each for each in windows if each.seen_at >= since]
+
     def unlogged(self) -> Request | None:
         """Return what only the thread's total holds. It spans resumes, and so does the key."""
         rest = self._thread_total.beyond(sum(self._logged.values(), Usage()))
@@ -138,7 +149,7 @@ class Codex(Adapter):
 
     def _note(self, event: Event) -> Iterator[Request]:
         spec = self._spec
-        if event.thread_id and not spec.one_shot:
+        if event.thread_id and self._has_rollout:
             self._thread = self._thread or event.thread_id
             self._rollouts = self._rollouts or _rollouts(spec, event.thread_id)
         elif event.item and event.item.type != "error":
@@ -150,8 +161,8 @@ class Codex(Adapter):
         elif event.type == "error" and (retry := _RETRY.fullmatch(event.message)):
             # It would ask five more times for a reply that was filtered, and count none of them.
             self._refusal = retry[1] if is_safety_refusal(retry[1]) else None
-        elif event.usage and spec.one_shot:
-            # Elsewhere this total would include earlier launches. A one-shot has no rollout.
+        elif event.usage and not self._has_rollout:
+            # Elsewhere this total would include earlier launches.
             key = f"{spec.id}:{self._launch.number}"
             yield Request(PROFILE.name, key, event.usage.counted(), spec.agent.model or "")
         elif event.usage and self._thread:

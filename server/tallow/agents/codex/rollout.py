@@ -150,6 +150,8 @@ class _Payload(msgspec.Struct):
     thread_token_usage: TokenUsage | None = None
     # token_count, thread_settings_applied
     info: _Info | None = None
+    rate_limits: msgspec.Raw = msgspec.Raw()
+    """Decoded apart, so that a change in it never costs the record its usage."""
     thread_settings: _Settings | None = None
 
     @property

@@ -12,6 +12,7 @@ import msgspec
 
 from tallow.agents.codex import PROFILE
 from tallow.agents.codex.rollout import RECORDS, Record, Thread, origin_in
+from tallow.agents.codex.windows import windows_in
 from tallow.agents.logs import (
     AgentLogs,
     HeaderFilter,
@@ -25,6 +26,7 @@ from tallow.agents.logs import (
 )
 from tallow.agents.records import BLOCK_BYTES, MAX_LINE_BYTES, Tail, decode_lines
 from tallow.budget.usage import Request
+from tallow.budget.windows import WindowUse
 
 # Codex compresses a rollout that has been idle for a week.
 _COMPRESSED = ".jsonl.zst"
@@ -55,7 +57,8 @@ class CodexLogs(AgentLogs):
             thread = thread or msgspec.json.decode(reached.context or "{}", type=Thread)
             requests = list(thread.requests(records))
             context = msgspec.json.encode(thread).decode()
-            yield Reading(requests, origin_in(records), reached._replace(context=context))
+            place, windows = reached._replace(context=context), windows_in(records, thread)
+            yield Reading(requests, origin_in(records), place, windows)
 
 
 LOGS = CodexLogs
@@ -71,6 +74,7 @@ class SessionReader:
         self._origins: dict[Path, Origin] = {}
         self._tails: dict[Path, Tail] = {}
         self._threads: defaultdict[Path, Thread] = defaultdict(Thread)
+        self.windows: list[WindowUse] = []
 
     def read(self, *, finished: bool = False) -> list[Request] | None:
         """Return the requests in the next block of each file, or None if nothing is new."""
@@ -79,7 +83,9 @@ class SessionReader:
         for path in self.files():
             block = self._tails.setdefault(path, Tail(path)).read(finished=finished)
             grew |= bool(block)
-            requests += self._threads[path].requests(decode_lines(block, RECORDS))
+            records = [*decode_lines(block, RECORDS)]
+            requests += self._threads[path].requests(records)
+            self.windows += windows_in(records, self._threads[path])
         return requests if grew else None
 
     def files(self) -> list[Path]:

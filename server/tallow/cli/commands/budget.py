@@ -5,7 +5,7 @@ from typing import Annotated
 
 from click import UsageError
 
-from tallow.budget.units import UNITS, Unit
+from tallow.budget.units import PERCENT, UNITS, Unit
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import Cell, print_table, say
 from tallow.cli.report import budget_cells, budget_headings, cap_figure, raw_figure
@@ -14,6 +14,7 @@ from tallow.runs.project import find_project
 from tallow.store.database import Store
 from tallow.views.budget import BudgetView, CapView, view_budget
 from tallow.views.documents import Document
+from tallow.views.windows import describe_windows, window_documents
 
 
 def budget(
@@ -22,7 +23,10 @@ def budget(
     ] = None,
     amount: Annotated[
         str | None,
-        Option("AMOUNT", "Weighted tokens, or dollars as in 20usd. 0, or 0usd, is no limit."),
+        Option(
+            "AMOUNT",
+            "Weighted tokens, 20usd or 80%. 0, or 0usd, is no limit.",
+        ),
     ] = None,
     story: Annotated[
         str | None, Option("--story", "Raise this story's cap alone, and leave tallow.toml.", "KEY")
@@ -47,19 +51,30 @@ def budget(
     if view.run:
         say(f"Run {view.run.id} ({view.run.state})\n")
     for unit in UNITS:
+        if not (caps := [each for each in view.caps if each.cap.unit is unit]):
+            continue
         if unit is not UNITS[0]:
             say()
-        _show_caps(unit, [each for each in view.caps if each.cap.unit is unit])
+        _show_caps(unit, caps)
+    if view.windows:
+        say()
+        for line in describe_windows(view.windows):
+            say(line)
 
 
 def _show_caps(unit: Unit, caps: list[CapView]) -> None:
     rows: list[list[Cell]] = [
-        [each.cap.setting, each.subject or "", *budget_cells(each.budget), raw_figure(each.tokens)]
-        if each.budget and each.tokens
-        else [each.cap.setting, "", "", cap_figure(unit, each.amount), "", ""]
+        [each.cap.setting, each.subject or "", *budget_cells(each.budget)]
+        if each.budget
+        else [each.cap.setting, "", "", cap_figure(unit, each.amount), ""]
         for each in caps
     ]
     headings = budget_headings(unit)
+    if unit is PERCENT:
+        headings = headings[:-1]
+    else:
+        for row, each in zip(rows, caps, strict=True):
+            row.append(raw_figure(each.tokens) if each.tokens else "")
     print_table(["Limit", "Of", *headings], rows, figures=headings)
 
 
@@ -82,4 +97,5 @@ def _budget_document(view: BudgetView) -> Document:
             }
             for each in view.caps
         ],
+        "windows": window_documents(view.windows),
     }

@@ -26,8 +26,9 @@ def resume(
         Sequence[str],
         Option(
             "--budget",
-            "Replace the cap that stopped it, for this run or day only: tokens, as in 500000, or "
-            "dollars, as in 20usd or '$20'. Give one for each unit. 0 is no limit.",
+            "Replace the cap that stopped it, for this run or day only: tokens, as in 500000, "
+            "dollars, as in 20usd or '$20', or a subscription's window, as in 80%. Give one for "
+            "each unit. 0 is no limit.",
             "AMOUNT",
             repeats=True,
             may_be_bare=True,

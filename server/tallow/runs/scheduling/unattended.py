@@ -10,6 +10,7 @@ from tallow.runs.delivery.pull_request import has_only_delivery_left
 from tallow.runs.liveness import project_runs
 from tallow.runs.project import Project
 from tallow.runs.stories import preview_stories, preview_sweep
+from tallow.runs.windows import has_paused_at_a_window
 from tallow.store import questions, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, Selection, State
@@ -90,7 +91,8 @@ def _passes(store: Store, project: Project, run: Run) -> bool:
                 project, replace(run.options.selection, max_stories=None)
             ).stories
         )
-    if has_only_delivery_left(store, run.id):
+    # A resume is refused, with the time of the reset, while the window is still too full.
+    if has_only_delivery_left(store, run.id) or has_paused_at_a_window(store, run):
         return True
     # A pause names the setting that is its cause.
     if any(cap.setting in reason for cap in HARD_CAPS if cap.scope is Per.DAY):

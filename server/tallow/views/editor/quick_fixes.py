@@ -94,7 +94,7 @@ def _raise(cap: Cap, budget: Reading) -> RaiseBudget:
 
 
 def _roomier(budget: Reading) -> str:
-    return budget.unit.short(budget.roomier.value)
+    return budget.unit.short(amount := budget.roomier.value) + " (no limit)" * (not amount)
 
 
 def _stop(run: Run | None) -> list[QuickFix]:

@@ -7,6 +7,7 @@ from typing import get_args
 
 from tallow.config.models import Settings
 from tallow.meter.own_sessions import LiveSession, inbox, live_sessions, warn_of_overruns
+from tallow.meter.windows import Window
 from tallow.runs.project import Project
 from tallow.store import journal
 from tallow.store.database import Store
@@ -16,6 +17,7 @@ from tallow.system.text import one_line
 from tallow.views.editor.notices import Notice, Severity
 from tallow.views.numbers import short_budget, short_cost
 from tallow.views.run import RunView, describe_wait, short_wait
+from tallow.views.windows import describe_windows, short_window
 
 _MOST_LISTED = 5
 
@@ -74,6 +76,18 @@ def with_own_sessions(status: StatusBar, live: list[LiveSession]) -> StatusBar:
     )
 
 
+def with_windows(status: StatusBar, windows: Sequence[Window]) -> StatusBar:
+    """Return the bar with a subscription's use added to it. That alone never makes it appear."""
+    if not (windows and status.text):
+        return status
+    separator = " · " if ":" in status.text else ": "
+    return replace(
+        status,
+        text=separator.join(filter(None, [status.text, short_window(windows)])),
+        tooltip="\n\n".join(filter(None, [status.tooltip, "\n".join(describe_windows(windows))])),
+    )
+
+
 def _part(view: RunView) -> str:
     if not (cost := short_cost(view.cost)):
         return _tokens_part(view)
@@ -82,12 +96,13 @@ def _part(view: RunView) -> str:
 
 
 def _tokens_part(view: RunView) -> str:
+    wait = f" · {short_wait(view.wait)}" if view.wait else ""
     if night := view.night:
         step = night.step if view.run.state is not State.FINISHED else None
-        return f"night{f' ({one_line(step, 32)})' if step else ''} {short_budget(night.budget)}"
+        name = f"night ({one_line(step, 32)})" if step else "night"
+        return f"{name} {short_budget(night.budget)}{wait}"
     if story := view.current:
         others = f" (+{len(view.under_way) - 1})" if len(view.under_way) > 1 else ""
-        wait = f" · {short_wait(view.wait)}" if view.wait else ""
         return f"{one_line(story.key, 32)} {short_budget(story.budget)}{others}{wait}"
     return short_budget(view.spend)
 
