@@ -1,7 +1,6 @@
 """The caps on a subscription's windows: who is held back, for how long, and what is shown."""
 
 import json
-import sys
 import time
 from pathlib import Path
 
@@ -22,25 +21,14 @@ from tallow.views.editor.project_view import view_project
 from tallow.views.editor.status_bar import HIDDEN, StatusBar, status_bar, with_windows
 from tallow.views.run import view_run
 from tallow.views.windows import known_windows
-from tests.support import subscribed_agent
 from tests.support.forked_workers import forked_workers
 from tests.support.project import wait_for
-
-
-def week(percent, seconds=86_400):
-    return {"seven_day": {"utilization": percent / 100, "resetsAt": int(time.time()) + seconds}}
+from tests.support.subscribed_agent import claude, week
 
 
 def seen(percent, *, agent="claude", minutes=WEEK, seconds=3_600, **more):
     now = time.time()
     save_window(data_dir(), Window(agent, minutes, percent, now + seconds, now, **more))
-
-
-def claude(project, *launches, name="windows.json"):
-    script = project.agent_folder / name
-    script.write_text(json.dumps(launches))
-    command = [sys.executable, "-I", "-S", subscribed_agent.__file__, str(script)]
-    return {"name": "claude", "command": command, "sandbox": False}
 
 
 @pytest.fixture

@@ -11,13 +11,26 @@ import uuid
 from pathlib import Path
 
 
+def week(percent, seconds=86_400):
+    return {"seven_day": {"utilization": percent / 100, "resetsAt": int(time.time()) + seconds}}
+
+
+def claude(project, *launches, name="windows.json"):
+    """Write the launches, and return the [agent] table that plays them."""
+    script = project.agent_folder / name
+    script.write_text(json.dumps(launches))
+    command = [sys.executable, "-I", "-S", __file__, str(script)]
+    return {"name": "claude", "command": command, "sandbox": False}
+
+
 def say(**event):
     print(json.dumps(event), flush=True)
 
 
 def main(script):
     launches = json.loads(script.read_text())
-    script.write_text(json.dumps(launches[1:] or launches))
+    if launches[1:]:
+        script.write_text(json.dumps(launches[1:]))
     for windows in launches[0]:
         usage, name = {"input_tokens": 10, "output_tokens": 1}, uuid.uuid4().hex
         message = {"id": name, "model": "claude-haiku-5-5", "usage": usage}
