@@ -16,6 +16,7 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
 
 from tallow.budget.usage import DEMO_MODEL, ModelUsage, OwnCost, Request, Terms, Usage
 from tallow.config.load import check_settings, load_settings
+from tallow.hooks import verdict
 from tallow.meter.export import attributes, background, exporter
 from tallow.meter.export.counters import risen
 from tallow.meter.export.soon import export_soon
@@ -430,6 +431,13 @@ def test_the_watcher_has_own_sessions_exported(project, collector, store):
     wait_for(lambda: collector.totals().get(INPUT) == 70)
 
 
+def test_an_agents_hook_has_its_session_exported(project, collector):
+    turn_on(collector.url, interval_s=1)
+    log = spend(project.root, "mine", 70)
+    verdict.check(str(project.root), agent="claude", session_id="mine", transcript=str(log))
+    wait_for(lambda: collector.totals().get(INPUT) == 70)
+
+
 def test_export_soon_starts_one_export_an_interval(collector, store, monkeypatch):
     started = []
     monkeypatch.setattr(background, "start_detached", lambda *args, **_: started.append(args))
@@ -449,7 +457,7 @@ def test_a_file_as_windows_saves_it_turns_it_on():
 
 
 def test_the_usual_paths_do_not_load_opentelemetry():
-    modules = "runs.worker runs.launch meter.watcher onboarding.doctor cli.commands.export"
+    modules = "runs.worker hooks.verdict meter.watcher onboarding.doctor cli.commands.export"
     imports = "".join(f"import tallow.{name}; " for name in modules.split())
     code = f"{imports}import sys; sys.exit('opentelemetry' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -4,6 +4,8 @@ import os
 from typing import NamedTuple
 
 from tallow.hooks.summary import Asker, Summary, estimated, is_first_telling, recounted
+from tallow.meter.export.soon import export_soon
+from tallow.system.places import data_dir
 
 _WAIT_SECONDS = 5
 
@@ -25,6 +27,7 @@ def check(cwd: str, *, agent: str, session_id: str, transcript: str | None) -> V
     summary = estimated(asker)
     if summary is None or not _is_clear(summary):
         summary = recounted(asker, _WAIT_SECONDS)
+    export_soon(data_dir())
     if summary.stop:
         return Verdict(True, summary.stop)
     news = [text for name, text in summary.notices.items() if is_first_telling(asker, name)]
