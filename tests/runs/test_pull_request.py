@@ -92,3 +92,11 @@ def test_the_remote_chooses_the_program(project, remote, url, program, named):
     found = find_remote(Git(project.root), "night", "main")
     assert (found.name, found.program) == ("fork", program)
     assert found.repository == (f"--repo={named or url}",)
+
+
+def test_a_run_warns_that_its_push_publishes_the_users_own_commits(project, remote):
+    project.git("fetch", "origin")
+    assert project.json("run", "--dry-run")["warnings"] == []
+    project.commit({"private": "mine"})
+    [warning] = project.json("run", "--dry-run")["warnings"]
+    assert warning == "Pushing night also publishes a commit of yours on main."

@@ -1,5 +1,6 @@
 """With stories.branch, work lands on a branch of its own and the user's checkout is left alone."""
 
+import json
 import time
 
 import pytest
@@ -46,8 +47,7 @@ def test_work_lands_on_the_branch_and_the_users_head_and_files_are_untouched(pro
 @pytest.mark.parametrize("next_branch", ["night", "next-night"])
 def test_a_later_run_sees_what_is_done_and_what_the_user_has_added(project, backlog, next_branch):
     if backlog in ("untracked", "ignored"):
-        project.git("rm", "--cached", "tasks.md")
-        project.git("commit", "-m", "Untrack")
+        untrack_the_backlog(project)
         project.commit({".gitignore": "tasks.md\n" if backlog == "ignored" else "x\n"})
     project.tallow("run")
     project.write("tasks.md", TWO_STORIES)
@@ -154,7 +154,7 @@ def test_a_sweep_finds_what_was_deferred_on_the_branch(project, next_branch, ign
     project.configure(stories={"verify": ["false"]}, limits={"max_dev_attempts": 1})
     project.tallow("run", expect=4)
     project.configure(stories={"verify": ["true"], "branch": next_branch})
-    project.script(triage=[[{"say": '{"triage": [{"action": "bundle", "ids": ["DW-1"]}]}'}]])
+    project.script(triage=ruling(bundle=["DW-1"]))
     assert phases(project.json("sweep"))["DW-1"] == "done"
     assert "work-DW-1.txt" in files_on(project, next_branch)
     assert phases(project.json("run", "--dry-run")) == {}
@@ -223,3 +223,99 @@ def test_a_mistaken_branch_is_refused_before_anything_is_spent(project, stories,
     project.configure(stories=stories)
     assert complaint in project.tallow("run", expect=2).stderr
     assert project.launches() == []
+
+
+def untrack_the_backlog(project):
+    project.git("rm", "--cached", "tasks.md")
+    project.git("commit", "-m", "Untrack")
+
+
+def edit_the_backlog(project):
+    project.write("tasks.md", f"{project.read('tasks.md')}\nA note.\n")
+
+
+def ruling(**actions):
+    rulings = [{"action": action, "ids": ids, "note": "So"} for action, ids in actions.items()]
+    return [[{"say": json.dumps({"triage": rulings})}]]
+
+
+@pytest.mark.parametrize("change", [untrack_the_backlog, edit_the_backlog])
+def test_deferred_work_is_committed_though_the_backlog_cannot_be(project, change):
+    project.configure(stories={"verify": ["false"]}, limits={"max_dev_attempts": 1})
+    project.tallow("run", expect=4)
+    project.commit({"tasks.md": TWO_STORIES})
+    change(project)
+    project.configure(stories={"verify": ["test ! -e work-T002.txt"]})
+    project.tallow("run", expect=4)
+    [still_open] = project.json("sweep", "--dry-run")["stories"]
+    assert still_open["title"] == "T002: Add the second thing"
+
+
+@pytest.mark.parametrize("change", [untrack_the_backlog, edit_the_backlog])
+def test_what_a_sweep_settles_stays_settled_though_the_backlog_is_not_committed(project, change):
+    entries = "".join(f"### DW-{n}: Entry\nreason: Later.\nstatus: open\n\n" for n in (1, 2))
+    project.commit({"deferred-work.md": entries})
+    change(project)
+    project.configure(stories={"verify": ["false"]}, limits={"max_dev_attempts": 1})
+    project.tallow("run", expect=4)
+    project.configure(stories={"verify": ["true"]})
+    project.script(triage=ruling(bundle=["DW-1", "DW-3"], resolved=["DW-2"]))
+    project.tallow("sweep")
+    assert phases(project.json("sweep", "--dry-run")) == {}
+    assert phases(project.json("run", "--dry-run")) == {}
+    assert "tasks.md" not in project.git("diff", "--name-only", "main", "night")
+
+
+def test_a_story_run_carries_on_from_a_sweeps_branch(project):
+    project.commit({"deferred-work.md": "### DW-1: Entry\nreason: Later.\nstatus: open\n"})
+    project.script(triage=ruling(bundle=["DW-1"]))
+    project.tallow("sweep")
+    project.configure(stories={"branch": "next-night"})
+    project.tallow("run")
+    assert "work-DW-1.txt" in files_on(project, "next-night")
+    assert phases(project.json("sweep", "--dry-run")) == {}
+
+
+def test_a_deferral_is_carried_on_to_the_next_branch_until_it_has_been_merged(project):
+    project.configure(stories={"verify": ["false"]}, limits={"max_dev_attempts": 1})
+    project.tallow("run", expect=4)
+    project.configure(stories={"branch": "second"})
+    project.tallow("run", expect=4)
+    assert "DW-2" in project.git("show", "second:deferred-work.md")
+    project.git("merge", "--squash", "second")
+    project.git("commit", "-m", "Take it")
+    project.commit({"deferred-work.md": "# Deferred work\n"})
+    project.configure(stories={"branch": "third"})
+    project.tallow("run", expect=4)
+    assert project.events("branch") == []
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_story_list_lands_though_the_user_has_not_committed_its_spec(project, is_tracked):
+    spec, text = "stories/1-one.md", "---\nstatus: ready-for-dev\n---\n"
+    project.commit({"stories.yaml": "- id: 1\n  title: One\n  description: The first.\n"})
+    if is_tracked:
+        project.commit({spec: text})
+    project.write(spec, f"{text}Mine.\n")
+    project.configure(stories={"backlog": "stories.yaml"})
+    before = checkout(project)
+    assert phases(project.json("run")) == {"1": "done"}
+    assert phases(project.json("run", "--dry-run")) == {}
+    assert checkout(project) == before
+
+
+def test_the_next_backlog_is_taken_when_the_first_is_done_on_a_branch(project):
+    project.commit({"specs/a/tasks.md": "- [ ] A001 Begin\n"})
+    assert phases(project.json("run")) == {"A001": "done"}
+    project.configure(stories={"branch": "next-night"})
+    assert phases(project.json("run")) == {"T001": "done"}
+    assert "work-A001.txt" in files_on(project, "next-night")
+    assert "was done by a run on its own branch" in project.tallow("run", "--dry-run").stdout
+
+
+def test_a_run_says_when_its_branch_follows_another_than_the_users(project):
+    project.commit({"tasks.md": TWO_STORIES})
+    project.tallow("run", "--max-stories", "1")
+    project.git("switch", "-c", "other")
+    [warning] = project.json("run", "--dry-run")["warnings"]
+    assert warning == "night follows main, as an earlier run did, and not other."

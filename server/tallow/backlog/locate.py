@@ -51,8 +51,16 @@ def find_backlog(root: Path, configured: str | None) -> Path:
         )
     if len(found) == 1:
         return found[0]
-    with_work = (p for p in found if any(story.status is Status.TODO for story in _stories(p)))
-    return next(with_work, None) or next(filter(_stories, found), found[0])
+    return next(filter(has_work, found), None) or next(filter(_stories, found), found[0])
+
+
+def backlogs_with_work(root: Path) -> list[Path]:
+    """Return each backlog in the usual places that has work left, in the order of the search."""
+    return [*filter(has_work, dict.fromkeys(_candidates(root)))]
+
+
+def has_work(backlog: Path) -> bool:
+    return any(story.status is Status.TODO for story in _stories(backlog))
 
 
 def backlog_if_any(root: Path, configured: str | None) -> Path | None:

@@ -1,13 +1,16 @@
 """Work out what a story run or a sweep would do, in the user's checkout or on its own branch."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
+from tallow.backlog.locate import backlogs_with_work, has_work
 from tallow.config.models import Settings
 from tallow.runs.delivery.forges import find_remote, require_program
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, RunOptions, Selection
-from tallow.stories.branch.choice import choose_branch
+from tallow.stories.branch.choice import Branch, choose_branch
 from tallow.stories.branch.holding import preview
 from tallow.stories.plan import NO_UV, Plan, plan_stories, plan_sweep
 from tallow.stories.workspace import Workspace
@@ -18,38 +21,65 @@ def plan_run(
     store: Store, project: Project, kind: RunKind, settings: Settings, selection: Selection
 ) -> tuple[Plan, RunOptions]:
     """Return the plan, and the options of a run that follows it. This spends nothing."""
-    template, is_sweep = settings.stories.branch, kind == RunKind.SWEEP
+    template, root = settings.stories.branch, project.root
     # What is selected may depend on stories that are done only on the branch.
-    plan = (
-        plan_sweep(project.root, settings)
-        if is_sweep
-        else plan_stories(project.root, settings, Selection() if template else selection)
-    )
+    plan = _plan(root, kind, settings, Selection() if template else selection)
     checkout = plan.workspace
     options = RunOptions(checkout.backlog_name, checkout.stories_name, selection)
     if not template or not checkout.git.has_commit():
         return plan, options
     branch = choose_branch(store, project.id, checkout, template)
-    options = replace(options, branch=branch.name, base=branch.base)
-    backlog = checkout.stories_name if is_sweep else checkout.backlog_name
+    *earlier, last = _to_choose_from(checkout, kind, settings)
+    checkout = next((e for e in earlier if _has_work_on(store, project, e, branch)), last)
+    options = replace(options, backlog=checkout.backlog_name, branch=branch.name, base=branch.base)
+    backlog = checkout.stories_name if kind == RunKind.SWEEP else checkout.backlog_name
     named = settings.stories.model_copy(update={"backlog": backlog})
-    settings = settings.model_copy(update={"stories": named})
     with preview(store, project.id, checkout, branch) as home:
-        there = (
-            plan_sweep(home.root, settings)
-            if is_sweep
-            else plan_stories(home.root, settings, selection)
-        )
-    warnings = [each.replace(str(home.root), str(checkout.root)) for each in there.warnings]
+        there = _plan(home.root, kind, settings.model_copy(update={"stories": named}), selection)
+        is_all_done = plan.stories and not has_work(home.backlog)
+    warnings = [each.replace(str(home.root), str(root)) for each in there.warnings]
     warnings += [NO_UV] if there.stories and NO_UV in plan.warnings else []
-    if settings.stories.pull_request != "off" and (cause := why_no_pull_request(checkout, options)):
-        warnings.append(cause)
+    if is_all_done:
+        warnings.append(f"What {options.backlog} has to do was done by a run on its own branch.")
+    warnings += _warn_of_the_branch(checkout, options, settings)
     return Plan(checkout, there.stories, [*dict.fromkeys(warnings)]), options
 
 
-def why_no_pull_request(checkout: Workspace, options: RunOptions) -> str | None:
+def _plan(root: Path, kind: RunKind, settings: Settings, selection: Selection) -> Plan:
+    if kind == RunKind.SWEEP:
+        return plan_sweep(root, settings)
+    return plan_stories(root, settings, selection)
+
+
+def _to_choose_from(checkout: Workspace, kind: RunKind, settings: Settings) -> list[Workspace]:
+    """Return the checkout with each backlog that may be meant, as some are done on a branch."""
+    if kind == RunKind.SWEEP or settings.stories.backlog:
+        return [checkout]
+    names = (path.relative_to(checkout.root) for path in backlogs_with_work(checkout.root))
+    return [Workspace(checkout.root, name.as_posix()) for name in names] or [checkout]
+
+
+def _has_work_on(store: Store, project: Project, checkout: Workspace, branch: Branch) -> bool:
+    with preview(store, project.id, checkout, branch) as home:
+        return has_work(home.backlog)
+
+
+def _warn_of_the_branch(
+    checkout: Workspace, options: RunOptions, settings: Settings
+) -> Iterator[str]:
+    git, branch, base = checkout.git, options.branch, options.base
+    if base != (current := git.branch()):
+        yield f"{branch} follows {base}, as an earlier run did, and not {current or 'your HEAD'}."
+    if settings.stories.pull_request == "off":
+        return
     try:
-        require_program(find_remote(checkout.git, options.branch, options.base))
+        remote = find_remote(git, branch, base)
+        require_program(remote)
     except TallowError as error:
-        return str(error)
-    return None
+        yield str(error)
+        return
+    if git.run("for-each-ref", "--count=1", f"refs/remotes/{remote.name}"):
+        tip = (base and git.tip_of(base)) or "HEAD"
+        if unpushed := int(git.run("rev-list", "--count", tip, "--not", "--remotes", "--")):
+            commits = "a commit" if unpushed == 1 else f"{unpushed:,} commits"
+            yield f"Pushing {branch} also publishes {commits} of yours on {base or 'HEAD'}."

@@ -19,12 +19,20 @@ from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories import worktrees
 from tallow.stories.attempts import fail_attempt, fail_checks
+from tallow.stories.branch.marks import FINISHES
 from tallow.stories.carrying import settle_carried
 from tallow.stories.escalation import escalate
 from tallow.stories.ignored_specs import share_specs
 from tallow.stories.inspection import change_field
 from tallow.stories.job import Job
-from tallow.stories.marking import AWAITING_OPERATOR, left_in_spec, mark_finished, undo_agents_tick
+from tallow.stories.marking import (
+    AWAITING_OPERATOR,
+    close_entries,
+    finished_behind,
+    left_in_spec,
+    mark_finished,
+    undo_agents_tick,
+)
 from tallow.stories.messages import Ending, commit_messages, find_commit
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import without_work
@@ -114,7 +122,8 @@ def _commit_through_hooks(job: Job) -> None:
         raise _Rejected(rejection)
     if again := attempt(blamed):
         raise _Rejected(again)
-    message = f"{listing(blamed)} is left for you to commit. {rejection}"
+    left = "has no mark for it on the branch" if job.has_own_branch else "is left for you to commit"
+    message = f"{listing(blamed)} {left}. {rejection}"
     job.alert(EventKind.CONTROL_FILE_NOT_COMMITTED, "a hook rejected a file beside", message)
 
 
@@ -152,13 +161,14 @@ def _marked(job: Job) -> Iterator[None]:
     """Mark the story done for its commit, and take the marks back if no commit comes of it."""
     workspace = job.workspace
     # A mark cannot land on a backlog that the user is editing. It is then made there, uncommitted.
-    if job.is_isolated and not (
+    can_land = not job.is_isolated or (
         job.home.control_files_are_committed() and workspace.backlog.exists()
-    ):
-        yield
-        return
+    )
     before = {path: path.read_bytes() for path in workspace.control_files if path.exists()}
-    mark_finished(job, workspace)
+    if job.has_own_branch:  # What is not committed there is gone when the run ends.
+        close_entries(job, workspace, finished_behind(job, job.home))
+    if can_land:
+        mark_finished(job, workspace)
     marked = {path: path.read_bytes() for path in before}
     try:
         yield
@@ -167,7 +177,8 @@ def _marked(job: Job) -> Iterator[None]:
             for path, content in before.items():
                 if path.exists() and path.read_bytes() == marked[path] != content:
                     write_atomically(path, content)
-            undo_agents_tick(job)
+            if can_land:
+                undo_agents_tick(job)
         raise
 
 
@@ -192,11 +203,14 @@ def _record(job: Job, commit_id: str) -> None:
         mark_finished(job, job.home)
     result = left_in_spec(job, job.progress.started_at)
     row = read_backlog(job.home.backlog).find(job.story.key)
-    change = change_field(job, job.progress.baseline, commit_id)
+    fields = {"commit": commit_id, "change": change_field(job, job.progress.baseline, commit_id)}
+    more = {}
+    if job.has_own_branch and (behind := finished_behind(job, job.home)):
+        more[FINISHES] = {story.key: story.title for story in behind}
     with job.store.write():
         message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
         settle_carried(job, phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
-        job.note(EventKind.STORY_DONE, "story done", message, commit=commit_id, change=change)
+        job.note(EventKind.STORY_DONE, "story done", message, **fields, **more)
         if result and result.status == AWAITING_OPERATOR:
             job.alert(
                 EventKind.STORY_AWAITING_OPERATOR, "story needs an action of yours", result.detail

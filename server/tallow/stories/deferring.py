@@ -61,7 +61,8 @@ def _defer_from_worktree(job: Job) -> Rejection | None:
         )
         if not rejection:
             worktrees.land(job, workspace.git.head())
-    record_deferral(job, home)
+    if not (rejection and job.has_own_branch):  # There it would only keep later entries out.
+        record_deferral(job, home)
     return rejection
 
 

@@ -20,21 +20,30 @@ def left_in_spec(job: Job, since: float) -> SkillResult | None:
 def mark_finished(job: Job, tree: Workspace) -> None:
     """Mark the story done, and close its deferred entries. Doing so again changes nothing."""
     key, result = job.story.key, left_in_spec(job, job.progress.started_at)
-    closes = [*job.progress.closes, *(result.closes_deferred if result else ())]
-    note = f"Found resolved by sweep {job.run_id}." if job.is_triage else f"Done with {key}."
+    behind = finished_behind(job, tree)
     if result and result.status == AWAITING_OPERATOR:
         mark_awaiting_operator(tree.backlog, key)
     elif not job.is_sweep:
         for each in (*job.progress.carries, key):
             mark_done(tree.backlog, each)
-    elif not job.is_triage:
-        closes += _mark_stories_behind(tree, closes)
-    if (deferred_work := tree.deferred_work).exists():
-        for each in (*job.progress.carries, key):
-            closes += entries_about(deferred_work, job.story.backlog, each)
-        entries = read_backlog(deferred_work)
-        for entry in filter(None, map(entries.find, closes)):
-            mark_done(deferred_work, entry.key, note)
+    for story in behind:
+        mark_done(tree.backlogs[-1], story.key)
+    close_entries(job, tree, behind)
+
+
+def close_entries(job: Job, tree: Workspace, behind: Sequence[Story]) -> None:
+    """Close the deferred entries that the story settles, and those of the stories behind it."""
+    if not (path := tree.deferred_work).exists():
+        return
+    key, result = job.story.key, left_in_spec(job, job.progress.started_at)
+    closes = [*job.progress.closes, *(result.closes_deferred if result else ())]
+    for story in behind:
+        closes += [*story.closes_deferred, *entries_about(path, tree.stories_name or "", story.key)]
+    for each in (*job.progress.carries, key):
+        closes += entries_about(path, job.story.backlog, each)
+    note = f"Found resolved by sweep {job.run_id}." if job.is_triage else f"Done with {key}."
+    for entry in filter(None, map(read_backlog(path).find, closes)):
+        mark_done(path, entry.key, note)
 
 
 def stories_behind(tree: Workspace, entries: Sequence[str]) -> list[Story]:
@@ -43,16 +52,19 @@ def stories_behind(tree: Workspace, entries: Sequence[str]) -> list[Story]:
     return [story for story in found if story.key in keys and story.status is not Status.SKIPPED]
 
 
-def _mark_stories_behind(tree: Workspace, entries: Sequence[str]) -> list[str]:
-    """Mark done the stories that these entries deferred, and return what else that closes."""
-    path, closes = tree.backlogs[-1], []
+def finished_behind(job: Job, tree: Workspace) -> list[Story]:
+    """Return the deferred stories that are done once a sweep's bundle is."""
+    if not job.is_sweep or job.is_triage:
+        return []
+    result, path = left_in_spec(job, job.progress.started_at), tree.backlogs[-1]
+    entries = [*job.progress.closes, *(result.closes_deferred if result else ())]
+    finished: list[Story] = []
     for story in stories_behind(tree, entries):
         needs_plan = story.spec_checkpoint and not spec_path(tree.root, path, story).exists()
-        if not (needs_plan or why_waiting(story, done_keys(read_backlog(path)))):
-            mark_done(path, story.key)
-            twins = entries_about(tree.deferred_work, tree.stories_name or "", story.key)
-            closes += [*story.closes_deferred, *twins]
-    return closes
+        done = done_keys(read_backlog(path)) | {each.key for each in finished}
+        if not (needs_plan or why_waiting(story, done)):
+            finished.append(story)
+    return finished
 
 
 def record_deferral(job: Job, tree: Workspace) -> None:

@@ -39,6 +39,10 @@ class Workspace:
         return deferred_work_path(self.root, self.backlog)
 
     @property
+    def deferred_work_name(self) -> str:
+        return self.deferred_work.relative_to(self.root).as_posix()
+
+    @property
     def backlogs(self) -> list[Path]:
         return [self.root / name for name in (self.backlog_name, self.stories_name) if name]
 

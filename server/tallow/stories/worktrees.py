@@ -85,7 +85,11 @@ def land(job: Job, commit: str) -> None:
     require_its_branch(job)  # The checks and hooks may have taken minutes.
     merge = ("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", commit)
     if job.has_own_branch:
-        job.home.git.run(*merge)  # Nobody works in that tree, so no hook has anything to refresh.
+        # Nobody works in that tree. What is uncommitted is a copy, and no hook has to refresh it.
+        git = job.home.git
+        for name in {*git.changed_paths("HEAD", commit)} & {*git.uncommitted_paths()}:
+            (git.root / name).unlink(missing_ok=True)
+        git.run(*merge)
     else:
         run_with_hooks(runner(job, "hooks", at_home=True), *merge)
 

@@ -46,20 +46,38 @@ def _earlier_branches(store: Store, project_id: str | None) -> list[Branch]:
 
 
 def unmerged_branch(store: Store, project_id: str | None, checkout: Workspace) -> Branch | None:
-    """Return the latest run's branch that has finished stories which the user's checkout lacks."""
-    git = checkout.git
+    """Return the latest run's branch with finished or deferred work that the user's checkout lacks.
+
+    That work may be of any backlog, since a sweep and a story run have to build on each other.
+    """
+    git, trees = checkout.git, _with_each_backlog(store, project_id, checkout)
     for each in _earlier_branches(store, project_id):
         tip = git.tip_of(each.name)
-        if tip and not git.succeeds("merge-base", "--is-ancestor", tip, "HEAD"):
-            here, there = (marks_ahead(store, project_id, checkout, at) for at in ("HEAD", tip))
-            if there != here or _has_deferred_work_to_sweep(checkout, tip):
+        if not tip or git.succeeds("merge-base", "--is-ancestor", tip, "HEAD"):
+            continue
+        for tree in trees:
+            here, there = (marks_ahead(store, project_id, tree, at) for at in ("HEAD", tip))
+            if there != here or _has_new_deferrals(tree, tip):
                 return each
     return None
 
 
-def _has_deferred_work_to_sweep(checkout: Workspace, tip: str) -> bool:
-    if checkout.backlog != checkout.deferred_work:
-        return False
-    theirs, ours = (checkout.git.text_at(at, checkout.backlog_name) or "" for at in (tip, "HEAD"))
+def _with_each_backlog(
+    store: Store, project_id: str | None, checkout: Workspace
+) -> list[Workspace]:
+    """Return the checkout with its own backlog, and with each other that a branch has worked on."""
+    used = (run.options for run in runs.of_project(store, project_id) if run.options.branch)
+    others = (Workspace(checkout.root, each.backlog) for each in used)
+    return [*dict.fromkeys([checkout, *(each for each in others if each.backlog.is_file())])]
+
+
+def _has_new_deferrals(checkout: Workspace, tip: str) -> bool:
+    """Return whether the branch has an entry of Tallow's that the user's never had."""
+    git, name = checkout.git, checkout.deferred_work_name
+    theirs, ours = (git.text_at(at, name) or "" for at in (tip, "HEAD"))
     origins = (line for line in theirs.splitlines() if line.startswith("origin: Tallow"))
-    return any(line not in ours for line in origins)
+    return any(
+        not git.run("--literal-pathspecs", "log", "-1", "--format=%H", f"-S{line}", "--", name)
+        for line in origins
+        if line not in ours
+    )

@@ -11,14 +11,19 @@ from tallow.backlog.files import (
     status_files,
 )
 from tallow.backlog.model import Status, Story
-from tallow.store import stories
+from tallow.store import journal, stories
 from tallow.store.database import Store
+from tallow.store.journal import EventKind
+from tallow.store.stories import Progress
 from tallow.stories.messages import tells_of_done
 from tallow.stories.workspace import Workspace
 from tallow.system.git import GitError
 
 Marks = dict[str, str | None]
 """By key, the status to write: a word of the format's, or None for done."""
+
+FINISHES = "finishes"
+"""The field of a bundle's `story-done` with the titles, by key, of the stories that it finished."""
 
 _OVER = (Status.DONE, Status.SKIPPED)
 
@@ -75,21 +80,36 @@ def _remembered(
     reached the user's branch, their file decides, since they may have taken it back.
     """
     done = [
-        (key, progress)
-        for key, progress in stories.done_on_branches(store, project_id, name)
-        if key in to_do and to_do[key].title == progress.title
+        (key, own_key, progress)
+        for key, title, own_key, progress in _done_on_branches(store, project_id, checkout, name)
+        if key in to_do and to_do[key].title == title
     ]
     if not done:
         return
-    since = f"--since=@{int(min(progress.started_at for _, progress in done)) - 86_400}"
+    since = f"--since=@{int(min(progress.started_at for *_, progress in done)) - 86_400}"
     search = "log", "--no-show-signature", "--format=%B", "--grep=Tallow-Done: ", since
     theirs, ours = (checkout.git.run(*search, commit, "--") for commit in (tip, "HEAD"))
-    for key, progress in done:
-        if tells_of_done(theirs, key, progress.run_id) and not (
-            tells_of_done(ours, key, progress.run_id)
+    for key, own_key, progress in done:
+        if tells_of_done(theirs, own_key, progress.run_id) and not (
+            tells_of_done(ours, own_key, progress.run_id)
             and _holds_a_mark(checkout, name, progress.commit_id)
         ):
             yield key
+
+
+def _done_on_branches(
+    store: Store, project_id: str | None, checkout: Workspace, name: str
+) -> Iterator[tuple[str, str, str, Progress]]:
+    """Yield each done story's key and title, then the key and progress of the work that did it."""
+    for key, progress in stories.done_on_branches(store, project_id, name):
+        yield key, progress.title, key, progress
+    if name == (deferred_work := checkout.deferred_work_name):
+        return
+    for entry, progress in stories.done_on_branches(store, project_id, deferred_work):
+        for event in journal.of_kinds(store, progress.run_id, (EventKind.STORY_DONE,)):
+            if event.fields["story"] == entry:
+                for key, title in event.fields.get(FINISHES, {}).items():
+                    yield key, title, entry, progress
 
 
 def _holds_a_mark(checkout: Workspace, name: str, commit: str | None) -> bool:

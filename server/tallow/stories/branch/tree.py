@@ -98,7 +98,7 @@ def _resolve_control_files(home: Workspace, conflicts: list[str]) -> list[str]:
 
 def _bring_in_control_files(checkout: Workspace, home: Workspace) -> None:
     """Copy in the backlog where the user has changes that the branch lacks."""
-    git, deferred_work = checkout.git, _name(checkout, checkout.deferred_work)
+    git, deferred_work = checkout.git, checkout.deferred_work_name
     shared = git.run("merge-base", "HEAD", home.git.head())
     for backlog in {*checkout.backlogs} - {checkout.deferred_work}:
         for path in filter(Path.is_file, (backlog, *status_files(backlog))):
@@ -111,7 +111,7 @@ def _bring_in_control_files(checkout: Workspace, home: Workspace) -> None:
 
 
 def _refuse_uncommitted_deferred_work(checkout: Workspace) -> None:
-    if not checkout.git.is_clean([name := _name(checkout, checkout.deferred_work)]):
+    if not checkout.git.is_clean([name := checkout.deferred_work_name]):
         raise RefusedError(
             f"With stories.branch, deferred work is kept on the branch. Commit {name} first."
         )
