@@ -27,11 +27,14 @@ def test_one_is_opened_then_updated_and_the_users_words_in_it_stay(project, forg
     assert "T001" in pull["body"]
     assert [event["url"] for event in project.events("pull-request")] == [pull["url"]]
 
+    end = pull["body"].splitlines()[-1]
+    pull["body"] = pull["body"].replace(end, f"```\n{end}\nA check printed that.\n```\n{end}")
     pull["body"] = f"Mine, above.\r\n\r\n{pull['body']}\r\n\r\nMine, below."
     project.tallow("run")
     assert forge.pulls == [pull]
     assert pull["body"].startswith("Mine, above.")
     assert pull["body"].endswith("Mine, below.")
+    assert "A check printed that." not in pull["body"]
     assert pull["body"].index("T002") < pull["body"].rindex("Add the first thing")
     assert forge.git("rev-parse", "night") == project.git("rev-parse", "night")
     assert pull["url"] in project.tallow("report").stdout

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tallow.system.environment import ADDRESSES_VARIABLE
 from tests.support.project import TWO_STORIES, wait_for
@@ -148,3 +149,20 @@ def test_a_job_tells_why_it_did_not_start_and_leaves_an_ending_to_its_run(projec
     wait_until_all_is_sent()
     assert script.kinds() == ["scheduled-run", "run-finished", "run-finished"]
     assert "max_dev_attempts" in script.heard()[0]["message"]
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_saved_work_holds_no_uncommitted_address(project, phone, is_tracked):
+    if is_tracked:
+        project.commit({"tallow.toml": project.read("tallow.toml")})
+    project.configure(
+        stories={"verify": ["test ! -e work-T001.txt"]},
+        limits={"max_dev_attempts": 1},
+        notify={"urls": [phone.json_url]},
+    )
+    project.tallow("run", expect=4)
+    wait_until_all_is_sent()
+    everything = project.git("log", "--all", "--patch")
+    assert "work-T001.txt" in everything
+    assert TOKEN not in everything
+    assert TOKEN in project.read("tallow.toml")

@@ -1,12 +1,15 @@
 """What is pushed, and when. tests/e2e/test_pull_requests.py has the real gh and glab."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
 from tallow.runs.delivery.forges import find_remote
 from tallow.system.git import Git
 from tests.support.project import TWO_STORIES, wait_for
+from tests.support.receiver import CommandReceiver, Receiver
 
 
 @pytest.fixture
@@ -100,3 +103,35 @@ def test_a_run_warns_that_its_push_publishes_the_users_own_commits(project, remo
     project.commit({"private": "mine"})
     [warning] = project.json("run", "--dry-run")["warnings"]
     assert warning == "Pushing night also publishes a commit of yours on main."
+
+
+def test_trying_a_push_again_starts_no_story_and_no_cap_holds_it(project, remote):
+    project.hook("pre-push", "exit 1")
+    project.tallow("run", expect=3)
+    project.commit({"tasks.md": TWO_STORIES})
+    assert project.json("resume", expect=3)["reason"].startswith("1 done, 0 deferred. pull_request")
+    project.configure(limits={"max_tokens_per_day": 1})
+    project.hook("pre-push", "exit 0")
+    assert project.json("resume")["reason"] == "1 done, 0 deferred"
+    assert (project.stages(), refs(remote)[-1]) == (["T001:develop"], "refs/heads/night")
+
+
+def test_a_job_does_the_days_stories_though_the_push_still_fails(project, remote):
+    project.hook("pre-push", "exit 1")
+    project.tallow("run", expect=3)
+    project.commit({"tasks.md": TWO_STORIES})
+    job = [sys.executable, "-I", "-m", "tallow.runs.scheduled", project.root, "--kind=stories"]
+    assert subprocess.run(job).returncode == 1
+    assert project.stages() == ["T001:develop", "T002:develop"]
+
+
+def test_a_failed_push_reaches_a_phone_once(project, remote, tmp_path):
+    script = CommandReceiver(tmp_path / "heard.jsonl")
+    project.hook("pre-push", "echo Not today; exit 1")
+    with Receiver() as phone:
+        project.configure(notify={"command": script.command, "urls": [phone.json_url]})
+        project.tallow("run", expect=3)
+        wait_for(lambda: "run paused" in phone.titles() and "run-paused" in script.kinds())
+    assert script.kinds() == ["pull-request-failed", "run-paused"]
+    [notice] = phone.heard
+    assert "Not today" in notice["message"]

@@ -5,6 +5,11 @@ import time
 
 import pytest
 
+from tallow.runs.project import find_project
+from tallow.store.database import Store
+from tallow.views.editor.history import History
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.story_marks import story_marks
 from tests.support.project import ONE_STORY, TWO_STORIES, phases
 
 ASKS = [[{"spend": 1, "shell": "echo half > half", "say": "BLOCKED: Which?"}]]
@@ -319,3 +324,23 @@ def test_a_run_says_when_its_branch_follows_another_than_the_users(project):
     project.git("switch", "-c", "other")
     [warning] = project.json("run", "--dry-run")["warnings"]
     assert warning == "night follows main, as an earlier run did, and not other."
+
+
+def test_work_deferred_on_the_branch_is_restored_by_its_entry_and_then_built_on(project):
+    project.commit({"tasks.md": TWO_STORIES})
+    verify = ["test ! -e work-T002.txt -o -e mended"]
+    project.configure(stories={"verify": verify}, limits={"max_dev_attempts": 1})
+    project.tallow("run", expect=4)
+    assert "built on a commit of night" in project.tallow("restore", "DW-1").stdout
+    assert project.git("status", "--porcelain") == "?? tallow.toml\n?? work-T002.txt"
+    project.commit({"work-T002.txt": "work\n", "mended": ""})
+    assert phases(project.json("run")) == {"T002": "done"}
+
+
+def test_an_editor_says_that_a_row_is_done_on_the_branch(project):
+    project.tallow("run")
+    with Store() as store:
+        history = History(find_project(project.root).id)
+        history.catch_up(store)
+        marks = story_marks(store, history, ProjectFiles(project.root), project.root / "tasks.md")
+    assert marks.hints[0].label.startswith("done on night · ")

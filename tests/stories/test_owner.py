@@ -76,7 +76,7 @@ def test_commits_pulled_or_made_during_a_session_survive_its_deferral(failing):
     assert project.git("ls-files").split() == ["deferred-work.md", "mine", "pulled", "tasks.md"]
     assert project.git("status", "--porcelain") == "?? tallow.toml"
     saved = project.git("diff", "--name-only", f"{story['saved_ref']}^", story["saved_ref"])
-    assert saved.split() == ["bad", "tallow.toml", "work"]
+    assert saved.split() == ["bad", "work"]
 
 
 def test_commits_that_the_agent_pulled_survive_its_deferral(failing):

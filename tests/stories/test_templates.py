@@ -103,3 +103,14 @@ def test_a_template_reads_the_same_however_it_was_saved(tmp_path):
     assert read_templates(tmp_path, Prompts(review="a.md")) == {
         "review": "Привет\n{{Tallow.Story}}"
     }
+
+
+def test_a_replaced_prompt_still_tells_of_an_earlier_try(project):
+    use(project, develop="Do {{tallow.story}}")
+    needs_a_repair(project)
+    project.configure(limits={"max_dev_attempts": 1})
+    for _ in range(2):
+        project.tallow("run", expect=4)
+    first, second = prompts(project)
+    assert "<earlier-try>" not in first
+    assert "+mouldy" in second.partition("<earlier-try>")[2]

@@ -38,12 +38,16 @@ def deferred_stories(path: Path, backlog_name: str) -> dict[str, str]:
     """Map each entry that Tallow wrote about a story of this backlog to that story's key."""
     if not path.exists():
         return {}
+    return deferred_stories_in(read_text(path, max_bytes=MAX_DEFERRED_WORK_BYTES), backlog_name)
+
+
+def deferred_stories_in(text: str, backlog_name: str) -> dict[str, str]:
     from tallow.backlog.deferred_entries import entries
 
     location = re.compile(rf"{re.escape(_field(backlog_name))}(?::\d+)?")
     return {
         entry.key: origin[1]
-        for entry in entries(tuple(lines_of(read_text(path, max_bytes=MAX_DEFERRED_WORK_BYTES))))
+        for entry in entries(tuple(lines_of(text)))
         if {"origin", "location"} <= entry.fields.keys()
         and location.fullmatch(entry.fields["location"].value)
         and (origin := _ORIGIN.fullmatch(entry.fields["origin"].value))

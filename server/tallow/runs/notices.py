@@ -34,6 +34,9 @@ def is_wanted(store: Store, event: Event, receiver: Receiver) -> bool:
     if event.kind == EventKind.LIMIT_WAIT:
         waits, until = journal.alerts(store, event.run_id, EventKind.LIMIT_WAIT), "resets_at"
         return not any(e.id < event.id and e.fields[until] == event.fields[until] for e in waits)
+    if event.kind == EventKind.PULL_REQUEST_FAILED and receiver.address:
+        # A run that had finished its stories pauses at once, with the same words.
+        return not event.fields.get("summary")
     if event.kind == EventKind.STORY_ESCALATED and receiver.address:
         # Otherwise the run pauses at once, with the same question.
         story = _story(store, event)

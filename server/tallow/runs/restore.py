@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
-from tallow.backlog.deferrals import deferred_stories
+from tallow.backlog.deferrals import deferred_stories, deferred_stories_in
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.launch import sole_run
 from tallow.runs.liveness import find_run, latest_runs, unfinished_story_run
@@ -133,7 +133,10 @@ def _behind_entry(store: Store, project: Project, entry: str) -> list[Progress]:
     for run in (each for each in latest_runs(store, project) if not each.is_night):
         home = Workspace.of(project.root, run.options)
         backlog = home.stories_name or home.backlog_name
-        if key := deferred_stories(home.deferred_work, backlog).get(entry):
+        tip = run.options.branch and home.git.tip_of(run.options.branch)
+        on_its_branch = (tip and home.git.text_at(tip, home.deferred_work_name)) or ""
+        origins = deferred_stories_in(on_its_branch, backlog)
+        if key := (origins | deferred_stories(home.deferred_work, backlog)).get(entry):
             return stories.settled_tries(store, project.id, key, backlog)
     return []
 

@@ -14,6 +14,7 @@ from tallow.meter.in_force import settings_in_force
 from tallow.meter.readings import ReachedCap, reached_hard_caps
 from tallow.meter.uncounted import warn_of_resuming
 from tallow.runs.amounts import SHELL_HINT, journal_raise
+from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.runs.launch import launching, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_unpriced_models
@@ -101,6 +102,8 @@ def _make_room(
     }
     for cap, amount in replaced.items():
         set_cap_for_now(store, cap, run.id, settings.limits, amount.value)
+    if has_only_delivery_left(store, run.id):  # That spends nothing.
+        return replaced
     refuse_unpriced_models(store, run.kind, run.id, settings)
     refuse_a_cap_on_nothing(store, run.kind, run.id, settings)
     passable = WINDOW_CAPS if may_resume_past_its_window(store, run, settings) else ()

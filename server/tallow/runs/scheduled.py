@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tallow.notify.pending import deliver_pending, wait_for_quick_receivers
 from tallow.notify.subscribing import subscribe_to_project
-from tallow.runs.delivery.pull_request import has_only_delivery_left
+from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.runs.liveness import latest_runs, observe, run_lock, unfinished_story_run
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
@@ -45,7 +45,10 @@ def run_job(order: JobOrder) -> int:
                 # A pause, a failure or a proposal has a notification of its own.
                 if run.state is State.INTERRUPTED or not journal.unshown(store, run.id):
                     tell(f"is {run.state}", run.reason or "")
-                if (state := run.state) is not State.FINISHED:
+                state = run.state
+                # A forge that is down must not cost the day's stories.
+                is_undelivered = state is State.PAUSED and has_only_delivery_left(store, run.id)
+                if state is not State.FINISHED and not is_undelivered:
                     break
         except Exception as error:
             subscribe_to_project(store, project_id, project.root)

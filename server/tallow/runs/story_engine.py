@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tallow.meter.halt import Halt, pause
 from tallow.runs.delivery.pull_request import deliver, fetch_its_branch
+from tallow.runs.delivery.undelivered import summary_before_delivery
 from tallow.store.database import Store, StoreError
 from tallow.store.runs import Run, RunKind, State
 from tallow.stories.branch.holding import on_its_branch
@@ -18,7 +19,9 @@ def run_story_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str
     try:
         fetch_its_branch(store, run, held_locks)
         with on_its_branch(store, run, held_locks):
-            ending = Halt(State.FINISHED, engine(store, run, held_locks))
+            # Trying a push again must not start the stories that were left, or added since.
+            summary = summary_before_delivery(store, run.id) or engine(store, run, held_locks)
+            ending = Halt(State.FINISHED, summary)
     except Halt as halt:
         ending = halt
     except TallowError as error:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from tallow.checkouts.commits import Rejection, commit_through_hooks
+from tallow.config.load import SETTINGS_FILE
 from tallow.meter.halt import pause
 from tallow.store.journal import EventKind
 from tallow.store.stories import Changes
@@ -115,7 +116,12 @@ def _save(job: Job, purpose: str, tree: str) -> str:
     """Save the tree in a ref named after its content, so that it never replaces other work."""
     ref = f"refs/tallow/{purpose}/{job.run_id}/{safe_name(job.story.key)}-{tree[:8]}"
     message = f"Work saved during {job.story.key}"
-    job.workspace.git.save(tree, job.progress.restore_point, ref, message)
+    git, point = job.workspace.git, job.progress.restore_point
+    if not job.is_isolated:  # The user's settings are never rolled back, and may hold addresses.
+        settings = job.workspace.names_of(job.workspace.root / SETTINGS_FILE)
+        if changed := sorted(settings.intersection(git.changed_paths(point, tree))):
+            tree = git.tree_with(tree, point, changed)
+    git.save(tree, point, ref, message)
     return ref
 
 

@@ -83,7 +83,9 @@ def open_or_update(runner: Runner, remote: Remote, proposal: Proposal) -> str:
         raise failure(remote.program, created)
     address, body = existing
     before, _, rest = body.partition(_START)
-    body = f"{before.rstrip()}\n\n{report}{rest.partition(_END)[2]}".lstrip()
+    # The last, since a check's output in the old report may quote it.
+    after = rest.rpartition(_END)[2] if _END in rest else ""
+    body = f"{before.rstrip()}\n\n{report}{after}".lstrip()
     if not (updated := forge.update(proposal.branch, body)).passed:
         raise failure(remote.program, updated)
     return address

@@ -60,11 +60,12 @@ def deliver(store: Store, run: Run, held_locks: tuple[int, ...]) -> Run:
     try:
         address = _push_and_propose(store, run, settings, held_locks)
     except (TallowError, Halt) as error:
-        message = f"{error} The work is on {branch}, and `tallow resume` tries again."
+        summary = run.reason if run.state is State.FINISHED else None
+        again = "`tallow resume` tries again" if summary else "is delivered when the run next ends"
+        message = f"{str(error).removesuffix('.')}. The work is on {branch}, and {again}."
         words = EventKind.PULL_REQUEST_FAILED, "the pull request failed", message
-        finished = run.state is State.FINISHED
-        journal.append(store, run.id, *words, Urgency.ATTENTION, branch=branch, finished=finished)
-        if not finished:
+        journal.append(store, run.id, *words, Urgency.ATTENTION, branch=branch, summary=summary)
+        if not summary:
             return run
         state = error.state if isinstance(error, Halt) else State.PAUSED
         return replace(run, state=state, reason=f"{run.reason}. pull_request failed: {message}")
@@ -104,12 +105,6 @@ def _runner(store: Store, run: Run, held_locks: tuple[int, ...]) -> Runner:
         held_locks,
         partial(halt_if_due, store, run.id),
     )
-
-
-def has_only_delivery_left(store: Store, run_id: str) -> bool:
-    """Return whether the run had finished its stories when its pull request failed."""
-    latest = journal.of_kinds(store, run_id, (EventKind.PULL_REQUEST_FAILED, EventKind.RUN_RESUME))
-    return bool(latest and latest[-1].fields.get("finished"))
 
 
 def _reports(store: Store, run: Run, commits: set[str]) -> str:

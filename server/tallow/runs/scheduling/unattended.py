@@ -6,7 +6,7 @@ from dataclasses import replace
 from tallow.agents.contract import Outcome
 from tallow.backlog.model import Story
 from tallow.meter.caps import HARD_CAPS, Per
-from tallow.runs.delivery.pull_request import has_only_delivery_left
+from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.runs.liveness import project_runs
 from tallow.runs.project import Project
 from tallow.runs.stories import preview_stories, preview_sweep

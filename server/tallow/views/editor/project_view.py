@@ -27,6 +27,7 @@ from tallow.views.editor.quick_fixes import (
     raise_button,
 )
 from tallow.views.editor.status_bar import HIDDEN, StatusBar, status_bar
+from tallow.views.editor.story_marks import done_on_its_branch
 from tallow.views.forecast import burn_line, forecast_backlog
 from tallow.views.run import RunView, view_run
 
@@ -104,7 +105,8 @@ def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
     live = view.under_way if run.state is State.RUNNING and not view.wait else []
     lines = [line for story in live if (line := burn_line(store, story))]
     backlog = files.backlog(files.root / run.options.backlog)
-    if to_do := sum(story.status is Status.TODO for story in backlog.stories):
+    landed = done_on_its_branch(store, run, run.options.backlog)
+    if to_do := sum(s.status is Status.TODO and s.key not in landed for s in backlog.stories):
         limits = files.limits_for(store, run)
         lines += forecast_backlog(store, run.project_id, to_do, limits).lines()
     return lines

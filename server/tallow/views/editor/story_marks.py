@@ -106,11 +106,14 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
         cap_tokens, weight = limits.max_tokens_per_story, limits.cache_read_weight
         wait = current_wait(store, run)
         waiting = dict.fromkeys(wait.stories, short_wait(wait)) if wait else {}
+        landed = done_on_its_branch(store, run, name)
         for story in backlog.stories:
             if total := totals.get(story.key):
                 label = _spend(total, cap_tokens, weight)
                 if phase := phases.get(story.key):
                     label = f"{waiting.get(story.key) or _activity(run, phase)} · {label}"
+                elif story.key in landed and story.status is Status.TODO:
+                    label = f"done on {run.options.branch} · {label}"
                 hints.append(Hint(story.line, total.story_id, label))
     lenses = Lenses(
         backlog,
@@ -122,6 +125,14 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
         worked_on=set(totals),
     )
     return Marks(hints, lenses)
+
+
+def done_on_its_branch(store: Store, run: Run, backlog_name: str) -> set[str]:
+    """Return the stories that the run has done on its own branch, where the user sees no mark."""
+    if not run.options.branch or run.options.backlog != backlog_name:
+        return set()
+    done = stories.done_on_branches(store, run.project_id, backlog_name)
+    return {key for key, progress in done if progress.run_id == run.id}
 
 
 def story_hover(store: Store, history: History, files: ProjectFiles, story_id: int) -> str:
