@@ -3,14 +3,17 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from tallow.system.environment import ADDRESSES_VARIABLE
+from tests.support.night_world import NightWorld
 from tests.support.project import TWO_STORIES, wait_for
 from tests.support.receiver import TOKEN, CommandReceiver, Receiver
+from tests.support.world_project import NIGHT, use_world
 
 WORK = {"spend": 10, "shell": "echo work >> work.txt"}
 TITLE = "Ping @everyone <!channel> <b>now</b> **or** [never](http://127.0.0.1/) $(touch x)"
@@ -166,3 +169,25 @@ def test_saved_work_holds_no_uncommitted_address(project, phone, is_tracked):
     assert "work-T001.txt" in everything
     assert TOKEN not in everything
     assert TOKEN in project.read("tallow.toml")
+
+
+def test_a_wait_for_a_usage_limit_is_told_once_across_a_resume(project, script):
+    limit = {"usage_limit": {"resets_at": time.time() + 3_600}}
+    project.script(develop=[[{"report": limit, "exit": 1}]])
+    project.configure(limits={"resume_at_reset": True}, notify={"command": script.command})
+    for command in ("run", "resume"):
+        project.tallow(command, "--detach")
+        wait_for(lambda: project.status()["waiting"])
+        project.tallow("stop")
+        wait_until_all_is_sent()
+    assert script.kinds() == ["usage-limit", "run-stopped", "run-stopped"]
+
+
+def test_a_night_tells_of_its_proposal_and_of_what_it_spent(project, script):
+    with NightWorld() as world:
+        use_world(project, world)
+        project.configure(notify={"command": script.command})
+        report = project.json(*NIGHT)
+    wait_until_all_is_sent()
+    assert script.kinds() == ["proposal-ready", "run-finished"]
+    assert script.heard()[-1]["usage"] == report["usage"]

@@ -344,3 +344,16 @@ def test_an_editor_says_that_a_row_is_done_on_the_branch(project):
         history.catch_up(store)
         marks = story_marks(store, history, ProjectFiles(project.root), project.root / "tasks.md")
     assert marks.hints[0].label.startswith("done on night · ")
+
+
+def test_a_template_need_not_be_committed(project):
+    project.write("mine.md", "My way. {{tallow.prompt}}")
+    project.configure(prompts={"develop": "mine.md"})
+    project.tallow("run")
+    assert project.launches()[0]["prompt"].startswith("My way.")
+
+
+def test_a_mistake_is_named_in_the_users_own_file(project):
+    project.write("tasks.md", "- [ ] T001 One\n- [ ] T001 Two\n")
+    complaint = project.tallow("run", "--story", "T001", expect=2).stderr
+    assert complaint.startswith(f"{project.root / 'tasks.md'}:1: ")

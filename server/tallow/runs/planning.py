@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallow.backlog.locate import backlogs_with_work, has_work
-from tallow.config.models import Settings
+from tallow.config.models import Prompts, Settings
 from tallow.runs.delivery.forges import find_remote, require_program
 from tallow.runs.project import Project
 from tallow.store.database import Store
@@ -34,8 +34,10 @@ def plan_run(
     options = replace(options, backlog=checkout.backlog_name, branch=branch.name, base=branch.base)
     backlog = checkout.stories_name if kind == RunKind.SWEEP else checkout.backlog_name
     named = settings.stories.model_copy(update={"backlog": backlog})
+    # The templates are the checkout's, where they have been read.
+    on_the_branch = settings.model_copy(update={"stories": named, "prompts": Prompts()})
     with preview(store, project.id, checkout, branch) as home:
-        there = _plan(home.root, kind, settings.model_copy(update={"stories": named}), selection)
+        there = _plan(home.root, kind, on_the_branch, selection)
         is_all_done = plan.stories and not has_work(home.backlog)
     warnings = [each.replace(str(home.root), str(root)) for each in there.warnings]
     warnings += [NO_UV] if there.stories and NO_UV in plan.warnings else []

@@ -20,7 +20,7 @@ from tallow.store.runs import Run
 from tallow.stories.branch.choice import Branch
 from tallow.stories.branch.tree import make_tree, remove_tree
 from tallow.stories.workspace import Workspace
-from tallow.system.errors import RefusedError
+from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.git import Git
 
 
@@ -50,6 +50,8 @@ def preview(
         try:
             make_tree(store, project_id, checkout, home, branch)
             yield home
+        except InputError as error:  # The user can only mend their own file.
+            raise InputError([_in_checkout(p, home, checkout) for p in error.problems]) from error
         finally:
             remove_tree(checkout, home)
 
@@ -78,6 +80,11 @@ def on_its_branch(store: Store, run: Run, held_locks: tuple[int, ...]) -> Iterat
             git.run("update-ref", "-d", ref)
     finally:
         remove_tree(checkout, home)
+
+
+def _in_checkout(problem: Problem, home: Workspace, checkout: Workspace) -> Problem:
+    path = Path(str(problem.path).replace(str(home.root), str(checkout.root)))
+    return replace(problem, path=path)
 
 
 def _folder(store: Store, project_id: str) -> Path:
