@@ -117,7 +117,7 @@ def test_a_deferral_names_the_files_that_it_rolled_back_and_where_they_are(faili
     assert event["rolled_back"] == ["my notes.txt", "work"]
     attention = Path(status["run_dir"], "ATTENTION").read_text()
     assert "my notes.txt" in attention
-    assert event["ref"] in attention
+    assert "`tallow restore T001`" in attention
     assert failing.git("show", f"{event['ref']}:my notes.txt") == "typed meanwhile"
 
 
