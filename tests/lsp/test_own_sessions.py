@@ -3,12 +3,13 @@ from datetime import UTC, datetime, timedelta
 import psutil
 
 from tests.support.lsp_client import lsp_session
-from tests.support.own_logs import spend
+from tests.support.own_logs import spend, users_config
+from tests.support.receiver import CommandReceiver
 
 
 def watchers(root):
     found = psutil.Process().children(recursive=True)
-    return [each for each in found if each.as_dict(["cmdline"])["cmdline"][-1:] == [str(root)]]
+    return [each for each in found if each.as_dict(["cmdline"], [])["cmdline"][-1:] == [str(root)]]
 
 
 async def test_a_session_shows_live_and_warns_once_in_one_window(project):
@@ -35,3 +36,60 @@ async def test_the_cap_can_be_silenced_and_watching_turned_off(project):
         await editor.until(lambda: editor.status.text == "Tallow")
         assert not watchers(project.root)
     assert editor.messages == []
+
+
+async def test_a_projects_day_budget_warns_once_and_is_raised_for_today_or_for_good(project):
+    project.configure(usage={"max_tokens_per_day": 1000})
+    settings, kind = project.root / "tallow.toml", "day-budget-exceeded"
+    async with lsp_session(project.root) as editor:
+        spend(project.root, "a", 600)
+        await editor.until(lambda: "today 600 / 1k" in editor.status.text)
+        assert editor.status.severity == "info"
+        spend(project.root, "b", 600, session="second")
+        await editor.until(lambda: editor.messages and editor.diagnostics(settings, kind))
+        assert editor.status.severity == "warning"
+        line = editor.diagnostics(settings, kind)[0].range.start.line
+        assert project.read("tallow.toml").split("\n")[line] == "max_tokens_per_day = 1000"
+        editor.messages[0].click("Raise to 2.4k for today")
+        await editor.until(lambda: "today 1.2k / 2.4k" in editor.status.text)
+        assert not editor.diagnostics(settings, kind)
+        assert "max_tokens_per_day = 1000" in project.read("tallow.toml")
+
+        spend(project.root, "c", 1300)
+        await editor.until(lambda: editor.messages[1:] and editor.diagnostics(settings, kind))
+        editor.open(settings)
+        _, for_good = await editor.quick_fixes(settings, line)
+        await editor.execute(for_good.command.command, *for_good.command.arguments)
+        await editor.until(lambda: "today 2.5k / 5k" in editor.status.text)
+        assert "max_tokens_per_day = 5000" in project.read("tallow.toml")
+    first, second = editor.messages
+    assert "1,200 of 1,000" in first.text
+    assert "2,500 of 2,400" in second.text
+
+
+async def test_the_users_day_budget_counts_other_folders_and_is_sent_once(project, tmp_path):
+    receiver = CommandReceiver(tmp_path / "heard")
+    path = users_config(f"[usage]\nmax_usd_per_day = 1\n[notify]\ncommand = {receiver.command!r}\n")
+    async with lsp_session(project.root) as one, lsp_session(project.root) as two:
+        for number in range(3):
+            spend(tmp_path / "no repository", str(number), 150_000)
+        for editor in (one, two):
+            await editor.until(lambda e=editor: "today $1.35 / $1" in e.status.text)
+        await one.until(lambda: receiver.heard() and one.messages + two.messages)
+        assert one.diagnostics(path, "day-budget-exceeded")
+        (one.messages + two.messages)[0].click("Raise to")
+        await two.until(lambda: two.status.severity == "info")
+    assert len(one.messages + two.messages) == 1
+    assert receiver.kinds() == ["day-budget-exceeded"]
+
+
+async def test_a_day_cap_of_runs_warns_when_own_sessions_pass_it(project):
+    project.configure(limits={"max_tokens_per_day": 500})
+    async with lsp_session(project.root) as editor:
+        spend(project.root, "a", 400)
+        await editor.until(lambda: editor.status.text == "Tallow: your claude 400 / 4M weighted")
+        spend(project.root, "b", 400)
+        await editor.until(lambda: editor.messages)
+        editor.messages[0].click("Raise the cap to 1.6k in tallow.toml")
+        await editor.until(lambda: "max_tokens_per_day = 1600" in project.read("tallow.toml"))
+    assert "together have spent 800 of 500" in editor.messages[0].text

@@ -1,4 +1,4 @@
-"""Change one setting in the project's file, keeping its comments and layout."""
+"""Change one setting in a file of settings, keeping its comments and layout."""
 
 import re
 from pathlib import Path
@@ -7,10 +7,11 @@ from typing import Any
 import tomlkit
 from tomlkit.items import InlineTable, Table
 
-from tallow.config.load import SETTINGS_FILE, check_settings
+from tallow.config.load import SETTINGS_FILE, USER_SETTINGS_FILE, check_settings
 from tallow.config.source import parse_source, read_source_text
-from tallow.system.errors import InputError
+from tallow.system.errors import InputError, Problem
 from tallow.system.files import BOM, write_atomically
+from tallow.system.places import config_dir
 
 
 def write_setting(root: Path, dotted_name: str, value: object) -> None:
@@ -21,18 +22,30 @@ def write_setting(root: Path, dotted_name: str, value: object) -> None:
 
 def with_setting(root: Path, text: str, dotted_name: str, value: object) -> str:
     """Return the text of a settings file with one setting changed."""
-    parse_source(root / SETTINGS_FILE, text)
-
-    document = tomlkit.parse(text.removeprefix(BOM))
-    if not _set(document, dotted_name.split("."), value):
+    if (edited := _edited(root / SETTINGS_FILE, text, dotted_name, value)) is None:
         raise InputError(check_settings(root, text))
-    edited = (BOM if text.startswith(BOM) else "") + document.as_string()
-    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
-        edited = re.sub(r"(?<!\r)\n", "\r\n", edited)
-
     known = {problem.message for problem in check_settings(root, text)}
     if added := [each for each in check_settings(root, edited) if each.message not in known]:
         raise InputError(added)
+    return edited
+
+
+def write_users_setting(dotted_name: str, value: object) -> None:
+    """Write one setting, whose value the caller has checked, in the user's own file."""
+    path = config_dir() / USER_SETTINGS_FILE
+    if (edited := _edited(path, read_source_text(path), dotted_name, value)) is None:
+        raise InputError([Problem(path, 1, f"{dotted_name.rpartition('.')[0]} must be a table.")])
+    write_atomically(path, edited)
+
+
+def _edited(path: Path, text: str, dotted_name: str, value: object) -> str | None:
+    parse_source(path, text)
+    document = tomlkit.parse(text.removeprefix(BOM))
+    if not _set(document, dotted_name.split("."), value):
+        return None
+    edited = (BOM if text.startswith(BOM) else "") + document.as_string()
+    if "\r\n" in text and text.count("\r\n") == text.count("\n"):
+        return re.sub(r"(?<!\r)\n", "\r\n", edited)
     return edited
 
 

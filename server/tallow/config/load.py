@@ -68,7 +68,10 @@ def check_settings(root: Path, text: str | None = None) -> list[Problem]:
 
 def setting_line(root: Path, dotted_name: str, text: str | None = None) -> int:
     """Return the line of the project's file that sets this, or 1 if none does."""
-    path = root / SETTINGS_FILE
+    return line_in(root / SETTINGS_FILE, dotted_name, text)
+
+
+def line_in(path: Path, dotted_name: str, text: str | None = None) -> int:
     try:
         source = parse_source(path, read_source_text(path) if text is None else text)
     except InputError:

@@ -14,7 +14,9 @@ from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.system.errors import TallowError
 from tallow.views.buttons import ACTIONS, Action, Command, NightAction, TextAction
+from tallow.views.editor.day import DayWatch
 from tallow.views.editor.notices import Notice
+from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import offers_to_raise
 
 logger = logging.getLogger(__name__)
@@ -62,7 +64,8 @@ def execute(
     try:
         with open_project(folder) as (store, project):
             if command is Command.RAISE_BUDGET and not any(arguments):
-                return offers_to_raise(store, project)
+                of_day = DayWatch(ProjectFiles(project.root)).offers_to_raise(store)
+                return offers_to_raise(store, project, of_day)
             return _carry_out(store, project, parse_argument(ACTIONS[command], arguments), able)
     except TallowError as error:
         return [Notice(str(error), "error")]

@@ -10,6 +10,7 @@ from tallow.meter.own_sessions import LiveSession
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
+from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
 from tallow.views.editor.notices import Notice, claim_notices, finish_notices, resume_offers
 from tallow.views.editor.project_files import ProjectFiles
@@ -32,6 +33,7 @@ class Reader:
         self.files = ProjectFiles(project.root)
         self.history = History(project.id)
         self._own = OwnSessions(project)
+        self._day = DayWatch(self.files)
         self._log_watcher = _LogWatcher(self._own.root)
         self._seen: object = None
         self._seen_files: object = None
@@ -57,13 +59,16 @@ class Reader:
         self._seen, self._seen_files = state, files
         self._is_live = view.status.state is State.RUNNING or bool(own)
         self._refresh_at = now + _REFRESH_SECONDS
-        return replace(view, status=with_windows(with_own_sessions(view.status, own), windows))
+        view = replace(view, status=with_own_sessions(view.status, own))
+        view = self._day.added_to(view, self.store, self.history.project_id)
+        return replace(view, status=with_windows(view.status, windows))
 
     def make_view_due(self) -> None:
         self._seen = None
 
     def claim_notices(self) -> list[Notice]:
         notices = claim_notices(self.store, self.project) + self._own.claim_notices(self.store)
+        notices += self._day.claim_notices(self.store)
         if not self._has_offered_resume:
             self._has_offered_resume = True
             notices += resume_offers(self.history.latest_runs(self.store))
@@ -107,7 +112,7 @@ class Reader:
         if settings is None or not settings.usage.watch:
             self._log_watcher.stop()
             return []
-        self._log_watcher.keep_running()
+        self._log_watcher.keep_running(everywhere=self._day.counts_every_project)
         return self._own.check(self.store, self.history.project_id, settings)
 
     def _catch_up(self) -> None:
@@ -123,8 +128,12 @@ class _LogWatcher:
         self._root = root
         self._process: subprocess.Popen[bytes] | None = None
         self._may_start_at = 0.0
+        self._is_everywhere = False
 
-    def keep_running(self) -> None:
+    def keep_running(self, *, everywhere: bool) -> None:
+        if everywhere != self._is_everywhere:
+            self.stop()
+            self._is_everywhere = everywhere
         is_running = self._process and self._process.poll() is None
         if is_running or time.monotonic() < self._may_start_at:
             return
@@ -132,7 +141,7 @@ class _LogWatcher:
         self._may_start_at = time.monotonic() + _RESTART_SECONDS
         # It ends when this pipe closes, however the server dies.
         self._process = subprocess.Popen(
-            [sys.executable, "-I", "-m", "tallow.meter.watcher", self._root],
+            [sys.executable, "-I", "-m", "tallow.meter.watcher", *["all"] * everywhere, self._root],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
         )

@@ -10,6 +10,7 @@ from tallow.lsp.wire import without_links
 from tallow.runs import answers
 from tallow.runs.amounts import find_cap, read_budget
 from tallow.runs.caps import go_on_with_cap, raise_cap
+from tallow.runs.day_budget import find_own_cap, raise_day_budget
 from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project
 from tallow.runs.restore import ConflictError, restore
@@ -118,10 +119,16 @@ def _restore(store: Store, project: Project, wanted: Restore) -> Notice:
 
 
 def _raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> None:
-    if wanted.tokens is not None and (wanted.amount or find_cap(wanted.limit).unit is not TOKENS):
+    own_cap = find_own_cap(wanted.limit)
+    unit = (own_cap or find_cap(wanted.limit)).unit
+    if wanted.tokens is not None and (wanted.amount or unit is not TOKENS):
         raise RefusedError(f"Give {wanted.limit} as `amount`, without `tokens`.")
     given = wanted.tokens if wanted.amount is None else wanted.amount
-    if wanted.run is None:
+    if own_cap and not (wanted.run or wanted.story):
+        raise_day_budget(project.root, own_cap, given, is_users=wanted.user, for_today=wanted.today)
+    elif own_cap or wanted.user or wanted.today:
+        raise RefusedError("`user` and `today` are for caps under [usage], `run` and `story` not.")
+    elif wanted.run is None:
         raise_cap(store, project, wanted.limit, given, wanted.story)
     elif wanted.story is None:
         go_on_with_cap(store, project, wanted.run, wanted.limit, given)

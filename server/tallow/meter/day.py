@@ -34,6 +34,15 @@ class DayBudget:
         return self.is_passed and self.source.stops
 
     @property
+    def mode(self) -> str:
+        return "stop" if self.source.stops else "warn"
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether to list it. A cap of runs is no budget for the user until it is passed."""
+        return self.is_passed or self.source.cap.scope is Per.OWN_DAY
+
+    @property
     def figures(self) -> str:
         source = self.source
         if source.cap.scope is Per.WHOLE_DAY:
@@ -64,11 +73,13 @@ class DayBudget:
         return f"{self.source.cap.title}: {self.figures} {self.advice}"
 
     @property
+    def unpriced_models(self) -> tuple[str, ...]:
+        return self.reading.dollars.unpriced if isinstance(self.reading, DollarStatus) else ()
+
+    @property
     def unpriced(self) -> str:
         """A sentence on the spend that a budget in dollars cannot count, or "" if there is none."""
-        if not (isinstance(self.reading, DollarStatus) and self.source.cap.scope is Per.OWN_DAY):
-            return ""
-        if not (models := self.reading.dollars.unpriced):
+        if self.source.cap.scope is not Per.OWN_DAY or not (models := self.unpriced_models):
             return ""
         return (
             f"{self.setting} does not count what you spend on {listing(models, 3)}, for lack of "

@@ -15,6 +15,7 @@ from tallow.system.repositories import work_trees
 LOOK_SECONDS = 0.3
 _RECENT_LOGS = 12
 _ACTIVE_SECONDS = 60
+_LONGEST_DAY_SECONDS = 25 * 3600
 # The shortest pause between sweeps, and the share of a core that they may take.
 _ACTIVE_PACE = 0.5, 0.02
 _IDLE_PACE = 5, 0.001
@@ -22,7 +23,7 @@ _IDLE_PACE = 5, 0.001
 
 def main() -> None:
     with Store() as store:
-        watcher = Watcher(store, Path(sys.argv[1]))
+        watcher = Watcher(store, Path(sys.argv[-1]), everywhere="all" in sys.argv[1:-1])
         watcher.look()
         while not posix.stdin_closes_within(LOOK_SECONDS):
             watcher.look()
@@ -31,7 +32,9 @@ def main() -> None:
 class Watcher:
     """An indexer that often checks the latest logs and where new ones appear, and seldom all."""
 
-    def __init__(self, store: Store, root: Path) -> None:
+    def __init__(self, store: Store, root: Path, *, everywhere: bool = False) -> None:
+        """With `everywhere`, it also reads other projects' logs of the last day, for a budget."""
+        self._is_everywhere = everywhere
         self._root, self._data_directory = root, store.directory
         self._indexer = Indexer(store)
         self._logs = Logs(os.environ)
@@ -56,9 +59,13 @@ class Watcher:
     def _sweep(self) -> None:
         started = time.process_time()
         roots = work_trees(self._root)
-        watched = self._logs.watched_paths(roots)
+        watched = self._logs.watched_paths(() if self._is_everywhere else roots)
         self._watched = {path: stamp_of(path) for path in watched}
-        stamps = sorted(stamped(self._logs.find(roots)), key=lambda each: each[1])
+        found = dict(stamped(self._logs.find(roots)))
+        if self._is_everywhere:
+            since_ns = (time.time() - _LONGEST_DAY_SECONDS) * 1e9
+            found.update(it for it in stamped(self._logs.find()) if it[1].changed_ns >= since_ns)
+        stamps = sorted(found.items(), key=lambda each: each[1])
         # Reading is left out, and finding each log's bookmark costs about as much again.
         self._sweep_seconds = 2 * (time.process_time() - started)
         self._indexer.index(stamps)

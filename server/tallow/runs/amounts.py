@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from tallow.budget.units import DOLLARS, TOKENS, UNITS, Quantity, Unit, split_unit
 from tallow.config.models import Limits
-from tallow.meter.caps import CAPS_BY_SETTING, HARD_CAPS, Cap
+from tallow.meter.caps import CAPS_BY_SETTING, HARD_CAPS, OWN_DAY_CAPS, Cap
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -22,7 +22,8 @@ _MOST_CHARS = 80
 def find_cap(name: str) -> Cap:
     if cap := CAPS_BY_SETTING.get(name.removeprefix("limits.")):
         return cap
-    raise RefusedError(f"{name} is not a cap. They are {', '.join(CAPS_BY_SETTING)}.")
+    names = [*CAPS_BY_SETTING, *(cap.dotted_name for cap in OWN_DAY_CAPS)]
+    raise RefusedError(f"{name} is not a cap. They are {', '.join(names)}.")
 
 
 def read_budget(given: str) -> Quantity:

@@ -90,6 +90,10 @@ class RaiseBudget(Action):
     story: str | None = None
     amount: str | None = None
     """The cap as it is typed in a terminal, such as "$20". It stands in place of `tokens`."""
+    user: bool = False
+    """For a cap under [usage]: whether it is the one in the user's config.toml."""
+    today: bool = False
+    """For a cap under [usage]: whether the raise ends at midnight."""
 
 
 @dataclass(frozen=True)

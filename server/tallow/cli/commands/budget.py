@@ -9,12 +9,17 @@ from tallow.budget.units import PERCENT, UNITS, Unit
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import Cell, print_table, say
 from tallow.cli.report import budget_cells, budget_headings, cap_figure, raw_figure
+from tallow.meter.caps import Per
+from tallow.meter.day import DayBudget
 from tallow.runs.caps import raise_cap
+from tallow.runs.day_budget import find_own_cap, raise_day_budget
 from tallow.runs.project import find_project
 from tallow.store.database import Store
+from tallow.system.errors import InputError, RefusedError
 from tallow.views.budget import BudgetView, CapView, view_budget
+from tallow.views.day import day_documents, view_day
 from tallow.views.documents import Document
-from tallow.views.windows import describe_windows, window_documents
+from tallow.views.windows import describe_windows, known_windows, window_documents
 
 
 def budget(
@@ -31,23 +36,81 @@ def budget(
     story: Annotated[
         str | None, Option("--story", "Raise this story's cap alone, and leave tallow.toml.", "KEY")
     ] = None,
+    today: Annotated[bool, Option("--today", "Raise a cap of [usage] until midnight.")] = False,
+    user: Annotated[
+        bool, Option("--user", "Raise the cap of [usage] in your config.toml, over all projects.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
-    if (limit or story) and amount is None:
+    if (limit or story or today or user) and amount is None:
         raise UsageError(
             "Invalid value: give a cap and its amount, as in max_tokens_per_story 3000000 or "
             "max_usd_per_run 20usd."
         )
-    project = find_project(Path.cwd())
-    with Store() as store:
-        raised = None if limit is None else raise_cap(store, project, limit, amount, story)
-        view = view_budget(store, project)
-    if as_json:
-        print_document(_budget_document(view))
-        return
-    if raised:
+    own_cap, folder = find_own_cap(limit), Path.cwd()
+    if story if own_cap else today or user:
+        raise UsageError(
+            "Invalid value: --today and --user are for usage.max_tokens_per_day and "
+            "usage.max_usd_per_day, and --story is not."
+        )
+    if own_cap:
+        raised, path = raise_day_budget(folder, own_cap, amount, is_users=user, for_today=today)
+        done = f"For today, {limit} in {path} is replaced" if today else f"Set {limit} in {path}"
+    elif limit is not None:
+        project = find_project(folder)
+        with Store() as store:
+            raised = raise_cap(store, project, limit, amount, story)
         done = f"Set {limit} in tallow.toml" if story is None else f"Raised the cap of {story}"
+    if limit is not None and not as_json:
         say(f"{done}: {raised if raised.value else 'no limit'}.", "green")
+    with Store() as store:
+        own, gaps = view_day(store, folder)
+        view = _view_of_runs(store, folder, has_more_to_show=bool(own or own_cap))
+    if as_json:
+        print_document(_budget_document(view) | {"own_sessions": day_documents(own)})
+    else:
+        _show_runs(view if not own_cap else BudgetView(None, [], []))
+        _show_day(own, is_first=bool(own_cap) or not (view.caps or view.windows))
+    for gap in gaps:
+        say(gap, "yellow", stderr=True)
+
+
+def _view_of_runs(store: Store, folder: Path, *, has_more_to_show: bool) -> BudgetView:
+    """Return the project's caps. The user's own budget can be shown without a project."""
+    try:
+        return view_budget(store, find_project(folder))
+    except RefusedError as error:
+        if not has_more_to_show:
+            raise
+        if isinstance(error, InputError):
+            say(str(error), "yellow", stderr=True)
+        return BudgetView(None, [], known_windows(store))
+
+
+def _show_day(budgets: list[DayBudget], *, is_first: bool) -> None:
+    rows: list[list[Cell]] = [
+        [
+            each.source.cap.dotted_name,
+            "this project" if each.source.folder else "all projects",
+            *budget_cells(each.reading),
+            each.mode,
+            str(each.source.path),
+        ]
+        for each in budgets
+        if each.source.cap.scope is Per.OWN_DAY
+    ]
+    if rows:
+        if not is_first:
+            say()
+        say("Your own sessions today, in weighted tokens or dollars")
+        figures = "Spent", "Cap", "Headroom"
+        print_table(["Limit", "Of", *figures, "Mode", "Set in"], rows, figures=figures)
+    for each in budgets:
+        if each.is_passed:
+            say(f"\n{each.message}", "yellow")
+
+
+def _show_runs(view: BudgetView) -> None:
     if view.run:
         say(f"Run {view.run.id} ({view.run.state})\n")
     for unit in UNITS:
@@ -57,7 +120,8 @@ def budget(
             say()
         _show_caps(unit, caps)
     if view.windows:
-        say()
+        if view.caps:
+            say()
         for line in describe_windows(view.windows):
             say(line)
 

@@ -12,8 +12,9 @@ from tallow.backlog.files import read_backlog, status_files
 from tallow.backlog.formats import DEFERRED_WORK_FILE
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
-from tallow.config.load import SETTINGS_FILE, check_settings, load_settings, setting_line
+from tallow.config.load import SETTINGS_FILE, check_settings, line_in, load_settings
 from tallow.config.models import Limits, Settings
+from tallow.meter.day_caps import DayCaps, find_day_caps
 from tallow.meter.in_force import settings_in_force
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
@@ -77,11 +78,12 @@ class ProjectFiles:
         sources = [path, self.deferred_work_path(), *status_files(path)]
         return self._cached(f"backlog {path}", sources, read, text)
 
-    def setting_line(self, name: str) -> int:
-        paths, text = [self.settings_path], self._buffer(self.settings_path)
-        return self._cached(
-            f"line {name}", paths, partial(setting_line, self.root, name, text), text
-        )
+    def setting_line(self, name: str, path: Path | None = None) -> int:
+        text = self._buffer(path := path or self.settings_path)
+        return self._cached(f"line {name} {path}", [path], partial(line_in, path, name, text), text)
+
+    def day_caps(self) -> DayCaps:
+        return self._cached("day caps", self._settings_paths(), partial(find_day_caps, self.root))
 
     def problems(self) -> list[Problem]:
         return [*self._settings_problems(), *self._story_problems(), *self._task_problems()]

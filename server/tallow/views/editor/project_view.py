@@ -82,7 +82,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
     return EditorView(status, findings)
 
 
-def offers_to_raise(store: Store, project: Project) -> list[Notice]:
+def offers_to_raise(store: Store, project: Project, others: Sequence[Notice] = ()) -> list[Notice]:
     """Return again each offer to raise a cap, for when its notification has gone."""
     history, files = History(project.id), ProjectFiles(project.root)
     history.catch_up(store)
@@ -94,7 +94,7 @@ def offers_to_raise(store: Store, project: Project) -> list[Notice]:
         if overrun.cap.scope is Per.STORY:
             button = raise_button(overrun.cap, key, budget)
             offers.append(Notice(f"{key} has spent {budget}.", "info", [button]))
-    return offers or [Notice("No story is over its cap, and no run is held by one.")]
+    return [*offers, *others] or [Notice("No story is over its cap, and no run is held by one.")]
 
 
 def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
