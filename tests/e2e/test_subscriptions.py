@@ -34,7 +34,7 @@ def headers(agent, week, resets_at):
 def turn(number, **members):
     return {
         "usage": {"input": 100 + number, "output": 10, "cache_read": 5},
-        "pace": 0.02,
+        "pace": 0.1,
         **members,
     }
 
@@ -42,7 +42,7 @@ def turn(number, **members):
 def climbing(agent, resets_at):
     """Seven requests, the second of which reaches 60%."""
     weeks = (50, 60, 61, 62, 63, 64, 65)
-    acts = [{"shell": "sleep 0.5; echo hi >> thing.txt"}] * 6 + [{"text": "Done."}]
+    acts = [{"text": "Next.", "shell": "echo hi >> thing.txt"}] * 6 + [{"text": "Done."}]
     return [
         turn(number, headers=headers(agent, week, resets_at), **act)
         for number, (week, act) in enumerate(zip(weeks, acts, strict=True))

@@ -112,6 +112,15 @@ def test_the_fallback_takes_over_though_it_reports_no_window(project, other, fal
     assert "max_percent_of_week does not hold it back" in warning["message"]
 
 
+def test_a_fallback_at_its_cap_does_not_keep_the_first_agent_from_going_on(project, other):
+    project.configure(agent={"fallback": claude(project, [week(70)])})
+    project.script(develop=[[{"report": {"usage_limit": {}}, "exit": 1}], [{"shell": "date > a"}]])
+    seen(70)
+    assert "max_percent_of_week is reached" in project.json("run", expect=3)["reason"]
+    assert do_job(project, RunKind.STORIES) == 0
+    assert set(agents(project)) == {"command"}
+
+
 def test_only_the_stage_of_the_capped_agent_waits(project, other):
     project.configure(agent={"review": claude(project, [week(70)])})
     seen(70)

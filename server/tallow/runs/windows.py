@@ -2,7 +2,7 @@
 
 from tallow.agents import cli_profiles, profile
 from tallow.budget.windows import Login
-from tallow.config.models import Settings
+from tallow.config.models import AgentOverride, Settings
 from tallow.meter.caps import WINDOW_CAPS
 from tallow.meter.window_caps import (
     lead_login,
@@ -57,8 +57,10 @@ def may_resume_past_its_window(store: Store, run: Run, settings: Settings) -> bo
     """Return whether these settings give a run that paused at a window something else to do."""
     if not (login := pausing_login(store, run.id)):
         return False
-    is_replaced = login not in run_logins(run.kind, settings)
-    return is_replaced or _has_another_way(store, run.kind, run.id, settings)
+    # If it was only the fallback's window, the agent that it stood in for is worth another try.
+    agent = settings.agent.model_copy(update={"fallback": AgentOverride()})
+    is_needed = login in run_logins(run.kind, settings.model_copy(update={"agent": agent}))
+    return not is_needed or _has_another_way(store, run.kind, run.id, settings)
 
 
 def has_paused_at_a_window(store: Store, run: Run) -> bool:
