@@ -30,4 +30,9 @@ def test_every_folder_is_registered():
 def test_finding_logs_loads_nothing_that_runs_an_agent():
     code = "import sys; from tallow.agents.logs import Logs; Logs({}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert set(re.findall(r"tallow\.agents\.\w+\.(\w+)", loaded)) == {"usage", "replies", "rollout"}
+    assert set(re.findall(r"tallow\.agents\.\w+\.(\w+)", loaded)) == {
+        "usage",
+        "replies",
+        "rollout",
+        "windows",
+    }
