@@ -19,6 +19,7 @@ from tests.support.collector import (
     ledger_totals,
     totals,
     turn_on,
+    wait_for_detached_exports,
 )
 from tests.support.own_logs import spend
 from tests.support.project import TALLOW, TWO_STORIES, wait_for
@@ -40,7 +41,8 @@ def test_a_real_receivers_totals_equal_the_ledgers_across_an_outage_and_a_kill(p
     project.tallow("run")
     assert "cannot be reached" in project.json("export", expect=1)["error"]
     with OtelTui(port, TOKEN) as receiver, Collector() as relay, Store() as store:
-        wait_for(lambda: exports.exporter(store).succeeded_at)
+        wait_for_detached_exports()
+        assert exports.exporter(store).succeeded_at
 
         def pass_on_and_kill(body):
             headers = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/x-protobuf"}

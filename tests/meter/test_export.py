@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,6 +37,7 @@ from tests.support.collector import (
     free_port,
     ledger_totals,
     turn_on,
+    wait_for_detached_exports,
 )
 from tests.support.logs import append
 from tests.support.own_logs import claude_log, claude_reply, spend
@@ -55,11 +55,7 @@ def collector():
         turn_on(collector.url)
         yield collector
         # An export that found the collector gone would stay, to try again.
-        wait_for(lambda: not any(map(is_our_export, psutil.process_iter(["cmdline"]))))
-
-
-def is_our_export(process):
-    return {background.__name__, str(data_dir())} <= {*(process.info["cmdline"] or ())}
+        wait_for_detached_exports()
 
 
 @pytest.fixture

@@ -8,10 +8,12 @@ import socket
 import subprocess
 import tempfile
 import threading
+import time
 from collections import Counter, defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+import psutil
 import pytest
 import tomlkit
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
@@ -19,7 +21,8 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import (
 )
 from opentelemetry.proto.metrics.v1.metrics_pb2 import AGGREGATION_TEMPORALITY_CUMULATIVE
 
-from tallow.system.places import config_dir
+from tallow.meter.export import background
+from tallow.system.places import config_dir, data_dir
 from tests.support.project import wait_for
 
 INPUT, OUTPUT, CACHE_READ, CACHE_WRITE = (
@@ -33,6 +36,15 @@ def turn_on(endpoint, prices=(), **more):
     config_dir().mkdir(parents=True, exist_ok=True)
     tables = {"export": {"endpoint": endpoint, **more}, "prices": [*prices]}
     (config_dir() / "config.toml").write_text(tomlkit.dumps(tables))
+
+
+def wait_for_detached_exports():
+    ours = {background.__name__, str(data_dir())}
+
+    def is_ours(process):
+        return ours <= {*(process.info["cmdline"] or ())}
+
+    wait_for(lambda: not any(map(is_ours, psutil.process_iter(["cmdline"]))))
 
 
 class Point(NamedTuple):
@@ -179,10 +191,12 @@ class OtelTui:
         return points
 
     def _details(self, metric, count, earlier):
-        lines = (
-            line.partition("║│")[2] for line in self._screen().split("Chart (c)")[0].split("\n")
-        )
-        text = "\n".join(line.rstrip(" │") for line in lines)
+        screen = self._screen()
+        time.sleep(0.05)
+        if screen != self._screen():  # It is still being drawn.
+            return None
+        lines = screen.partition("Chart (c)")[0].split("\n")
+        text = "\n".join(line.partition("║│")[2].rstrip(" │") for line in lines)
         is_whole = f"─name: {metric}\n" in text and text.count("tallow.started_by") == count
         return is_whole and text != earlier and text
 
