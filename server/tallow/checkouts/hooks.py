@@ -74,6 +74,9 @@ def private_refs(worktree: Worktree) -> Iterator[None]:
 @contextmanager
 def _seeing_copies(worktree: Worktree, copied: tuple[str, ...]) -> Iterator[None]:
     own = _own_git_folder(worktree)
+    if not (own / "commondir").exists():  # A repository of its own shares nothing.
+        yield
+        return
     shared, private = (own / _SHARED).resolve(), own / _PRIVATE
     share_git_settings(worktree)
     private.mkdir()

@@ -22,8 +22,8 @@ from tallow.checkouts.trees import Worktree
 from tallow.checkouts.variables import corrections
 from tallow.system.files import write_atomically
 
-_LOCK_FILE = re.compile(r"(.*[.-]lock(b|\.json|\.ya?ml|\.toml)?|npm-shrinkwrap\.json|go\.sum)$")
-_MANIFEST = re.compile(
+LOCK_FILE = re.compile(r"(.*[.-]lock(b|\.json|\.ya?ml|\.toml)?|npm-shrinkwrap\.json|go\.sum)$")
+MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|pixi\.toml"
     r"|[^/]*(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in)"
     r"|package\.json|pnpm-workspace\.yaml|Cargo\.toml|go\.(mod|work)|Gemfile|[^/]*\.gemspec"
@@ -150,7 +150,7 @@ def _changes_left_out(worktree: Worktree, baseline: str) -> Iterator[_Changes]:
     """Keep what changes meanwhile out of the work. What is work is written down, for a kill."""
     git, changes = worktree.git, _Changes()
     before = git.snapshot()
-    follows_manifests = any(map(_MANIFEST.search, git.changed_paths(baseline, before)))
+    follows_manifests = any(map(MANIFEST.search, git.changed_paths(baseline, before)))
     record = json.dumps([git.changed_paths("HEAD", before), follows_manifests])
     write_atomically(worktree.annex / _WORK_BEFORE, record)
     try:
@@ -166,7 +166,7 @@ def _leave_out_changes(worktree: Worktree) -> list[str]:
     git.leave_out([])
     changed = set(git.changed_paths("HEAD", git.snapshot())) - set(work)
     if follows_manifests:
-        changed -= {name for name in changed if _LOCK_FILE.match(name) and git.is_tracked(name)}
+        changed -= {name for name in changed if LOCK_FILE.match(name) and git.is_tracked(name)}
     git.leave_out(left_out := sorted(changed))
     record.unlink()
     return left_out
@@ -181,7 +181,7 @@ def _recover_from_a_kill(worktree: Worktree) -> None:
 def _dependencies(worktree: Worktree) -> str:
     """Return a digest of the manifests and lock files."""
     entries = worktree.git.run("ls-tree", "-r", "-z", worktree.git.snapshot()).split("\0")
-    chosen = (e for e in entries if _LOCK_FILE.match(e) or _MANIFEST.search(e.partition("\t")[2]))
+    chosen = (e for e in entries if LOCK_FILE.match(e) or MANIFEST.search(e.partition("\t")[2]))
     return hashlib.sha256(os.fsencode("\0".join(chosen))).hexdigest()
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tallow.meter.index import Progress
@@ -10,15 +10,21 @@ from tallow.meter.index import Progress
 
 @contextmanager
 def scan_progress() -> Iterator[Progress]:
+    """Yield what shows how many of the agents' logs have been read."""
+    with progress_line() as show:
+        yield lambda logs_read, logs: show(f"Reading agents' logs: {logs_read:,} of {logs:,}")
+
+
+@contextmanager
+def progress_line() -> Iterator[Callable[[str], None]]:
     """Yield what draws the line, and wipe it however the scan ends. A pipe or file gets nothing."""
     is_seen = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     shown = ""
 
-    def show(logs_read: int, logs: int) -> None:
+    def show(line: str) -> None:
         nonlocal shown
         if is_seen:
-            shown = f"Reading agents' logs: {logs_read:,} of {logs:,}"
-            _draw(shown)
+            _draw(shown := line)
 
     try:
         yield show

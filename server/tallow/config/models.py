@@ -10,6 +10,7 @@ from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT
 from tallow.config.export import Export
 from tallow.config.night import Night
 from tallow.config.notify import Notify
+from tallow.config.trials import Trials
 from tallow.config.values import (
     Amount,
     Argument,
@@ -428,6 +429,9 @@ class Settings(Table):
     )
     night: Night = Field(
         default=Night(), title="Night", description="How a night learns, and what it may edit."
+    )
+    trials: Trials = Field(
+        default=Trials(), title="Trials", description="Past work, done again by the real agent."
     )
     usage: OwnUsage = Field(
         default=OwnUsage(), title="Usage", description="The sessions that you start yourself."

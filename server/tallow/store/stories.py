@@ -179,6 +179,14 @@ def done_on_branches(
     return [(get(store, each.story_id).key, each) for each in found]
 
 
+def committed(store: Store, project_id: str | None) -> list[tuple[str, Progress]]:
+    """Return the project's stories that were finished with a commit, with their keys."""
+    sql = """SELECT progress.* FROM stories JOIN progress ON story_id = id
+             WHERE project_id = ? AND phase = 'done' AND commit_id IS NOT NULL"""
+    found = map(_progress, store.rows(sql, project_id))
+    return [(get(store, each.story_id).key, each) for each in found]
+
+
 def unsettled_phases(store: Store, run_id: str) -> dict[str, Phase]:
     """Return the phase of each story that is neither done nor deferred, by key."""
     sql = f"""SELECT key, phase FROM progress CROSS JOIN stories ON id = story_id

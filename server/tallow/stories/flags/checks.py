@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from posixpath import basename, normpath
 from typing import Any
 
-from tallow.stories.flags.frameworks import framework_of
+from tallow.checkouts.frameworks import framework_of
 from tallow.stories.flags.model import Flag, FlagKind, Versions, quoted
 from tallow.system.text import listing
 

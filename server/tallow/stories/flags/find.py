@@ -4,7 +4,8 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from tallow.stories.flags import checks, dependencies, frameworks
+from tallow.checkouts import frameworks
+from tallow.stories.flags import checks, dependencies
 from tallow.stories.flags.model import Change, Flag, FlagKind, Versions, quoted
 from tallow.stories.flags.weakened import weakened_tests
 from tallow.system.git import Git

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from tallow.stories.flags.frameworks import Case, count, framework_of, split_cases, without_comments
+from tallow.checkouts.frameworks import Case, count, framework_of, split_cases, without_comments
 from tallow.stories.flags.model import Flag, FlagKind, Versions, quoted
 from tallow.system.text import listing, one_line
 

@@ -1,0 +1,1 @@
+"""Tasks from the project's history, done again by the real agent and scored by their tests."""
