@@ -20,6 +20,10 @@ from tallow.trials.instructions import replace_instructions
 from tallow.trials.task import TrialTask
 
 _HISTORY_COMMITS = 50
+_CHOOSE_A_REPOSITORY = (
+    *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
+)
 _NEUTRAL_MESSAGE = "Update project files"
 
 
@@ -86,6 +90,8 @@ def make_checkout(
 
 def fetch_parent(source: Source, parent: str, folder: Path) -> Worktree:
     """Return a new repository in the folder, which has this commit and nothing later."""
+    if name := next(filter(os.environ.get, _CHOOSE_A_REPOSITORY), None):
+        raise RefusedError(f"{name} is set, so a trial's git would use your repository. Unset it.")
     remove(folder)
     (root := folder / source.root.name).mkdir(parents=True)
     worktree = Worktree.of(source.root, root)

@@ -14,6 +14,7 @@ from tallow.system.git import Git
 from tallow.trials.files import put_file, remove
 
 _MOST_BYTES = 1 << 20
+_NO_PART_OF_A_SKILL = {".git", "node_modules", "__pycache__", ".venv"}
 
 
 def instruction_files(root: Path) -> dict[str, str]:
@@ -71,7 +72,7 @@ def _files_at(root: Path, name: str, above: frozenset[Path]) -> Iterator[str]:
     if path.is_file():
         yield name
     elif path.is_dir() and (real := real_path(path)) not in above:
-        for child in {*os.listdir(path)} - {".git", "node_modules", "__pycache__", ".venv"}:
+        for child in {each.name for each in path.iterdir()} - _NO_PART_OF_A_SKILL:
             yield from _files_at(root, f"{name}/{child}", above | {real})
 
 

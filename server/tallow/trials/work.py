@@ -75,7 +75,7 @@ def _new_files(exam: Exam, work: Path, tracked: Collection[str]) -> list[str]:
 def _is_file(root: Path, name: str) -> bool:
     """Return whether it is a plain file, with no link on the way that could lead to the answer."""
     path = root / name
-    return real_path(path) == path and os.path.isfile(path) and os.access(path, os.R_OK)
+    return real_path(path) == path and os.access(path, os.R_OK) and path.is_file()
 
 
 def _differs(root: Path, work: Path, name: str) -> bool:
@@ -95,11 +95,9 @@ def _intruders(
     no module that is installed.
     """
     in_commit = Git(exam.source.root).changed_paths(task.parent, task.commit)
-    expected = {_new_module(name, tracked) for name in in_commit}
+    expected = {None, *(_new_module(name, tracked) for name in in_commit)}
     modules = {name: _new_module(name, tracked) for name in contents}
-    waiting = {
-        name: module for name, module in modules.items() if module and module not in expected
-    }
+    waiting = {name: module for name, module in modules.items() if module not in expected}
     taken = _installed_modules(exam) if waiting else set()
     while waiting:
         carried = b"\n".join(text for name, text in contents.items() if name not in waiting)
