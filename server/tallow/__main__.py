@@ -18,6 +18,12 @@ def main() -> None:
         serve()
         return
     gc.set_threshold(100_000)  # Loading modules makes many objects, and next to no garbage.
+    if sys.argv[1:] == ["statusline"] or sys.argv[1:-1] == ["statusline", "--wrap"]:
+        from tallow.hooks.status_line import status_lines
+
+        sys.stdout.buffer.write(status_lines(*sys.argv[3:]))
+        gc.freeze()
+        return
     from tallow.cli.app import run_cli
 
     try:

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+from tallow.budget.figures import format_usd
 from tallow.budget.units import DOLLARS, PERCENT, TOKENS, Quantity, Unit, roomier
-from tallow.budget.usage import Dollars, Usage, format_usd
+from tallow.budget.usage import Dollars, Usage
 
 
 class Reading(ABC):

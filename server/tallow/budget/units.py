@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tallow.budget.usage import format_usd
+from tallow.budget.figures import format_usd, short_count
 
 
 @dataclass(frozen=True)
@@ -65,15 +65,6 @@ def round_up(number: int) -> int:
     """Return the number rounded up to two significant digits."""
     step: int = 10 ** max(len(str(number)) - 2, 0)
     return -(-number // step) * step
-
-
-def short_count(tokens: float) -> str:
-    """Return the count to three significant digits, such as 950, 12.3k or 2M."""
-    rounded = float(f"{tokens:.3g}")
-    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if abs(rounded) >= size:
-            return f"{rounded / size:g}{suffix}"
-    return str(tokens)
 
 
 def _signed_usd(usd: float) -> str:

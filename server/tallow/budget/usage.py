@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
+from tallow.budget.figures import format_usd
+
 COUNTERS = ("input", "output", "cache_read", "cache_write")
 RELATIVE_COSTS = dict(zip(COUNTERS, (1, 5, 0.1, 1.25), strict=True))
 """What tokens usually cost beside input. A session's own cost is shared out by these."""
@@ -147,7 +149,3 @@ class Dollars:
             "unpriced": list(self.unpriced),
             "unpriced_tokens": self.unpriced_tokens,
         }
-
-
-def format_usd(usd: float) -> str:
-    return "<$0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"

@@ -1,6 +1,6 @@
 """Print the usage report as a table for a person to read."""
 
-from tallow.budget.units import short_count
+from tallow.budget.figures import short_count
 from tallow.cli.output import Cell, print_table, say
 from tallow.system.text import listing, one_line
 from tallow.views.usage import UsageReport, UsageRow

@@ -71,7 +71,7 @@ def summarise(asker: Asker) -> Summary:
         f"{one_line(str(problem))}"
         for path, problem in {each.path: each for each in reversed(found.problems)}.items()
     }
-    summary = Summary(time.time(), watched, [], [], notices)
+    summary = Summary(time.time(), watched, [], [], notices, has_mistakes=bool(notices))
     if not found.caps and asker.purpose == "hook":
         return summary
     with Store() as store:
@@ -114,8 +114,8 @@ def _with_spend(
             scope = spend.of_own_sessions(day, "", not_own)
             gauges += measure.of_scope(name, scope, "all", found.settings)
     stop = "\n".join(notices[each.latch] for each in passed if each.stops)
-    watched = summary.watched | folders
-    return Summary(summary.made_at, watched, logs, gauges, summary.notices | notices, stop)
+    watched, notices = summary.watched | folders, summary.notices | notices
+    return summary._replace(watched=watched, logs=logs, gauges=gauges, notices=notices, stop=stop)
 
 
 def _index(store: Store, asker: Asker, since: date) -> tuple[dict[Log, Stamp], dict[str, Stamp]]:

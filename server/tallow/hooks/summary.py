@@ -27,7 +27,7 @@ _WAIT_AGAIN_SECONDS = 1
 # How far an estimate may be short. Fast mode costs up to six times as much.
 _TOKEN_MARGIN = 2
 _DOLLAR_MARGIN = 6
-_LATE = (
+LATE = (
     "Tallow has not finished counting today's spend, so no budget is applied for now. It may be "
     "reading your logs for the first time. If this lasts, run `tallow doctor`."
 )
@@ -64,6 +64,14 @@ class Gauge(NamedTuple):
     """The estimate of what was spent after the count."""
 
     @property
+    def spent(self) -> float:
+        return self.counted + self.since
+
+    @property
+    def has_just_passed(self) -> bool:
+        return self.counted < self.cap <= self.spent
+
+    @property
     def may_have_passed(self) -> bool:
         margin = _DOLLAR_MARGIN if self.is_dollars else _TOKEN_MARGIN
         is_open = self.cap > 0 and self.counted <= self.cap
@@ -97,6 +105,8 @@ class Summary(NamedTuple):
     notices: dict[str, str]
     """What a session is told once, by a name for it."""
     stop: str = ""
+    has_mistakes: bool = False
+    """Whether a file's budgets are left out for a mistake in it."""
 
 
 def estimated(asker: Asker) -> Summary | None:
@@ -126,7 +136,7 @@ def recounted(asker: Asker, wait_seconds: float) -> Summary:
         wait_seconds = _WAIT_AGAIN_SECONDS
     try:
         answer = ask_module(_COUNT, [json.dumps(asker)], wait_seconds)
-        summary = not_counted(_LATE) if answer is None else _parse(answer)
+        summary = not_counted(LATE) if answer is None else _parse(answer)
     except (OSError, ValueError, TypeError):
         summary = not_counted(
             "Tallow cannot count your spend, so no budget is applied. Run `tallow doctor`."

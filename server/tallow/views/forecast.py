@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from tallow.budget import forecast
-from tallow.budget.units import short_count
+from tallow.budget.figures import short_count
 from tallow.config.models import Limits
 from tallow.store import spend
 from tallow.store.database import Store

@@ -1,7 +1,7 @@
 """Short forms of figures, for the status bar, hints and tree rows."""
 
 from tallow.budget.caps import BudgetStatus, DollarStatus
-from tallow.budget.units import short_count
+from tallow.budget.figures import short_count
 
 
 def short_budget(budget: BudgetStatus) -> str:

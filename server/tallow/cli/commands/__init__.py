@@ -49,6 +49,7 @@ GROUPS = {
         "prune": "Remove this project's old run folders and saved refs. The ledger stays.",
     },
     "Editors": {
+        "statusline": "Print this session, today and the week, for Claude Code's status line.",
         "lsp": "Serve an editor over stdin and stdout (the Language Server Protocol).",
     },
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import accumulate
 
-from tallow.budget.units import short_count
+from tallow.budget.figures import short_count
 from tallow.budget.usage import ModelUsage, Usage
 from tallow.config.models import Price, Settings
 from tallow.meter.budget_status import Spender, measure
