@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-import sqlite3
 import sys
-from contextlib import closing
-from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -15,16 +12,27 @@ from tallow.budget.usage import Usage
 from tallow.views.usage import usage_report
 from tests.support.logs import append, lines
 from tests.support.own_logs import claude_log
+from tests.support.varied_logs import (
+    AT,
+    CHILD,
+    LATER_TURN,
+    OPUS,
+    PARENT,
+    SONNET,
+    TURN,
+    count,
+    header,
+    line,
+    record,
+    rollout,
+    step,
+    turn,
+)
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
-
-AT = "2026-11-10T09:00:00Z"
-SONNET, OPUS = "claude-sonnet-4-6", "claude-opus-4-8"
-# The ids of threads and turns begin with their times.
-PARENT, TURN, CHILD, LATER_TURN = (f"019f656e-000{n}-7000-8000-000000000000" for n in range(4))
 
 
 def check(usage, usd=None):
@@ -105,38 +113,6 @@ def test_claudes_own_cost_prices_a_new_model_unless_it_is_a_guess(is_guess, usd)
     append(claude_log("/p"), reply(counters(1000, 100), "brand-new"), said)
     total = check(Usage(1000, 100)).total
     assert (total.dollars.usd, total.requests) == (usd, 1)
-
-
-def rollout(thread=PARENT, ending=""):
-    return Path.home() / f".codex/sessions/2026/11/10/rollout-{thread}.jsonl{ending}"
-
-
-def line(kind, **payload):
-    return {"timestamp": AT, "type": kind, "payload": payload}
-
-
-def header(thread=PARENT, version="0.144.0", provider="openai", **more):
-    facts = {"cwd": "/p", "cli_version": version, "model_provider": provider}
-    return line("session_meta", id=thread, **facts, **more)
-
-
-def turn(turn_id=TURN):
-    return line("turn_context", turn_id=turn_id, model="gpt-5.5")
-
-
-def used(requests):
-    """Return the counters of that many requests, of which each costs $0.0062."""
-    each = {"input_tokens": 1000, "cached_input_tokens": 400, "output_tokens": 100}
-    return {name: count * requests for name, count in each.items()}
-
-
-def count(nth):
-    info = {"total_token_usage": used(nth), "last_token_usage": used(1)}
-    return line("event_msg", type="token_count", info=info)
-
-
-def record(nth):
-    return line("token_usage_record", response_id="r", usage=used(1), thread_token_usage=used(nth))
 
 
 def tier(name):
@@ -250,38 +226,6 @@ def test_geminis_whole_chats_count_once_beside_their_resumed_twins():
     (named / ".project_root").write_text("/p")
     assert [row.labels for row in check(Usage(180, 45, 120)).rows] == [("/p",)]
     assert harvested() == ["Rename it."]
-
-
-TABLES = {
-    "session": "id PRIMARY KEY, parent_id, directory, time_created",
-    "message": "id PRIMARY KEY, time_created, data",
-    "part": "id PRIMARY KEY, message_id, session_id, time_created, time_updated, data",
-    "session_v2": "id PRIMARY KEY, parent_id, directory, time_created",
-    "session_message": "id PRIMARY KEY, session_id, time_created, time_updated, data",
-}
-
-
-def step(name, version=1, file="opencode.db", model=f"anthropic/{SONNET}", at=AT, **data):
-    provider, model = model.split("/")
-    ms = datetime.fromisoformat(at).timestamp() * 1000
-    data = {"type": "step-finish", "tokens": {"input": 1000, "output": 100}} | data
-    session = "s", None, "/p", 0
-    rows = {
-        "session": session,
-        "message": (name, ms, json.dumps({"modelID": model, "providerID": provider})),
-        "part": (f"part {name}", name, "s", ms, ms, json.dumps(data)),
-    }
-    if version == 2:
-        data["model"] = {"id": model, "providerID": provider}
-        rows = {"session_v2": session, "session_message": (name, "s", ms, ms, json.dumps(data))}
-    database = Path.home() / ".local/share/opencode" / file
-    database.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(database)) as db, db:
-        for table, row in rows.items():
-            db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({TABLES[table]})")
-            values = f"VALUES ({', '.join('?' * len(row))})"
-            rewrite = "UPDATE SET data = excluded.data" if "data" in TABLES[table] else "NOTHING"
-            db.execute(f"INSERT INTO {table} {values} ON CONFLICT DO {rewrite}", row)
 
 
 def test_opencodes_channels_and_versions_count_each_step_once():

@@ -39,7 +39,7 @@ def glance_at_lines(
     with open(path, "rb") as file:  # noqa: PTH123
         file.seek(start)
         counted, new = file.read(position - start), file.read(_MOST_BYTES)
-    if len(new) == _MOST_BYTES or not path.endswith(".jsonl"):
+    if len(new) == _MOST_BYTES or not path.endswith((".jsonl", ".jsonl.record")):
         raise UnclearError
 
     def highest(lines: list[bytes]) -> dict[str, Reply]:
