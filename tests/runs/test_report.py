@@ -137,6 +137,7 @@ def test_the_report_outlasts_the_commit_and_an_older_run_falls_back_on_git(proje
 
 def test_a_branch_with_its_pull_request_or_its_failed_push(project):
     run_id, url = project.json("run")["run"], "https://git.example/a/b/pull/7"
+    project.git("branch", "tallow/x")
     with Store() as store:
         run = runs.get(store, run_id)
         run = replace(run, options=replace(run.options, branch="tallow/x", base="trunk"))

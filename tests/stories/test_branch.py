@@ -357,3 +357,15 @@ def test_a_mistake_is_named_in_the_users_own_file(project):
     project.write("tasks.md", "- [ ] T001 One\n- [ ] T001 Two\n")
     complaint = project.tallow("run", "--story", "T001", expect=2).stderr
     assert complaint.startswith(f"{project.root / 'tasks.md'}:1: ")
+
+
+def test_the_report_asks_for_a_merge_only_while_the_branch_waits(project):
+    def report():
+        return " ".join(project.tallow("report").stdout.split())
+
+    project.tallow("run")
+    assert "`git merge night` takes it" in report()
+    project.git("merge", "night")
+    assert "`night`, which has since been merged" in report()
+    project.git("branch", "-d", "night")
+    assert "`night`, which has since been deleted" in report()

@@ -3,9 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Dollars, ModelUsage
@@ -119,6 +120,8 @@ class RunReport:
     """Why the last try at the push or the pull request failed, if it did."""
     is_at_a_cap: bool = False
     """Whether a hard cap has paused the run, whose reason then says how to go on."""
+    branch_fate: Literal["merged", "deleted"] | None = None
+    """What has become of the run's branch, if it no longer waits to be merged."""
 
 
 def build_report(store: Store, run: Run, *, root: Path | None = None) -> RunReport:
@@ -180,6 +183,7 @@ def build_report(store: Store, run: Run, *, root: Path | None = None) -> RunRepo
         pull_request=urls[-1] if urls else None,
         is_at_a_cap=run.state is State.PAUSED and bool(reached_hard_cap(store, run.id, settings)),
         push_failure=deliveries[-1].message if has_failed else None,
+        branch_fate=_branch_fate(home.git, run.options.branch, run.options.base),
     )
     return with_texts(report, redact)
 
@@ -241,6 +245,15 @@ def _missing(root: Path, commits: list[str]) -> set[str]:
     return {line.split()[0] for line in found.splitlines() if line.endswith(" missing")} & {
         *commits
     }
+
+
+def _branch_fate(git: Git, branch: str, base: str) -> Literal["merged", "deleted"] | None:
+    with suppress(GitError):
+        if branch and not git.tip_of(branch):
+            return "deleted"
+        if branch and git.succeeds("merge-base", "--is-ancestor", branch, base or "HEAD"):
+            return "merged"
+    return None
 
 
 def _closing_words(own: list[Session]) -> str:

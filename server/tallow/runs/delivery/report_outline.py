@@ -173,7 +173,9 @@ def _to_merge(report: RunReport) -> str:
     keys = listing([story.key for story in done])
     verb = "is" if len(done) == 1 else "are"
     text = f"{keys} {verb} on your own branch already."
-    if options.branch:
+    if fate := report.branch_fate:
+        text = f"{keys} landed on the branch `{options.branch}`, which has since been {fate}."
+    elif options.branch:
         base = f", made from `{options.base}`" if options.base else ""
         merge = (
             "" if report.pull_request else f" `git merge {shlex.quote(options.branch)}` takes it."
