@@ -369,3 +369,13 @@ def test_the_report_asks_for_a_merge_only_while_the_branch_waits(project):
     assert "`night`, which has since been merged" in report()
     project.git("branch", "-d", "night")
     assert "`night`, which has since been deleted" in report()
+
+
+def test_work_that_would_be_done_again_is_named(project):
+    project.commit({"tasks.md": TWO_STORIES})
+    project.configure(stories={"pause_after": "story"})
+    project.tallow("run", expect=3)
+    project.configure(stories={"branch": None})
+    assert "night has unmerged work" in project.tallow("run", "--dry-run").stdout
+    project.git("branch", "-D", "night")
+    assert "no longer has T001" in project.tallow("resume").stdout

@@ -10,7 +10,7 @@ from tallow.runs.delivery.forges import find_remote, require_program
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, RunOptions, Selection
-from tallow.stories.branch.choice import Branch, choose_branch
+from tallow.stories.branch.choice import Branch, choose_branch, unmerged_branch
 from tallow.stories.branch.holding import preview
 from tallow.stories.plan import NO_UV, Plan, plan_stories, plan_sweep
 from tallow.stories.workspace import Workspace
@@ -26,7 +26,12 @@ def plan_run(
     plan = _plan(root, kind, settings, Selection() if template else selection)
     checkout = plan.workspace
     options = RunOptions(checkout.backlog_name, checkout.stories_name, selection)
-    if not template or not checkout.git.has_commit():
+    if not checkout.git.has_commit():
+        return plan, options
+    if not template:
+        if plan.stories and (left := unmerged_branch(store, project.id, checkout)):
+            warning = f"{left.name} has unmerged work, which a run with no branch may do again."
+            plan = replace(plan, warnings=[*plan.warnings, warning])
         return plan, options
     branch = choose_branch(store, project.id, checkout, template)
     *earlier, last = _to_choose_from(checkout, kind, settings)

@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from tallow.backlog.files import read_backlog
+from tallow.backlog.model import Status
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.commits import run_with_hooks
 from tallow.meter.in_force import settings_in_force
@@ -17,11 +19,13 @@ from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run
+from tallow.store.stories import Phase
 from tallow.stories.branch.choice import Branch
 from tallow.stories.branch.tree import make_tree, remove_tree
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.git import Git
+from tallow.system.text import listing
 
 
 def home_of(store: Store, run: Run) -> Workspace:
@@ -71,6 +75,8 @@ def on_its_branch(store: Store, run: Run, held_locks: tuple[int, ...]) -> Iterat
         _sign_a_new_merge(store, run, home, held_locks)
         git.run("update-ref", "-m", f"tallow {run.id}", ref, home.git.head(), before or "")
         home.git.run("symbolic-ref", "HEAD", ref)
+        if gone := _done_and_gone(store, run, home):
+            notes.append(f"It no longer has {listing(gone)}, which a new run would do again.")
         told = {event.message for event in journal.alerts(store, run.id, EventKind.BRANCH)}
         for note in notes:
             if note not in told:
@@ -80,6 +86,14 @@ def on_its_branch(store: Store, run: Run, held_locks: tuple[int, ...]) -> Iterat
             git.run("update-ref", "-d", ref)
     finally:
         remove_tree(checkout, home)
+
+
+def _done_and_gone(store: Store, run: Run, home: Workspace) -> list[str]:
+    """Return the run's finished stories that went with a branch that the user deleted."""
+    done = (each for each in stories.in_run(store, run.id) if each.phase is Phase.DONE)
+    keys = [stories.get(store, each.story_id).key for each in done]
+    rows = filter(None, map(read_backlog(home.backlog).find, keys)) if keys else ()
+    return [row.key for row in rows if row.status is Status.TODO]
 
 
 def _in_checkout(problem: Problem, home: Workspace, checkout: Workspace) -> Problem:
