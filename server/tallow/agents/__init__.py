@@ -8,6 +8,7 @@
 | `usage`        | `LOGS`, an `AgentLogs`  | Counting the user's own sessions        |
 | `glance`       | `glance`, if it has one | Hooks, which cannot wait for `usage`    |
 | `conversation` | `logs` and `read`       | Mining the user's own sessions at night |
+| `hooks`        | `HOOKS`, a `Hooks`      | Stopping the user's own sessions        |
 
 A module is imported only when it is asked for, so that start-up does not grow with each agent.
 """
@@ -47,6 +48,8 @@ class Profile:
     is_users_program = False
     """Whether `command` names the program. It then has no `usage` or `conversation` module."""
     has_sandbox = False
+    has_hooks = False
+    """Whether it has a `hooks` module."""
     key_advice = ""
     """What to tell a person whose key the provider refuses."""
     project_files: Sequence[str] = ()
@@ -98,5 +101,7 @@ def cli_profiles() -> list[Profile]:
     return [each for each in map(profile, NAMES) if not each.is_users_program]
 
 
-def load(name: str, part: Literal["launch", "activity", "usage", "conversation"]) -> ModuleType:
+def load(
+    name: str, part: Literal["launch", "activity", "usage", "conversation", "hooks"]
+) -> ModuleType:
     return import_module(f"{__name__}.{name}.{part}")

@@ -17,6 +17,7 @@ from tallow.meter.caps import DOLLAR_CAPS
 from tallow.models.choose import model_settings, why_unusable
 from tallow.models.contract import Role
 from tallow.night.edits.documents import memory_document, unread_rules
+from tallow.onboarding.agent_hook_checks import agent_hook_checks
 from tallow.onboarding.check import Check
 from tallow.onboarding.choices import as_toml
 from tallow.onboarding.delivery_checks import delivery_checks
@@ -60,6 +61,7 @@ def examine(cwd: Path, *, try_commands: bool = True, send_a_test: bool = False) 
     if data_directory.level == "ok":
         checks += export_checks(settings.export)
         checks += [*_hard_caps(settings), *window_checks(settings)]
+        checks += agent_hook_checks(root)
     if has_commit and data_directory.level == "ok":
         checks += delivery_checks(root, settings, try_commands)
         checks += scheduled_jobs(root, settings, try_them=try_commands)

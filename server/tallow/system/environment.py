@@ -1,9 +1,11 @@
-"""Keep the variable that holds the user's addresses from the programs that Tallow starts."""
+"""The variables that Tallow keeps from the programs that it starts, or sets for them."""
 
 import os
 from collections.abc import Mapping
 
 ADDRESSES_VARIABLE = "TALLOW_NOTIFY_URLS"
+STAGE_VARIABLE = "TALLOW_STAGE"
+"""Is set for the agents that Tallow starts, in which its hooks do nothing."""
 
 
 def for_a_program(variables: Mapping[str, str] | None = None) -> dict[str, str]:

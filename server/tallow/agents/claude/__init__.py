@@ -15,6 +15,7 @@ class _Claude(Profile):
     reply_pattern = rb'(?m)^(?!.*<synthetic>).*"type": ?"assistant"'
     has_sandbox = True
     reports_windows = True
+    has_hooks = True
     key_advice = "Check ANTHROPIC_API_KEY, or run `claude` and log in."
     project_files = (".claude", "CLAUDE.md")
     memory_file = "CLAUDE.md"

@@ -1,5 +1,8 @@
 """Codex."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from tallow.agents import Profile
 
 
@@ -11,6 +14,7 @@ class _Codex(Profile):
     reply_pattern = rb'"role": ?"assistant"|"type": ?"\w+_call"'
     has_sandbox = True
     reports_windows = True
+    has_hooks = True
     key_advice = "Check CODEX_API_KEY, or run `codex login`."
     project_files = (".codex",)
     skill_folder = ".codex/skills"
@@ -22,3 +26,7 @@ class _Codex(Profile):
 
 
 PROFILE = _Codex()
+
+
+def codex_dir(environment: Mapping[str, str]) -> Path:
+    return Path(environment.get("CODEX_HOME") or Path.home() / ".codex")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from tallow.agents.codex import PROFILE
+from tallow.agents.codex import PROFILE, codex_dir
 from tallow.agents.codex.rollout import RECORDS, Record, Thread, origin_in
 from tallow.agents.codex.windows import windows_in
 from tallow.agents.logs import (
@@ -106,7 +106,7 @@ class SessionReader:
 
 
 def sessions_dir(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("CODEX_HOME") or Path.home() / ".codex") / "sessions"
+    return codex_dir(environment) / "sessions"
 
 
 def _rollouts_since(sessions: Path, since: float) -> Iterator[Path]:

@@ -17,6 +17,7 @@ class _Gemini(Profile):
     npm_package = "@google/gemini-cli"
     tried_versions = ("0.72.0",)
     reply_pattern = rb'"type": ?"gemini"'
+    has_hooks = True
     key_advice = "Check GEMINI_API_KEY, or run `gemini` and log in."
     project_files = (".gemini", "GEMINI.md")
     memory_file = "GEMINI.md"

@@ -9,6 +9,7 @@ class _OpenCode(Profile):
     npm_package = "opencode-ai"
     tried_versions = ("1.19.5",)
     reply_pattern = rb'"type": ?"step-finish"'
+    has_hooks = True
     key_advice = "Check the provider's key, or run `opencode auth login`."
     project_files = (".opencode", "opencode.json", "opencode.jsonc")
     skill_folder = ".opencode/skills"

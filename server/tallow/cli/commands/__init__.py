@@ -27,6 +27,7 @@ GROUPS = {
         "stop": "Stop a run or a night. Its work is kept for a resume.",
         "restore": "Put a deferred story's work back in your work tree. Overwrites no edit.",
         "budget": "Show each cap and its spend, or raise one, in tallow.toml and in a live run.",
+        "hooks": "Have your own agent sessions warned or stopped at the day's budget.",
     },
     "What nights learn": {
         "harvest": "Write a tasks file to review, from this project's agent sessions. "

@@ -1,0 +1,111 @@
+"""The real agent CLIs in their interactive form, each in a terminal of a private tmux server."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support.agent_clis import AGENTS, agent_environment
+from tests.support.project import wait_for
+
+# The command, and what it shows once it takes a prompt.
+INTERACTIVE = {
+    "claude": ("claude --allowedTools Bash --permission-mode default", "❯"),
+    "codex": ("codex", "› "),
+    "gemini": ("gemini -m {model} --approval-mode yolo", "Type your message"),
+    "opencode": ("opencode -m {model}", "Ask anything"),
+}
+
+
+def interactive_environment(agent, home, root, provider_url):
+    """The environment of a user who has answered the agent's first questions, and trusts `root`."""
+    env = agent_environment(agent, home, provider_url)
+    env |= {"TALLOW_DATA_DIR": os.environ["TALLOW_DATA_DIR"], "TERM": "xterm-256color"}
+    if agent == "claude":
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(root): {"hasTrustDialogAccepted": True}},
+        }
+        (home / ".claude.json").write_text(json.dumps(answers))
+    elif agent == "codex":
+        with Path(env["CODEX_HOME"], "config.toml").open("a") as config:
+            config.write(f'\n[projects."{root}"]\ntrust_level = "trusted"\n')
+    elif agent == "gemini":
+        trusted = Path(env["GEMINI_CLI_HOME"], ".gemini/trustedFolders.json")
+        trusted.write_text(json.dumps({str(root): "TRUST_FOLDER"}))
+    else:
+        # With a plugin, OpenCode first tries npm, and waits a minute unless that fails at once.
+        env["npm_config_offline"] = "true"
+    return env
+
+
+@contextmanager
+def terminal(agent, root, env, *args):
+    command = [*INTERACTIVE[agent][0].format_map(AGENTS[agent]).split(), *args]
+    # A socket's address does not fit under a path as long as pytest's own.
+    with tempfile.TemporaryDirectory() as folder:
+        screen = Terminal(f"{folder}/tmux", env, INTERACTIVE[agent][1])
+        screen.tmux("new-session", "-d", "-x", "200", "-y", "100", "-c", str(root), "env", *command)
+        pane = psutil.Process(int(screen.tmux("display-message", "-p", "#{pane_pid}")))
+        try:
+            yield screen
+        finally:
+            with suppress(psutil.NoSuchProcess, subprocess.CalledProcessError):
+                print(screen.tmux("capture-pane", "-p").rstrip())
+                _end([pane])
+            with suppress(subprocess.CalledProcessError):
+                screen.tmux("kill-server")
+            if agent == "codex":
+                _end_codex_daemons(Path(env["CODEX_HOME"]))
+
+
+class Terminal:
+    def __init__(self, socket, env, ready_text):
+        self._socket, self._env, self.ready_text = socket, env, ready_text
+
+    def tmux(self, *args):
+        argv = ["tmux", "-u", "-f", os.devnull, "-S", self._socket, *args]
+        return subprocess.check_output(argv, env=self._env, text=True)
+
+    def text(self):
+        """All that is on the screen, as one line, without the borders that wrapped text has."""
+        return " ".join(self.tmux("capture-pane", "-p").replace("┃", " ").split()) + " "
+
+    def wait_for(self, text):
+        wait_for(lambda: text in self.text(), 40)
+
+    def wait_until_idle(self):
+        wait_for(lambda: not re.search(r"esc (to )?(interrupt|cancel)|Executing Hook", self.text()))
+
+    def press(self, *keys):
+        self.tmux("send-keys", *keys)
+
+    def ask(self, prompt):
+        # Codex takes an Enter that comes soon after fast typing for part of a paste.
+        self.tmux("set-buffer", prompt, ";", "paste-buffer", "-p")
+        self.wait_for(prompt)
+        self.press("Enter")
+
+
+def _end_codex_daemons(home):
+    """They outlive the terminal, and run from a copy of Codex that takes 400 MB."""
+    for file in home.glob("app-server-daemon/*.pid"):
+        with suppress(psutil.NoSuchProcess, ValueError):
+            daemon = psutil.Process(json.loads(file.read_text())["pid"])
+            if Path(daemon.exe()).is_relative_to(home):
+                _end([daemon])
+    shutil.rmtree(home / "packages", ignore_errors=True)
+
+
+def _end(processes):
+    family = [each for top in processes for each in (top, *top.children(recursive=True))]
+    for each in family:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
