@@ -82,7 +82,7 @@ def test_comments_stay_where_the_agent_allows_them(text):
 @settings(max_examples=30, deadline=None, suppress_health_check=[*HealthCheck])
 @given(st.lists(st.sampled_from(["", " ", "\n", "\n\t", "/* , ] */", "// }\n"]), min_size=20))
 def test_any_layout_is_restored(gaps):
-    tokens = '{ "hooks" : { "BeforeAgent" : [ { } ] , "AfterAgent" : [ ] } }'
+    tokens = '{ "hooks" : { "BeforeAgent" : [ {"hooks":[]} ] , "AfterAgent" : [ ] } }'
     check_round_trip("gemini", "".join(map("".join, zip(gaps, tokens.split(), strict=False))))
 
 

@@ -17,10 +17,26 @@ from tests.support.project import wait_for
 # The command, and what it shows once it takes a prompt.
 INTERACTIVE = {
     "claude": ("claude --allowedTools Bash --permission-mode default", "❯"),
-    "codex": ("codex", "› "),
+    "codex": ("codex", "Ask Codex"),
     "gemini": ("gemini -m {model} --approval-mode yolo", "Type your message"),
     "opencode": ("opencode -m {model}", "Ask anything"),
 }
+_BUSY = re.compile(r"esc (to )?(interrupt|cancel)|Executing Hook")
+WORK = {"shell": "true", "usage": {"input": 900, "output": 100}}
+
+
+def answer(text):
+    return {"text": text, "usage": WORK["usage"]}
+
+
+def play(provider, *turns):
+    """Script the conversation, leaving requests for its title to the fallback."""
+    titles = [{"system": "title generator", "turns": []}, {"last": "task title", "turns": []}]
+    provider.script = {"rules": [*titles, {"turns": turns}]}
+
+
+def work_billed(provider):
+    return [bill for bill in provider.bills() if bill["rule"] is not None]
 
 
 def interactive_environment(agent, home, root, provider_url):
@@ -48,13 +64,18 @@ def interactive_environment(agent, home, root, provider_url):
 
 @contextmanager
 def terminal(agent, root, env, *args):
+    """Yield the agent's screen, once it takes a prompt. Codex is told to trust its hooks."""
     command = [*INTERACTIVE[agent][0].format_map(AGENTS[agent]).split(), *args]
     # A socket's address does not fit under a path as long as pytest's own.
     with tempfile.TemporaryDirectory() as folder:
-        screen = Terminal(f"{folder}/tmux", env, INTERACTIVE[agent][1])
+        screen = Terminal(f"{folder}/tmux", env)
         screen.tmux("new-session", "-d", "-x", "200", "-y", "100", "-c", str(root), "env", *command)
         pane = psutil.Process(int(screen.tmux("display-message", "-p", "#{pane_pid}")))
         try:
+            if agent == "codex":
+                screen.wait_for("Trust all and continue")
+                screen.press("Down", "Enter")
+            screen.wait_for(INTERACTIVE[agent][1])
             yield screen
         finally:
             with suppress(psutil.NoSuchProcess, subprocess.CalledProcessError):
@@ -67,8 +88,8 @@ def terminal(agent, root, env, *args):
 
 
 class Terminal:
-    def __init__(self, socket, env, ready_text):
-        self._socket, self._env, self.ready_text = socket, env, ready_text
+    def __init__(self, socket, env):
+        self._socket, self._env = socket, env
 
     def tmux(self, *args):
         argv = ["tmux", "-u", "-f", os.devnull, "-S", self._socket, *args]
@@ -79,15 +100,18 @@ class Terminal:
         return " ".join(self.tmux("capture-pane", "-p").replace("┃", " ").split()) + " "
 
     def wait_for(self, text):
+        """Wait until the text is shown, and the agent has stopped working."""
         wait_for(lambda: text in self.text(), 40)
-
-    def wait_until_idle(self):
-        wait_for(lambda: not re.search(r"esc (to )?(interrupt|cancel)|Executing Hook", self.text()))
+        wait_for(lambda: not _BUSY.search(self.text()), 40)
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
 
-    def ask(self, prompt):
+    def ask(self, prompt, *, until):
+        self.send(prompt)
+        self.wait_for(until)
+
+    def send(self, prompt):
         # Codex takes an Enter that comes soon after fast typing for part of a paste.
         self.tmux("set-buffer", prompt, ";", "paste-buffer", "-p")
         self.wait_for(prompt)

@@ -3,7 +3,7 @@
 Its time is that of the last call. It is empty unless that call failed.
 """
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH103, PTH108, PTH110, PTH118, PTH123
 
 import os
 import time

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import sys
+from pathlib import Path
 
 from tallow.agents.hooking import MODULE, NOT_RUNNING, stop_or_tell
 from tallow.system.places import data_dir
@@ -46,8 +47,11 @@ def wrapped_by(command: object) -> str | None:
 
 
 def _python() -> str:
-    """An agent may have been started without the user's variables, as Codex's daemon may."""
-    python = shlex.quote(sys.executable)
+    """Return this Python, after a chosen data directory, which an agent's variables may lack."""
+    # One environment gives one command, whether it was started as python or as python3.
+    plain = Path(sys.executable).with_name("python")
+    is_same = sys.prefix != sys.base_prefix and plain.exists()
+    python = shlex.quote(str(plain) if is_same else sys.executable)
     if os.environ.get("TALLOW_DATA_DIR"):
         return f"TALLOW_DATA_DIR={shlex.quote(str(data_dir()))} {python}"
     return python
