@@ -55,6 +55,7 @@ def test_it_is_warned_stopped_refused_and_freed(agent, project, provider, tmp_pa
         screen.wait_for("The first is done.")
         assert len(work_billed(provider)) == 4
 
+        # OpenCode would take an error that has 500 in it for the provider's, and try again.
         project.configure(usage={"max_tokens_per_day": 5500, "mode": "stop"})
         play(provider, WORK | {"repeat": True})
         screen.ask("Work for ever", until="of 5,500")
@@ -86,6 +87,6 @@ def test_codex_without_its_daemon_is_told_and_then_refused(project, provider, sc
     play(provider, WORK, WORK, answer("It went on."))
     with terminal("codex", project.root, project.env, "--no-daemon") as screen:
         screen.ask("Do the work", until="It went on.")
-        assert "Tallow cannot end this turn" in screen.text()
+        assert screen.shows("Tallow cannot end this turn")
         screen.ask("Are you there", until="Hook stopped")
     assert len(work_billed(provider)) == 3

@@ -15,7 +15,7 @@ from tests.support.terminal import (
 from tests.support.vscode import vscode
 
 # Each of these bills one request for the session's title, which it writes in no log.
-WITH_TITLES = ("codex", "opencode")
+WITH_TITLES = ("claude", "codex", "opencode")
 
 
 def test_each_shows_live_until_it_is_stopped_and_equals_the_bill(project, tmp_path, scratch_user):

@@ -13,6 +13,7 @@ import psutil
 
 from tests.support.agent_clis import AGENTS, agent_environment
 from tests.support.project import wait_for
+from tests.support.provider import FALLBACK
 
 # The command, and what it shows once it takes a prompt.
 INTERACTIVE = {
@@ -31,8 +32,9 @@ def answer(text):
 
 def play(provider, *turns):
     """Script the conversation, leaving requests for its title to the fallback."""
-    titles = [{"system": "title generator", "turns": []}, {"last": "task title", "turns": []}]
-    provider.script = {"rules": [*titles, {"turns": turns}]}
+    signs = {"system": "title generator"}, {"last": "task title"}, {"last": "<session>"}
+    rules = [*(sign | {"turns": []} for sign in signs), {"turns": turns}]
+    provider.script = {"rules": rules, "fallback": FALLBACK | {"text": {"title": "Some work"}}}
 
 
 def work_billed(provider):
@@ -95,14 +97,16 @@ class Terminal:
         argv = ["tmux", "-u", "-f", os.devnull, "-S", self._socket, *args]
         return subprocess.check_output(argv, env=self._env, text=True)
 
-    def text(self):
-        """All that is on the screen, as one line, without the borders that wrapped text has."""
-        return " ".join(self.tmux("capture-pane", "-p").replace("┃", " ").split()) + " "
+    def shows(self, text):
+        """However it is wrapped, also in a box of OpenCode's that lies over other text."""
+        screen = self.tmux("capture-pane", "-p")
+        boxed = re.findall(r"┃([^┃\n]*)┃[^┃\n]*$", screen, re.M)
+        return "".join(text.split()) in re.sub(r"[\s┃]", "", "".join([screen, *boxed]))
 
     def wait_for(self, text):
         """Wait until the text is shown, and the agent has stopped working."""
-        wait_for(lambda: text in self.text(), 40)
-        wait_for(lambda: not _BUSY.search(self.text()), 40)
+        wait_for(lambda: self.shows(text))
+        wait_for(lambda: not _BUSY.search(self.tmux("capture-pane", "-p")))
 
     def press(self, *keys):
         self.tmux("send-keys", *keys)
@@ -114,7 +118,7 @@ class Terminal:
     def send(self, prompt):
         # Codex takes an Enter that comes soon after fast typing for part of a paste.
         self.tmux("set-buffer", prompt, ";", "paste-buffer", "-p")
-        self.wait_for(prompt)
+        wait_for(lambda: self.shows(prompt))
         self.press("Enter")
 
 

@@ -7,6 +7,12 @@ from pathlib import Path
 from tallow.agents.hooking import NOT_RUNNING, TIMEOUT_SECONDS, Json, PluginHooks
 from tallow.system.environment import STAGE_VARIABLE
 
+# OpenCode retries an error whose text has a figure such as 500, so the error has none.
+_STOPPED = (
+    "Tallow: your day's budget under [usage] is spent. To go on, raise it with `tallow budget` in "
+    "a terminal. It starts again at midnight."
+)
+
 # Any exception ends the user's turn, so only a stop may throw. The input of chat.params holds the
 # provider's key, and none of it but the session's id is passed on.
 _PLUGIN = """\
@@ -14,6 +20,7 @@ _PLUGIN = """\
 import { execFile } from "node:child_process";
 
 const COMMAND = %(command)s;
+const STOPPED = %(stopped)s;
 const NOT_RUNNING = %(not_running)s;
 
 export const Tallow = async ({ client, directory }) => {
@@ -40,13 +47,13 @@ export const Tallow = async ({ client, directory }) => {
   return {
     "chat.params": async ({ sessionID }) => {
       const { stop, message } = await ask(sessionID, "chat.params");
-      if (stop === true) throw new Error(message);
+      if (stop === true) throw new Error(STOPPED);
       show(message);
     },
     event: async ({ event }) => {
       if (event?.type !== "session.idle") return;
-      const { stop, message } = await ask(event.properties?.sessionID, event.type);
-      if (!stop) show(message);
+      const { message } = await ask(event.properties?.sessionID, event.type);
+      show(message);
     },
   };
 };
@@ -63,6 +70,7 @@ class _OpenCodeHooks(PluginHooks):
     def source(self, command: str) -> str:
         return _PLUGIN % {
             "command": json.dumps(command),
+            "stopped": json.dumps(_STOPPED),
             "not_running": json.dumps(NOT_RUNNING),
             "variable": STAGE_VARIABLE,
             "timeout": TIMEOUT_SECONDS * 1000,
