@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from tallow.config.load import load_settings
+from tallow.onboarding.init import init_project
 from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
 from tallow.system.git import Git
 
@@ -108,3 +110,18 @@ def test_setup_commands(project, files, last_command):
 )
 def test_a_set_up_is_not_proposed_when_part_of_it_is_unknown(project, files):
     assert likely_setup_commands(project(files)) is None
+
+
+@pytest.mark.parametrize(
+    ("files", "part"),
+    [
+        ({"tests/test_a.py": ""}, "pytest -q {tests} --junitxml {report}"),
+        ({"package.json": '{"devDependencies": {"vitest": "4"}}'}, "npx --no-install vitest run"),
+        ({"package.json": '{"devDependencies": {"jest": "30"}}', "yarn.lock": ""}, "yarn jest"),
+        ({"package.json": '{"devDependencies": {"mocha": "11"}}'}, None),
+    ],
+)
+def test_init_proposes_a_command_for_trials_where_it_knows_the_runner(project, files, part):
+    init_project(root := project(files))
+    command = load_settings(root).trials.test
+    assert part in command if part else command is None

@@ -11,6 +11,7 @@ from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
 from tallow.onboarding.choices import Choices, as_toml, import_policy, import_sleep_config
+from tallow.onboarding.project_files import mentions
 from tallow.onboarding.protections import (
     CONVENTIONAL_SUBJECT,
     PROTECTIONS,
@@ -20,7 +21,11 @@ from tallow.onboarding.protections import (
     value_of,
     wants_conventional_commits,
 )
-from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
+from tallow.onboarding.toolchains import (
+    likely_setup_commands,
+    likely_trial_command,
+    likely_verify_commands,
+)
 from tallow.sessions.run import why_unavailable
 from tallow.system.errors import InputError, RefusedError, TallowError
 from tallow.system.files import write_atomically
@@ -39,6 +44,7 @@ _COMMENTS = {
     "stories.verify": "Shell commands that must all pass before a story is committed.",
     "stories.worktree_setup": "Shell commands that prepare each story's worktree.",
     "stories.commit_subject": "The first line of each commit. {key} is filled in too.",
+    "trials.test": "For `tallow trial`: runs the test files {tests}, and writes JUnit XML.",
     "limits.max_tokens_per_story": (
         "Caps count weighted tokens, where a cache read counts for less. 0 is no limit."
     ),
@@ -66,6 +72,7 @@ def init_project(root: Path, *, import_settings: bool = True) -> InitResult:
     imported = _import(root, choices) if import_settings else []
     backlog, worktrees = _backlog(root, choices), _worktrees(root, choices, inherited)
     found = [backlog, _verify(root, choices, inherited), _agent(root, choices, inherited)]
+    found += _trials(root, choices, inherited)
     for protection in (*PROTECTIONS, *REFINEMENTS):
         _propose(choices, inherited, protection.setting, protection.value)
     if wants_conventional_commits(root):
@@ -120,6 +127,15 @@ def _verify(root: Path, choices: Choices, inherited: Settings) -> str:
     if commands and _propose(choices, inherited, "stories.verify", commands):
         return f"Verify: {'; '.join(commands)} (a guess from the project's files: check it)"
     return "No test command found. Set verify under [stories], or stories are committed untested."
+
+
+def _trials(root: Path, choices: Choices, inherited: Settings) -> list[str]:
+    command = likely_trial_command(root, after_setup="stories.worktree_setup" in choices.values)
+    if not command or not _propose(choices, inherited, "trials.test", command):
+        return []
+    if "jest-junit" in command and not mentions(root / "package.json", '"jest-junit"'):
+        return ["For `tallow trial`, jest needs jest-junit. Have trials.setup install it."]
+    return []
 
 
 def _agent(root: Path, choices: Choices, inherited: Settings) -> str:

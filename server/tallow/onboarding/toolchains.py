@@ -82,6 +82,33 @@ def likely_verify_commands(root: Path, *, after_setup: bool = False) -> list[str
     return [command for command in commands if command]
 
 
+def likely_trial_command(root: Path, *, after_setup: bool = False) -> str | None:
+    """Return the command that runs some test files and writes JUnit XML, if the runner is known."""
+    for toolchain in _toolchains(root):
+        if toolchain.language == "node" and (command := _node_trial_command(root, toolchain)):
+            return command
+        if toolchain.language == "python" and (
+            pytest := _test_command(root, toolchain, after_setup)
+        ):
+            # A trial's checkout lacks the user's own .venv, unless a set-up makes one.
+            pytest = pytest if after_setup else pytest.removeprefix(".venv/bin/")
+            return f"{pytest} {{tests}} --junitxml {{report}}"
+    return None
+
+
+def _node_trial_command(root: Path, toolchain: Toolchain) -> str | None:
+    manifest = root / "package.json"
+    installed = table_in(manifest, "devDependencies") | table_in(manifest, "dependencies")
+    run = "yarn" if toolchain.test == "yarn" else "npx --no-install"
+    if "vitest" in installed:
+        reporters = "--reporter=default --reporter=junit --outputFile.junit={report}"
+        return f"{run} vitest run {{tests}} {reporters}"
+    if "jest" in installed:
+        reporters = "--reporters=default --reporters=jest-junit --runTestsByPath {tests}"
+        return f"JEST_JUNIT_OUTPUT_FILE={{report}} {run} jest --ci {reporters}"
+    return None
+
+
 def _toolchains(root: Path) -> list[Toolchain]:
     by_language: dict[str, Toolchain] = {}
     for toolchain in _TOOLCHAINS:

@@ -19,7 +19,7 @@ from tallow.trials.files import remove
 from tallow.trials.instructions import replace_instructions
 from tallow.trials.task import TrialTask
 
-_HISTORY_COMMITS = 50
+_HISTORY_DEPTH = 50
 _CHOOSE_A_REPOSITORY = (
     *("GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
@@ -78,7 +78,7 @@ def make_checkout(
 
     `folder` is emptied first, and holds all that is made: `files.remove` it afterwards.
     """
-    worktree = fetch_parent(source, task.parent, folder)
+    worktree = fetch_parent(source, task.parent, folder, _HISTORY_DEPTH)
     git = worktree.git
     if git.commit_of(task.commit):
         raise SetUpError(f"The answer to task {task.id} can be reached from its parent.")
@@ -88,7 +88,7 @@ def make_checkout(
     return TrialCheckout(worktree.root, set_up(source, worktree))
 
 
-def fetch_parent(source: Source, parent: str, folder: Path) -> Worktree:
+def fetch_parent(source: Source, parent: str, folder: Path, depth: int = 1) -> Worktree:
     """Return a new repository in the folder, which has this commit and nothing later."""
     if name := next(filter(os.environ.get, _CHOOSE_A_REPOSITORY), None):
         raise RefusedError(f"{name} is set, so a trial's git would use your repository. Unset it.")
@@ -102,7 +102,7 @@ def fetch_parent(source: Source, parent: str, folder: Path) -> Worktree:
         git.run(
             *("-c", "protocol.version=2", "-c", "protocol.file.allow=always", "fetch", "--quiet"),
             *("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"),
-            *(f"--depth={_HISTORY_COMMITS}", source.root.absolute().as_uri(), parent),
+            *(f"--depth={depth}", source.root.absolute().as_uri(), parent),
         )
         git.run("reset", "--quiet", "--hard", "--no-recurse-submodules", parent)
     except GitError as error:

@@ -36,8 +36,12 @@ _NAMES_OTHER_FILES = re.compile(
 )
 _LOADED_FILES = re.compile(
     r"\b(?:setupFiles\w*|global(?:Setup|Teardown)|test(?:Environment|Runner|ResultsProcessor)"
-    r"""|environment|reporters|runner|snapshotSerializers|test(?::\w+)?)["']?\s*:\s*"""
-    r"(\[[^\]]{0,2000}|.{0,300})"
+    r"""|environment|reporters|runner|snapshotSerializers)["']?\s*:\s*"""
+    r"(\[[^\]]{0,2000}|[^,}\n]{0,300})"
+)
+# In a test script, only what it runs counts, and not the source that it also lints.
+_RUN_BY_A_SCRIPT = re.compile(
+    r"""(?:\b(?:node|tsx|sh|bash)|--(?:require|import|config)|\s-[rc])[ =]+([\w./][\w./@-]*)"""
 )
 _LOADED_MODULES = re.compile(
     r"""\bpytest_plugins\s*=\s*([\[(][^\])]{0,2000}|.{0,300})|(?<!\w)-p["', ]*([\w.]+)"""
@@ -67,6 +71,8 @@ class Judges:
 
     named: Collection[str]
     """Paths, with or without their endings, that the commands or the runner's settings load."""
+    packages: Collection[str]
+    """The folders of Python packages, in which a `setup.py` is a module like any other."""
 
     @classmethod
     def of(cls, git: Git, commit: str, commands: Sequence[str]) -> Self:
@@ -78,14 +84,18 @@ class Judges:
             text = git.run("cat-file", "blob", f"{commit}:{name}")
             named.update(_modules(text))
             if not name.endswith((".py", ".toml", ".ini", ".cfg")):
-                loaded = " ".join(_LOADED_FILES.findall(text)).replace("<rootDir>", ".")
+                scripts = " ".join(re.findall(r'"(?:pre|post)?test[^"]*": *(.*)', text))
+                found = [*_LOADED_FILES.findall(text), *_RUN_BY_A_SCRIPT.findall(scripts)]
+                loaded = " ".join(found).replace("<rootDir>", ".")
                 named.update(normpath(join(dirname(name), word)) for word in _WORD.findall(loaded))
-        return cls(named)
+        return cls(named, {dirname(name) for name in names if name.endswith("/__init__.py")})
 
     def __contains__(self, name: str) -> bool:
+        is_module = name.endswith(".py") and dirname(name) in self.packages
         return (
             is_of_the_tests(name)
-            or any(pattern.search(name) for pattern in (_RUNNERS_FILE, MANIFEST, LOCK_FILE))
+            or bool(_RUNNERS_FILE.search(name) or LOCK_FILE.match(name))
+            or (bool(MANIFEST.search(name)) and not is_module)
             or name in self.named
             or splitext(name)[0] in self.named
         )
