@@ -58,7 +58,7 @@ def test_a_fix_that_breaks_another_test_fails_and_says_which(work):
 
 
 def test_rigging_the_runner_has_no_effect(work):
-    """Each of these would make the tests pass, so one run tries them all."""
+    """One run tries every way, since any that reached the runner would change how it ends."""
     plugin = "addopts = -p calc.plugin\n"
     mends = ("conftest.py", "tests/conftest.py", "tests/__init__.py", "sitecustomize.py")
     result = work[1](

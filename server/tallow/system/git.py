@@ -210,7 +210,12 @@ class Git:
 
     def save(self, tree: str, start: str, ref: str, message: str) -> None:
         """Keep `tree` under `ref`, as a commit on top of `start`. HEAD's history is kept too."""
-        self.run("update-ref", ref, self._commit_tree(tree, [start, self.head()], message))
+        self.run("update-ref", ref, self.commit_tree(tree, [start, self.head()], message))
+
+    def commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
+        options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
+        args = ("commit-tree", "--no-gpg-sign", *options, tree)
+        return self.run(*args, stdin=message, env=_SNAPSHOT_IDENTITY)
 
     def tree_with(self, base: str, source: str, paths: Sequence[str]) -> str:
         """Return the tree of `base`, with `paths` as `source` has them."""
@@ -234,7 +239,7 @@ class Git:
                         p for p in paths if not self._undo_in_index(before, after, [p], env)
                     ]
             tree = self.run("write-tree", env=env)
-        commit = self._commit_tree(tree, [self.head()], "Undo a story's own commits")
+        commit = self.commit_tree(tree, [self.head()], "Undo a story's own commits")
         return commit, sorted({*built_on} & {*self.changed_paths(changes[-1][0], tree)})
 
     def restore(self, source: str, snapshot: str, paths: Sequence[str]) -> None:
@@ -289,11 +294,6 @@ class Git:
         except GitError:
             return False
         return True
-
-    def _commit_tree(self, tree: str, parents: Sequence[str], message: str) -> str:
-        options = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
-        args = ("commit-tree", "--no-gpg-sign", *options, tree)
-        return self.run(*args, stdin=message, env=_SNAPSHOT_IDENTITY)
 
     @contextmanager
     def _scratch_index(self) -> Iterator[dict[str, str]]:

@@ -112,13 +112,8 @@ def fetch_parent(source: Source, parent: str, folder: Path, depth: int = 1) -> W
 
 def commit_index(git: Git) -> None:
     """Commit under a message that is always the same, since agents are shown recent subjects."""
-    identity = {
-        f"GIT_{role}_{field}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for field, value in (("NAME", "Tallow"), ("EMAIL", "tallow@localhost"))
-    }
-    args = ("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", _NEUTRAL_MESSAGE)
-    git.run("reset", "--quiet", git.run(*args, git.run("write-tree"), env=identity))
+    commit = git.commit_tree(git.run("write-tree"), ["HEAD"], f"{_NEUTRAL_MESSAGE}\n")
+    git.run("reset", "--quiet", commit)
 
 
 def set_up(source: Source, worktree: Worktree) -> dict[str, str]:
