@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from tallow.system.text import valid_unicode
 TRANSACTION_ROWS = 5_000
 BATCH_ROWS = 1_000
 SHARE_BYTES = 8 << 20
+_LOGS_A_QUERY = 500
 
 Progress = Callable[[int, int], None]
 """Is told how many logs have been read, and of how many. A short scan tells it nothing."""
@@ -39,10 +41,15 @@ class Stamp(NamedTuple):
         return f"{self.changed_ns} {self.size} {self.inode}"
 
 
-class _Unread(NamedTuple):
+class Unread(NamedTuple):
     stamp: Stamp
     log: Log
     mark: Bookmark
+
+    @property
+    def size(self) -> int:
+        """About how many bytes there are to read. Of a database, that is not known."""
+        return 0 if self.log.is_database else max(0, self.stamp.size - self.mark.position)
 
 
 class Indexer:
@@ -53,11 +60,22 @@ class Indexer:
 
     def index(self, logs: Iterable[tuple[Log, Stamp]], progress: Progress | None = None) -> None:
         """Read what is new in these logs. Only those that changed are held in memory."""
-        changed = [
-            _Unread(stamp, log, _where_to_go_on(log, stamp, mark))
-            for log, stamp in logs
-            if (mark := ledger.bookmark(self._store, log.path)).stamp != str(stamp)
-        ]
+        self.read(self.unread(logs), progress)
+
+    def unread(self, logs: Iterable[tuple[Log, Stamp]]) -> list[Unread]:
+        """Return the logs that have changed since they were read."""
+        changed, remaining = [], iter(logs)
+        while some := list(islice(remaining, _LOGS_A_QUERY)):
+            known = ledger.stamps(self._store, [log.path for log, _ in some])
+            for log, stamp in some:
+                if log.path not in known:
+                    changed.append(Unread(stamp, log, Bookmark()))
+                elif known[log.path] != str(stamp):
+                    mark = ledger.bookmark(self._store, log.path)
+                    changed.append(Unread(stamp, log, _where_to_go_on(log, stamp, mark)))
+        return changed
+
+    def read(self, changed: list[Unread], progress: Progress | None = None) -> None:
         if not changed:
             return
         # A fork copies its parent's requests, and they stay with the first log that shows them.
@@ -79,16 +97,16 @@ class Indexer:
                     report(done, len(changed))
 
 
-def _shares(changed: list[_Unread]) -> list[list[_Unread]]:
+def _shares(changed: list[Unread]) -> list[list[Unread]]:
     """Split the logs, in order, into lists that take about as long to read."""
-    shares: list[list[_Unread]] = []
+    shares: list[list[Unread]] = []
     size = SHARE_BYTES
     for each in changed:
         if size >= SHARE_BYTES:
             shares.append([])
             size = 0
         shares[-1].append(each)
-        size += 0 if each.log.is_database else max(0, each.stamp.size - each.mark.position)
+        size += each.size
     return shares
 
 
@@ -104,7 +122,7 @@ def _joined(batches: Iterable[Batch]) -> Iterator[Batch]:
         yield joined
 
 
-def _batches(changed: list[_Unread], outdated_until: float, data_dir: Path) -> Iterator[Batch]:
+def _batches(changed: list[Unread], outdated_until: float, data_dir: Path) -> Iterator[Batch]:
     """Read the logs. This may run in another process, so it must not use the store."""
     batch = Batch(outdated_until=outdated_until)
     for stamp, log, mark in changed:

@@ -188,6 +188,12 @@ def bookmark(store: Store, path: str) -> Bookmark:
     return Bookmark(*row[1:]) if row else Bookmark()
 
 
+def stamps(store: Store, paths: Sequence[str]) -> dict[str, str]:
+    """Return the stamp in each of these logs' bookmarks, by its path."""
+    sql = f"SELECT path, stamp FROM bookmarks WHERE path IN ({','.join('?' * len(paths))})"
+    return {os.fsdecode(path): stamp for path, stamp in store.rows(sql, *map(os.fsencode, paths))}
+
+
 def skipped_lines(store: Store) -> dict[str, int]:
     """Return how many lines of each log could not be read, the worst log first."""
     sql = "SELECT path, skipped + torn AS lines FROM bookmarks WHERE lines ORDER BY lines DESC"

@@ -27,6 +27,8 @@ from tallow.store.runs import Run
 
 # An agent's log may round a request's time down, or be read after the run has ended.
 _SLACK_SECONDS = 60
+# No request is dated outside these, and some systems cannot convert a day that is.
+_EARLIEST_DAY, _LATEST_DAY = date(1969, 12, 1), date(9000, 1, 1)
 
 
 class Scope(NamedTuple):
@@ -196,11 +198,11 @@ def of_settled_stories(project_id: str | None, most: int) -> Scope:
 def of_project(project_id: str | None, root: Path, days: Days) -> Scope:
     """Return the scope of the project's runs and of the user's own sessions under `root`."""
     condition = f"(s.project_id = ? OR {sessions.OWN_UNDER}) AND {_SPENT_ON_DAYS}"
-    return Scope(condition, (project_id, sessions.as_prefix(root), *map(str, days)))
+    return Scope(condition, (project_id, sessions.as_prefix(root), *_quarter_hours(days)))
 
 
 def of_all_projects(days: Days = ALL_DAYS) -> Scope:
-    return Scope(f"model != ? AND {_SPENT_ON_DAYS}", (DEMO_MODEL, *map(str, days)))
+    return Scope(f"model != ? AND {_SPENT_ON_DAYS}", (DEMO_MODEL, *_quarter_hours(days)))
 
 
 def today(store: Store) -> date:
@@ -210,6 +212,12 @@ def today(store: Store) -> date:
     span = _first_quarter_hour(next_day), _first_quarter_hour(next_day + timedelta(days=1))
     sql = "SELECT 1 FROM totals WHERE scope = 'day' AND name >= ? AND name < ? AND requests"
     return next_day if store.row(sql, *span) else by_the_clock
+
+
+def _quarter_hours(days: Days) -> tuple[int, int]:
+    """Return the first quarter of an hour of these days, and the first after them."""
+    first, last = (min(max(day, _EARLIEST_DAY), _LATEST_DAY) for day in days)
+    return int(_first_quarter_hour(first)), int(_first_quarter_hour(last + timedelta(days=1)))
 
 
 def _first_quarter_hour(day: date) -> str:
@@ -226,7 +234,7 @@ _TOTALS = "totals AS t"
 _TALLIES = "sessions AS s CROSS JOIN tallies AS t ON t.session_id = s.id"
 _WITH_STORY = "LEFT JOIN stories ON stories.id = s.story_id"
 _DAY = "date(quarter_hour * 900, 'unixepoch', 'localtime')"
-_SPENT_ON_DAYS = f"t.requests AND {_DAY} BETWEEN ? AND ?"
+_SPENT_ON_DAYS = "t.requests AND quarter_hour >= ? AND quarter_hour < ?"
 _WITH_QUOTE = "LEFT JOIN quotes ON quoted_model = t.model AND owner ="
 _PRICED = f"{_TALLIES} {_WITH_QUOTE} s.id"
 _SHARE = " + ".join(f"t.{name} * {cost}" for name, cost in RELATIVE_COSTS.items())

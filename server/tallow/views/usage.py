@@ -9,16 +9,16 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tallow.agents import profile
 from tallow.agents.logs import Log, Logs, may_be_within
 from tallow.budget.caps import BudgetStatus
-from tallow.budget.usage import DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
+from tallow.budget.usage import COUNTERS, DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
 from tallow.meter.index import Indexer, Progress, stamped
 from tallow.meter.prices import dollars, load_price_table
 from tallow.runs.project import Project, find_project
@@ -47,8 +47,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _SEARCHED_BYTES = 4 << 20
 
 
-@dataclass(frozen=True)
-class Grouping:
+class Grouping(NamedTuple):
     """One way to group the report's rows, which `--by` chooses."""
 
     member: str
@@ -59,16 +58,14 @@ class Grouping:
     """Whether the rows are in the order of time. Otherwise the largest is first."""
 
 
-@dataclass(frozen=True)
-class UsageRow:
+class UsageRow(NamedTuple):
     labels: tuple[str, ...]
     budget: BudgetStatus
     requests: int
     dollars: Dollars
 
 
-@dataclass(frozen=True)
-class UsageReport:
+class UsageReport(NamedTuple):
     grouping: Grouping
     rows: list[UsageRow]
     days: list[UsageRow]
@@ -129,11 +126,12 @@ def usage_report(
         found = by_day if grouping.is_of_time or by == "model" else query(store, scope, BY_DAY)
         skipped = ledger.skipped_lines(store)
 
+    model_usage = cache(lambda each: each.model_usage)  # Each is in a row and in the total.
+
     def spend(labels: tuple[str, ...], group: list[Spend]) -> UsageRow:
-        by_model = [each.model_usage for each in group]
-        usage = sum((each.usage for each in by_model), Usage())
+        usage = Usage(*(sum(map(attrgetter(name), group)) for name in COUNTERS))
         budget = BudgetStatus(usage, weight, 0, any(each.estimated for each in group))
-        cost = dollars(by_model, prices)
+        cost = dollars(map(model_usage, group), prices)
         return UsageRow(labels, budget, sum(each.requests for each in group), cost)
 
     def grouped(grouping: Grouping, spends: list[Spend]) -> list[UsageRow]:
