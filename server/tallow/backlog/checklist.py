@@ -62,7 +62,12 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     return rows, problems
 
 
-FORMAT = Format(read, done="[x]", example='checklist items: "- [ ] Add a login page".')
+def _forget() -> None:
+    _layout.cache_clear()
+    _row.cache_clear()
+
+
+FORMAT = Format(read, done="[x]", example='checklist items: "- [ ] Add a login page".', forget=_forget)
 
 
 @lru_cache(maxsize=2)  # A run ticks one box after another, and a tick moves no item.

@@ -49,6 +49,14 @@ def parse_backlog(path: Path, text: str) -> Backlog:
     )
 
 
+def forget_parses(path: Path) -> None:
+    """Free what was kept of earlier texts of this backlog, and of others."""
+    parse_backlog.cache_clear()
+    _read_rows.cache_clear()
+    if kind_of(path) and (forget := _format_of(path).forget):
+        forget()
+
+
 def status_files(path: Path) -> list[Path]:
     """Return the other files that hold this backlog's statuses, and the folder that has them."""
     if kind_of(path) != "story_list":

@@ -44,6 +44,8 @@ class Format:
     """Adds what is kept in other files."""
     write: Callable[[Path, Story, str, str], None] | None = None
     """Takes a status and a note, where writing is more than replacing a word."""
+    forget: Callable[[], None] | None = None
+    """Drops what it remembers of the texts that it has read."""
 
 
 def lines_of(text: str) -> list[str]:

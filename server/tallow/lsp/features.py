@@ -15,9 +15,10 @@ from tallow.config.source import read_source_text
 from tallow.lsp.client import as_diagnostic
 from tallow.lsp.reader import Reader
 from tallow.lsp.watch import Watch
-from tallow.lsp.wire import PlainJson, Positions, as_command, as_markdown, real_path
+from tallow.lsp.wire import PlainJson, Positions, as_command, as_markdown, plain_command, real_path
 from tallow.system.errors import InputError
 from tallow.system.files import BOM
+from tallow.views.buttons import Button
 from tallow.views.editor.project_view import Finding
 from tallow.views.editor.quick_fixes import QuickFix
 from tallow.views.editor.settings_help import Suggestion, setting_hover, suggestions
@@ -60,11 +61,13 @@ def register_features(server: LanguageServer, watch: Watch) -> None:
 
 def _lenses(
     reader: Reader, path: Path, positions: Positions, params: types.CodeLensParams
-) -> list[types.CodeLens]:
-    return [
-        types.CodeLens(range=positions.whole(line - 1), command=as_command(button))
-        for line, button in reader.marks(path).lenses
-    ]
+) -> PlainJson:
+    def lens(line: int, button: Button) -> dict[str, object]:
+        end = {"line": line, "character": positions.width(positions.lines[line])}
+        span = {"start": {"line": line, "character": 0}, "end": end}
+        return {"range": span, "command": plain_command(button)}
+
+    return PlainJson(lens(line - 1, button) for line, button in reader.marks(path).lenses)
 
 
 def _hints(

@@ -62,9 +62,12 @@ def real_path(uri: str) -> Path | None:
 
 
 def as_command(button: Button) -> types.Command:
-    return types.Command(
-        button.title, command=button.action.command, arguments=[button.action.arguments()]
-    )
+    return types.Command(**plain_command(button))
+
+
+def plain_command(button: Button) -> dict[str, Any]:
+    action = button.action
+    return {"title": button.title, "command": action.command, "arguments": [action.arguments()]}
 
 
 def as_markdown(text: str) -> types.MarkupContent:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from tallow.backlog.deferrals import deferred_work_path
-from tallow.backlog.files import read_backlog, status_files
+from tallow.backlog.files import forget_parses, read_backlog, status_files
 from tallow.backlog.formats import DEFERRED_WORK_FILE
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
@@ -74,6 +74,8 @@ class ProjectFiles:
                 return read_backlog(path, text)
             except InputError as error:
                 return Backlog(path, (), error.problems)
+            finally:
+                forget_parses(path)  # Each keystroke makes a text that will not be read again.
 
         sources = [path, self.deferred_work_path(), *status_files(path)]
         return self._cached(f"backlog {path}", sources, read, text)
