@@ -1,4 +1,4 @@
-"""`tallow lsp` beside a bare pygls server, on a backlog of 2,000 stories with a long history."""
+"""`tallow lsp`, with its log watcher, beside bare pygls, on 2,000 stories with a long history."""
 
 import json
 import os
@@ -67,9 +67,9 @@ def test_the_server_costs_little_more_than_a_bare_one(project):
             server.notify("textDocument/didChange", edited | change)
             after_edit.append(server.time_hints(uri))
         time.sleep(3)
-        idle, children_idle = server.idle_percent()
-        mib = server.process.memory_info().rss / 2**20
-        children_mib = sum(each.memory_info().rss for each in server.process.children()) / 2**20
+        family = [server.process, *server.process.children(recursive=True)]
+        idle = idle_percent(family)
+        mib = sum(each.memory_info().rss for each in family) / 2**20
 
     hints = medians(after_spend)
     print(f"\nLoad average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
@@ -86,7 +86,6 @@ def test_the_server_costs_little_more_than_a_bare_one(project):
         )
         print(f"{name:26} wall {wall}   processor {cpu}")
     print(f"memory {mib:.1f} MiB ({mib / bare_mib:.2f} times {bare_mib:.1f}), idle {idle:.2f}%")
-    print(f"the log watcher adds {children_mib:.1f} MiB and {children_idle:.2f}%")
     met = {
         "initialize": start[0] <= 1.5 * bare_start[0],
         "memory": mib <= 2 * bare_mib,
@@ -150,6 +149,12 @@ def cpu_seconds(process):
     return total / 1e9
 
 
+def idle_percent(processes):
+    before = sum(map(cpu_seconds, processes))
+    time.sleep(IDLE_SECONDS)
+    return 100 * (sum(map(cpu_seconds, processes)) - before) / IDLE_SECONDS
+
+
 class Server:
     """Plain JSON, so that the client's own cost stays out of the figures."""
 
@@ -181,14 +186,3 @@ class Server:
         )
         assert len(self.hints) == STORIES
         return self.answered_at - began, cpu_seconds(self.process) - cpu
-
-    def idle_percent(self):
-        """Of the server, and of its children."""
-        family = [self.process, *self.process.children()]
-        before = [*map(cpu_seconds, family)]
-        time.sleep(IDLE_SECONDS)
-        own, *others = (
-            100 * (cpu_seconds(process) - seconds) / IDLE_SECONDS
-            for process, seconds in zip(family, before, strict=True)
-        )
-        return own, sum(others)

@@ -37,9 +37,12 @@ def test_the_first_scan_and_later_reports_beside_ccusage(scratch_user):
     peer, first, later = best_costs([ccusage, REPORT, REPORT], scratch_user, 500)
     print(f"\nLoad average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     print(f"ccusage: {peer}\nfirst scan: {first}\nlater report: {later}")
-    assert first.wall_seconds <= 2 * peer.wall_seconds
-    assert later.wall_seconds <= 0.5 * peer.wall_seconds
-    assert max(first.peak_mib, later.peak_mib) <= peer.peak_mib
+    met = {
+        "first scan": first.wall_seconds <= 1.25 * peer.wall_seconds,
+        "later report": later.wall_seconds <= 0.15 * peer.wall_seconds,
+        "memory": max(first.peak_mib, later.peak_mib) <= peer.peak_mib,
+    }
+    assert met == dict.fromkeys(met, True)
 
 
 def test_at_five_gigabytes_time_is_linear_and_memory_flat(scratch_user):

@@ -2,14 +2,23 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 
+from tests.support.logs import append
 from tests.support.lsp_client import lsp_session
 from tests.support.own_logs import spend, users_config
 from tests.support.receiver import CommandReceiver
 
 
-def watchers(root):
-    found = psutil.Process().children(recursive=True)
-    return [each for each in found if each.as_dict(["cmdline"], [])["cmdline"][-1:] == [str(root)]]
+def server_threads():
+    found = (each.as_dict(["cmdline", "num_threads"], []) for each in psutil.Process().children())
+    return sum(each["num_threads"] for each in found if each["cmdline"][-1:] == ["lsp"])
+
+
+async def test_a_long_history_is_counted_and_then_followed(project):
+    append(spend(project.root, "a", 600), {"type": "user", "text": "x" * 2_000_000})
+    async with lsp_session(project.root) as editor:
+        await editor.until(lambda: "your claude 600" in editor.status.text)
+        spend(project.root, "b", 100)
+        await editor.until(lambda: "your claude 700" in editor.status.text)
 
 
 async def test_a_session_shows_live_and_warns_once_in_one_window(project):
@@ -31,10 +40,10 @@ async def test_the_cap_can_be_silenced_and_watching_turned_off(project):
     async with lsp_session(project.root) as editor:
         spend(project.root, "a", 600)
         await editor.until(lambda: editor.status.text == "Tallow: your claude 600 weighted")
-        assert watchers(project.root)
+        while_watching = server_threads()
         project.configure(usage={"watch": False})
         await editor.until(lambda: editor.status.text == "Tallow")
-        assert not watchers(project.root)
+        await editor.until(lambda: server_threads() < while_watching)
     assert editor.messages == []
 
 

@@ -420,7 +420,7 @@ def test_an_installation_without_the_extra_borrows_one_that_has_it(
 
 def test_the_watcher_has_own_sessions_exported(project, collector, store):
     turn_on(collector.url, interval_s=1)
-    watcher = Watcher(store, project.root)
+    watcher = Watcher(store, project.root, pytest.fail)
     watcher.look()
     spend(project.root, "mine", 70)
     watcher.look()

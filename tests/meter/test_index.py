@@ -123,13 +123,23 @@ def test_what_a_run_has_yet_to_count_is_not_shown_as_the_users(store):
 
 
 def test_the_watcher_follows_new_and_growing_logs_of_its_project_alone(store):
-    watcher = Watcher(store, Path("/a project"))
+    watcher = Watcher(store, Path("/a project"), pytest.fail)
     watcher.look()
     spend("/elsewhere", "x", 1, session="other")
     for count, cwd in enumerate(["/a project", "/a project", "/a project/below"], 1):
         spend(cwd, str(count))
         watcher.look()
         assert spent(store) == 100 * count
+
+
+def test_the_watcher_hands_over_a_long_scan_once_even_if_that_reads_nothing(store):
+    log, handed_over = spend("/p", "a"), []
+    append(log, {"type": "user", "text": "x" * 2_000_000})
+    watcher = Watcher(store, Path("/p"), handed_over.extend)
+    watcher.look()
+    assert ([each.path for each in handed_over], spent(store)) == ([str(log)], 0)
+    watcher._sweep()
+    assert (len(handed_over), spent(store)) == (1, 100)
 
 
 def test_logs_read_side_by_side_count_as_when_read_in_turn(store, monkeypatch):

@@ -219,3 +219,15 @@ def test_a_dollar_cap_needs_a_price_then_pauses_the_run_until_it_is_raised(proje
     assert limit in project.tallow("resume", expect=2).stderr
     project.configure(limits={limit: 50})
     assert project.json("resume")["stories"][0]["failed_attempts"] == 0
+
+
+def test_a_process_that_keeps_the_table_out_still_prices_a_new_model():
+    code = """
+import sys
+from tallow.meter import prices
+prices.keep_price_table_out()
+print(prices.has_price("claude-sonnet-4-6", "", ()), prices.has_price("no-such-model", "", ()))
+print("genai_prices" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert printed.split() == ["True", "False", "False"]

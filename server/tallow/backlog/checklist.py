@@ -67,7 +67,9 @@ def _forget() -> None:
     _row.cache_clear()
 
 
-FORMAT = Format(read, done="[x]", example='checklist items: "- [ ] Add a login page".', forget=_forget)
+FORMAT = Format(
+    read, done="[x]", example='checklist items: "- [ ] Add a login page".', forget=_forget
+)
 
 
 @lru_cache(maxsize=2)  # A run ticks one box after another, and a tick moves no item.

@@ -1,12 +1,11 @@
 """The server's one connection to a project. All of it blocks, so `Watch` calls it in a thread."""
 
-import subprocess
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
 
 from tallow.meter.own_sessions import LiveSession
+from tallow.meter.watching import Watching
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
@@ -23,8 +22,6 @@ from tallow.views.windows import known_windows
 _CHECK_SECONDS = 1
 _REFRESH_SECONDS = 60
 
-_RESTART_SECONDS = 30
-
 
 class Reader:
     def __init__(self, project: Project) -> None:
@@ -34,7 +31,7 @@ class Reader:
         self.history = History(project.id)
         self._own = OwnSessions(project)
         self._day = DayWatch(self.files)
-        self._log_watcher = _LogWatcher(self._own.root)
+        self._watching: Watching | None = None
         self._seen: object = None
         self._seen_files: object = None
         self._is_live = self._has_offered_resume = False
@@ -82,7 +79,7 @@ class Reader:
         return notices
 
     def close(self) -> None:
-        self._log_watcher.stop()
+        self._stop_watching()
         self.store.close()
 
     def marks(self, path: Path) -> Marks:
@@ -110,44 +107,20 @@ class Reader:
     def _own_sessions(self) -> list[LiveSession]:
         settings = self.files.settings()
         if settings is None or not settings.usage.watch:
-            self._log_watcher.stop()
+            self._stop_watching()
             return []
-        self._log_watcher.keep_running(everywhere=self._day.counts_every_project)
+        everywhere = self._day.counts_every_project
+        if not self._watching or self._watching.is_everywhere != everywhere:
+            self._stop_watching()
+            self._watching = Watching(self._own.root, everywhere=everywhere)
         return self._own.check(self.store, self.history.project_id, settings)
+
+    def _stop_watching(self) -> None:
+        if self._watching:
+            self._watching.stop()
+        self._watching = None
 
     def _catch_up(self) -> None:
         if (project_id := self.project.id) != self.history.project_id:
             self.history = History(project_id)
         self.history.catch_up(self.store)
-
-
-class _LogWatcher:
-    """Keeps the watcher of agents' logs running, as a process so that no scan holds our GIL."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._process: subprocess.Popen[bytes] | None = None
-        self._may_start_at = 0.0
-        self._is_everywhere = False
-
-    def keep_running(self, *, everywhere: bool) -> None:
-        if everywhere != self._is_everywhere:
-            self.stop()
-            self._is_everywhere = everywhere
-        is_running = self._process and self._process.poll() is None
-        if is_running or time.monotonic() < self._may_start_at:
-            return
-        self.stop()
-        self._may_start_at = time.monotonic() + _RESTART_SECONDS
-        # It ends when this pipe closes, however the server dies.
-        self._process = subprocess.Popen(
-            [sys.executable, "-I", "-m", "tallow.meter.watcher", *["all"] * everywhere, self._root],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-        )
-
-    def stop(self) -> None:
-        if self._process:
-            self._process.terminate()
-            self._process.communicate()
-        self._process, self._may_start_at = None, 0

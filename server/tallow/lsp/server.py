@@ -12,11 +12,13 @@ from tallow.lsp.commands import Commands
 from tallow.lsp.features import register_features
 from tallow.lsp.watch import Watch
 from tallow.lsp.wire import real_path
+from tallow.meter.prices import keep_price_table_out
 
 REQUESTS = ("tallow/overview", "tallow/menu", "tallow/text", "tallow/spend")
 
 
 def attach(server: LanguageServer) -> None:
+    keep_price_table_out()
     folder = _first_folder(server)
     watch = Watch(server, Commands(server, folder).show)
     register_features(server, watch)

@@ -37,6 +37,10 @@ class Stamp(NamedTuple):
     size: int
     inode: int
 
+    @classmethod
+    def of(cls, text: str) -> "Stamp":
+        return cls(*map(int, text.split()))
+
     def __str__(self) -> str:
         return f"{self.changed_ns} {self.size} {self.inode}"
 
@@ -163,7 +167,7 @@ def _keep_windows(data_dir: Path, log: Log, windows: Sequence[WindowUse]) -> Non
 def _where_to_go_on(log: Log, stamp: Stamp, mark: Bookmark) -> Bookmark:
     """Return the bookmark, or the start if the file was replaced or changed without growing."""
     if mark.stamp and not log.is_database:
-        before = Stamp(*map(int, mark.stamp.split()))
+        before = Stamp.of(mark.stamp)
         if before.inode != stamp.inode or before.size >= stamp.size:
             return Bookmark()
     return mark

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -41,6 +43,11 @@ def load_price_table() -> None:
     _look_up(UNNAMED_MODEL, "", fast=False)
 
 
+def keep_price_table_out() -> None:
+    """Look new models up in a process of their own, as a loaded table is never freed."""
+    _ListPrices.loads_table = False
+
+
 def downloaded_table() -> Path:
     return data_dir() / _DOWNLOADED_TABLE
 
@@ -67,17 +74,19 @@ def _users_rates(spend: ModelUsage, prices: Sequence[OwnPrice]) -> Rates | None:
 class _ListPrices:
     """The table's prices for the models seen so far. It is slow to load, so few commands do."""
 
+    loads_table = True
+
     def __init__(self, path: Path, stamp: str) -> None:
         self._path, self._stamp = path, stamp
         self._known: dict[tuple[str, str, bool], Schedule] = {}
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            self._known = {
-                tuple(key): [(day, [Rates(*rates) for rates in tiers]) for day, tiers in schedule]
-                for key, schedule in json.loads(path.read_bytes())[stamp]
-            }
 
     def rates(self, spend: ModelUsage) -> Rates | None:
         key = spend.model, spend.terms.provider, bool(spend.terms.fast)
+        if key not in self._known:
+            self._read_saved()
+        if key not in self._known and not self.loads_table:
+            _have_saved(*key)
+            self._read_saved()
         if key not in self._known:
             self._known[key] = _look_up(*key)
             with suppress(OSError):
@@ -88,6 +97,21 @@ class _ListPrices:
                 passed = (each for each in tiers[::-1] if spend.prompt_tokens > each.above_tokens)
                 return next(passed, tiers[0])
         return None
+
+    def _read_saved(self) -> None:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            self._known |= {
+                tuple(key): [(day, [Rates(*rates) for rates in tiers]) for day, tiers in schedule]
+                for key, schedule in json.loads(self._path.read_bytes())[self._stamp]
+            }
+
+
+def _have_saved(model: str, provider: str, fast: bool) -> None:
+    """Have another process look the model up and save its prices, if that takes the table."""
+    if model and not is_local(model, provider):
+        given = json.dumps([model, provider, fast]).encode()
+        with suppress(OSError):
+            subprocess.run([sys.executable, "-I", "-m", __name__], input=given, capture_output=True)
 
 
 def _look_up(model: str, provider: str, fast: bool) -> Schedule:
@@ -115,3 +139,8 @@ def _opened(folder: Path, downloaded_at: int) -> _ListPrices:
     sources = spec.origin if spec else None, Path(__file__).with_name("price_table.py")
     installed_at = [Path(source).stat().st_mtime_ns for source in sources if source]
     return _ListPrices(folder / "prices.json", f"{installed_at} {downloaded_at}")
+
+
+if __name__ == "__main__":
+    _model, _provider, _fast = json.load(sys.stdin)
+    _list_prices().rates(ModelUsage(_model, Usage(), Terms(_provider, _fast)))

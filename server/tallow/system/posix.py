@@ -1,7 +1,6 @@
 """Small calls that Windows lacks. The linter keeps all such calls inside this package."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -27,11 +26,6 @@ def user_id() -> int:
 def kill(pid: int) -> None:
     with suppress(ProcessLookupError):
         os.kill(pid, signal.SIGKILL)
-
-
-def stdin_closes_within(seconds: float) -> bool:
-    """Wait for standard input, a pipe that is never written to, and return whether it closed."""
-    return bool(select.select([sys.stdin], [], [], seconds)[0])
 
 
 @contextmanager
