@@ -1,16 +1,11 @@
+import asyncio
 from datetime import UTC, datetime, timedelta
 
-import psutil
-
+from tallow.store.database import Store
 from tests.support.logs import append
 from tests.support.lsp_client import lsp_session
 from tests.support.own_logs import spend, users_config
 from tests.support.receiver import CommandReceiver
-
-
-def server_threads():
-    found = (each.as_dict(["cmdline", "num_threads"], []) for each in psutil.Process().children())
-    return sum(each["num_threads"] for each in found if each["cmdline"][-1:] == ["lsp"])
 
 
 async def test_a_long_history_is_counted_and_then_followed(project):
@@ -40,10 +35,12 @@ async def test_the_cap_can_be_silenced_and_watching_turned_off(project):
     async with lsp_session(project.root) as editor:
         spend(project.root, "a", 600)
         await editor.until(lambda: editor.status.text == "Tallow: your claude 600 weighted")
-        while_watching = server_threads()
         project.configure(usage={"watch": False})
         await editor.until(lambda: editor.status.text == "Tallow")
-        await editor.until(lambda: server_threads() < while_watching)
+        spend(project.root, "b", 600)
+        await asyncio.sleep(1)  # A watcher would look three times.
+    with Store() as store:
+        assert store.value("SELECT count(*) FROM ledger") == 1
     assert editor.messages == []
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tallow.agents.logs import Log, Place, scan
 from tallow.budget.windows import Login, WindowUse
-from tallow.meter.window_status import save_uses
+from tallow.meter.window_uses import save_uses
 from tallow.store import ledger, outdated
 from tallow.store.database import Store
 from tallow.store.ledger import Batch, Bookmark

@@ -13,7 +13,8 @@ from tallow.meter.caps import WINDOW_CAPS, Cap, CapSettings
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.readings import ReachedCap
 from tallow.meter.record import write_attention
-from tallow.meter.window_status import read_window, save_uses, since_resume
+from tallow.meter.window_status import read_window, since_resume
+from tallow.meter.window_uses import save_uses
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency

@@ -1,26 +1,17 @@
 """Save what an agent says of its subscription's windows, and read a window against its cap."""
 
 import time
-from collections.abc import Iterable
-from pathlib import Path
 
 from tallow.agents import NAMES, profile
 from tallow.budget.caps import WindowStatus
-from tallow.budget.windows import Login, WindowUse, window_name
+from tallow.budget.windows import Login, window_name
 from tallow.meter.budget_status import Spender, cap_in_force
 from tallow.meter.caps import Cap, CapSettings
-from tallow.meter.windows import Window, save_window, saved_windows
+from tallow.meter.windows import Window, saved_windows
 from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.system.text import local_time, one_line
-
-
-def save_uses(data_dir: Path, login: Login, uses: Iterable[WindowUse]) -> None:
-    for use in uses:
-        figures = use.minutes, use.percent, use.resets_at, use.seen_at
-        window = Window(login.agent, *figures, use.limit_id, login.name)
-        save_window(data_dir, window, is_dated=use.is_dated)
 
 
 def read_window(store: Store, cap: Cap, spender: Spender, limits: CapSettings) -> WindowStatus:
