@@ -1,5 +1,7 @@
 """Interactive sessions of the real agent CLIs, as one window of real VS Code shows them."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.support.project import COUNTERS, TALLOW
@@ -29,18 +31,19 @@ def test_each_shows_live_until_it_is_stopped_and_equals_the_bill(project, tmp_pa
             expect(editor.status).to_contain_text("Tallow")
             for agent in INTERACTIVE:
                 earlier, titles = len(work_billed(provider)), unlogged(provider)
-                cap = earlier * 1000 + 1500
+                cap = earlier * 1000 + 2500
                 project.configure(usage={"max_tokens_per_day": cap, "mode": "stop"})
-                # The turn waits in its first command until the editor has shown that request.
+                # The turn waits in its second command until the editor has shown it. OpenCode
+                # logs a request only when its command ends.
                 gate = f"until [ -e {agent}.seen ]; do sleep 0.1; done"
-                play(provider, WORK | {"shell": gate}, WORK | {"repeat": True})
+                play(provider, WORK, WORK | {"shell": gate}, WORK | {"repeat": True})
                 with terminal(agent, project.root, project.env) as screen:
                     screen.send("Work for ever")
-                    expect(editor.status).to_contain_text(f"your {agent} 1k ")
+                    expect(editor.status).to_contain_text(re.compile(f"your {agent} [12]k "))
                     project.write(f"{agent}.seen", "")
                     screen.wait_for(f"of {cap:,}")
                     requests = len(work_billed(provider)) - earlier
-                    assert requests in (2, 3)
+                    assert requests in (3, 4)
                     expect(editor.status).to_contain_text(f"your {agent} {requests}k ")
                 assert unlogged(provider) - titles == (agent in WITH_TITLES)
             editor.status.hover()
