@@ -50,6 +50,8 @@ class Profile:
     has_sandbox = False
     has_hooks = False
     """Whether it has a `hooks` module."""
+    sandbox_hides_files = False
+    """Whether its sandbox can keep it from reading a folder."""
     key_advice = ""
     """What to tell a person whose key the provider refuses."""
     project_files: Sequence[str] = ()

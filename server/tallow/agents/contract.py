@@ -36,6 +36,15 @@ class OneShot:
 
 
 @dataclass(frozen=True)
+class Seclusion:
+    """A request to keep the agent, if it can be, from folders, the network and the user's memory."""
+
+    hidden: tuple[Path, ...]
+    shown: tuple[Path, ...]
+    """The folders inside the hidden ones that it needs to read."""
+
+
+@dataclass(frozen=True)
 class SessionSpec:
     id: str
     """A UUID, chosen before the agent starts, so that its logs can be found after a crash."""
@@ -57,6 +66,7 @@ class SessionSpec:
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables that the agent gets on top of our own."""
     one_shot: OneShot | None = None
+    seclusion: Seclusion | None = None
 
     @property
     def whole_environment(self) -> dict[str, str]:

@@ -73,16 +73,15 @@ def refuse_at_a_hard_cap(store: Store, run_id: str, settings: Settings, advice: 
 
 @contextmanager
 def sole_run(store: Store, project: Project, kind: RunKind) -> Iterator[int]:
-    """Hold the lock that allows a project one night, and one run that edits its work tree.
+    """Hold the lock that allows a project one night, one trial, and one run that edits its work tree.
 
     Guards hold it too, so after a worker's death it stays taken until the agent is gone.
     """
-    is_night = kind == RunKind.NIGHT
-    path = project_lock_path(store, project.ensure_id(store), is_night=is_night)
+    path = project_lock_path(store, project.ensure_id(store), kind)
     path.parent.mkdir(exist_ok=True)
     with ExitStack() as stack:
         for _ in range(_CLEAN_UP_SECONDS * 10):
-            if live := [run for run in live_runs(store, project) if run.is_night == is_night]:
+            if live := [run for run in live_runs(store, project) if run.kind.lane is kind.lane]:
                 raise RefusedError(
                     f"Run {live[0].id} is live in this project (worker {live[0].pid}). "
                     "Wait for it, or end it with `tallow stop`."

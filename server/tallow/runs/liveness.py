@@ -12,7 +12,7 @@ from pathlib import Path
 from tallow.runs.project import Project
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.store.runs import STOP_REASON, Run, State
+from tallow.store.runs import STOP_REASON, Run, RunKind, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError
 from tallow.system.places import full_disk
@@ -26,8 +26,8 @@ def run_lock(store: Store, run_id: str) -> Path:
     return runs.folder(store, run_id) / "lock"
 
 
-def project_lock_path(store: Store, project_id: str, *, is_night: bool) -> Path:
-    return store.directory / "locks" / f"{project_id}-{'night' if is_night else 'stories'}"
+def project_lock_path(store: Store, project_id: str, kind: RunKind) -> Path:
+    return store.directory / "locks" / f"{project_id}-{kind.lane}"
 
 
 def observe(store: Store, run_id: str) -> Run:
@@ -55,16 +55,16 @@ def project_runs(store: Store, project: Project) -> list[Run]:
 
 
 def latest_runs(store: Store, project: Project) -> list[Run]:
-    """Return the newest night and the newest other run, newest first."""
-    latest: dict[bool, Run] = {}
+    """Return the newest night, trial, and story run or sweep, newest first."""
+    latest: dict[RunKind, Run] = {}
     for run in project_runs(store, project):
-        latest.setdefault(run.is_night, run)
+        latest.setdefault(run.kind.lane, run)
     return [*latest.values()]
 
 
 def unfinished_story_run(store: Store, project: Project) -> Run | None:
     """Return the latest story run or sweep, unless it has finished."""
-    latest = next((run for run in latest_runs(store, project) if not run.is_night), None)
+    latest = next((run for run in latest_runs(store, project) if run.has_stories), None)
     return latest if latest and latest.state is not State.FINISHED else None
 
 
@@ -76,7 +76,7 @@ def lost_runs(store: Store, project: Project, name: str | None = None) -> list[s
     """Return the ids of the project's latest runs that the database no longer has."""
     if not (project_id := project.id):
         return []
-    paths = [project_lock_path(store, project_id, is_night=is_night) for is_night in (False, True)]
+    paths = dict.fromkeys(project_lock_path(store, project_id, kind) for kind in RunKind)
     started = filter(None, (read_note(path).run_id for path in paths))
     named = [run_id for run_id in started if run_id.startswith(name or "")]
     return [run_id for run_id in named if not runs.exists(store, run_id)]

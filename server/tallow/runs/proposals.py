@@ -84,7 +84,7 @@ def adopt_confirmed(store: Store, run: Run) -> None:
 def _refuse_beside_a_story(store: Store, project: Project) -> None:
     for run in live_runs(store, project):
         in_place = settings_in_force(store, run.id).stories.isolation == "none"
-        if not run.is_night and in_place and run.root == project.root:
+        if run.has_stories and in_place and run.root == project.root:
             raise RefusedError(
                 f"Run {run.id} is editing this work tree, and would take the change for a story's "
                 "work. Try again when it has ended."

@@ -130,7 +130,7 @@ def _choose(
 
 def _behind_entry(store: Store, project: Project, entry: str) -> list[Progress]:
     """Return the tries at the story whose deferral wrote this entry of deferred work."""
-    for run in (each for each in latest_runs(store, project) if not each.is_night):
+    for run in (each for each in latest_runs(store, project) if each.has_stories):
         home = Workspace.of(project.root, run.options)
         backlog = home.stories_name or home.backlog_name
         tip = run.options.branch and home.git.tip_of(run.options.branch)

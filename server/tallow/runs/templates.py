@@ -9,7 +9,7 @@ from tallow.store.journal import EventKind, Urgency
 
 def freeze_templates(store: Store, run_id: str) -> None:
     """Store the templates, and say which have changed, since an agent may have edited one."""
-    if (run := runs.get(store, run_id)).is_night:
+    if not (run := runs.get(store, run_id)).has_stories:
         return
     before = templates.of_run(store, run_id)
     now = read_templates(run.root, settings_in_force(store, run_id).prompts)

@@ -16,7 +16,7 @@ from tallow.meter.budget_status import (
     measure,
     spender_of,
 )
-from tallow.meter.caps import HARD_CAPS, STORY_CAP, WARNING_CAPS, Cap, Per
+from tallow.meter.caps import HARD_CAPS, SESSION_CAP, STORY_CAP, WARNING_CAPS, Cap, Per
 from tallow.meter.halt import due_halt
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import load_price_table
@@ -39,6 +39,8 @@ class SessionMeter:
     store: Store
     session: Session
     naming: Naming
+    own_cap_tokens: int = 0
+    """The weighted tokens past which this session is ended, whatever the settings say."""
 
     def run(self, spec: SessionSpec) -> SessionResult:
         """Run the session under the caps. A store that fails ends the agent, and then raises."""
@@ -87,7 +89,14 @@ class SessionMeter:
         if seconds_behind > _MOST_SECONDS_BEHIND and self._has_a_day_cap(limits):
             return Order.STOP
         must_end = any(self._must_end(cap, limits) for cap in WARNING_CAPS.values())
-        return Order.WRAP_UP if must_end else Order.CONTINUE
+        return Order.WRAP_UP if must_end or self._is_past_own_cap(limits) else Order.CONTINUE
+
+    def _is_past_own_cap(self, limits: Limits) -> bool:
+        if not self.own_cap_tokens:
+            return False
+        spender = Spender(session_id=self.session.id)
+        spent = measure(self.store, SESSION_CAP, spender, limits, with_unrecorded=True)
+        return spent.weighted > self.own_cap_tokens
 
     def _has_a_day_cap(self, limits: Limits) -> bool:
         day_caps = (cap for cap in HARD_CAPS if cap.scope is Per.DAY)

@@ -84,6 +84,9 @@ class EventKind(StrEnum):
     SCHEDULED_NIGHT = "scheduled-night"
     SCHEDULED_RUN = "scheduled-run"
 
+    TRIAL_END = "trial-end"
+    TRIAL_VERDICT = "trial-verdict"
+
 
 class Urgency(IntEnum):
     ROUTINE = 0

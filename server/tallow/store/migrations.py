@@ -416,5 +416,27 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             is_sent INTEGER NOT NULL,
             PRIMARY KEY (metric, attributes)
         ) WITHOUT ROWID""",
+        """CREATE TABLE comparisons (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            digest TEXT NOT NULL,
+            frozen TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            UNIQUE (project_id, digest)
+        )""",
+        """CREATE TABLE trials (
+            session_id TEXT PRIMARY KEY REFERENCES sessions,
+            comparison_id INTEGER NOT NULL REFERENCES comparisons,
+            task INTEGER NOT NULL,
+            pair INTEGER NOT NULL,
+            arm TEXT NOT NULL,
+            state TEXT NOT NULL,
+            reason TEXT NOT NULL DEFAULT '',
+            tokens INTEGER,
+            usd REAL,
+            opened_skill INTEGER
+        )""",
+        "CREATE INDEX trials_by_comparison ON trials (comparison_id)",
+        "CREATE INDEX open_trials ON trials (session_id) WHERE state = 'open'",
     ),
 )

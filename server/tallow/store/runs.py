@@ -16,6 +16,12 @@ class RunKind(StrEnum):
     STORIES = "stories"
     SWEEP = "sweep"
     NIGHT = "night"
+    TRIAL = "trial"
+
+    @property
+    def lane(self) -> "RunKind":
+        """The kind that stands for all those of which a project may have one live run."""
+        return RunKind.STORIES if self is RunKind.SWEEP else self
 
 
 class State(StrEnum):
@@ -41,7 +47,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What a run was asked to do. A night has only `dry_run`."""
+    """What a run was asked to do. A night has only `dry_run`, and a trial `comparison`."""
 
     backlog: str = ""
     """What the run works through, which in a sweep is deferred work."""
@@ -55,6 +61,7 @@ class RunOptions:
     """The branch that the work lands on. Empty if it lands on the user's own."""
     base: str = ""
     """The user's branch that `branch` follows, and that its pull request is for."""
+    comparison: int = 0
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,14 @@ class Run:
     def is_night(self) -> bool:
         return self.kind is RunKind.NIGHT
 
+    @property
+    def is_trial(self) -> bool:
+        return self.kind is RunKind.TRIAL
+
+    @property
+    def has_stories(self) -> bool:
+        return self.kind.lane is RunKind.STORIES
+
 
 def folder(store: Store, run_id: str) -> Path:
     return store.directory / "runs" / run_id
@@ -86,6 +101,7 @@ def folder(store: Store, run_id: str) -> Path:
 def add(store: Store, run: Run) -> None:
     options = asdict(run.options)
     names: tuple[str, ...] = ("dry_run",) if run.is_night else ("backlog", "stories", "selection")
+    names = ("comparison",) if run.is_trial else names
     columns = ("id", "project_id", "kind", "state", "started_at", "display_weight")
     values = {name: getattr(run, name) for name in columns}
     names += ("branch", "base") if run.options.branch else ()

@@ -85,7 +85,12 @@ def unended_story_sessions(store: Store, project_id: str) -> list[Session]:
 
 
 def unended_in_any_project(store: Store) -> list[Session]:
-    return _select(store, "story_id > 0 AND ended_at IS NULL")
+    """Return the sessions of stories and of trials that no worker has seen to their end."""
+    is_a_trial = "id IN (SELECT session_id FROM trials WHERE state = 'open')"
+    return [
+        *_select(store, "story_id > 0 AND ended_at IS NULL"),
+        *_select(store, f"{is_a_trial} AND ended_at IS NULL"),
+    ]
 
 
 def own_ids_since(store: Store, since: float) -> list[str]:

@@ -146,6 +146,10 @@ def of_session(session_id: str) -> Scope:
     return Scope("s.id = ?", (session_id,))
 
 
+def of_sessions(session_ids: Sequence[str]) -> Scope:
+    return Scope("s.id IN (SELECT value FROM json_each(?))", (json.dumps(session_ids),))
+
+
 def of_billed(session_ids: list[str]) -> Scope:
     """Return the scope of these sessions, less the demo's requests."""
     marks = ", ".join("?" * len(session_ids))

@@ -23,6 +23,14 @@ CREATE TABLE bookmarks (
             session_id TEXT NOT NULL,
             folder TEXT NOT NULL
         , has_usage INTEGER NOT NULL DEFAULT 1, context TEXT NOT NULL DEFAULT '');
+CREATE TABLE comparisons (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            digest TEXT NOT NULL,
+            frozen TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            UNIQUE (project_id, digest)
+        );
 CREATE TABLE export_series (
             metric TEXT NOT NULL,
             attributes TEXT NOT NULL,
@@ -322,6 +330,18 @@ INSERT INTO "totals" VALUES('day','1998040',20812,'target','',0,0,32000,0,6,544,
 INSERT INTO "totals" VALUES('run','20261225-221315-a1c8',20812,'optimizer','',0,0,32000,0,1,378,30,0,0,0,0,0,0);
 INSERT INTO "totals" VALUES('run','20261225-221315-a1c8',20812,'target','',0,0,32000,0,6,544,889,0,0,0,0,0,0);
 INSERT INTO "totals" VALUES('run','20261225-221319-cce0',20812,'','',0,0,32000,0,3,1010,80,7000,5,0,0,0,0);
+CREATE TABLE trials (
+            session_id TEXT PRIMARY KEY REFERENCES sessions,
+            comparison_id INTEGER NOT NULL REFERENCES comparisons,
+            task INTEGER NOT NULL,
+            pair INTEGER NOT NULL,
+            arm TEXT NOT NULL,
+            state TEXT NOT NULL,
+            reason TEXT NOT NULL DEFAULT '',
+            tokens INTEGER,
+            usd REAL,
+            opened_skill INTEGER
+        );
 CREATE INDEX runs_by_project ON runs (project_id, started_at);
 CREATE INDEX progress_by_story ON progress (story_id);
 CREATE INDEX sessions_by_run ON sessions (run_id);
@@ -361,6 +381,8 @@ CREATE TRIGGER totals_on_update AFTER UPDATE ON ledger
             WHEN NOT new.own BEGIN INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, CAST(old.ts / 900 AS INTEGER)), CAST(old.ts / 86400 AS INTEGER), old.model, old.provider, old.fast, old.us_only, old.tier, old.has_own_cost, -1, -old.input, -old.output, -old.cache_read, -old.cache_write, -old.cache_write_1h, -old.web_searches, -old.own_usd, -old.estimated FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT old.own AND s.id = old.session_id AND run_id NOT NULL ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated;INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, CAST(new.ts / 900 AS INTEGER)), CAST(new.ts / 86400 AS INTEGER), new.model, new.provider, new.fast, new.us_only, new.tier, new.has_own_cost, 1, new.input, new.output, new.cache_read, new.cache_write, new.cache_write_1h, new.web_searches, new.own_usd, new.estimated FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT new.own AND s.id = new.session_id AND run_id NOT NULL ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
 CREATE TRIGGER totals_on_delete AFTER DELETE ON ledger
             WHEN NOT old.own BEGIN INSERT INTO totals SELECT column1, iif(column1 = 'run', run_id, CAST(old.ts / 900 AS INTEGER)), CAST(old.ts / 86400 AS INTEGER), old.model, old.provider, old.fast, old.us_only, old.tier, old.has_own_cost, -1, -old.input, -old.output, -old.cache_read, -old.cache_write, -old.cache_write_1h, -old.web_searches, -old.own_usd, -old.estimated FROM sessions AS s, (VALUES ('run'), ('day')) WHERE NOT old.own AND s.id = old.session_id AND run_id NOT NULL ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, input = input + excluded.input, output = output + excluded.output, cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write, cache_write_1h = cache_write_1h + excluded.cache_write_1h, web_searches = web_searches + excluded.web_searches, own_usd = own_usd + excluded.own_usd, estimated = estimated + excluded.estimated; END;
+CREATE INDEX trials_by_comparison ON trials (comparison_id);
+CREATE INDEX open_trials ON trials (session_id) WHERE state = 'open';
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('proposals',1);
 COMMIT;

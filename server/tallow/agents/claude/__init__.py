@@ -14,6 +14,7 @@ class _Claude(Profile):
     tried_versions = ("2.1.358",)
     reply_pattern = rb'(?m)^(?!.*<synthetic>).*"type": ?"assistant"'
     has_sandbox = True
+    sandbox_hides_files = True
     reports_windows = True
     has_hooks = True
     key_advice = "Check ANTHROPIC_API_KEY, or run `claude` and log in."

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tallow.agents.adapter import Adapter, Invocation, Launch
-from tallow.agents.claude import PROFILE, sandbox, usage
+from tallow.agents.claude import PROFILE, sandbox, seclusion, usage
 from tallow.agents.claude.activity import ClaudeCalls, ClaudeSteps
 from tallow.agents.claude.stream import Stream
 from tallow.agents.contract import AgentSettings, Outcome, SessionResult, SessionSpec
@@ -83,12 +83,13 @@ class ClaudeCode(Adapter):
             *HEADLESS,
             *mode,
             *("--resume" if spec.resume else "--session-id", spec.id),
-            *(sandbox.arguments(spec.whole_environment) if spec.agent.sandbox else ()),
+            *self._confinement(),
             *self._model_option(),
             # They are meant for stories, and could bring tools back.
             *(() if spec.one_shot else spec.agent.args),
         ]
         variables = {name: os.environ.get(name, value) for name, value in DEFAULT_VARIABLES.items()}
+        variables |= seclusion.variables(spec) if spec.seclusion else {}
         with closing(Inbox()) as self._inbox:
             self._say(spec.prompt)
             yield Invocation(argv, self._inbox.reader, variables, workdir)
@@ -154,6 +155,12 @@ class ClaudeCode(Adapter):
         return SessionResult(
             Outcome.UNAVAILABLE, cause=cause, resets_at=resets_at, at_limit=at_limit
         )
+
+    def _confinement(self) -> tuple[str, ...]:
+        spec = self._spec
+        if spec.seclusion:
+            return seclusion.arguments(spec, spec.seclusion)
+        return sandbox.arguments(spec.whole_environment) if spec.agent.sandbox else ()
 
     def _say(self, text: str) -> None:
         if self._inbox:

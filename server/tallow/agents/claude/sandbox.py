@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from tallow.system import posix
 
@@ -24,7 +25,11 @@ OR_GO_WITHOUT = "or set sandbox = false under [agent] in tallow.toml to run its 
 
 
 def arguments(variables: Mapping[str, str]) -> tuple[str, str]:
-    """Return the arguments that turn the sandbox on, for a session with these variables.
+    return "--settings", json.dumps(settings(variables))
+
+
+def settings(variables: Mapping[str, str]) -> dict[str, Any]:
+    """Return the settings that turn the sandbox on, for a session with these variables.
 
     The Read tool is allowed the sandbox's temporary folder, which its shell can already read.
     Otherwise the model cannot read a diff that it has just written there.
@@ -33,7 +38,7 @@ def arguments(variables: Mapping[str, str]) -> tuple[str, str]:
     folders = {Path(base, f"claude-{posix.user_id()}") for base in bases if base}
     folders |= {folder.resolve() for folder in folders}
     rules = [f"Read(/{folder}/**)" for folder in sorted(folders)]
-    return "--settings", json.dumps({"sandbox": SANDBOX, "permissions": {"allow": rules}})
+    return {"sandbox": dict(SANDBOX), "permissions": {"allow": rules}}
 
 
 def why_unavailable(args: tuple[str, ...]) -> str | None:

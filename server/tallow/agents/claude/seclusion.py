@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tallow.agents.claude import claude_dir, sandbox
-from tallow.agents.contract import SessionSpec
+from tallow.agents.contract import Seclusion, SessionSpec
 
 # Without the user's settings, their CLAUDE.md, skills, hooks and MCP servers are left out too.
 _PROJECT_ONLY = ("--setting-sources", "project")
@@ -15,7 +15,7 @@ _KEPT_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "mode
 _HISTORY = ("projects", "file-history")
 
 
-def arguments(spec: SessionSpec) -> tuple[str, ...]:
+def arguments(spec: SessionSpec, seclusion: Seclusion) -> tuple[str, ...]:
     """Return the arguments of a secluded session, which take the place of the sandbox's own."""
     workdir, home = spec.workdir.resolve(), claude_dir(spec.whole_environment)
     settings = sandbox.settings(spec.whole_environment) if spec.agent.sandbox else {}
@@ -24,15 +24,16 @@ def arguments(spec: SessionSpec) -> tuple[str, ...]:
     above = [folder / name for folder in workdir.parents for name in _MEMORY_FILES]
     settings["claudeMdExcludes"] = [*map(str, (*above, home / "CLAUDE.md", home / "rules/**"))]
 
-    hidden = [path.resolve() for path in spec.hidden or ()]
-    # A rule that denies has no exceptions, so none may cover the checkout. The file tools are
-    # refused all else outside it anyway, as nobody is there to allow them.
-    apart = [f"Read(/{path}/**)" for path in hidden if not workdir.is_relative_to(path)]
+    hidden = seclusion.hidden
+    # A rule that denies has no exceptions, so none may cover what is shown. The file tools are
+    # refused all else outside the checkout anyway, as nobody is there to allow them.
+    whole = (path for path in hidden if not any(s.is_relative_to(path) for s in seclusion.shown))
+    apart = [f"Read(/{path}/**)" for path in whole]
     settings.setdefault("permissions", {})["deny"] = ["WebFetch", "WebSearch", *apart]
     if spec.agent.sandbox:
         denied = [*map(str, (*hidden, *(home / name for name in _HISTORY)))]
         settings["sandbox"] |= {
-            "filesystem": {"denyRead": denied, "allowRead": [str(workdir)]},
+            "filesystem": {"denyRead": denied, "allowRead": [*map(str, seclusion.shown)]},
             "network": {"deniedDomains": ["*"]},
         }
     return *_PROJECT_ONLY, "--settings", json.dumps(settings)

@@ -37,6 +37,7 @@ ONE_SHOT_SETTINGS = (
         )
     ),
 )
+OFFLINE = ("-c", "sandbox_workspace_write.network_access=false", "-c", 'web_search="disabled"')
 UNCONFINING = ("--yolo", "--dangerously-bypass-approvals-and-sandbox", "--sandbox", "-s")
 # Codex retries other failures itself, and gives up on this one at once.
 RATE_LIMITED = "last status: 429"
@@ -91,6 +92,7 @@ class Codex(Adapter):
             # A login shell may reset PATH, and so lose the worktree's own environment.
             argv += ["-c", "allow_login_shell=false"] if "PATH" in spec.environment else []
             argv += spec.agent.args
+            argv += OFFLINE if spec.seclusion else ()
             if spec.resume and (thread := _latest_thread(spec)):
                 argv += ["resume", thread]
         with self._launch.open_input(spec.prompt) as prompt:

@@ -109,7 +109,7 @@ def _stories(
     store: Store, run: Run, spent: Sequence[tuple[str, str, ModelUsage]], scale: _Scale
 ) -> Json:
     """Return the bars of a run's costliest stories, or of a night's steps."""
-    if run.is_night:
+    if not run.has_stories:
         spent = [(stage, "spend", spend) for _, stage, spend in spent]
     by_bar = defaultdict(list)
     for bar, _, spend in spent:

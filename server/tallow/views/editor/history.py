@@ -19,7 +19,7 @@ class History:
         self.project_id = project_id
         self.warned: list[tuple[Cap, str]] = []
         """Each cap that has warned of a story that is not done, with its latch's subject."""
-        self._latest: dict[bool, str] = {}
+        self._latest: dict[RunKind, str] = {}
         self._seen_event = 0
 
     def catch_up(self, store: Store) -> None:
@@ -27,20 +27,21 @@ class History:
         events = journal.run_events_between(store, self.project_id, kinds, self._seen_event, newest)
         for event in events:
             if event["kind"] in _LAUNCHES:
-                is_night = event["run_kind"] == RunKind.NIGHT
-                self._latest.pop(is_night, None)
-                self._latest[is_night] = event["run_id"]
+                lane = RunKind(event["run_kind"]).lane
+                self._latest.pop(lane, None)
+                self._latest[lane] = event["run_id"]
         if any(event["kind"] in _MAY_OPEN_A_WARNING for event in events):
             self._read_latches(store)
         self._seen_event = newest
 
     def latest_runs(self, store: Store) -> list[Run]:
-        """Return the last night and the last other run to start or resume, newest last."""
+        """Return the last run of each lane to start or resume, newest last."""
         return [observe(store, run_id) for run_id in self._latest.values()]
 
     def story_run(self, store: Store) -> Run | None:
-        """Return the latest run that is not a night."""
-        return observe(store, self._latest[False]) if False in self._latest else None
+        """Return the latest run of stories, which may be a sweep."""
+        run_id = self._latest.get(RunKind.STORIES)
+        return observe(store, run_id) if run_id else None
 
     def _read_latches(self, store: Store) -> None:
         def is_open(cap: Cap, subject: str) -> bool:

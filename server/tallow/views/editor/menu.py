@@ -62,7 +62,7 @@ def menu(store: Store, project: Project) -> list[Choice]:
     offered += [Resume(each.run) for each in offered if isinstance(each, RaiseBudget)]
     for run in latest:
         choices += [each for each in _run_choices(store, run) if each.button.action not in offered]
-    if not any(_occupies_work_tree(store, run) for run in latest if not run.is_night):
+    if not any(_occupies_work_tree(store, run) for run in latest if run.has_stories):
         choices += _work_to_start(ProjectFiles(project.root))
     if not any(run.is_night and run.state is State.RUNNING for run in latest):
         choices.append(Choice("Start", Button("Run night", RunNight())))

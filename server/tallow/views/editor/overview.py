@@ -40,7 +40,7 @@ from tallow.views.editor.story_texts import story_name
 from tallow.views.numbers import brief
 from tallow.views.run import describe_wait, run_controls, short_wait
 
-_KIND_NAMES = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night"}
+_KIND_NAMES = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night", RunKind.TRIAL: "Trial"}
 MOST_OF_A_KIND = 10
 _NEEDS_RESUME = (State.PAUSED, State.INTERRUPTED, State.FAILED)
 MOST_RUNS = 10
@@ -170,7 +170,7 @@ def _run_row(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> R
     tooltip = [f"Run {run.id} is {run.state}.", reason, str(spend)]
     return Row(
         run.id,
-        f"Sweep, {start_time(run)}" if run.kind == RunKind.SWEEP else start_time(run),
+        f"{_KIND_NAMES[run.kind]}, " * (run.kind in (RunKind.SWEEP, RunKind.TRIAL)) + start_time(run),
         " · ".join([*state, brief(spend), *facts]),
         "\n".join(filter(None, tooltip)),
         WAIT_MARK if wait else run.state,

@@ -122,7 +122,7 @@ def _open_overruns(
     store: Store, history: History, latest: list[Run], files: ProjectFiles
 ) -> Iterator[tuple[_Overrun, Finding]]:
     """Yield each overrun of a story that is not done, with its diagnostic."""
-    if (run := next((run for run in latest if not run.is_night), None)) is None:
+    if (run := next((run for run in latest if run.has_stories), None)) is None:
         return
     under_way = stories.unsettled_phases(store, run.id)
     for overrun in _overruns(store, history, files.limits_for(store, run)):
