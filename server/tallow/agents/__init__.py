@@ -13,7 +13,7 @@
 A module is imported only when it is asked for, so that start-up does not grow with each agent.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -87,6 +87,11 @@ class Profile:
     def memory_files(self, root: Path) -> Sequence[str]:
         """Return the memory files that a night may edit in this project, the preferred first."""
         return self.memory_file, "CLAUDE.md"
+
+    def memory_files_read(self, root: Path, exists: Callable[[str], bool]) -> Sequence[str]:
+        """Return the memory files that it is sent, in a project that has those that `exists`."""
+        names = self.memory_files(root)
+        return [next(filter(exists, names), names[0])]
 
     def user_skill_folders(self, environment: Mapping[str, str]) -> list[Path]:
         """Return the folders outside a project in which a night may find a skill by name."""

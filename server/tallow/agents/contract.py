@@ -37,7 +37,7 @@ class OneShot:
 
 @dataclass(frozen=True)
 class Seclusion:
-    """A request to keep the agent, if it can be, from folders, the network and the user's memory."""
+    """A request to keep the agent from folders, the network and the user's own memory."""
 
     hidden: tuple[Path, ...]
     shown: tuple[Path, ...]

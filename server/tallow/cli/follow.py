@@ -97,6 +97,8 @@ def _progress(view: RunView) -> RenderableType:
     elif story := view.current:
         budget, name, stage = story.budget, story.key, story.progress.phase
         title = f"- {one_line(story.progress.title)}"
+    elif view.trial:
+        return Group("", styled(("Trial ", "bold"), (str(view.trial), "cyan")), footer)
     else:
         return Group("", footer)
     over = "(over its cap) " * budget.is_over

@@ -18,6 +18,7 @@ from tallow.views.buttons import Button, Stop
 from tallow.views.documents import night_document, status_document
 from tallow.views.night_report import night_report
 from tallow.views.run import RunView, StoryView, describe_wait, run_controls
+from tallow.views.trial import trial_document, view_trial
 from tallow.views.windows import describe_windows
 
 _STYLES = {
@@ -37,6 +38,8 @@ def show_run(store: Store, view: RunView, *, as_json: bool) -> None:
     """Print how a run stands, in the form that the command which began it uses."""
     if as_json and view.night:
         print_document(night_document(view, night_report(store, view)))
+    elif as_json and view.trial:
+        print_document(trial_document(view_trial(store, view.run), status_document(view)))
     elif as_json:
         print_document(status_document(view))
     else:
@@ -45,7 +48,8 @@ def show_run(store: Store, view: RunView, *, as_json: bool) -> None:
 
 def describe_run(store: Store, view: RunView) -> None:
     run = view.run
-    name, reason = "Night" if view.night else "Run", f": {run.reason}" if run.reason else ""
+    name = "Run" if run.has_stories else run.kind.capitalize()
+    reason = f": {run.reason}" if run.reason else ""
     say_line(styled((f"{name} {run.id} ", "bold"), state_cell(run.state), reason))
     if run.options.until and run.state is State.RUNNING:
         say(f"It stops by {local_time(run.options.until)}.")
@@ -59,6 +63,8 @@ def describe_run(store: Store, view: RunView) -> None:
         say(f"Its work lands on the branch {run.options.branch}.")
     if view.night:
         show_night(view, night_report(store, view))
+    elif view.trial:
+        say(f"So far: {view.trial}. `tallow report {run.id}` says what that shows.")
     else:
         _show_stories(view)
     for button in run_controls(run):

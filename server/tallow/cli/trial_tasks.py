@@ -1,5 +1,8 @@
 """`tallow trial --list`: the tasks that history gives, and why each other commit gives none."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tallow.cli.interface import print_document
 from tallow.cli.output import print_table, say
 from tallow.cli.progress import progress_line
@@ -7,16 +10,12 @@ from tallow.config.load import load_settings
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.system.text import one_line
-from tallow.trials.finding import Found, find_tasks
+from tallow.trials.finding import Found, Progress, find_tasks
 
 
 def list_tasks(project: Project, *, afresh: bool, as_json: bool) -> None:
     settings = load_settings(project.root)
-    with Store() as store, progress_line() as show:
-
-        def progress(seen: int, commits: int, tasks: int) -> None:
-            show(f"Trying commit {seen + 1:,} of {commits:,}. Tasks so far: {tasks:,}")
-
+    with Store() as store, search_progress() as progress:
         found = find_tasks(
             store, project.id, project.root, settings, afresh=afresh, progress=progress
         )
@@ -28,6 +27,16 @@ def list_tasks(project: Project, *, afresh: bool, as_json: bool) -> None:
         print_document({"tasks": [task.to_json() for task in found.tasks], "dropped": dropped})
     else:
         _print(found, settings.trials.max_tasks)
+
+
+@contextmanager
+def search_progress() -> Iterator[Progress]:
+    with progress_line() as show:
+
+        def progress(seen: int, commits: int, tasks: int) -> None:
+            show(f"Trying commit {seen + 1:,} of {commits:,}. Tasks so far: {tasks:,}")
+
+        yield progress
 
 
 def _print(found: Found, max_tasks: int) -> None:

@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from tallow.config.values import Amount, Count, Table, Text
+from tallow.config.values import Amount, Cap, Count, Table, Text
 
 EXAMPLE_TEST = "pytest {tests} --junitxml {report}"
 
@@ -35,6 +35,20 @@ class Trials(Table):
     )
     max_commits: Count = Field(
         default=400, title="Commits", description="How many of the latest commits are searched."
+    )
+    max_trials: Count = Field(
+        default=160,
+        title="Trials",
+        description="The most scored trials in one comparison, over both arms and all its runs.",
+    )
+    max_tokens_per_trial: Cap = Field(
+        default=2_000_000,
+        title="Trial cap",
+        description="Weighted tokens past which a trial's agent is ended, and the trial fails. "
+        "0 is no limit.",
+    )
+    parallel: Count = Field(
+        default=2, ge=1, le=32, title="Parallel trials", description="Trials to run at once."
     )
 
     @field_validator("test")

@@ -34,6 +34,7 @@ class Wait:
     until: float
     stories: tuple[str, ...]
     """Empty for a night."""
+    is_a_trials: bool = False
 
 
 def limits_reached(store: Store, run_id: str) -> dict[str, Limit]:
@@ -80,7 +81,8 @@ def current_wait(store: Store, run: Run) -> Wait | None:
     if not waits:
         return None
     until = min(event.fields["resets_at"] for event in waits)
-    return Wait(until, tuple(filter(None, dict.fromkeys(each.fields["story"] for each in waits))))
+    keys = filter(None, dict.fromkeys(each.fields["story"] for each in waits))
+    return Wait(until, tuple(keys), run.is_trial)
 
 
 def _is_over(store: Store, run: Run, wait: Event) -> bool:

@@ -73,7 +73,7 @@ def refuse_at_a_hard_cap(store: Store, run_id: str, settings: Settings, advice: 
 
 @contextmanager
 def sole_run(store: Store, project: Project, kind: RunKind) -> Iterator[int]:
-    """Hold the lock that allows a project one night, one trial, and one run that edits its work tree.
+    """Hold the lock that allows a project one night, one trial and one run in its work tree.
 
     Guards hold it too, so after a worker's death it stays taken until the agent is gone.
     """

@@ -52,6 +52,8 @@ def _paid_models(kind: RunKind, settings: Settings) -> Iterator[_Choice]:
                 yield _Choice(setting, str(model.backend), model.name, provider)
         return
     yield _Choice("`model` under [agent]", settings.agent.name, settings.agent.model)
+    if kind == RunKind.TRIAL:
+        return
     stages: dict[Stage, bool] = {
         "repair": True,
         "review": settings.stories.review,

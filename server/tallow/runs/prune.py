@@ -10,7 +10,7 @@ from tallow.backlog.model import Status
 from tallow.config.load import load_settings
 from tallow.runs.liveness import latest_runs, project_runs
 from tallow.runs.project import Project
-from tallow.store import nights, proposals, runs, sessions, stories
+from tallow.store import nights, proposals, runs, sessions, stories, trials
 from tallow.store.database import Store
 from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
@@ -61,7 +61,8 @@ def _is_spent(store: Store, run: Run, cutoff: float) -> bool:
     if run.state is State.RUNNING or (run.ended_at or run.started_at) > cutoff:
         return False
     has_worktree = any(runs.folder(store, run.id).glob("worktrees/*/"))
-    uncounted = any(s.story_id and s.ended_at is None for s in sessions.of_run(store, run.id))
+    by_agents = (s for s in sessions.of_run(store, run.id) if s.story_id or s.stage == trials.STAGE)
+    uncounted = any(session.ended_at is None for session in by_agents)
     return not (has_worktree or uncounted)
 
 

@@ -40,14 +40,14 @@ def resume(
 ) -> Run:
     """Resume a run. A budget replaces the caps of its unit that stopped it, for this run or day."""
     run = _choose(store, project, name)
-    if until and run.is_night:
-        raise RefusedError(f"--until is for story runs and sweeps, and {run.id} is a night.")
+    if until and not run.has_stories:
+        raise RefusedError(f"--until is for story runs and sweeps, and {run.id} is a {run.kind}.")
     project = _where_it_ran(run, project)
     settings = load_settings(project.root)
     with sole_run(store, project, run.kind) as lock:
         run = observe(store, run.id)
         if run.state is State.FINISHED and not was_cut_short(store, run):
-            command = "tallow night" if run.is_night else "tallow run"
+            command = "tallow run" if run.has_stories else f"tallow {run.kind}"
             raise RefusedError(f"Run {run.id} has finished. `{command}` starts another.")
         if not runs.folder(store, run.id).exists():
             raise RefusedError(f"The folder of run {run.id} is gone, so it cannot be resumed.")
@@ -55,7 +55,7 @@ def resume(
             from tallow.runs.nights import refuse_unusable_models
 
             refuse_unusable_models(project, settings)
-        else:
+        elif run.has_stories:
             _refuse_to_resume_over_later_work(store, project, run)
             refuse_a_branch_in_use(store, run.project_id, project.root, run.options.branch)
         changes = describe_changes(settings_in_force(store, run.id), settings)

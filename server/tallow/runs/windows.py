@@ -83,6 +83,6 @@ def _has_another_way(store: Store, kind: RunKind, run_id: str, settings: Setting
     """Return whether the run could wait for the reset, or turn to its fallback."""
     if settings.limits.resume_at_reset:
         return True
-    if kind == RunKind.NIGHT or not (fallback := settings.agent.for_fallback()):
+    if kind.lane != RunKind.STORIES or not (fallback := settings.agent.for_fallback()):
         return False
     return not reached_window_cap(store, run_id, login_of(settings, fallback), settings.limits)

@@ -38,10 +38,10 @@ def work(data_dir: Path, run_id: str, project_lock: int, own_lock: int) -> None:
                 lock.close()
 
         run = runs.get(store, run_id)
-        # A night waits only to store what it has paid for. A story must not go on with a step
-        # in the user's files long after it was stopped.
+        # A night or a trial waits only to store what it has paid for. A story must not go on with
+        # a step in the user's files long after it was stopped.
         halt = partial(halt_if_due, store, run_id)
-        store.while_locked = let_go_if_stopped if run.is_night else halt
+        store.while_locked = halt if run.has_stories else let_go_if_stopped
         state, reason = _run_to_its_end(store, run, (project_lock,))
         store.while_locked = let_go_if_stopped
         try:
@@ -85,6 +85,10 @@ def _run_engine(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
         if not runs.stop_requested(store, run.id):
             adopt_confirmed(store, run)
         return summary
+    if run.is_trial:
+        from tallow.runs.trial_engine import run_trial_engine
+
+        return run_trial_engine(store, run, held_locks)
     from tallow.runs.story_engine import run_story_engine
 
     return run_story_engine(store, run, held_locks)

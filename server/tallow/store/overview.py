@@ -1,15 +1,19 @@
 """Queries for a project's latest runs and stories, each with a bounded result."""
 
+import json
+
 from tallow.store import stories
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.store.stories import Progress
 
 
-def recent_runs(store: Store, project_id: str | None, *, nights: bool, most: int) -> list[str]:
-    """Return the ids of the latest nights, or of the latest other runs, the newest first."""
-    sql = "SELECT id FROM runs WHERE project_id = ? AND (kind = ?) = ? ORDER BY rowid DESC LIMIT ?"
-    return [row["id"] for row in store.rows(sql, project_id, RunKind.NIGHT, nights, most)]
+def recent_runs(store: Store, project_id: str | None, lane: RunKind, *, most: int) -> list[str]:
+    """Return the ids of the latest runs of a lane, the newest first."""
+    kinds = json.dumps([kind for kind in RunKind if kind.lane is lane])
+    sql = """SELECT id FROM runs WHERE project_id = ? AND kind IN (SELECT value FROM json_each(?))
+             ORDER BY rowid DESC LIMIT ?"""
+    return [row["id"] for row in store.rows(sql, project_id, kinds, most)]
 
 
 def phase_counts(store: Store, run_id: str) -> dict[str, int]:

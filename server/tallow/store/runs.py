@@ -24,6 +24,9 @@ class RunKind(StrEnum):
         return RunKind.STORIES if self is RunKind.SWEEP else self
 
 
+LANES = tuple(dict.fromkeys(kind.lane for kind in RunKind))
+
+
 class State(StrEnum):
     RUNNING = "running"
     PAUSED = "paused"

@@ -70,8 +70,15 @@ def of_comparison(store: Store, comparison_id: int) -> list[Trial]:
     return _select(store, "comparison_id = ? ORDER BY trials.rowid", comparison_id)
 
 
-def latest_by_agent(store: Store, project_id: str | None, agent_json: str, most: int) -> list[Trial]:
-    """Return the project's latest trials with known tokens that an agent with these settings ran."""
+def count_scored(store: Store, comparison_id: int) -> int:
+    sql = "SELECT count(*) FROM trials WHERE comparison_id = ? AND state IN ('passed', 'failed')"
+    return int(store.value(sql, comparison_id))
+
+
+def latest_by_agent(
+    store: Store, project_id: str | None, agent_json: str, most: int
+) -> list[Trial]:
+    """Return the project's latest trials by an agent with these settings, if tokens are known."""
     where = """project_id = ? AND agent_settings = ? AND tokens NOT NULL AND state != 'void'
                ORDER BY trials.rowid DESC LIMIT ?"""
     return _select(store, where, project_id, agent_json, most)

@@ -50,9 +50,9 @@ def work_on(
     """Run a stored comparison's trials until it is decided, or the next pair would not fit.
 
     A pair must fit in `budget_tokens`, the weighted tokens that this call may spend, and under the
-    run's hard caps. One that costs more than was likely may pass the budget. Sessions are charged to
-    `run`, with the stage "trial". Raises Halt at a stop, an outage, a set-up that fails, or a hard
-    cap that is reached in the middle of a trial. Whatever was paid for is kept in any case.
+    run's hard caps. One that costs more than was likely may pass the budget. Sessions are charged
+    to `run`, with the stage "trial". Raises Halt at a stop, an outage, a set-up that fails, or a
+    hard cap that is reached in the middle of a trial. Whatever was paid for is kept in any case.
     """
     path = store.directory / "locks" / f"comparison-{comparison.id}"
     path.parent.mkdir(exist_ok=True)
@@ -154,7 +154,9 @@ class _Pairs:
             result = trouble.result
             if not (result.at_limit and result.resets_at and result.resets_at > time.time()):
                 raise pause(f"{result.cause} That counts against neither arm.")
-            if halt := instead_of_waiting(self._store, self._run.id, result.cause, result.resets_at):
+            if halt := instead_of_waiting(
+                self._store, self._run.id, result.cause, result.resets_at
+            ):
                 raise halt
             until = max(until, result.resets_at)
         wait_until(self._bench, str(self._troubles[0]), until)

@@ -6,7 +6,7 @@ from functools import cached_property
 from statistics import fmean
 from typing import NamedTuple
 
-from tallow.budget.usage import format_usd
+from tallow.budget.figures import format_usd
 from tallow.store import trials
 from tallow.store.database import Store
 from tallow.store.trials import ArmName, Trial

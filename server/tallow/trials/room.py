@@ -38,7 +38,9 @@ def why_no_room(
                 way_on = f"`tallow resume --budget {higher.typed}` goes on."
                 if cap.scope is Per.DAY:
                     way_on = "Raise it or wait for tomorrow, and `tallow resume` goes on."
-                return f"{needs}, which does not fit in {cap.setting}: {reading} are spent. {way_on}"
+                return (
+                    f"{needs}, which does not fit in {cap.setting}: {reading} are spent. {way_on}"
+                )
     return None
 
 

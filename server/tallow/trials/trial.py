@@ -163,7 +163,9 @@ def _measured(bench: Bench, trial: Trial, session: Session) -> Trial:
     spends = spend.query(bench.store, spend.of_session(session.id), spend.BY_MODEL)
     cost = dollars((each.model_usage for each in spends), bench.source.settings.prices)
     tokens = session.usage.weighted(bench.comparison.cache_read_weight)
-    return replace(trial, tokens=tokens, usd=None if cost.unpriced else cost.usd, opened_skill=opened)
+    return replace(
+        trial, tokens=tokens, usd=None if cost.unpriced else cost.usd, opened_skill=opened
+    )
 
 
 def _opened_a_skill(spec: SessionSpec, skills: list[str]) -> bool | None:
@@ -203,7 +205,9 @@ def _seclusion(bench: Bench, workdir: Path) -> Seclusion:
     """Return where the answer could be read, less the environments that lend their packages."""
     root, git = bench.run.root, Git(bench.run.root)
     listed = git.run("worktree", "list", "--porcelain").split("\n")
-    trees = [Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")]
+    trees = [
+        Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree ")
+    ]
     objects = root / git.run("rev-parse", "--git-common-dir")
     places = {path.resolve() for path in (root, objects, *trees, bench.store.directory)}
     hidden = [path for path in places if path.exists() and places.isdisjoint(path.parents)]

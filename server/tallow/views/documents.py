@@ -37,6 +37,7 @@ def status_document(view: RunView) -> Document:
             for each in view.questions
         ],
         **(_night_members(view.night) if view.night else {}),
+        **({"verdict": view.trial.verdict or "pending"} if view.trial else {}),
     }
 
 

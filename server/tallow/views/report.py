@@ -4,22 +4,27 @@ from dataclasses import asdict
 from pathlib import Path
 
 from tallow.runs.delivery.report import Cost, RunReport, StoryReport, build_report
-from tallow.runs.delivery.report_markdown import as_markdown
+from tallow.runs.delivery.report_markdown import as_markdown, written
 from tallow.runs.delivery.report_outline import needs_you
 from tallow.runs.project import Project
 from tallow.store.database import Store
-from tallow.store.runs import Run
+from tallow.store.runs import Run, folder
 from tallow.system.files import write_atomically
 from tallow.views.documents import Document
+from tallow.views.trial import view_trial
+from tallow.views.trial_report import trial_outline
 
 PAGE = "run-report.md"
 """The extension shows a file of this name in the Markdown preview."""
 
 
 def write_page(store: Store, project: Project, run: Run) -> Path:
-    report = build_report(store, run, root=project.root)
-    write_atomically(report.folder / PAGE, as_markdown(report))
-    return report.folder / PAGE
+    if run.is_trial:
+        text = written(trial_outline(view_trial(store, run), run))
+    else:
+        text = as_markdown(build_report(store, run, root=project.root))
+    write_atomically(path := folder(store, run.id) / PAGE, text)
+    return path
 
 
 def report_document(report: RunReport) -> Document:

@@ -19,8 +19,9 @@ from tallow.meter.stored_settings import MeterSettings, stored_settings
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.meter.windows import Window
 from tallow.runs.liveness import observe
-from tallow.store import latches, questions, runs, sessions, stories
+from tallow.store import journal, latches, questions, runs, sessions, stories, trials
 from tallow.store.database import Store
+from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase, Progress
@@ -50,6 +51,17 @@ class NightView:
 
 
 @dataclass(frozen=True)
+class TrialProgress:
+    scored: int
+    """The comparison's trials that have a score, from this run or any other."""
+    verdict: str | None
+    """What the run ended with. None while it runs, and after a stop or a trouble."""
+
+    def __str__(self) -> str:
+        return f"{self.scored:,} trial{'s' * (self.scored != 1)} scored"
+
+
+@dataclass(frozen=True)
 class RunView:
     run: Run
     folder: Path
@@ -60,6 +72,7 @@ class RunView:
     stories: list[StoryView]
     questions: list[Question]
     night: NightView | None = None
+    trial: TrialProgress | None = None
     wait: Wait | None = None
     held_by: ReachedCap | None = None
     """The hard cap that a paused run is at, so that a plain resume would be refused."""
@@ -77,6 +90,8 @@ class RunView:
 
     @property
     def exit_code(self) -> int:
+        if self.trial and self.trial.verdict:
+            return 0
         if self.run.state is State.FINISHED:
             return 4 if any(s.progress.phase is Phase.DEFERRED for s in self.stories) else 0
         return {State.RUNNING: 0, State.PAUSED: 3}.get(self.run.state, 1)
@@ -94,6 +109,7 @@ def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunV
         stories=[_view_story(store, p, settings) for p in begun],
         questions=[] if run.state is State.FINISHED else questions.of_run(store, run_id),
         night=_view_night(store, run, sessions.of_run(store, run_id)) if run.is_night else None,
+        trial=_view_trial(store, run) if run.is_trial else None,
         wait=current_wait(store, run),
         held_by=reached_hard_cap(store, run_id, settings) if run.state is State.PAUSED else None,
         windows=known_windows(store),
@@ -109,7 +125,13 @@ def run_controls(run: Run) -> list[Button]:
 
 def describe_wait(wait: Wait) -> str:
     """Return two sentences on which stories wait for a usage limit, and until when."""
-    who = one_line(listing(wait.stories, 3)) if wait.stories else "The night"
+    who = (
+        one_line(listing(wait.stories, 3))
+        if wait.stories
+        else "The run"
+        if wait.is_a_trials
+        else "The night"
+    )
     verb = "wait" if wait.stories[1:] else "waits"
     return (
         f"{who} {verb} for a usage limit to reset. "
@@ -130,6 +152,12 @@ def _view_night(store: Store, run: Run, steps: list[sessions.Session]) -> NightV
     # A resumed night passes through its earlier steps again.
     current = [step for step in steps if step.ended_at is None] or steps
     return NightView(current[-1].stage if current else None, night_budget(store, run.id))
+
+
+def _view_trial(store: Store, run: Run) -> TrialProgress:
+    marks = journal.of_kinds(store, run.id, (EventKind.TRIAL_VERDICT, EventKind.RUN_RESUME))
+    verdict = marks[-1].fields.get("verdict") if marks else None
+    return TrialProgress(trials.count_scored(store, run.options.comparison), verdict)
 
 
 def _view_story(store: Store, progress: Progress, settings: MeterSettings) -> StoryView:

@@ -9,7 +9,13 @@ from tallow.agents.contract import Seclusion, SessionSpec
 
 # Without the user's settings, their CLAUDE.md, skills, hooks and MCP servers are left out too.
 _PROJECT_ONLY = ("--setting-sources", "project")
-_MEMORY_FILES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/**")
+_MEMORY_FILES = (
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    ".claude/CLAUDE.md",
+    ".claude/rules/**",
+)
 _KEPT_SETTINGS = ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "model", "effortLevel")
 # These hold what earlier sessions wrote, which may be the answer.
 _HISTORY = ("projects", "file-history")

@@ -1,6 +1,6 @@
 """Codex."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tallow.agents import Profile
@@ -23,6 +23,9 @@ class _Codex(Profile):
     login_check = ("login", "status")
     keys_unseen_by_login_check = ("CODEX_API_KEY",)
     location_variables = ("CODEX_HOME",)
+
+    def memory_files_read(self, root: Path, exists: Callable[[str], bool]) -> Sequence[str]:
+        return [self.memory_file]
 
 
 PROFILE = _Codex()

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tallow.agents import SHARED_MEMORY_FILE, Profile
@@ -31,6 +31,9 @@ class _Gemini(Profile):
         added = _added_memory_files(root / ".gemini") or _added_memory_files(gemini_dir(os.environ))
         # Earlier releases kept their rules in AGENTS.md, so that stays first wherever it is read.
         return sorted([*added, self.memory_file], key=lambda name: name != SHARED_MEMORY_FILE)
+
+    def memory_files_read(self, root: Path, exists: Callable[[str], bool]) -> Sequence[str]:
+        return self.memory_files(root)
 
 
 PROFILE = _Gemini()

@@ -32,7 +32,7 @@ GROUPS = {
     "What nights learn": {
         "harvest": "Write a tasks file to review, from this project's agent sessions. "
         "Spends nothing.",
-        "trial": "List the past commits and stories that an agent can be tried on.",
+        "trial": "Test a changed file, model or agent on the project's past work.",
         "adopt": "Write a night's proposed edits into the skill and memory files.",
         "undo": "Take back the latest adoption, keeping your own edits since.",
     },

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Annotated
 
 from tallow.cli.interface import AsJson, Option, RunName, print_document
-from tallow.cli.output import Cell, print_table, say, say_labelled, styled
-from tallow.cli.report import describe_run
+from tallow.cli.outline import draw
+from tallow.cli.output import say
+from tallow.cli.report import describe_run, show_run
 from tallow.runs.delivery import report_outline as blocks
 from tallow.runs.delivery.report import build_report
-from tallow.runs.delivery.report_markdown import as_markdown
+from tallow.runs.delivery.report_markdown import as_markdown, written
 from tallow.runs.liveness import find_run
 from tallow.runs.project import find_project
 from tallow.store.database import Store
@@ -17,8 +18,8 @@ from tallow.views.documents import night_document
 from tallow.views.night_report import night_report
 from tallow.views.report import report_document
 from tallow.views.run import RunView, view_run
-
-_HEADING_STYLES = {blocks.NEEDS_YOU: "bold yellow", blocks.TO_CHECK: "bold yellow"}
+from tallow.views.trial import view_trial
+from tallow.views.trial_report import trial_outline
 
 
 def report(
@@ -34,14 +35,27 @@ def report(
         if run.is_night:
             _show_night(store, view_run(store, run.id), markdown=markdown, as_json=as_json)
             return
+        if run.is_trial:
+            _show_trial(store, view_run(store, run.id), markdown=markdown, as_json=as_json)
+            return
         built = build_report(store, run, root=project.root)
     if as_json:
         print_document(report_document(built))
     elif markdown:
         say(as_markdown(built).rstrip())
     else:
-        for block in blocks.outline(built):
-            _draw(block)
+        draw(blocks.outline(built))
+
+
+def _show_trial(store: Store, view: RunView, *, markdown: bool, as_json: bool) -> None:
+    if as_json:
+        show_run(store, view, as_json=True)
+        return
+    outline = trial_outline(view_trial(store, view.run), view.run)
+    if markdown:
+        say(written(outline).rstrip())
+    else:
+        draw(outline)
 
 
 def _show_night(store: Store, view: RunView, *, markdown: bool, as_json: bool) -> None:
@@ -54,31 +68,3 @@ def _show_night(store: Store, view: RunView, *, markdown: bool, as_json: bool) -
         say(path.read_text(encoding="utf-8").rstrip())
     else:
         raise RefusedError(f"Night {view.run.id} has no report: it has not ended, or was pruned.")
-
-
-def _draw(block: blocks.Block) -> None:
-    match block:
-        case blocks.Heading(level, text):
-            if level > 1:
-                say()
-            say(" ".join(text.split()), _HEADING_STYLES.get(text, "bold"))
-        case blocks.Paragraph(text):
-            _say_beside("  ", text)
-        case blocks.Link(label, url):
-            say(f"  {label}: {' '.join(url.split())}")
-        case blocks.Items(texts):
-            for text in texts:
-                _say_beside("  - ", text)
-        case blocks.Table(headings, rows, figures):
-            print_table(headings, rows, figures=figures)
-        case blocks.Quotation(text):
-            for line in text.splitlines():
-                say_labelled(styled(("  > ", "dim")), styled(line or " "))
-        case blocks.Output(text):
-            for line in text.splitlines():
-                say(f"    | {line}".rstrip(), "dim")
-
-
-def _say_beside(label: Cell, text: str) -> None:
-    """Print the text as one paragraph, so that no line break in it can pass for a heading."""
-    say_labelled(styled(label), styled(" ".join(text.split())))

@@ -42,22 +42,21 @@ def runs(as_json: AsJson = False) -> None:
         say("This project has no runs yet. `tallow run` starts one.")
     else:
         has_nights = any(view.night for view in views)
+        result = "Result" if any(view.trial for view in views) else "Night's result" * has_nights
         figures = ["Stories", "Weighted tokens", "Raw tokens", "Dollars"]
         rows: list[list[Cell]] = [
             [
                 view.run.id,
                 state_cell(view.run.state),
-                "night" if view.night else f"{len(view.stories):,}",
+                f"{len(view.stories):,}" if view.run.has_stories else str(view.run.kind),
                 view.spend.figure,
                 raw_figure(view.spend),
                 view.cost.figure,
-                one_line(view.run.reason or "", 80) if view.night else "",
+                "" if view.run.has_stories else one_line(view.run.reason or "", 80),
             ]
             for view in views
         ]
-        print_table(
-            ["Run", "State", *figures, "Night's result" * has_nights], rows, figures=figures
-        )
+        print_table(["Run", "State", *figures, result], rows, figures=figures)
 
 
 def journal(name: RunName = None, as_json: AsJson = False) -> None:

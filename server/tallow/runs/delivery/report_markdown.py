@@ -23,7 +23,7 @@ _ABSOLUTE_PATH = re.compile(rf"(?:file://|(?<![\w./~…-]))/(?P<top>[\w.-]++){_S
 
 
 def as_markdown(report: RunReport, *, for_pull_request: bool = False) -> str:
-    return _pull_request_body(report) if for_pull_request else _written(outline(report))
+    return _pull_request_body(report) if for_pull_request else written(outline(report))
 
 
 def _pull_request_body(report: RunReport) -> str:
@@ -31,15 +31,15 @@ def _pull_request_body(report: RunReport) -> str:
     report = with_texts(report, _without_local_paths(report))
     report = replace(report, pull_request=None, push_failure=None)
 
-    def written(each: Iterable[Block]) -> str:
-        return without_closing_keywords(_written(each))
+    def body(each: Iterable[Block]) -> str:
+        return without_closing_keywords(written(each))
 
     room = MAX_BODY_BYTES - _ROOM_FOR_THE_NOTE
     for most in _LIST_LENGTHS:
-        if len((head := written(overview(report, most))).encode()) <= room:
+        if len((head := body(overview(report, most))).encode()) <= room:
             break
     room -= len(head.encode())
-    sections = {story.key: written(details(story)) for story in report.stories}
+    sections = {story.key: body(details(story)) for story in report.stories}
     is_cut = most is not None
     for story in sorted(report.stories, key=lambda s: s.phase is Phase.DONE and not s.flags):
         if (size := len(sections[story.key].encode()) + 1) <= room:
@@ -47,7 +47,7 @@ def _pull_request_body(report: RunReport) -> str:
         else:
             sections[story.key], is_cut = "", True
     note = f"Some details are cut, to fit. `tallow report {report.run.id}` has them all."
-    heading = written([DETAILS]) * any(sections.values())
+    heading = body([DETAILS]) * any(sections.values())
     return "\n".join(
         filter(None, [head, heading, *sections.values(), f"{inline(note)}\n" * is_cut])
     )
@@ -79,7 +79,7 @@ def _last_name(path: str) -> str:
     return f"…/{path.rstrip('/').rpartition('/')[2]}"
 
 
-def _written(each: Iterable[Block]) -> str:
+def written(each: Iterable[Block]) -> str:
     return "\n".join(f"{_block(block)}\n" for block in each)
 
 

@@ -17,7 +17,7 @@ from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
 from tallow.store import overview
 from tallow.store.database import Store
-from tallow.store.runs import Run, State
+from tallow.store.runs import LANES, Run, State
 from tallow.store.spend import BY_DAY, BY_STAGE, Days, of_project, of_run, over_time, query
 from tallow.stories.job import triage_key
 from tallow.system.repositories import main_root
@@ -38,7 +38,7 @@ Cells = Mapping[tuple[str, str], list[ModelUsage]]
 
 def spend_document(store: Store, project: Project, run_id: str | None) -> Json:
     """Return every chart's figures. The default run is a live one, or else the latest."""
-    known = [*recent_runs(store, project, nights=False), *recent_runs(store, project, nights=True)]
+    known = [run for lane in LANES for run in recent_runs(store, project, lane)]
     known.sort(key=lambda run: (run.state is not State.RUNNING, -run.started_at))
     run = find_run(store, project, run_id) if run_id else next(iter(known), None)
     settings = ProjectFiles(project.root).settings() or Settings()

@@ -7,7 +7,7 @@ from tallow.backlog.model import Status
 from tallow.runs.project import Project
 from tallow.store import overview, proposals, stories
 from tallow.store.database import Store
-from tallow.store.runs import Run, State
+from tallow.store.runs import LANES, Run, State
 from tallow.stories.selection import open_entries
 from tallow.system.text import one_line
 from tallow.views.buttons import (
@@ -50,7 +50,7 @@ class Choice:
 
 
 def menu(store: Store, project: Project) -> list[Choice]:
-    latest = [run for each in (False, True) for run in recent_runs(store, project, nights=each)[:1]]
+    latest = [run for lane in LANES for run in recent_runs(store, project, lane)[:1]]
     choices = []
     for row in waiting_rows(store, project, latest):
         first, *others = row.buttons

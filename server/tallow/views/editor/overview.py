@@ -15,10 +15,11 @@ from tallow.meter.caps import NIGHT_CAP, CapSettings
 from tallow.meter.usage_limits import Wait, current_wait
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import nights, overview, proposals, runs, sessions, stories
+from tallow.store import journal, nights, overview, proposals, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.journal import EventKind
 from tallow.store.nights import PastNight
-from tallow.store.runs import Run, RunKind, State
+from tallow.store.runs import LANES, Run, RunKind, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import triage_key
@@ -40,7 +41,12 @@ from tallow.views.editor.story_texts import story_name
 from tallow.views.numbers import brief
 from tallow.views.run import describe_wait, run_controls, short_wait
 
-_KIND_NAMES = {RunKind.STORIES: "Run", RunKind.SWEEP: "Sweep", RunKind.NIGHT: "Night", RunKind.TRIAL: "Trial"}
+_KIND_NAMES = {
+    RunKind.STORIES: "Run",
+    RunKind.SWEEP: "Sweep",
+    RunKind.NIGHT: "Night",
+    RunKind.TRIAL: "Trial",
+}
 MOST_OF_A_KIND = 10
 _NEEDS_RESUME = (State.PAUSED, State.INTERRUPTED, State.FAILED)
 MOST_RUNS = 10
@@ -85,17 +91,19 @@ class Row:
 
 def overview_rows(store: Store, project: Project) -> list[Row]:
     """Return the view's sections, of which a project that has never run has none."""
-    day_runs, night_runs = (recent_runs(store, project, nights=each) for each in (False, True))
-    waiting = waiting_rows(store, project, day_runs[:1] + night_runs[:1])
+    day_runs, night_runs, trial_runs = (recent_runs(store, project, lane) for lane in LANES)
+    waiting = waiting_rows(store, project, day_runs[:1] + night_runs[:1] + trial_runs[:1])
     scored = {night.run_id: night for night in nights.history(store, project.id)}
     run_rows = [_story_run(store, run, run is day_runs[0]) for run in day_runs]
     night_rows = [
         _night(store, run, run is night_runs[0], scored.get(run.id)) for run in night_runs
     ]
+    trial_rows = [_trial(store, run, run is trial_runs[0]) for run in trial_runs]
     sections = [
         Row("waiting", "Waiting for you", mark="waiting", children=[*map(_with_buttons, waiting)]),
         Row("runs", "Runs", "in weighted tokens", children=_newest_only(run_rows)),
         Row("nights", "Nights", children=_newest_only(night_rows)),
+        Row("trials", "Trials", children=_newest_only(trial_rows)),
     ]
     return [replace(section, expanded=True) for section in sections if section.children]
 
@@ -110,14 +118,14 @@ def story_rows(store: Store, run: Run) -> list[Row]:
     return rows
 
 
-def recent_runs(store: Store, project: Project, *, nights: bool) -> list[Run]:
-    """Return the latest nights or other runs, newest first, and one more than is shown."""
-    ids = overview.recent_runs(store, project.id, nights=nights, most=MOST_RUNS + 1)
+def recent_runs(store: Store, project: Project, lane: RunKind) -> list[Run]:
+    """Return the latest runs of a lane, newest first, and one more than is shown."""
+    ids = overview.recent_runs(store, project.id, lane, most=MOST_RUNS + 1)
     return [observe(store, run_id) for run_id in ids]
 
 
 def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[Row]:
-    """Return what waits for a person. `latest` is the newest night and the newest other run."""
+    """Return what waits for a person. `latest` is the newest run of each lane."""
     caps = [*_caps(store, project)][:MOST_OF_A_KIND]
     raises = [button.action for row in caps for button in row.buttons]
     at_a_cap = {each.run for each in raises if isinstance(each, RaiseBudget)}
@@ -170,7 +178,7 @@ def _run_row(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> R
     tooltip = [f"Run {run.id} is {run.state}.", reason, str(spend)]
     return Row(
         run.id,
-        f"{_KIND_NAMES[run.kind]}, " * (run.kind in (RunKind.SWEEP, RunKind.TRIAL)) + start_time(run),
+        f"Sweep, {start_time(run)}" if run.kind == RunKind.SWEEP else start_time(run),
         " · ".join([*state, brief(spend), *facts]),
         "\n".join(filter(None, tooltip)),
         WAIT_MARK if wait else run.state,
@@ -185,6 +193,13 @@ def _story_run(store: Store, run: Run, is_newest: bool) -> Row:
     row = _run_row(store, run, is_newest, facts)
     buttons = [*row.buttons, report_button(run)]
     return replace(row, buttons=buttons, has_stories=bool(counts), expanded=is_newest)
+
+
+def _trial(store: Store, run: Run, is_newest: bool) -> Row:
+    verdicts = journal.of_kinds(store, run.id, (EventKind.TRIAL_VERDICT,))[-1:]
+    row = _run_row(store, run, is_newest, [event.title for event in verdicts])
+    report = report_button(run)
+    return replace(row, click=report, buttons=[*row.buttons, report])
 
 
 def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> Row:

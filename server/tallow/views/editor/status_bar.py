@@ -101,6 +101,8 @@ def _tokens_part(view: RunView) -> str:
         step = night.step if view.run.state is not State.FINISHED else None
         name = f"night ({one_line(step, 32)})" if step else "night"
         return f"{name} {short_budget(night.budget)}{wait}"
+    if view.trial:
+        return f"trial ({view.trial.scored:,} scored) {short_budget(view.spend)}{wait}"
     if story := view.current:
         others = f" (+{len(view.under_way) - 1})" if len(view.under_way) > 1 else ""
         return f"{one_line(story.key, 32)} {short_budget(story.budget)}{others}{wait}"
