@@ -5,7 +5,6 @@ import shlex
 import time
 
 import pytest
-from tests.support.history import QUICK
 
 from tallow.runs.project import find_project
 from tallow.store import runs
@@ -15,6 +14,7 @@ from tallow.trials.engine import work_on
 from tallow.views.editor.overview import overview_rows
 from tallow.views.report import write_page
 from tests.support.comparisons import RULE, with_rule, with_tasks
+from tests.support.history import QUICK
 from tests.support.project import COUNTERS, wait_for
 
 
