@@ -13,12 +13,9 @@ from tests.support.own_logs import spend
 
 def call(project, agent, event, *, session="mine", given=None, **variables):
     [group] = json.loads(hooks_of(agent).file(os.environ).read_text())["hooks"][event]
-    return run(project, group["hooks"][0]["command"], event, session, given, variables)
-
-
-def run(project, command, event, session="mine", given=None, variables=None):
+    command = group["hooks"][0]["command"]
     facts = {"hook_event_name": event, "session_id": session, "cwd": str(project.root)}
-    env = {"HOME": os.environ["HOME"], **(variables or {})}
+    env = {"HOME": os.environ["HOME"], **variables}
     printed = subprocess.check_output(
         command, shell=True, input=given or json.dumps(facts), env=env, cwd=project.root, text=True
     )
@@ -98,9 +95,9 @@ def test_settings_that_silence_codex(hooked):
 
 def test_hooks_with_no_cap_and_a_cap_with_no_hooks(project, monkeypatch):
     monkeypatch.setenv("PATH", os.defpath)
-    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".config/opencode").mkdir(parents=True)
     assert project.json("hooks")["advice"] is None
     assert "no cap to apply" in project.json("hooks", "install")["advice"]
     project.configure(usage={"max_usd_per_day": 5, "mode": "stop"})
     assert project.json("hooks")["advice"] is None
-    assert "nothing stops Claude Code" in project.json("hooks", "remove")["advice"]
+    assert "nothing stops OpenCode" in project.json("hooks", "remove")["advice"]

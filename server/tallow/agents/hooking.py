@@ -28,6 +28,10 @@ class Hooks(ABC):
     def file(self, environment: Mapping[str, str]) -> Path:
         """Return the file, among the user's own settings, that the hooks go in."""
 
+    def folder(self, environment: Mapping[str, str]) -> Path:
+        """Return the folder of its settings, which shows that it has been used."""
+        return self.file(environment).parent
+
     @abstractmethod
     def answer(self, call: Json, message: str, *, stop: bool) -> Json | None:
         """Return what the hook prints to have the message shown, and the agent stopped."""

@@ -35,3 +35,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    sys.stdout.flush()
+    os._exit(0)  # The agent waits for the end, and tidying the modules up takes a while.

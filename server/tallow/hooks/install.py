@@ -66,7 +66,7 @@ def agents_in_use() -> list[Profile]:
 
 def is_in_use(agent: Profile) -> bool:
     """Return whether it is on PATH or, as when only an editor starts it, has settings."""
-    return bool(shutil.which(agent.name)) or hooks_of(agent.name).file(os.environ).parent.is_dir()
+    return bool(shutil.which(agent.name)) or hooks_of(agent.name).folder(os.environ).is_dir()
 
 
 def install(agents: Sequence[Profile], *, status_line: bool) -> list[Change]:

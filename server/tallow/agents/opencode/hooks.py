@@ -63,9 +63,11 @@ export const Tallow = async ({ client, directory }) => {
 class _OpenCodeHooks(PluginHooks):
     next_step = "Restart it. Its first start with a plugin installs a package from npm."
 
+    def folder(self, environment: Mapping[str, str]) -> Path:
+        return Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+
     def file(self, environment: Mapping[str, str]) -> Path:
-        settings = Path(environment.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        return settings / "opencode/plugins/tallow.js"
+        return self.folder(environment) / "plugins/tallow.js"
 
     def source(self, command: str) -> str:
         return _PLUGIN % {
