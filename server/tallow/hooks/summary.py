@@ -25,7 +25,7 @@ _REFRESH_SECONDS = 60
 _STALE_SECONDS = 600
 _WAIT_AGAIN_SECONDS = 1
 # How far an estimate may be short. Fast mode costs up to six times as much.
-_TOKEN_MARGIN = 2
+_TOKEN_MARGIN = 1.25
 _DOLLAR_MARGIN = 6
 LATE = (
     "Tallow has not finished counting today's spend, so no budget is applied for now. It may be "

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tallow.hooks.summary import Asker, Summary, estimated, is_first_telling, recounted
 from tallow.meter.export.soon import export_soon
+from tallow.system.environment import STAGE_VARIABLE
 from tallow.system.places import data_dir
 
 _WAIT_SECONDS = 5
@@ -21,7 +22,7 @@ def check(cwd: str, *, agent: str, session_id: str, transcript: str | None) -> V
 
     It waits a few seconds at most, and never stops a session over a fault of Tallow's.
     """
-    if "TALLOW_STAGE" in os.environ:  # A run started this session, and has caps of its own.
+    if STAGE_VARIABLE in os.environ:  # A run started this session, and has caps of its own.
         return Verdict()
     asker = Asker("hook", cwd, agent, session_id, transcript or "")
     summary = estimated(asker)
