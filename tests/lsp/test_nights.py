@@ -14,6 +14,7 @@ from tallow.runs.proposals import adopt
 from tallow.store.database import Store
 from tallow.views.editor.history import History
 from tallow.views.editor.notices import claim_notices
+from tallow.views.editor.overview import overview_rows
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import view_project
 from tests.support.lsp_client import lsp_session
@@ -204,3 +205,42 @@ def test_a_refresh_does_no_more_for_a_long_history(project):
     first = queries_after_story("T002")
     assert min(first) > 0
     assert queries_after_story("T003") == first
+
+
+def night_row(project):
+    with Store() as store:
+        return overview_rows(store, find_project(project.root))[-1].children[0]
+
+
+async def test_a_night_that_was_cut_short_names_what_it_skipped_and_offers_its_report(
+    project, world
+):
+    project.configure(limits={"max_tokens_per_night": 1000})
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight")
+        skipped = "Skipped: skill edits, memory edits, held-out test"
+        told = await editor.until(lambda: editor.said(skipped))
+        assert "Show report" in told[0].buttons
+        [diagnostic] = editor.diagnostics(project.root / "tallow.toml", REACHED)
+        assert skipped in diagnostic.message
+
+
+@pytest.mark.parametrize(
+    ("chance", "message", "row"),
+    [
+        ((0, 0), "No edit improved", "no edit kept"),
+        ((1, 1), "No training task failed", "no edit kept"),
+        (None, "no tasks to learn from", "nothing to learn from"),
+    ],
+)
+async def test_a_night_that_stages_nothing_says_why(project, world, chance, message, row):
+    world.chance = chance
+    if chance is None:
+        (project.root / "tasks.json").unlink()
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight")
+        [told] = await editor.until(lambda: editor.said(message))
+    assert told.buttons == ["Show report"]
+    shown = night_row(project)
+    assert row in shown.description
+    assert ("→" in shown.description, shown.mark) == (False, "unchanged")

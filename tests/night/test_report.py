@@ -14,7 +14,14 @@ def test_a_released_report_opens_and_is_written_out_the_same():
     report = read_report(RELEASED)
     assert report.gate_action is GateAction.ACCEPTED
     assert json.dumps(report.as_json(), indent=2) + "\n" == RELEASED.read_text(encoding="utf-8")
-    assert report_page(report) == RELEASED.with_suffix(".md").read_text(encoding="utf-8")
+    reworded = {
+        "0.000 of 1 tasks": "0 of 1 tasks",
+        "Nothing changes until you run `tallow adopt`": "Proposed for adoption: tallow-learned",
+    }
+    page = RELEASED.with_suffix(".md").read_text(encoding="utf-8")
+    for old, new in reworded.items():
+        page = page.replace(old, new)
+    assert report_page(report) == page
 
 
 def test_a_report_from_a_folder_whose_name_is_not_utf_8_opens(tmp_path):

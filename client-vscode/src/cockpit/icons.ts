@@ -9,6 +9,7 @@ const MARK_ICONS: Record<string, [icon: string, colour?: string]> = {
   stopped: ["stop-circle"],
   failed: ["error", "list.errorForeground"],
   finished: ["pass"],
+  unchanged: ["circle-slash"],
   done: ["check", "charts.green"],
   deferred: ["archive"],
   escalated: ["question", "list.warningForeground"],

@@ -48,8 +48,8 @@ def _show_findings(report: Report) -> None:
     is_scored = report.baseline_score is not None
     say(f"Validation: {report.validation_scores if is_scored else 'not scored'}")
     if test := report.held_out_test:
-        say(f"Held-out test: {test.hard:.3f} on {test.n_test:,} tasks")
-    edits = [(edit.target, edit) for edit in report.edits]
+        say(f"Held-out test: {test.passes}")
+    edits = [(edit.file or edit.target, edit) for edit in report.edits]
     edits += [(g.skill_name, edit) for g in report.skill_groups for edit in g.edits]
     for target, edit in edits:
         label = styled((f"  {edit.op} ({target}): ", "green"))

@@ -11,7 +11,13 @@ from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
-from tallow.views.editor.notices import Notice, claim_notices, finish_notices, resume_offers
+from tallow.views.editor.notices import (
+    Notice,
+    claim_notices,
+    finish_notices,
+    night_end_notices,
+    resume_offers,
+)
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import EditorView, view_project
 from tallow.views.editor.status_bar import OwnSessions, with_own_sessions, with_windows
@@ -66,9 +72,12 @@ class Reader:
     def claim_notices(self) -> list[Notice]:
         notices = claim_notices(self.store, self.project) + self._own.claim_notices(self.store)
         notices += self._day.claim_notices(self.store)
+        latest = self.history.latest_runs(self.store)
+        night = next((run for run in latest if run.is_night), None)
+        notices += night_end_notices(self.store, night, notices)
         if not self._has_offered_resume:
             self._has_offered_resume = True
-            notices += resume_offers(self.history.latest_runs(self.store))
+            notices += resume_offers(latest)
         return notices
 
     def claim_finish_notices(self) -> list[Notice]:

@@ -19,7 +19,7 @@ from tallow.night.edits.reflect import (
 )
 from tallow.night.edits.staging import Change
 from tallow.night.replay import Attempt, attempts_at, likely_prompts, replay
-from tallow.night.report import GateAction
+from tallow.night.report import MIN_VALIDATION_TASKS, GateAction
 from tallow.night.steps import Step
 from tallow.night.tasks.task import Result, Task, TaskSets, fill_empty_splits, task_sets
 
@@ -139,6 +139,14 @@ class Consolidation:
 
     @property
     def confirmed(self) -> bool:
+        return self._beats_chance and not self.has_too_few_tasks
+
+    @property
+    def has_too_few_tasks(self) -> bool:
+        return len(self.overall.pairs) < MIN_VALIDATION_TASKS
+
+    @property
+    def _beats_chance(self) -> bool:
         if not self._is_gated or self.tasks.leaks:
             return False
         return self.overall.p_value <= gate.TRIAL_P_VALUE or self.fresh.verdict == "accept"
@@ -158,7 +166,7 @@ class Consolidation:
             return GateAction.REJECTED
         if self.tasks.leaks:
             return GateAction.UNVERIFIED
-        is_decided = self.confirmed or self.why_unconfirmed
+        is_decided = self._beats_chance or self.why_unconfirmed
         return GateAction.ACCEPTED if is_decided else GateAction.UNDECIDED
 
     @property

@@ -23,6 +23,7 @@ from tallow.night.tasks import mining
 from tallow.night.tasks.candidates import Candidates
 from tallow.night.tasks.files import task_from_json, task_to_json
 from tallow.night.tasks.harvest import Digest, harvest
+from tallow.night.tasks.reviews import without_withheld
 from tallow.night.tasks.task import Task, assign_splits, recall, task_sets, tasks_by_skill
 from tallow.store import journal, nights
 from tallow.store.database import Store
@@ -78,7 +79,10 @@ class Cycle:
         if self.inputs.has("tasks"):
             return assign_splits(self.inputs.tasks("tasks", list), self.settings.night)
         run, night, outcome = self.run, self.settings.night, self.outcome
-        found = self.inputs.harvest(partial(harvest, self.store, run.project_id, run.root, night))
+        project = self.store, run.project_id
+        found = self.inputs.harvest(
+            lambda: without_withheld(*project, harvest(*project, run.root, night))
+        )
         mined = self._mine(found.digests)
         outcome.session_count, outcome.harvested_until = len(found.digests), found.until
         outcome.mining_notes = [*found.notes, *mined.notes]

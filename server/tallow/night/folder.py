@@ -20,6 +20,9 @@ from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
 from tallow.system.redact import redact
 
+UNREVIEWED = "unreviewed"
+"""A night has an input of this name if nobody reviewed its tasks. Only the mock may see them."""
+
 
 @dataclass(frozen=True)
 class Inputs:

@@ -6,10 +6,12 @@ from statistics import fmean
 from tallow.budget.caps import BudgetStatus
 from tallow.night.consolidation import Consolidation
 from tallow.night.edits import gate
+from tallow.night.edits.documents import DocumentKind
 from tallow.night.edits.gate import Comparison
 from tallow.night.edits.learned import Edit
 from tallow.night.edits.staging import Change
 from tallow.night.report import (
+    MIN_VALIDATION_TASKS,
     Confirmation,
     GateAction,
     GateTrial,
@@ -79,7 +81,7 @@ def _add_consolidation(report: Report, work: Consolidation) -> None:
     report.holdout_leaked = work.tasks.leaks
     report.no_edits_reason = "" if work.trials else work.why_no_edits
     report.rejected_edits = _rejected_edits(work)
-    report.unmatched_edits = [_edit(kind, edit) for kind, edit in work.unmatched]
+    report.unmatched_edits = [_edit(work, kind, edit) for kind, edit in work.unmatched]
     report.gate_trials = [
         _trial(trial.kind, trial.comparison, trial.kept, trial.blocked_by_regression)
         for trial in work.trials
@@ -102,19 +104,23 @@ def _add_decision(entry: Report | SkillGroup, work: Consolidation) -> None:
     entry.gate_action = work.gate_action
     entry.accepted, entry.confirmed = work.accepted, work.confirmed
     entry.baseline_score, entry.candidate_score = work.baseline_score, work.candidate_score
-    entry.edits = [_edit(each.document.kind, e) for each in work.changes() for e in each.edits]
+    entry.edits = [
+        _edit(work, each.document.kind, e) for each in work.changes() for e in each.edits
+    ]
 
 
 def _rejected_edits(work: Consolidation) -> list[ReportedEdit]:
     failed = (trial for trial in work.trials if not (trial.kept and work.accepted))
-    oversize = [_edit(kind, edit) for kind, edit in work.oversize]
+    oversize = [_edit(work, kind, edit) for kind, edit in work.oversize]
     for edit in oversize:
         edit.reason = "It would grow the learned block past max_learned_chars."
-    return [_edit(trial.kind, edit) for trial in failed for edit in trial.edits] + oversize
+    return [_edit(work, trial.kind, edit) for trial in failed for edit in trial.edits] + oversize
 
 
-def _edit(target: str, edit: Edit) -> ReportedEdit:
-    return ReportedEdit(target, edit.op, edit.content, edit.anchor, edit.rationale)
+def _edit(work: Consolidation, kind: DocumentKind, edit: Edit) -> ReportedEdit:
+    document = work.original.of_kind(kind)
+    file = document.name if kind == "memory" else f"{document.name}/{document.path.name}"
+    return ReportedEdit(kind, edit.op, edit.content, edit.anchor, edit.rationale, file=file)
 
 
 def _trial(target: str, comparison: Comparison, accepted: bool, blocked: bool) -> GateTrial:
@@ -127,8 +133,9 @@ def _trial(target: str, comparison: Comparison, accepted: bool, blocked: bool) -
 
 def _confirmation(work: Consolidation) -> Confirmation:
     trial, fresh = work.overall, work.fresh
+    short_of_confirmed = "reject" if fresh.verdict == "reject" else "undecided"
     return Confirmation(
-        verdict="accept" if work.confirmed else fresh.verdict,
+        verdict="accept" if work.confirmed else short_of_confirmed,
         trial=SignTest(trial.wins, trial.losses, trial.p_value),
         rounds=work.rounds,
         wins=fresh.wins,
@@ -149,6 +156,11 @@ def _notes(outcome: Outcome, skipped: list[str], budget: BudgetStatus) -> list[s
         of = "" if work is outcome.main else f" of {work.original.skill.name}"
         if work.why_unconfirmed:
             notes.append(f"The edit{of} was not confirmed again: {work.why_unconfirmed}.")
+        if work.gate_action is GateAction.ACCEPTED and work.has_too_few_tasks:
+            notes.append(
+                f"The validation tasks{of} ({len(work.overall.pairs)}) are too few to tell whether "
+                f"an edit helps other tasks. Confirming one takes {MIN_VALIDATION_TASKS}."
+            )
         if work.baseline and work.tasks.leaks:
             notes.append(f"Training and validation{of} share a task, so any gain is unverified.")
         if refused := [r.task.id for r in work.baseline + work.training if r.refused]:

@@ -17,6 +17,9 @@ from msgspec import UNSET, Struct, UnsetType
 
 from tallow.system.text import one_line
 
+# More rounds only sample the same tasks again, so they cannot make up for having few.
+MIN_VALIDATION_TASKS = 4
+
 
 class GateAction(StrEnum):
     """What the gate decided about a night's edits, or why it had nothing to decide."""
@@ -43,6 +46,7 @@ _HEADLINES = {
     GateAction.NO_TASKS: "There were no tasks to learn from",
     GateAction.FAILED: "The night failed",
 }
+_TOO_FEW = "Too few to tell: the edits improved a handful of validation tasks"
 
 
 class ReportedEdit(Struct):
@@ -54,6 +58,7 @@ class ReportedEdit(Struct):
     among: None = None
     reason: str | UnsetType = UNSET
     """Only an edit that was turned down without a trial has this member."""
+    file: str | UnsetType = UNSET
 
 
 class TaskDelta(Struct):
@@ -99,6 +104,10 @@ class HeldOutTest(Struct):
     n_test: int
     hard: float
     soft: float
+
+    @property
+    def passes(self) -> str:
+        return f"{round(self.hard * self.n_test):,} of {self.n_test:,} tasks passed"
 
 
 class SkillGroup(Struct, kw_only=True):
@@ -176,7 +185,13 @@ class Report(Struct, kw_only=True):
             return "No edit was tried"
         confirmed = "confirmed" if self.confirmed else "not confirmed"
         scores = f" ({' to '.join(_scores(self))}, {confirmed})" if self.accepted else ""
-        return _HEADLINES[self.gate_action] + scores
+        return (_TOO_FEW if self._has_too_few_tasks else _HEADLINES[self.gate_action]) + scores
+
+    @property
+    def _has_too_few_tasks(self) -> bool:
+        if self.gate_action is not GateAction.ACCEPTED or self.confirmed:
+            return False
+        return any(len(trial.task_deltas) < MIN_VALIDATION_TASKS for trial in self.gate_trials[-1:])
 
     @property
     def validation_scores(self) -> str:
@@ -207,11 +222,11 @@ def report_page(report: Report) -> str:
         f"Spent {spend} ({usage.raw:,} raw) on {report.n_tasks:,} tasks",
     ]
     if test := report.held_out_test:
-        summary.append(f"Held-out test: {test.hard:.3f} of {test.n_test} tasks passed")
+        summary.append(f"Held-out test: {test.passes}")
     if report.why_no_edits:
         summary.append(report.why_no_edits)
     if report.staged:
-        summary.append("Nothing changes until you run `tallow adopt`")
+        summary.append(f"Proposed for adoption: {_escaped(', '.join(report.staged))}")
     steps = ([step.step, f"{step.weighted:,}", f"{step.raw:,}"] for step in report.steps)
     blocks = [
         f"# {title}: {report.headline}",
@@ -228,7 +243,7 @@ def report_page(report: Report) -> str:
 
 
 def _edits(title: str, edits: list[ReportedEdit]) -> str:
-    rows = ([e.target, e.op, e.content, e.anchor, e.reason or e.rationale] for e in edits)
+    rows = ([e.file or e.target, e.op, e.content, e.anchor, e.reason or e.rationale] for e in edits)
     return _table(title, ["File", "Edit", "Rule", "In place of", "Why"], rows)
 
 

@@ -17,7 +17,7 @@ from tallow.models.contract import Model, ModelError, Role
 from tallow.night.account import Account
 from tallow.night.cycle import Cycle
 from tallow.night.edits.staging import pending, stage
-from tallow.night.folder import Evidence, Inputs, redacted
+from tallow.night.folder import UNREVIEWED, Evidence, Inputs, redacted
 from tallow.night.outcome import Outcome, add_findings
 from tallow.night.report import GateAction, Report, StepTokens, Tokens, report_page
 from tallow.night.steps import AnswersWanted, Caller, Steps
@@ -156,7 +156,8 @@ def _record(cycle: Cycle, report: Report) -> None:
     with store.write():
         stage(store, run, outcome.changes())
         nights.record(store, past)
-        nights.archive(store, run.project_id, _for_the_archive(outcome.tasks))
+        if not cycle.inputs.has(UNREVIEWED):
+            nights.archive(store, run.project_id, _for_the_archive(outcome.tasks))
         if outcome.harvested_until is not None:
             nights.advance_harvest(store, run.project_id, outcome.harvested_until)
         waiting = pending(store, run.project_id)

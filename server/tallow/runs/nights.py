@@ -6,20 +6,21 @@ from pathlib import Path
 from tallow.config.load import SETTINGS_FILE, load_settings, setting_line
 from tallow.config.models import Settings
 from tallow.models.choose import ROLES, bounds_output, model_settings, why_unusable
-from tallow.night.edits.documents import Documents, read_documents
-from tallow.night.folder import Inputs
+from tallow.night.edits.documents import Documents, portable_path, read_documents
+from tallow.night.folder import UNREVIEWED, Inputs
 from tallow.night.tasks.files import (
     DEFAULT_NAME,
     TasksFile,
+    is_another_tools,
     read_tasks,
     tasks_file_text,
-    why_not_for_nights,
 )
 from tallow.night.tasks.harvest import Harvest, harvest
 from tallow.night.tasks.mining import Mined, mine_for_review
+from tallow.night.tasks.reviews import note_reviews
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.project import Project
-from tallow.store import runs
+from tallow.store import reviews, runs
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, RunOptions
 from tallow.system.errors import InputError, Problem, RefusedError
@@ -46,6 +47,8 @@ def start_night(
         subject = "this project's sessions"
         if tasks_file := plan.tasks_file:
             subject = f"{len(inputs.tasks('tasks', lambda: tasks_file.tasks)):,} tasks"
+            if not tasks_file.is_reviewed:
+                inputs.frozen(UNREVIEWED, lambda: True)
         summary = f"{'a dry run' if dry_run else 'a night'} on {subject}"
         return start_run(store, run, lock, summary, plan.warnings)
 
@@ -54,10 +57,13 @@ def plan_night(project: Project, tasks_path: Path | None) -> NightPlan:
     """Read and check all that a night needs. No model is called."""
     settings = load_settings(project.root)
     tasks_path = tasks_path or default_tasks_path(project.root, settings)
+    if project.id:
+        sends_sessions = tasks_path is None and _sends_text(settings)
+        with Store() as store:
+            note_reviews(store, project.id, project.root, needs_review=sends_sessions)
     if tasks_path is None:
-        unused = project.root / DEFAULT_NAME
-        why = why_not_for_nights(unused) if unused.is_file() else None
-        warnings = [f"{DEFAULT_NAME} {why}, so tasks are mined from sessions."] if why else []
+        warning = f"{DEFAULT_NAME} is another tool's file, so tasks are mined from sessions."
+        warnings = [warning] if (project.root / DEFAULT_NAME).is_file() else []
         return NightPlan(settings, read_documents(project.root, settings), None, warnings)
     tasks_file = read_night_tasks(tasks_path, settings)
     documents = read_documents(project.root, settings, tasks_file.target_skill_path)
@@ -68,12 +74,25 @@ def default_tasks_path(root: Path, settings: Settings) -> Path | None:
     if settings.night.tasks:
         return root / settings.night.tasks
     path = root / DEFAULT_NAME
-    return path if path.is_file() and not why_not_for_nights(path) else None
+    return path if path.is_file() and not is_another_tools(path) else None
 
 
 def read_night_tasks(path: Path, settings: Settings) -> TasksFile:
-    is_free = all(model_settings(settings, role).backend == "mock" for role in ROLES)
-    return read_tasks(path, needs_review=not is_free)
+    return read_tasks(path, needs_review=_sends_text(settings))
+
+
+def refuse_to_resume(store: Store, project: Project, run: Run, settings: Settings) -> None:
+    """Refuse if the night cannot go on under today's settings."""
+    if _sends_text(settings) and Inputs(run.root, runs.folder(store, run.id)).has(UNREVIEWED):
+        raise RefusedError(
+            f"The tasks of night {run.id} were not reviewed, so only the mock may replay them. "
+            "Review the file, and start another night."
+        )
+    refuse_unusable_models(project, settings)
+
+
+def _sends_text(settings: Settings) -> bool:
+    return any(model_settings(settings, role).backend != "mock" for role in ROLES)
 
 
 def refuse_unusable_models(project: Project, settings: Settings) -> None:
@@ -102,6 +121,9 @@ def harvest_to_file(
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("x", encoding="utf-8") as file:
             file.write(tasks_file_text(mined.tasks, project=project.root.name, reviewed=False))
+        with Store() as store:
+            name, ids = portable_path(project.root, path), [task.id for task in mined.tasks]
+            reviews.offer(store, project.ensure_id(store), name, ids)
     return found, mined
 
 

@@ -52,9 +52,9 @@ def resume(
         if not runs.folder(store, run.id).exists():
             raise RefusedError(f"The folder of run {run.id} is gone, so it cannot be resumed.")
         if run.is_night:
-            from tallow.runs.nights import refuse_unusable_models
+            from tallow.runs.nights import refuse_to_resume
 
-            refuse_unusable_models(project, settings)
+            refuse_to_resume(store, project, run, settings)
         elif run.has_stories:
             _refuse_to_resume_over_later_work(store, project, run)
             refuse_a_branch_in_use(store, run.project_id, project.root, run.options.branch)

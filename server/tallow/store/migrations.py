@@ -438,5 +438,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX trials_by_comparison ON trials (comparison_id)",
         "CREATE INDEX open_trials ON trials (session_id) WHERE state = 'open'",
+        """CREATE TABLE offered_tasks (
+            project_id TEXT NOT NULL,
+            path TEXT NOT NULL,
+            task_id TEXT NOT NULL,
+            is_withheld INTEGER NOT NULL,
+            PRIMARY KEY (project_id, path, task_id)
+        ) WITHOUT ROWID""",
     ),
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +12,10 @@ from tallow.store import nights, proposals, runs
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.views.run import RunView
+from tallow.views.stored_report import MOST_NIGHTS, report_in
 
 if TYPE_CHECKING:
     from tallow.night.report import Report
-
-MOST_NIGHTS = 60
 
 
 @dataclass(frozen=True)
@@ -44,10 +42,12 @@ def night_scores(store: Store, project: Project) -> list[dict[str, object]]:
     """Return the latest nights' scores, leaving out any that validated on its training tasks."""
     scores: list[dict[str, object]] = []
     for past in nights.history(store, project.id)[-MOST_NIGHTS:]:
-        report = _report_in(runs.folder(store, past.run_id))
+        report = report_in(runs.folder(store, past.run_id))
         if past.baseline_score is not None and not (report and report.holdout_leaked):
             test = report.held_out_test.hard if report and report.held_out_test else None
-            validation = {"before": past.baseline_score, "after": past.candidate_score}
+            # Edits that were turned down changed nothing, however their trial scored.
+            after = past.baseline_score if report and not report.accepted else past.candidate_score
+            validation = {"before": past.baseline_score, "after": after}
             scores.append({"night": past.number, **validation, "test": test})
     return scores
 
@@ -55,22 +55,6 @@ def night_scores(store: Store, project: Project) -> list[dict[str, object]]:
 def _current_report(view: RunView) -> Report | None:
     """Return the report, unless it is left over from before the night was resumed."""
     run = view.run
-    report = _report_in(view.folder) if run.state in (State.FINISHED, State.FAILED) else None
+    report = report_in(view.folder) if run.state in (State.FINISHED, State.FAILED) else None
     is_stale = report and run.state is State.FAILED and report.notes != [run.reason]
     return None if is_stale else report
-
-
-def _report_in(folder: Path) -> Report | None:
-    path = folder / "report.json"
-    try:
-        return _read(path, path.stat().st_mtime_ns)
-    except OSError:
-        return None
-
-
-@lru_cache(maxsize=MOST_NIGHTS)
-def _read(path: Path, changed_at_ns: int) -> Report | None:
-    # The server and `tallow status` start sooner without the report's classes.
-    from tallow.night.report import read_report
-
-    return read_report(path)

@@ -16,6 +16,7 @@ from tallow.runs.nights import plan_night
 from tallow.runs.project import find_project
 from tallow.store import nights, sessions
 from tallow.store.database import Store
+from tallow.system.errors import InputError
 from tests.support.night_world import WORDS
 from tests.support.nights import CALL, FlatRateModel, SampleNight
 from tests.support.stored import PROJECT_ID
@@ -148,14 +149,21 @@ def test_a_storys_failed_check_and_review_are_mined(project):
 
 def test_harvest_writes_a_file_that_a_night_takes_only_once_reviewed(project):
     corrected_sessions(project, 1)
+    project.configure(night={"model": {"backend": "handoff"}})
     [task] = project.json("harvest")["tasks"]
     assert task["judge"]["checks"] == [{"op": "contains", "arg": "Bye"}]
     written = project.read("tasks.json")
     assert "exists" in project.tallow("harvest", expect=2).stderr
     reviewed = written.replace('"reviewed": false', '"reviewed": true')
-    for text in (written, '{"tasks": [{"label": "build"}]}', reviewed):
-        project.write("tasks.json", text)
-        assert bool(plan_night(find_project(project.root), None).tasks_file) == (text == reviewed)
+    with pytest.raises(InputError, match="not marked reviewed"):
+        plan_night(find_project(project.root), None)
+    project.write("tasks.json", reviewed)
+    assert plan_night(find_project(project.root), None).tasks_file
+
+
+def test_another_tools_tasks_file_is_passed_over(project):
+    project.write("tasks.json", '{"tasks": [{"label": "build"}]}')
+    assert plan_night(find_project(project.root), None).tasks_file is None
 
 
 def test_a_session_that_tallow_ran_is_known_by_its_id_or_its_prompt(project):

@@ -138,6 +138,13 @@ CREATE TABLE nights (
             candidate_score REAL
         );
 INSERT INTO "nights" VALUES('20261225-221315-a1c8','7945a10d5be34f3ea21a92961e6df455',1,'accept_new_best',0.0,0.5);
+CREATE TABLE offered_tasks (
+            project_id TEXT NOT NULL,
+            path TEXT NOT NULL,
+            task_id TEXT NOT NULL,
+            is_withheld INTEGER NOT NULL,
+            PRIMARY KEY (project_id, path, task_id)
+        ) WITHOUT ROWID;
 CREATE TABLE outdated_sessions (id TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
 INSERT INTO "outdated_sessions" VALUES('1f736cff-98cb-4a04-9b7a-5fe42fe9a5bb',1798236800.9348257);
 INSERT INTO "outdated_sessions" VALUES('20261225-221315-a1c8/consolidation',1798236799.8827789);

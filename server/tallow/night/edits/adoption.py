@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from tallow.night.edits.documents import SKILL_FILE, blank_text, portable_path, read_document
+from tallow.night.edits.documents import SKILL_FILE, portable_path, read_document
 from tallow.night.edits.learned import revert
-from tallow.night.edits.staging import Proposal, pending, with_proposal
+from tallow.night.edits.staging import Proposal, new_file_text, pending, with_proposal
 from tallow.store import proposals as stored
 from tallow.store.database import Store
 from tallow.store.proposals import AdoptedFile, AdoptionRecord
@@ -85,9 +85,9 @@ def _plan(root: Path, proposals: Sequence[Proposal]) -> list[AdoptedFile]:
     for proposal in sorted(proposals, key=lambda proposal: proposal.id):
         text = read_document(root / proposal.path)
         target = (root / proposal.path).resolve()
-        before = blank_text(proposal.kind, proposal.name) if text is None else text
-        unedited = AdoptedFile(portable_path(root, target), text is None, before, before)
-        file = files.get(target, unedited)
+        if (file := files.get(target)) is None:
+            before = new_file_text(proposal) if text is None else text
+            file = AdoptedFile(portable_path(root, target), text is None, before, before)
         files[target] = replace(file, after=with_proposal(file.after, proposal))
     return [file for file in files.values() if file.after != file.before]
 

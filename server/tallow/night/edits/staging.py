@@ -42,6 +42,7 @@ class Proposal:
     """The file is `root / path`, since a path inside the project is relative."""
     edits: tuple[Edit, ...]
     confirmed: bool
+    run_folder: Path
 
 
 def stage(store: Store, run: runs.Run, changes: Sequence[Change]) -> None:
@@ -68,14 +69,24 @@ def stage(store: Store, run: runs.Run, changes: Sequence[Change]) -> None:
 
 def pending(store: Store, project_id: str) -> list[Proposal]:
     """Return the project's pending proposals, the newest night's first."""
-    return [_proposal(row) for row in proposals.pending(store, project_id)]
+    return [_proposal(store, row) for row in proposals.pending(store, project_id)]
 
 
 def preview(root: Path, proposal: Proposal) -> tuple[str, str]:
     """Return the file's text now, which is empty if there is none, and its text after adopting."""
     text = read_document(root / proposal.path)
-    start = blank_text(proposal.kind, proposal.name) if text is None else text
+    start = new_file_text(proposal) if text is None else text
     return text or "", with_proposal(start, proposal)
+
+
+def new_file_text(proposal: Proposal) -> str:
+    """Return the text that a proposal's missing file starts from, unless the night had the file."""
+    if _night_had_the_file(proposal):
+        raise RefusedError(
+            f"{proposal.path} was moved or deleted since night {proposal.run_id} edited it. "
+            "Nothing was changed. Put the file back, or discard the proposal."
+        )
+    return blank_text(proposal.kind, proposal.name)
 
 
 def with_proposal(text: str, proposal: Proposal) -> str:
@@ -96,6 +107,18 @@ def with_proposal(text: str, proposal: Proposal) -> str:
     return text
 
 
+def _night_had_the_file(proposal: Proposal) -> bool:
+    """Return whether the night's frozen inputs show a file there, and not a blank in its place."""
+    main, others = (proposal.run_folder / f"inputs/{name}.json" for name in ("documents", "skills"))
+    documents = json.loads(main.read_bytes()) if main.exists() else []
+    documents += json.loads(others.read_bytes()).values() if others.exists() else []
+    blank = blank_text(proposal.kind, proposal.name)
+    return any(
+        isinstance(each, dict) and Path(each["path"]) == proposal.path and each["text"] != blank
+        for each in documents
+    )
+
+
 def _limited_to_matched_rules(change: Change) -> Iterator[Edit]:
     """Yield each edit with the rules that it removed, so that it spares any rule written later."""
     text = change.document.text
@@ -114,7 +137,7 @@ def _edit_to_json(edit: Edit) -> dict[str, object]:
     }
 
 
-def _proposal(row: Row) -> Proposal:
+def _proposal(store: Store, row: Row) -> Proposal:
     return Proposal(
         id=row["id"],
         run_id=row["run_id"],
@@ -123,4 +146,5 @@ def _proposal(row: Row) -> Proposal:
         path=Path(row["path"]),
         edits=msgspec.convert(json.loads(row["edits"]), tuple[Edit, ...]),
         confirmed=bool(row["confirmed"]),
+        run_folder=runs.folder(store, row["run_id"]),
     )

@@ -41,7 +41,7 @@ class Candidates:
             self.drop(digest, UNCHECKABLE)
             return
         task = Task(
-            f"task_{hashlib.sha256(request_key(intent).encode()).hexdigest()[:12]}",
+            task_id_of(intent),
             intent,
             "rule" if fair else "rubric",
             "" if fair else rubric,
@@ -86,6 +86,10 @@ class Candidates:
         else:
             return check
         return None
+
+
+def task_id_of(request: str) -> str:
+    return f"task_{hashlib.sha256(request_key(_clean(request)).encode()).hexdigest()[:12]}"
 
 
 def request_key(request: str) -> str:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +35,7 @@ class TasksFile:
     tasks: list[Task]
     target_skill_path: str
     warnings: list[Problem]
+    is_reviewed: bool
 
 
 def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
@@ -58,28 +58,26 @@ def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
     if not isinstance(target_skill_path, str):
         raise refusal("target_skill_path", '"target_skill_path" must be text.')
     tasks, warnings = _tasks(path, text, offsets["tasks"])
-    if needs_review and document.get("reviewed") is not True:
+    is_reviewed = document.get("reviewed") is True
+    if needs_review and not is_reviewed:
         raise refusal(
             "reviewed",
             "The file is not marked reviewed. Its tasks are sent to a model: read them, remove "
-            'what is private, then save it as {"reviewed": true, "tasks": [...]}.',
+            'what is private, then save it as {"reviewed": true, "tasks": [...]}. '
+            "No night sends anything until then, or until the file is deleted.",
         )
-    return TasksFile(tasks, target_skill_path.strip(), warnings)
+    return TasksFile(tasks, target_skill_path.strip(), warnings, is_reviewed)
 
 
-def why_not_for_nights(path: Path) -> str | None:
-    """Return why a night should ignore this tasks.json, or None if it should read it.
+def is_another_tools(path: Path) -> bool:
+    """Return whether this tasks.json is not for nights, since many tools use that name.
 
-    Many tools use that name. A file of ours with a mistake in it is still meant for nights.
+    A file of ours with a mistake in it is still meant for nights.
     """
     with path.open("rb") as file:
-        text = file.read(MAX_BYTES + 1).decode("utf-8-sig", errors="replace")
-    if FORMAT not in text and not re.search(r'"intent"\s*:', text):
-        return "is another tool's file"
-    with suppress(ValueError, RecursionError):
-        if isinstance(document := json.loads(text), dict) and document.get("reviewed") is False:
-            return "is not marked reviewed"
-    return None
+        # Without its zero bytes, UTF-16 shows these words too.
+        content = file.read(MAX_BYTES + 1).replace(b"\0", b"")
+    return FORMAT.encode() not in content and not re.search(rb'"intent"\s*:', content)
 
 
 def tasks_file_text(tasks: Sequence[Task], *, project: str, reviewed: bool) -> str:

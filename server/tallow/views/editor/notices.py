@@ -18,7 +18,8 @@ from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.views.buttons import Adopt, Answer, Button, Resume, Review, ShowReport, Stop, Undo
 from tallow.views.editor.project_files import ProjectFiles
-from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
+from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button, skipped_steps
+from tallow.views.stored_report import report_in
 
 Severity = Literal["info", "warning", "error"]
 
@@ -48,6 +49,24 @@ def finish_notices(store: Store, run: Run | None) -> list[Notice]:
         return []
     events = journal.claim_routine(store, run.id, EventKind.RUN_FINISHED)
     return [Notice(event.text, "info", [report_button(run)]) for event in events[-1:]]
+
+
+def night_end_notices(store: Store, run: Run | None, told: Sequence[Notice]) -> list[Notice]:
+    """Return how a night ended, once, unless its proposal or a notice in `told` says so."""
+    if run is None or run.state is not State.FINISHED:
+        return []
+    if not journal.claim_routine(store, run.id, EventKind.RUN_FINISHED):
+        return []
+    report, show = report_in(runs.folder(store, run.id)), report_button(run)
+    if report is None or any(show in notice.buttons for notice in told):
+        return []
+    ending = f"The night has ended. {report.headline}."
+    if skipped := skipped_steps(store, run):
+        stops = cap_stops(store, run, settings_in_force(store, run.id))
+        return [Notice(f"{ending} {skipped}", "warning", [*map(go_on_button, stops), show])]
+    if report.staged:
+        return []
+    return [Notice(f"{ending} {report.why_no_edits}".strip(), "info", [show])]
 
 
 def opening_notices(store: Store, run_id: str) -> list[Notice]:
@@ -101,7 +120,8 @@ def _notice(store: Store, event: Event) -> Notice | None:
         return Notice(event.text, "info", [UNDO])
     for stop in cap_stops(store, run, settings_in_force(store, run.id)):
         if stop.cap.kind == event.kind:
-            return Notice(stop.message, "warning", [go_on_button(stop)])
+            show = [report_button(run)] if run.state is State.FINISHED else []
+            return Notice(stop.message, "warning", [go_on_button(stop), *show])
     state, buttons = run.state, []
     if state is State.RUNNING:
         buttons.append(Button("Stop run", Stop(event.run_id)))

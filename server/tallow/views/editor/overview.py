@@ -53,6 +53,15 @@ MOST_RUNS = 10
 MOST_STORIES = 50
 MOST_SESSIONS = 12
 WAIT_MARK = "usage-limit"
+# A night that ended with one of these gate actions staged nothing, whatever its trials scored.
+_WHY_UNCHANGED = {
+    "reject": "no edit kept",
+    "greedy_noop": "no edit kept",
+    "reject_unverified": "edits unverified",
+    "undecided": "edits undecided",
+    "budget_exhausted": "out of budget",
+    "no_tasks": "nothing to learn from",
+}
 
 
 @dataclass(frozen=True)
@@ -205,7 +214,10 @@ def _trial(store: Store, run: Run, is_newest: bool) -> Row:
 def _night(store: Store, run: Run, is_newest: bool, past: PastNight | None) -> Row:
     scores = (past.baseline_score, past.candidate_score) if past else ()
     score = " → ".join(f"{each:.0%}" for each in scores if each is not None)
-    row = _run_row(store, run, is_newest, [score] if score else [])
+    why_not = _WHY_UNCHANGED.get(past.gate_action) if past else None
+    row = _run_row(store, run, is_newest, [*filter(None, [why_not or score])])
+    if why_not and run.state is State.FINISHED:
+        row = replace(row, mark="unchanged")
     steps = [_step(run, step) for step in sessions.of_run(store, run.id)[-MOST_SESSIONS:]]
     row = replace(row, children=steps)
     if past and score:

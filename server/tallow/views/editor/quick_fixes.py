@@ -9,11 +9,12 @@ from tallow.config.models import Limits, Settings
 from tallow.meter.budget_status import Spender, cap_in_force, night_budget
 from tallow.meter.caps import NIGHT_CAP, Cap, Per
 from tallow.meter.readings import reached_hard_cap
-from tallow.store import latches
+from tallow.store import latches, runs
 from tallow.store.database import Store
 from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.views.buttons import Button, RaiseBudget, Stop
+from tallow.views.stored_report import report_in
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,18 @@ def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
     budget = replace(night_budget(store, run.id), cap=tokens)
     if is_higher(tokens, warned_at) and not cap.is_passed(budget):
         return None
-    return CapStop(run, cap, budget, f"{cap.title}: {cap.warning(budget, limits)}")
+    message = f"{cap.title}: {cap.warning(budget, limits)}"
+    if skipped := skipped_steps(store, run):
+        message = f"{message.rstrip('.')}. {skipped}"
+    return CapStop(run, cap, budget, message)
+
+
+def skipped_steps(store: Store, run: Run) -> str:
+    """Return a sentence that names what a finished night left out for its budget, if it did."""
+    report = report_in(runs.folder(store, run.id)) if was_cut_short(store, run) else None
+    if report is None:
+        return ""
+    return f"Skipped: {', '.join(report.budget_skipped) or 'final validation'}."
 
 
 def _raise_setting(cap: Cap, budget: Reading) -> QuickFix:

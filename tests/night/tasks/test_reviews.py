@@ -1,0 +1,71 @@
+"""What a person has not reviewed, or took out in review, never reaches a provider."""
+
+import json
+
+import pytest
+
+from tallow.runs.nights import plan_night
+from tallow.runs.project import find_project
+from tallow.store import runs
+from tallow.store.database import Store
+from tests.night.tasks.test_mining import type_to_claude
+from tests.support.night_world import NightWorld
+
+PRIVATE = "Draft my letter of resignation"
+
+
+@pytest.fixture
+def world(project):
+    type_to_claude(project.root, "private", PRIVATE, 'No, end with "Farewell".')
+    type_to_claude(project.root, "work", "Write up ticket t1 today", 'No, end with "Bye".')
+    with NightWorld() as world:
+        use(project, world)
+        yield world
+
+
+def use(project, world):
+    model = {"backend": "openai", "name": "target", "base_url": world.url}
+    project.configure(night={"model": model, "recall_k": 5})
+
+
+def harvest_and_delete(project, name, *, reviewed):
+    project.tallow("harvest", "--output", name)
+    document = json.loads(project.read(name))
+    document["tasks"] = [task for task in document["tasks"] if task["intent"] != PRIVATE]
+    project.write(name, json.dumps(document | {"reviewed": reviewed}))
+
+
+@pytest.mark.parametrize("name", ["tasks.json", "notes/mine.json"])
+def test_no_night_starts_while_a_harvest_waits_for_review(project, world, name):
+    harvest_and_delete(project, name, reviewed=False)
+    refusal = project.tallow("night", expect=2).stderr
+    assert "not marked reviewed" in " ".join(refusal.split())
+    assert world.requests == 0
+
+
+def test_a_request_that_was_taken_out_is_never_mined_even_once_the_file_has_gone(project, world):
+    harvest_and_delete(project, "tasks.json", reviewed=True)
+    plan_night(find_project(project.root), None)
+    (project.root / "tasks.json").unlink()
+    report = project.json("night")
+    assert "ticket t1" in "".join(world.prompts)
+    assert "resignation" not in "".join(world.prompts)
+    assert "in review" in report["notes"][0]
+
+
+def test_unreviewed_tasks_that_the_mock_replayed_are_not_resumed_or_recalled_elsewhere(
+    project, world
+):
+    project.tallow("harvest")
+    project.configure(night={"model": {"backend": "mock"}})
+    run = project.json("night")["run"]
+    with Store() as store, store.write():
+        runs.end(store, run, runs.State.STOPPED, "Stopped.")
+    use(project, world)
+    assert "reviewed" in project.tallow("resume", run, expect=2).stderr
+
+    tasks = [{"id": f"t{n}", "intent": f"Draft my letter about ticket {n}"} for n in range(2)]
+    project.write("tasks.json", json.dumps({"reviewed": True, "tasks": tasks}))
+    project.tallow("night")
+    assert world.prompts
+    assert "resignation" not in "".join(world.prompts)
