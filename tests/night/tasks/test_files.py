@@ -77,3 +77,37 @@ def test_an_unknown_op_only_warns(read):
     (warning,) = read(file_of(GOOD, rule({"op": "sounds_nice"}))).warnings
     assert (warning.line, warning.severity) == (3, "warning")
     assert 'Task "b": the op "sounds_nice" is unknown' in warning.message
+
+
+def lines_of(*values):
+    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values)
+
+
+def test_json_lines_read_as_the_same_tasks_however_they_were_saved(read):
+    document = json.loads(SAMPLE.read_text())
+    text = lines_of({"reviewed": True}, *document["tasks"])
+    for saved in (text, text.strip(), "\ufeff\n" + text.replace("\n", "\r\n \r\n")):
+        assert read(saved).tasks == read_tasks(SAMPLE, needs_review=True).tasks
+    [task] = read(lines_of(GOOD | {"intent": "a\u2028b"}), needs_review=False).tasks
+    assert task.intent == "a\u2028b"
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (lines_of(GOOD), "not marked reviewed.*its first line"),
+        (lines_of(GOOD | {"reviewed": True}), "not marked reviewed"),
+        (lines_of({"reviewed": True}), "There are no tasks"),
+        (lines_of(GOOD, GOOD), ':2: Task "a": the task on line 1 has the same id'),
+        (lines_of(GOOD) + '\n{"id": "b",\n', ':3: This is not valid JSON.*task "b"'),
+    ],
+)
+def test_bad_json_lines_are_refused_with_their_line(read, text, complaint):
+    with pytest.raises(InputError, match=complaint):
+        read(text)
+
+
+def test_a_judge_with_no_reference_kind_is_used(read):
+    fields = {**GOOD, "judge": {"checks": [{"op": "contains", "arg": "hello"}]}}
+    [task] = read(file_of(fields)).tasks
+    assert (task.grading, task.checks[0].arg) == ("rule", "hello")

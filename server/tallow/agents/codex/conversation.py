@@ -17,8 +17,10 @@ _SKILL = re.compile(r"<skill>\s*<name>([^<]*)</name>")
 def logs(environment: Mapping[str, str], scope: Scope) -> list[Path]:
     # A resumed session goes on in the folder of the day that it began.
     sessions = sessions_dir(environment)
-    plain = list(sessions.glob("*/*/*/rollout-*.jsonl"))
-    compressed = sessions.glob("*/*/*/rollout-*.jsonl.zst")
+    archive = sessions.with_name("archived_sessions")
+    found = [*sessions.glob("*/*/*/rollout-*.jsonl*"), *archive.rglob("rollout-*.jsonl*")]
+    plain = [log for log in found if log.suffix == ".jsonl"]
+    compressed = (log for log in found if log.name.endswith(".jsonl.zst"))
     return scope.changed(plain + [log for log in compressed if not log.with_suffix("").exists()])
 
 

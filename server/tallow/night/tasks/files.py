@@ -1,11 +1,12 @@
-"""Read and write tasks files, which are in SkillOpt-Sleep's format."""
+"""Read and write tasks files, which are in SkillOpt-Sleep's format or have a task on each line."""
 
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tallow.night.tasks.judges import check_from_json, check_warnings
 from tallow.night.tasks.task import Check, Grading, Split, Task
@@ -38,32 +39,37 @@ class TasksFile:
     is_reviewed: bool
 
 
+class _Parsed(NamedTuple):
+    """A file's own members and its tasks' fields, with where each stands in the text."""
+
+    members: Mapping[str, object]
+    offsets: Mapping[object, int]
+    items: list[tuple[object, int]]
+
+
 def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
     text = re.sub(r"\r\n?", "\n", read_text(path, max_bytes=MAX_BYTES).removeprefix(BOM))
-    document = _parse(path, text)
-    start = len(text) - len(text.lstrip())
-    if isinstance(document, dict):
-        members = list(_children(text, start))
-        offsets = {key: at for (key, _), (_, at) in zip(members[::2], members[1::2], strict=True)}
-    else:
-        document, offsets = {"tasks": document}, {"tasks": start}
+    document, offsets, items = (_read_lines if _is_json_lines(text) else _read_json)(path, text)
 
     def refusal(member: str, message: str) -> InputError:
-        line = text.count("\n", 0, offsets.get(member, start)) + 1
+        line = text.count("\n", 0, offsets.get(member, 0)) + 1
         return InputError([Problem(path, line, message)])
 
-    if not isinstance(document.get("tasks"), list) or not document["tasks"]:
+    if not items:
         raise refusal("tasks", 'There are no tasks: "tasks" must be a list of one or more.')
     target_skill_path = document.get("target_skill_path") or ""
     if not isinstance(target_skill_path, str):
         raise refusal("target_skill_path", '"target_skill_path" must be text.')
-    tasks, warnings = _tasks(path, text, offsets["tasks"])
+    tasks, warnings = _tasks(path, text, items)
     is_reviewed = document.get("reviewed") is True
     if needs_review and not is_reviewed:
+        how = 'save it as {"reviewed": true, "tasks": [...]}'
+        if _is_json_lines(text):
+            how = 'make {"reviewed": true} its first line'
         raise refusal(
             "reviewed",
             "The file is not marked reviewed. Its tasks are sent to a model: read them, remove "
-            'what is private, then save it as {"reviewed": true, "tasks": [...]}. '
+            f"what is private, then {how}. "
             "No night sends anything until then, or until the file is deleted.",
         )
     return TasksFile(tasks, target_skill_path.strip(), warnings, is_reviewed)
@@ -138,26 +144,59 @@ def task_to_json(task: Task) -> dict[str, Any]:
     }
 
 
-def _parse(path: Path, text: str) -> object:
+def _is_json_lines(text: str) -> bool:
+    """Return whether the first line is a whole object by itself, and not a whole tasks file."""
     try:
-        return json.loads(text)
+        first = json.loads(text.lstrip().partition("\n")[0])
+    except (RecursionError, ValueError):
+        return False
+    return isinstance(first, dict) and "tasks" not in first
+
+
+def _read_json(path: Path, text: str) -> _Parsed:
+    document, start = _parse(path, text), len(text) - len(text.lstrip())
+    if isinstance(document, dict):
+        members = list(_children(text, start))
+        offsets = {key: at for (key, _), (_, at) in zip(members[::2], members[1::2], strict=True)}
+    else:
+        document, offsets = {"tasks": document}, {"tasks": start}
+    has_list = isinstance(document.get("tasks"), list)
+    return _Parsed(document, offsets, [*_children(text, offsets["tasks"])] if has_list else [])
+
+
+def _read_lines(path: Path, text: str) -> _Parsed:
+    """Read a task from each line. A first line that is no task has the file's own members."""
+    lines = (line for line in re.finditer(r".+", text) if line[0].strip())
+    items = [(_parse(path, text, *line.span()), line.start()) for line in lines]
+    first, start = items[0]
+    if isinstance(first, dict) and not first.keys() & {"id", "intent"}:
+        return _Parsed(first, dict.fromkeys(first, start), items[1:])
+    return _Parsed({}, {}, items)
+
+
+def _parse(path: Path, text: str, start: int = 0, end: int | None = None) -> object:
+    lines_before = partial(text.count, "\n", 0, start)
+    try:
+        return json.loads(text[start:end])
     except json.JSONDecodeError as error:
-        ids = re.findall(r'"id"\s*:\s*"([^"\n]*)"', text[: error.pos])
+        ids = re.findall(r'"id"\s*:\s*"([^"\n]*)"', text[: start + error.pos])
         near = f', in or after task "{one_line(ids[-1], 80)}"' if ids else ""
         message = f"This is not valid JSON at column {error.colno}{near}: {error.msg}."
-        raise InputError([Problem(path, error.lineno, message)]) from error
+        raise InputError([Problem(path, lines_before() + error.lineno, message)]) from error
     except (RecursionError, ValueError) as error:
         message = "The JSON is nested too deeply, or holds a number that is too long."
-        raise InputError([Problem(path, 1, message)]) from error
+        raise InputError([Problem(path, lines_before() + 1, message)]) from error
 
 
-def _tasks(path: Path, text: str, start: int) -> tuple[list[Task], list[Problem]]:
+def _tasks(
+    path: Path, text: str, items: Sequence[tuple[object, int]]
+) -> tuple[list[Task], list[Problem]]:
     tasks: list[Task] = []
     errors: list[Problem] = []
     warnings: list[Problem] = []
     first_lines: dict[str, int] = {}
     line, counted = 1, 0
-    for number, (fields, offset) in enumerate(_children(text, start), 1):
+    for number, (fields, offset) in enumerate(items, 1):
         line, counted = line + text.count("\n", counted, offset), offset
         task_id = fields.get("id") if isinstance(fields, dict) else None
         name = f'Task "{one_line(str(task_id), 80)}"' if task_id else f"Task number {number}"
@@ -189,8 +228,9 @@ def _children(text: str, opening: int) -> Iterator[tuple[object, int]]:
 
 def _grading(fields: Mapping[str, Any]) -> tuple[Grading, str, tuple[Check, ...]]:
     kind, reference = _choice(fields, "reference_kind"), _text(fields, "reference")
-    if kind == "rule" and (judge := fields.get("judge")):
-        checks = judge.get("checks") if isinstance(judge, dict) else None
+    judge = fields.get("judge")
+    checks = judge.get("checks") if isinstance(judge, dict) else None
+    if (kind == "rule" and judge) or (not kind and checks):
         if not isinstance(checks, list) or not checks:
             raise ValueError('"judge" must be an object with a list of one or more "checks"')
         return "rule", reference, tuple(map(check_from_json, checks))

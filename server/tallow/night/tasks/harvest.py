@@ -5,12 +5,13 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallow.agents import cli_profiles
 from tallow.agents.conversations import Conversation, Scope, find_conversations
 from tallow.config.night import Night
+from tallow.night.tasks.messages import kind_of
 from tallow.store import nights, runs, sessions
 from tallow.store.database import Store
 from tallow.store.nights import StoryFailure
@@ -25,14 +26,11 @@ STORY = "story"
 MAX_EXCHANGES = 10
 _REQUEST_CHARS = 2_000
 _REPLY_CHARS = 400
-# A long paste may hold any of these words, so only a message's opening is searched.
-_OPENING_CHARS = 300
-_CORRECTION = re.compile(
-    r"^\W*(?:no(?:pe)?\b(?! (?:problem|worries|thanks))|not\b|actually\b|stop\b|again\b)"
-    r"|\b(?:wrong|incorrect|instead|always|never|do not|don.t|must|should(?:n.t| not| have| be)"
-    r"|you (?:forgot|missed|broke|ignored|left out|didn.t|did not)|i (?:said|told you|asked)"
-    r"|not (?:what|right|like)|(?:doesn.t|does not|didn.t) work|still (?:fail|broken|not)\w*)\b",
-    re.IGNORECASE,
+# SkillOpt-Sleep runs an agent once for each of its prompts, which it builds from these parts.
+_SKILLOPT_PROMPT = re.compile(
+    r"\AYou are (?:SkillOpt|mining a user's past AI-assistant sessions)"
+    r"|^#+ Skill$(?=.*^#+ Task$)|\A[^\n]*\bscore\b[^\n]*\n+#+ Rubric$(?=.*^#+ Response$)",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL,
 )
 
 
@@ -43,6 +41,8 @@ class Exchange:
     is_new: bool = True
     """This is False if an earlier night, or the session that this one forked from, had it."""
     corrects: bool = False
+    is_aside: bool = False
+    """An aside, such as a go-ahead or thanks, neither asks for work nor corrects it."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,7 @@ def harvest(
     scope = Scope(since, _work_trees(root), (store.directory / "runs").resolve())
     conversations, unreadable = find_conversations(os.environ, scope)
     typed = [each for each in conversations if not _tallow_ran(store, project_id, each)]
+    typed = [each for each in typed if not _skillopt_ran(each)]
     digests = [
         *_session_digests(typed, since, until),
         *_story_digests(nights.story_failures(store, project_id, since, until)),
@@ -105,9 +106,9 @@ def harvest(
     return Harvest(since, until, tuple(digests[:most]), tuple(notes))
 
 
-def _is_correction(request: str) -> bool:
-    """Guess from English words. A model that mines finds corrections in other languages itself."""
-    return _CORRECTION.search(request[:_OPENING_CHARS]) is not None
+def _skillopt_ran(conversation: Conversation) -> bool:
+    opening, *others = conversation.turns
+    return not others and _SKILLOPT_PROMPT.search(opening.request) is not None
 
 
 def _condensed(exchanges: Sequence[Exchange]) -> tuple[Exchange, ...]:
@@ -116,9 +117,10 @@ def _condensed(exchanges: Sequence[Exchange]) -> tuple[Exchange, ...]:
     Corrections are chosen first, and then the latest.
     """
     new = [number for number, each in enumerate(exchanges) if each.is_new]
+    requests = [n for n, each in enumerate(exchanges) if not (each.corrects or each.is_aside)]
     kept: set[int] = set()
     for number in sorted(new, key=lambda n: (exchanges[n].corrects, n), reverse=True):
-        topic = next((n for n in reversed(range(number)) if not exchanges[n].corrects), number)
+        topic = next((n for n in reversed(requests) if n < number), number)
         if len(more := kept | {topic, max(number - 1, 0), number}) <= MAX_EXCHANGES:
             kept = more
     return tuple(_cleaned(exchanges[number]) for number in sorted(kept))
@@ -156,8 +158,9 @@ def _session_digests(
             identity = conversation.agent, turn.at, turn.request
             is_new = turn.at > since and identity not in seen
             seen.add(identity)
-            corrects = number > 0 and _is_correction(turn.request)
-            exchanges.append(Exchange(turn.request, turn.reply, is_new, corrects))
+            kind = kind_of(turn.request, turns[number - 1].reply if number else None)
+            corrects, is_aside = kind == "correction", kind == "aside"
+            exchanges.append(Exchange(turn.request, turn.reply, is_new, corrects, is_aside))
         if kept := _condensed(exchanges):
             skill = min(conversation.skills) if len(conversation.skills) == 1 else ""
             yield Digest(conversation.agent, conversation.id, turns[-1].at, kept, redact(skill))
@@ -197,4 +200,4 @@ def _cleaned(exchange: Exchange) -> Exchange:
     """Redact an exchange and then shorten it, so that no half of a secret is left."""
     request = shortened(redact(exchange.request), _REQUEST_CHARS)
     reply = shortened(redact(exchange.reply), _REPLY_CHARS)
-    return Exchange(request, reply, exchange.is_new, exchange.corrects)
+    return replace(exchange, request=request, reply=reply)

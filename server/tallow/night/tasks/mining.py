@@ -38,7 +38,7 @@ Reply with JSON alone:
 
 """
 
-# Anything shorter, such as "go on" or "thanks", means nothing by itself.
+# Anything shorter means nothing by itself, in any language.
 _MIN_REQUEST_CHARS = 15
 _RUBRIC_CHARS = 600
 _QUOTED = re.compile(r'"([^"\n]{1,80})"|“([^”\n]{1,80})”|`([^`\n]{1,80})`|\B\'([^\'\n]{1,80})\'\B')
@@ -149,7 +149,7 @@ def _tagged(tag: str, text: str) -> str:
 def _requests(digest: Digest) -> list[tuple[str, list[str]]]:
     """Return each request that is new or has new corrections, with those corrections."""
     found: list[tuple[str, bool, list[str]]] = []
-    for exchange in digest.exchanges:
+    for exchange in (each for each in digest.exchanges if not each.is_aside):
         if exchange.corrects:
             if found and exchange.is_new:
                 found[-1][2].append(exchange.request)
