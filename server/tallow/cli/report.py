@@ -64,7 +64,7 @@ def describe_run(store: Store, view: RunView) -> None:
     if view.night:
         show_night(view, night_report(store, view))
     elif view.trial:
-        say(f"So far: {view.trial}. `tallow report {run.id}` says what that shows.")
+        say(f"{view.trial}. `tallow report {run.id}` says what they show.")
     else:
         _show_stories(view)
     for button in run_controls(run):

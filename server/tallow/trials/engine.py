@@ -12,7 +12,7 @@ from tallow.meter.budget_status import budget_status_of_run
 from tallow.meter.halt import halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.resets import instead_of_waiting
-from tallow.store import runs, trials
+from tallow.store import trials
 from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.store.trials import ArmName
@@ -20,10 +20,9 @@ from tallow.system import locks
 from tallow.trials.checkout import SetUpError
 from tallow.trials.comparison import Comparison
 from tallow.trials.evidence import Evidence, Slot, evidence_of
-from tallow.trials.files import remove
 from tallow.trials.gate import Verdict
 from tallow.trials.room import has_a_full_window, wait_until, why_no_room
-from tallow.trials.trial import Bench, conclude, run_trial, void
+from tallow.trials.trial import Bench, conclude, remove_unused_checkouts, run_trial, void
 
 _CLEAN_UP_SECONDS = 15
 
@@ -76,7 +75,7 @@ def _take_over(bench: Bench) -> None:
     for trial in trials.of_comparison(store, bench.comparison.id):
         if trial.state == "open":
             conclude(bench, trial)
-    remove(runs.folder(store, run.id) / "checkouts")
+    remove_unused_checkouts(bench)
     evidence = evidence_of(store, run.project_id, bench.comparison)
     for trial in evidence.scored() if run.is_night else ():
         if trial.run_id != run.id and evidence.missing(Slot(trial.task, trial.pair)):

@@ -1,5 +1,6 @@
 """Run one trial: an agent's session in a checkout of its own, and then its score."""
 
+import os
 import re
 import time
 import uuid
@@ -43,6 +44,7 @@ _INTERRUPTED = "interrupted"
 _NO_RESULT = (_INTERRUPTED, Outcome.STOPPED, Outcome.UNAVAILABLE)
 _CUT_OFF = (Outcome.STOPPED, Outcome.TIMED_OUT, Outcome.OVER_BUDGET)
 _WORKDIR_FILE = "workdir"
+_BEFORE_A_SCRIPT = re.compile(r"python[\d.]*|node|(?:ba|z)?sh|ruby|perl|deno|bun|uv|run|-[^mc].*")
 
 
 @dataclass(frozen=True)
@@ -133,13 +135,24 @@ def void(bench: Bench, trial: Trial, reason: str) -> None:
     _save(bench, replace(trial, state="void", reason=reason))
 
 
+def remove_unused_checkouts(bench: Bench) -> None:
+    """Remove what a killed worker of this run had begun to set up, for no session."""
+    used = {_scratch(bench.store, each) for each in sessions.of_run(bench.store, bench.run.id)}
+    for folder in {*runs.folder(bench.store, bench.run.id).glob("checkouts/*")} - used:
+        remove(folder)
+
+
 def anchored(agent: Agent, root: Path) -> Agent:
-    """Return the agent with today's own program and script, which an old commit may lack."""
+    """Return the agent with today's own program or script, which an old commit may lack.
+
+    Any other path stays as it is, since the agent may edit what it names.
+    """
     command = [*agent.command]
-    for number, word in enumerate(command[:2]):
-        is_a_path = number or "/" in word
-        if is_a_path and len(word) < 256 and "\n" not in word and (root / word).is_file():
-            command[number] = word if word.endswith(".md") else str(root / word)
+    for number, word in enumerate(command):
+        if (number or "/" in word) and os.path.isfile(root / word):  # noqa: PTH113 (never raises)
+            command[number] = str(root / word)
+        if not _BEFORE_A_SCRIPT.fullmatch(Path(word).name):
+            break
     return agent.model_copy(update={"command": tuple(command)})
 
 

@@ -40,7 +40,8 @@ def trial_outline(view: TrialView, run: Run | None) -> Iterator[Block]:
     yield Paragraph(f"Spent in all: {total.tokens}, {total.dollars}.{of_void}")
     yield Paragraph("The table's tokens are weighted, and dollars are estimates at list prices.")
 
-    failed = sorted((t for t in evidence.scored() if t.state == "failed"), key=lambda t: t.arm)
+    failed = [trial for trial in evidence.scored() if trial.state == "failed"]
+    failed.sort(key=lambda trial: (trial.arm, trial.task))
     texts = (f"Task {t.task + 1}, {t.arm} arm: {one_line(t.reason, 200)}" for t in failed)
     if reasons := [*dict.fromkeys(texts)]:
         more = [f"{len(reasons) - _MOST_FAILURES:,} more are in `tallow journal`."]
