@@ -6,9 +6,14 @@ from tallow.config.models import Agent
 from tallow.night.edits.documents import Document
 from tallow.night.edits.learned import Edit
 from tallow.night.edits.staging import Change, stage
+from tallow.runs.project import find_project
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.trials.trial import anchored
+from tallow.views.editor.history import History
+from tallow.views.editor.menu import menu
+from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_view import view_project
 from tests.support.comparisons import RULE, with_tasks
 from tests.support.project import wait_for
 from tests.support.subscribed_agent import claude, week
@@ -67,8 +72,14 @@ def test_another_agent_is_held_to_its_subscriptions_share(project):
     assert (new["agent"], new["trials"] + new["void"]) == ("claude", 2)
 
 
-def test_a_file_can_be_tried_away(project):
+def test_a_file_can_be_tried_away_and_the_editor_shows_the_paused_run(project):
     with_tasks(project).write("AGENTS.md", RULE)
     project.configure(limits={"max_tokens_per_run": 2_500})
     result = project.json("trial", "--file", "AGENTS.md=")
     assert [arm["passed"] for arm in result["arms"].values()] == [1, 0]
+    with Store() as store:
+        found = find_project(project.root)
+        shown = view_project(store, History(found.id), ProjectFiles(project.root))
+        offered = [choice.button.title for choice in menu(store, found)]
+    assert "trial (2 scored)" in shown.status.text
+    assert {"Resume", "Run stories"} <= {*offered}
