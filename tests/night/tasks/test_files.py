@@ -111,3 +111,8 @@ def test_a_judge_with_no_reference_kind_is_used(read):
     fields = {**GOOD, "judge": {"checks": [{"op": "contains", "arg": "hello"}]}}
     [task] = read(file_of(fields)).tasks
     assert (task.grading, task.checks[0].arg) == ("rule", "hello")
+
+
+def test_a_mistyped_reference_kind_warns(read):
+    [warning] = read(file_of({**GOOD, "reference_kind": "exact.", "reference": "hi"})).warnings
+    assert 'the reference_kind "exact." is unknown' in warning.message

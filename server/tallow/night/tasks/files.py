@@ -21,6 +21,7 @@ MAX_PROBLEMS = 20
 
 _PUNCTUATION = re.compile(r"[\s,:]*")
 
+_KINDS = ("", "none", "answer", "exact", "rubric", "rule")
 _SPLITS: dict[str, Split] = {
     "": "train",
     "train": "train",
@@ -211,7 +212,7 @@ def _tasks(
             continue
         first_lines[task.id] = line
         tasks.append(task)
-        for warning in check_warnings(task.checks):
+        for warning in (*_kind_warnings(fields), *check_warnings(task.checks)):
             warnings.append(Problem(path, line, f"{name}: {warning}.", "warning"))
     if errors:
         raise InputError(errors)
@@ -237,6 +238,11 @@ def _grading(fields: Mapping[str, Any]) -> tuple[Grading, str, tuple[Check, ...]
     if not reference.strip():
         return "rubric", _text(fields, "intent"), ()
     return "exact" if kind == "exact" else "rubric", reference, ()
+
+
+def _kind_warnings(fields: object) -> Iterator[str]:
+    if isinstance(fields, dict) and (kind := _choice(fields, "reference_kind")) not in _KINDS:
+        yield f'the reference_kind "{one_line(kind, 40)}" is unknown, so a model grades the answer'
 
 
 def _choice(fields: Mapping[str, Any], name: str) -> str:
