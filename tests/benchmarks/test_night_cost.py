@@ -30,7 +30,7 @@ def test_both_rules_are_learned_for_fewer_tokens_most_of_them_cached(project):
     print(f"\n{len(bill)} calls, {usage['raw']:,} raw tokens ({ratio:.2f} of SkillOpt-Sleep's)")
     print(f"{usage['weighted']:,} weighted; {cached:.1%} of prompt tokens cached")
     assert learned_both(report)
-    assert ratio <= 0.8
+    assert ratio <= 0.65
     assert cached >= 0.9
 
 
@@ -40,7 +40,7 @@ def test_a_night_takes_few_times_one_calls_latency(project):
     print(f"\nLoad average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     print(f"times one call's latency: {', '.join(f'{ratio:.1f}' for ratio in ratios)}")
     assert all(learned_both(report) for report, *_ in nights)
-    assert statistics.median(ratios) <= 24
+    assert statistics.median(ratios) <= 20
 
 
 def test_a_bad_key_ends_the_night_within_five_seconds(project):

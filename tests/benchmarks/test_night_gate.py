@@ -13,7 +13,7 @@ NIGHTS = 400
 
 @pytest.mark.parametrize(
     ("chance", "least", "most"),
-    [((0.5, 0.5), 0, 0.05), ((0.5, 0.95), 0.9, 1), ((0.5, 0.7), 0.05, 1)],
+    [((0.5, 0.5), 0, 0.015), ((0.5, 0.95), 0.935, 1), ((0.5, 0.7), 0.38, 1)],
     ids=["useless", "strong", "modest"],
 )
 def test_the_share_of_nights_that_accept(chance, least, most):

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from tallow.models.contract import ModelError
+from tallow.night.consolidation import FULL_SEARCH
 from tallow.night.edits.gate import Comparison, Pair
 from tallow.night.tasks.task import Check
 from tallow.store import nights
@@ -225,3 +226,29 @@ def test_no_half_of_a_secret_is_quoted_to_the_optimizer(tmp_path):
     sample = SampleNight(tmp_path, tasks)
     sample.go()
     assert "3horse" not in (sample.folder / "evidence.jsonl").read_text()
+
+
+def second_search(night):
+    return [e for e in night.evidence("replay", "result") if e["phase"] == "train_post_skill"]
+
+
+@pytest.mark.parametrize(("late_failures", "attempts"), [(False, 6), (True, 24)])
+def test_the_search_after_a_skill_edit_is_short_unless_failures_are_rare(
+    tmp_path, late_failures, attempts
+):
+    tasks = world_tasks(24, 16)
+    if late_failures:
+        tasks[:22] = [replace(tasks[0], id=f"a{n}", context=str(n)) for n in range(22)]
+    night = SampleNight(tmp_path, tasks)
+    night.go()
+    assert len(second_search(night)) == attempts
+    assert night.staged()["CLAUDE.md"] == [RULES["b"]]
+
+
+def test_a_night_from_before_the_short_search_resumes_without_paying_again(tmp_path, monkeypatch):
+    night = SampleNight(tmp_path, world_tasks(24, 16))
+    with monkeypatch.context() as patch:
+        patch.setattr("tallow.night.cycle.SHORT_SEARCH", FULL_SEARCH)
+        assert night.go()["tokens_used"] == 74 * CALL
+    (night.folder / "inputs/search.json").unlink()
+    assert night.go()["tokens_used"] == 74 * CALL

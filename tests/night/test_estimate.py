@@ -20,7 +20,7 @@ def test_each_step_is_cheaper_with_the_cache(tmp_path):
     assert [(step.name, step.calls) for step in steps] == [
         ("consolidation", 16),
         ("skill edits", 9),
-        ("memory edits", 17),
+        ("memory edits", 15),
         ("final validation, round 1", 16),
         ("held-out test", 2),
     ]

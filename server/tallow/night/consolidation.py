@@ -1,7 +1,9 @@
 """A consolidation is one pass over tasks: measure, edit the skill, edit the memory, and confirm."""
 
+import math
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 from tallow.config.night import Night
 from tallow.models.contract import Prompt
@@ -23,10 +25,26 @@ from tallow.night.report import MIN_VALIDATION_TASKS, GateAction
 from tallow.night.steps import Step
 from tallow.night.tasks.task import Result, Task, TaskSets, fill_empty_splits, task_sets
 
-# Training tasks are replayed this many at a time, so that timing never decides which ones are.
-_BATCH = ENOUGH_FAILURES
 _REFLECT_TRIES = 2
 _TYPICAL_LESSON = "word " * 140
+
+
+class Search(NamedTuple):
+    """How training tasks are replayed: in batches, so that timing never decides which ones are."""
+
+    batch: int
+    enough_failures: int
+
+    @property
+    def likely_attempts(self) -> int:
+        """Return how many tasks it takes if half of them fail."""
+        return math.ceil(2 * self.enough_failures / self.batch) * self.batch
+
+
+FULL_SEARCH = Search(ENOUGH_FAILURES, ENOUGH_FAILURES)
+# This follows the skill's edits, which were written from a full search. It only has to find what
+# they left unmended, and starts with the tasks that failed before.
+SHORT_SEARCH = Search(batch=6, enough_failures=3)
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,7 @@ class Consolidation:
     tasks: TaskSets
     original: Documents
     settings: Night
+    second_search: Search = SHORT_SEARCH
     documents: Documents = field(init=False)
     """These have the edits that were kept so far."""
     baseline: list[Result] = field(default_factory=list)
@@ -72,8 +91,8 @@ class Consolidation:
     def measure(self, step: Step) -> None:
         val = attempts_at("baseline_val", self.tasks.val, self.documents)
         train = attempts_at("train", self.tasks.train, self.documents)
-        results = replay(step, val + train[:_BATCH])
-        self.training = _until_enough_failures(step, train[_BATCH:], results[len(val) :])
+        results = replay(step, val + train[: FULL_SEARCH.batch])
+        self.training = _search(step, FULL_SEARCH, train[FULL_SEARCH.batch :], results[len(val) :])
         self.baseline = self.validation = results[: len(val)]
         if not any(result.score for result in self.training):
             self.why_no_edits = "No training task could be scored."
@@ -97,7 +116,7 @@ class Consolidation:
             passed = {result.task.id for result in training if not result.failed}
             likely_failures_first = sorted(self.tasks.train, key=lambda task: task.id in passed)
             train = attempts_at("train_post_skill", likely_failures_first, self.documents)
-            training = _until_enough_failures(step, train, [])
+            training = _search(step, self.second_search, train, [])
         self._reflect_and_try(step, "memory", failure_lessons(training))
 
     def validate_again(self, step: Step) -> None:
@@ -112,14 +131,15 @@ class Consolidation:
         return rollouts or self.training_is_stale or any(r.has_lesson for r in self.training)
 
     def likely_measuring(self) -> list[Prompt]:
-        return likely_prompts(self.tasks.val + self.tasks.train[: 2 * _BATCH], self.documents)
+        train = self.tasks.train[: FULL_SEARCH.likely_attempts]
+        return likely_prompts(self.tasks.val + train, self.documents)
 
     def likely_editing_skill(self) -> list[Prompt]:
         return self._likely_editing("skill", self.tasks.train * (self.settings.dream_rollouts - 1))
 
     def likely_editing_memory(self) -> list[Prompt]:
-        train = self.tasks.train[: 2 * _BATCH] if self.training_is_stale else []
-        return self._likely_editing("memory", train)
+        count = self.second_search.likely_attempts if self.training_is_stale else 0
+        return self._likely_editing("memory", self.tasks.train[:count])
 
     def likely_validating(self) -> list[Prompt]:
         return likely_prompts(self.tasks.val * 2, self.documents)
@@ -257,10 +277,10 @@ def skill_consolidation(
     return Consolidation(sets, replace(documents, skill=skill), settings)
 
 
-def _until_enough_failures(step: Step, attempts: list[Attempt], had: list[Result]) -> list[Result]:
+def _search(step: Step, search: Search, attempts: list[Attempt], had: list[Result]) -> list[Result]:
     results = list(had)
-    for start in range(0, len(attempts), _BATCH):
-        if sum(result.has_lesson for result in results) >= ENOUGH_FAILURES:
+    for start in range(0, len(attempts), search.batch):
+        if sum(result.has_lesson for result in results) >= search.enough_failures:
             break
-        results += replay(step, attempts[start : start + _BATCH])
+        results += replay(step, attempts[start : start + search.batch])
     return results

@@ -12,7 +12,13 @@ from tallow.config.models import Settings
 from tallow.models.choose import model_settings
 from tallow.models.contract import Prompt
 from tallow.night.account import Call
-from tallow.night.consolidation import Consolidation, skill_consolidation
+from tallow.night.consolidation import (
+    FULL_SEARCH,
+    SHORT_SEARCH,
+    Consolidation,
+    Search,
+    skill_consolidation,
+)
 from tallow.night.edits.documents import Documents, read_documents
 from tallow.night.estimate import estimate_night, small_cap_warning
 from tallow.night.folder import Inputs
@@ -52,11 +58,22 @@ class Cycle:
         if not tasks.val:
             return
         self._warn_of_a_small_cap(documents)
-        main = self.outcome.main = Consolidation(tasks, documents, self.settings.night)
+        main = Consolidation(tasks, documents, self.settings.night, self._second_search())
+        self.outcome.main = main
         self._consolidate(main)
         self._score_held_out(main)
         if self.settings.night.multi_skill_fanout:
             self._consolidate_other_skills(documents)
+
+    def _second_search(self) -> Search:
+        """Return the search that this night began with, so that a resume asks the same.
+
+        A night that reached the memory's edits and saved none is from a release with no short one.
+        """
+        is_older = self.steps.account.has_begun(StepKind.MEMORY_EDITS)
+        return Search(
+            *self.inputs.frozen("search", lambda: FULL_SEARCH if is_older else SHORT_SEARCH)
+        )
 
     def _consolidate(self, work: Consolidation, skill: str = "") -> None:
         """Run one pass. That of a skill other than the main one leaves the memory alone."""
