@@ -38,6 +38,8 @@ def show_night(view: RunView, night: NightReport) -> None:
     if report and state is State.FINISHED:
         if report.dry_run:
             say("This was a dry run, so nothing was staged.")
+        elif report.trials and report.trials.trials_left:
+            say("The next night goes on with this edit's trials.")
         elif not report.staged:
             say("There is nothing to adopt from this night.")
         if report.budget_stopped:
@@ -46,14 +48,17 @@ def show_night(view: RunView, night: NightReport) -> None:
 
 def _show_findings(report: Report) -> None:
     is_scored = report.baseline_score is not None
-    say(f"Validation: {report.validation_scores if is_scored else 'not scored'}")
+    if is_scored or not report.is_by_trials:
+        say(f"Validation: {report.validation_scores if is_scored else 'not scored'}")
     if test := report.held_out_test:
         say(f"Held-out test: {test.passes}")
-    edits = [(edit.file or edit.target, edit) for edit in report.edits]
+    edits = [(edit.file or edit.target, edit) for edit in (report.trials or report).edits]
     edits += [(g.skill_name, edit) for g in report.skill_groups for edit in g.edits]
     for target, edit in edits:
         label = styled((f"  {edit.op} ({target}): ", "green"))
         say_labelled(label, styled(one_line(edit.content or edit.anchor)))
+    for sentence in [*report.trials.findings, report.trials.totals] if report.trials else ():
+        say(sentence)
     if report.why_no_edits:
         say(report.why_no_edits)
     for note in report.notes:

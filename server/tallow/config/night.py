@@ -93,10 +93,11 @@ class Night(Table):
         title="Recall",
         description="Also train on this many tasks from earlier nights: those most like tonight's.",
     )
-    gate_mode: Literal["on", "off", "greedy"] = Field(
+    gate_mode: Literal["on", "off", "greedy", "trials"] = Field(
         default="on",
         title="Gate",
-        description='With "off" or "greedy", every edit is staged, whatever it scores.',
+        description='With "off" or "greedy", every edit is staged, whatever it scores. With '
+        '"trials", one edit at a time is judged by trials of the real agent, over several nights.',
     )
     gate_metric: Literal["mixed", "hard", "soft"] = Field(
         default="mixed",

@@ -173,7 +173,8 @@ class Consolidation:
 
     @property
     def wants_evidence(self) -> bool:
-        return self.gate_action is GateAction.UNDECIDED and self.rounds < gate.MAX_ROUNDS
+        may_confirm = self.settings.gate_mode == "on" and self.rounds < gate.MAX_ROUNDS
+        return may_confirm and self.gate_action is GateAction.UNDECIDED
 
     @property
     def gate_action(self) -> GateAction:
@@ -202,7 +203,7 @@ class Consolidation:
 
     @property
     def _is_gated(self) -> bool:
-        return self.settings.gate_mode == "on"
+        return self.settings.gate_mode in ("on", "trials")
 
     def _likely_editing(self, kind: DocumentKind, train: list[Task]) -> list[Prompt]:
         lessons = [_TYPICAL_LESSON] * min(len(self.tasks.train), ENOUGH_FAILURES)

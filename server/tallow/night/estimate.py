@@ -75,7 +75,8 @@ def _replay_steps(
     yield from _pass_steps(Consolidation(sets, documents, night), settings)
     if sets.test:
         yield StepName(StepKind.HELD_OUT_TEST), likely_prompts(sets.test, documents)
-    for name, own in tasks_by_skill(tasks if night.multi_skill_fanout else []).items():
+    fans_out = night.multi_skill_fanout and night.gate_mode != "trials"
+    for name, own in tasks_by_skill(tasks if fans_out else []).items():
         try:
             skill = find_skill(root, settings, name)
         except RefusedError:

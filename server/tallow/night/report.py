@@ -138,6 +138,36 @@ class StepTokens(Tokens):
     step: str
 
 
+class ArmTotals(Struct):
+    trials: int
+    passed: int
+    weighted: int | None
+    """This is None if some trial reported no usage."""
+
+
+class EditTrials(Struct, kw_only=True):
+    """The edit that is on trial, with the evidence of all its nights so far."""
+
+    verdict: str
+    headline: str
+    source: str
+    made_by: str
+    edits: list[ReportedEdit]
+    taught_by: list[str]
+    tasks: list[str]
+    tasks_judged: int
+    arms: dict[str, ArmTotals]
+    trials_left: int
+    tokens_to_finish: int
+    findings: list[str]
+
+    @property
+    def totals(self) -> str:
+        spent = (self.arms[arm].weighted for arm in ("new", "old"))
+        new, old = ("unknown" if tokens is None else f"{tokens:,}" for tokens in spent)
+        return f"Weighted tokens over all its nights: {new} with the edit, and {old} without."
+
+
 class Report(Struct, kw_only=True):
     """The defaults describe a night that had no tasks."""
 
@@ -175,12 +205,18 @@ class Report(Struct, kw_only=True):
     usage: Tokens = msgspec.field(default_factory=Tokens)
     estimated: bool = False
     steps: list[StepTokens] = []
+    trials: EditTrials | UnsetType | None = UNSET
+    """Only a night whose gate is trials has this member. It is None if no edit was on trial."""
 
     def as_json(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
 
     @property
     def headline(self) -> str:
+        if self.trials:
+            return self.trials.headline
+        if self.trials is None:
+            return "No edit was put on trial"
         if self.gate_action is GateAction.REJECTED and not self.gate_trials:
             return "No edit was tried"
         confirmed = "confirmed" if self.confirmed else "not confirmed"
@@ -194,6 +230,10 @@ class Report(Struct, kw_only=True):
         return any(len(trial.task_deltas) < MIN_VALIDATION_TASKS for trial in self.gate_trials[-1:])
 
     @property
+    def is_by_trials(self) -> bool:
+        return self.trials is not UNSET
+
+    @property
     def validation_scores(self) -> str:
         return "{} before, {} after".format(*_scores(self))
 
@@ -201,7 +241,7 @@ class Report(Struct, kw_only=True):
     def why_no_edits(self) -> str:
         """Return the reason that no edit was tried, unless the headline already gives it."""
         is_news = self.gate_action in (GateAction.REJECTED, GateAction.UNGATED_NO_EDITS)
-        return self.no_edits_reason if is_news else ""
+        return self.no_edits_reason if is_news or self.trials is None else ""
 
 
 def read_report(path: Path) -> Report | None:
@@ -221,6 +261,8 @@ def report_page(report: Report) -> str:
         f"Validation score: {report.validation_scores}",
         f"Spent {spend} ({usage.raw:,} raw) on {report.n_tasks:,} tasks",
     ]
+    if report.is_by_trials and not report.n_tasks:
+        summary = [f"Spent {spend} ({usage.raw:,} raw)"]
     if test := report.held_out_test:
         summary.append(f"Held-out test: {test.passes}")
     if report.why_no_edits:
@@ -234,6 +276,7 @@ def report_page(report: Report) -> str:
         _edits("What changed, and why", report.edits),
         _edits("Edits that were turned down", report.rejected_edits),
         _edits("Edits that matched no rule", report.unmatched_edits),
+        _edit_trials(report.trials) if report.trials else "",
         _evidence(report.confirmation) if report.confirmation else "",
         *(_trial(trial) for trial in report.gate_trials if trial.target != "final"),
         _groups(report.skill_groups),
@@ -261,6 +304,12 @@ def _evidence(confirmation: Confirmation) -> str:
             f"{confirmation.log_likelihood_ratio:.2f}; ±{confirmation.deciding_ratio:.2f} decides)"
         )
     return "\n".join(lines)
+
+
+def _edit_trials(trials: EditTrials) -> str:
+    lines = "\n".join(f"- {_escaped(line)}" for line in [*trials.findings, trials.totals])
+    edits = _edits("The edit on trial", trials.edits) if trials.trials_left else ""
+    return f"{edits}\n\n## Evidence from trials\n\n{lines}".lstrip()
 
 
 def _trial(trial: GateTrial) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -16,7 +16,7 @@ from tallow.models.choose import ROLES, open_model
 from tallow.models.contract import Model, ModelError, Role
 from tallow.night.account import Account
 from tallow.night.cycle import Cycle
-from tallow.night.edits.staging import pending, stage
+from tallow.night.edits.staging import Change, pending, stage
 from tallow.night.folder import UNREVIEWED, Evidence, Inputs, redacted
 from tallow.night.outcome import Outcome, add_findings
 from tallow.night.report import GateAction, Report, StepTokens, Tokens, report_page
@@ -46,22 +46,29 @@ def run_night(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
         )
         for role in ROLES
     }
-    return run_night_with(store, run, models)
+    return run_night_with(store, run, models, held_locks)
 
 
-def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
+def run_night_with(
+    store: Store, run: Run, models: Mapping[Role, Model], held_locks: tuple[int, ...] = ()
+) -> str:
     settings, folder = settings_in_force(store, run.id), runs.folder(store, run.id)
     evidence = Evidence(folder, settings.night)
     account = Account(store, run, models["target"].label)
     steps = Steps(account, Caller(account, models, evidence, settings.night.concurrency), evidence)
     cycle = Cycle(store, run, settings, Inputs(run.root, folder), steps)
+    by_trials = None
+    if settings.night.gate_mode == "trials":
+        from tallow.night.by_trials.night import TrialNight
+
+        by_trials = TrialNight(cycle, held_locks)
     config = settings.night.model_dump(exclude={"model", "optimizer"})
     config |= settings.limits.model_dump()
     labels = {"model": models["target"].label, "optimizer": models["optimizer"].label}
     evidence.log("cycle", "start", project=str(run.root), config=config, **labels)
     handoff.clear_prompts(folder)
     try:
-        cycle.run_steps()
+        (by_trials or cycle).run_steps()
     except AnswersWanted as wanted:
         path = handoff.write_prompts(folder, wanted.prompts)
         reason = f"Prompts are waiting for your answers ({len(wanted.prompts)}): {path}"
@@ -79,6 +86,8 @@ def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
         account.close()
 
     report = _report(cycle, cycle.outcome)
+    if by_trials:
+        by_trials.add_findings(report)
     _write_reports(cycle, report)
     words = "report written", str(folder / "report.md")
     with store.write():
@@ -91,7 +100,7 @@ def run_night_with(store: Store, run: Run, models: Mapping[Role, Model]) -> str:
             budget_stopped=report.budget_stopped,
         )
         if not report.dry_run:
-            _record(cycle, report)
+            _record(cycle, report, by_trials.record() if by_trials else cycle.outcome.changes())
     return report.headline
 
 
@@ -148,13 +157,13 @@ def _write_reports(cycle: Cycle, report: Report) -> None:
     cycle.steps.evidence.log("cycle", "end", **{member: clean[member] for member in ending})
 
 
-def _record(cycle: Cycle, report: Report) -> None:
+def _record(cycle: Cycle, report: Report, changes: Sequence[Change]) -> None:
     """Stage the proposals and store the history. This costs no tokens, so no cap skips it."""
     store, run, outcome = cycle.store, cycle.run, cycle.outcome
     scores = report.baseline_score, report.candidate_score
     past = PastNight(run.id, run.project_id, report.night, report.gate_action, *scores)
     with store.write():
-        stage(store, run, outcome.changes())
+        stage(store, run, changes)
         nights.record(store, past)
         if not cycle.inputs.has(UNREVIEWED):
             nights.archive(store, run.project_id, _for_the_archive(outcome.tasks))

@@ -50,6 +50,8 @@ class StepKind(StrEnum):
     MEMORY_EDITS = "memory edits"
     FINAL_VALIDATION = "final validation"
     HELD_OUT_TEST = "held-out test"
+    REFLECTION = "reflection on trials"
+    TRIALS = "trials"
 
 
 @dataclass(frozen=True)

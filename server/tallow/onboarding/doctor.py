@@ -23,6 +23,7 @@ from tallow.onboarding.choices import as_toml
 from tallow.onboarding.delivery_checks import delivery_checks
 from tallow.onboarding.export_checks import export_checks
 from tallow.onboarding.hook_checks import skipped_hooks
+from tallow.onboarding.night_trial_checks import night_trial_checks
 from tallow.onboarding.notify_checks import notify_checks
 from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
 from tallow.onboarding.rehearsal import rehearse
@@ -64,6 +65,7 @@ def examine(cwd: Path, *, try_commands: bool = True, send_a_test: bool = False) 
         checks += agent_hook_checks(root)
     if has_commit and data_directory.level == "ok":
         checks += delivery_checks(root, settings, try_commands)
+        checks += night_trial_checks(root, settings)
         checks += scheduled_jobs(root, settings, try_them=try_commands)
     return [*checks, *_protections(root, settings), data_directory]
 

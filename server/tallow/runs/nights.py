@@ -6,6 +6,7 @@ from pathlib import Path
 from tallow.config.load import SETTINGS_FILE, load_settings, setting_line
 from tallow.config.models import Settings
 from tallow.models.choose import ROLES, bounds_output, model_settings, why_unusable
+from tallow.night.by_trials.readiness import why_no_trials
 from tallow.night.edits.documents import Documents, portable_path, read_documents
 from tallow.night.folder import UNREVIEWED, Inputs
 from tallow.night.tasks.files import (
@@ -49,6 +50,8 @@ def start_night(
             subject = f"{len(inputs.tasks('tasks', lambda: tasks_file.tasks)):,} tasks"
             if not tasks_file.is_reviewed:
                 inputs.frozen(UNREVIEWED, lambda: True)
+        if plan.settings.night.gate_mode == "trials":
+            subject = "trials of one edit"
         summary = f"{'a dry run' if dry_run else 'a night'} on {subject}"
         return start_run(store, run, lock, summary, plan.warnings)
 
@@ -96,6 +99,8 @@ def _sends_text(settings: Settings) -> bool:
 
 
 def refuse_unusable_models(project: Project, settings: Settings) -> None:
+    if settings.night.gate_mode == "trials" and (cause := why_no_trials(project.root, settings)):
+        raise RefusedError(cause)
     for role in ROLES:
         if settings.limits.night_budget_mode == "strict" and not bounds_output(settings, role):
             message = (

@@ -50,9 +50,10 @@ def _paid_models(kind: RunKind, settings: Settings) -> Iterator[_Choice]:
                 provider = provider_of(model) if model.backend in PROVIDERS else ""
                 setting = f"`name` under {TABLES[role]}"
                 yield _Choice(setting, str(model.backend), model.name, provider)
-        return
+        if settings.night.gate_mode != "trials":
+            return
     yield _Choice("`model` under [agent]", settings.agent.name, settings.agent.model)
-    if kind == RunKind.TRIAL:
+    if kind in (RunKind.TRIAL, RunKind.NIGHT):
         return
     stages: dict[Stage, bool] = {
         "repair": True,

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tallow.meter.in_force import settings_in_force
+from tallow.night.by_trials.status import pending_status
 from tallow.night.edits import adoption
 from tallow.night.edits.documents import read_documents
 from tallow.night.edits.staging import Proposal, pending, preview
 from tallow.night.folder import Inputs
 from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project, find_project
-from tallow.store import journal, runs
+from tallow.store import journal, pending_edits, runs
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
+from tallow.store.pending_edits import StoredEdit
 from tallow.store.runs import Run
 from tallow.system.errors import RefusedError, TallowError
 
@@ -24,6 +26,9 @@ def chosen_proposals(
     """Return one or more proposals of one night, by default the latest that has any pending."""
     waiting = pending(store, project.id) if project.id else []
     if not waiting:
+        if status := pending_status(store, project.id):
+            later = "It can be adopted once a night confirms it; --discard drops it."
+            raise RefusedError(" ".join([status.in_brief, *status.sentences, later]))
         raise RefusedError("No proposal is pending. A night may stage one.")
     run_id = find_run(store, project, run_name).id if run_name else waiting[0].run_id
     offered = [proposal for proposal in waiting if proposal.run_id == run_id]
@@ -48,6 +53,15 @@ def diff_of(root: Path, proposal: Proposal) -> list[str]:
 def adopt(store: Store, project: Project, proposals: Sequence[Proposal]) -> list[Path]:
     _refuse_beside_a_story(store, project)
     return adoption.adopt(store, project.ensure_id(store), project.root, proposals)
+
+
+def discard_edit_on_trial(store: Store, project: Project) -> StoredEdit | None:
+    """Drop the edit that is on trial for good, and return it, if there is one."""
+    if edit := pending_edits.pending(store, project.id):
+        if any(run.is_night for run in live_runs(store, project)):
+            raise RefusedError("A night is trying that edit now. `tallow stop` ends it.")
+        pending_edits.end(store, edit.id, "discarded")
+    return edit
 
 
 def undo(store: Store, project: Project) -> list[Path]:

@@ -445,5 +445,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             is_withheld INTEGER NOT NULL,
             PRIMARY KEY (project_id, path, task_id)
         ) WITHOUT ROWID""",
+        """CREATE TABLE pending_edits (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            run_id TEXT NOT NULL REFERENCES runs,
+            summary TEXT NOT NULL,
+            changes TEXT NOT NULL,
+            taught_by TEXT NOT NULL,
+            source TEXT NOT NULL,
+            comparison_id INTEGER NOT NULL REFERENCES comparisons,
+            state TEXT NOT NULL,
+            ended_by TEXT REFERENCES runs
+        )""",
     ),
 )

@@ -84,6 +84,13 @@ def latest_by_agent(
     return _select(store, where, project_id, agent_json, most)
 
 
+def latest_failures(store: Store, project_id: str, agent_json: str, most: int = 200) -> list[Trial]:
+    """Return the project's latest failed trials by an agent with these settings."""
+    where = """project_id = ? AND agent_settings = ? AND state = 'failed'
+               ORDER BY trials.rowid DESC LIMIT ?"""
+    return _select(store, where, project_id, agent_json, most)
+
+
 def _select(store: Store, where: str, *parameters: object) -> list[Trial]:
     sql = f"""SELECT trials.*, run_id, reply AS closing_words
               FROM trials CROSS JOIN sessions ON sessions.id = session_id WHERE {where}"""

@@ -21,7 +21,7 @@ from tallow.trials.checkout import SetUpError
 from tallow.trials.comparison import Comparison
 from tallow.trials.evidence import Evidence, Slot, evidence_of
 from tallow.trials.gate import Verdict
-from tallow.trials.room import has_a_full_window, wait_until, why_no_room
+from tallow.trials.room import has_a_full_window, wait_until, why_no_room, why_over_budget
 from tallow.trials.trial import Bench, conclude, remove_unused_checkouts, run_trial, void
 
 _CLEAN_UP_SECONDS = 15
@@ -31,6 +31,8 @@ class Worked(NamedTuple):
     evidence: Evidence
     no_room: str | None = None
     """Which cap the next pair would pass. This is None once the comparison is decided."""
+    is_over_budget: bool = False
+    """Whether that is the call's own budget, and not a hard cap."""
 
 
 class _OutageError(Exception):
@@ -45,6 +47,8 @@ def work_on(
     comparison: Comparison,
     held_locks: tuple[int, ...],
     budget_tokens: int | None = None,
+    *,
+    at_worst: bool = False,
 ) -> Worked:
     """Run a stored comparison's trials until it is decided, or the next pair would not fit.
 
@@ -52,6 +56,7 @@ def work_on(
     run's hard caps. One that costs more than was likely may pass the budget. Sessions are charged
     to `run`, with the stage "trial". Raises Halt at a stop, an outage, a set-up that fails, or a
     hard cap that is reached in the middle of a trial. Whatever was paid for is kept in any case.
+    With `at_worst`, the budget must have room for each trial to reach its own cap.
     """
     path = store.directory / "locks" / f"comparison-{comparison.id}"
     path.parent.mkdir(exist_ok=True)
@@ -64,7 +69,7 @@ def work_on(
         bench = Bench(store, run, comparison, (*held_locks, lock))
         try:
             _take_over(bench)
-            return _Pairs(bench, budget_tokens).run()
+            return _Pairs(bench, budget_tokens, at_worst).run()
         except SetUpError as error:
             raise pause(f"{error} {error.output[-500:]}".strip()) from error
 
@@ -83,7 +88,8 @@ def _take_over(bench: Bench) -> None:
 
 
 class _Pairs:
-    def __init__(self, bench: Bench, budget_tokens: int | None) -> None:
+    def __init__(self, bench: Bench, budget_tokens: int | None, at_worst: bool) -> None:
+        self._at_worst, self._is_over_budget = at_worst, False
         self._bench, self._store, self._run = bench, bench.store, bench.run
         self._parallel = settings_in_force(self._store, self._run.id).trials.parallel
         self._most_tokens = None if budget_tokens is None else self._spent() + budget_tokens
@@ -100,7 +106,7 @@ class _Pairs:
                         del self._running[done]
                         self._troubles += filter(None, [done.exception()])
                 elif evidence.verdict is not Verdict.PENDING or no_room:
-                    return Worked(evidence, no_room)
+                    return Worked(evidence, no_room, bool(no_room) and self._is_over_budget)
                 elif self._troubles:
                     self._wait_or_raise()
 
@@ -116,7 +122,9 @@ class _Pairs:
                 break
             left = None if self._most_tokens is None else self._most_tokens - self._spent()
             slots = [*self._running.values(), slot]
-            if no_room := why_no_room(self._bench, evidence, slots, left):
+            over = why_over_budget(evidence, slots, left, at_worst=self._at_worst)
+            self._is_over_budget = bool(over)
+            if no_room := over or why_no_room(self._bench, evidence, slots):
                 return no_room
             if has_a_full_window(self._bench, may_wait=not self._running):
                 break

@@ -18,16 +18,25 @@ from tallow.trials.evidence import Cost, Evidence, Slot
 from tallow.trials.trial import Bench
 
 
-def why_no_room(
-    bench: Bench, evidence: Evidence, slots: Sequence[Slot], left_tokens: int | None
+def why_over_budget(
+    evidence: Evidence, slots: Sequence[Slot], left_tokens: int | None, *, at_worst: bool
 ) -> str | None:
-    """Return which cap these pairs would pass. With no history, any room at all will do."""
-    store, spender = bench.store, Spender(bench.run.id)
-    settings = settings_in_force(store, bench.run.id)
-    cost = evidence.likely_cost(slots) if evidence.has_history else Cost(1, None)
-    needs = f"The next pair should cost {cost}" if evidence.has_history else "A pair is due"
+    """Return why these pairs do not fit in the tokens that are left, if they do not."""
+    cost, needs = _need(evidence, slots)
+    if at_worst:
+        count = sum(len(evidence.missing(slot)) for slot in slots)
+        cost = Cost(count * evidence.comparison.max_tokens_per_trial, None)
+        needs = f"The next pair may cost {cost}"
     if left_tokens is not None and cost.tokens > left_tokens:
         return f"{needs}, and {max(left_tokens, 0):,} are left in the budget."
+    return None
+
+
+def why_no_room(bench: Bench, evidence: Evidence, slots: Sequence[Slot]) -> str | None:
+    """Return which hard cap these pairs would pass. With no history, any room at all will do."""
+    store, spender = bench.store, Spender(bench.run.id)
+    settings = settings_in_force(store, bench.run.id)
+    cost, needs = _need(evidence, slots)
     amounts = {TOKENS: cost.tokens, DOLLARS: cost.usd or 0}
     for cap in HARD_CAPS:
         if cap.unit in amounts and cap_in_force(store, cap, spender, settings.limits):
@@ -71,3 +80,10 @@ def wait_until(bench: Bench, cause: str, until: float) -> None:
         halt_if_due(store, run_id)
         time.sleep(POLL_SECONDS)
     journal.append(store, run_id, EventKind.WAIT_OVER, "going on")
+
+
+def _need(evidence: Evidence, slots: Sequence[Slot]) -> tuple[Cost, str]:
+    if not evidence.has_history:
+        return Cost(1, None), "A pair is due"
+    cost = evidence.likely_cost(slots)
+    return cost, f"The next pair should cost {cost}"

@@ -10,6 +10,8 @@ from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, print_document
 from tallow.cli.output import Cell, print_table, say
 from tallow.config.models import Limits
+from tallow.night.by_trials.outlook import Outlook, outlook
+from tallow.night.by_trials.readiness import why_no_trials
 from tallow.night.edits.gate import MAX_ROUNDS
 from tallow.night.estimate import Cost, StepEstimate, estimate_night, small_cap_warning
 from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
@@ -17,6 +19,7 @@ from tallow.night.tasks.mining import mining_prompts
 from tallow.night.tasks.task import assign_splits
 from tallow.runs.nights import free_harvest, harvest_to_file, plan_night, start_night
 from tallow.runs.project import find_project
+from tallow.store.database import Store
 from tallow.system.text import one_line
 from tallow.views.documents import Document
 
@@ -47,7 +50,14 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     plan = plan_night(project, tasks_path)
     settings, limits = plan.settings, plan.settings.limits
     warnings, cap_tokens = [*plan.warnings], limits.max_tokens_per_night
-    if plan.tasks_file:
+    ahead = None
+    if settings.night.gate_mode == "trials":
+        with Store() as store:
+            ahead = outlook(store, project.id, project.root, settings)
+        warnings += [*filter(None, [why_no_trials(project.root, settings)]), *ahead.warnings]
+    if ahead and not ahead.makes_an_edit:
+        tasks, mining = [], []
+    elif plan.tasks_file:
         tasks, mining = plan.tasks_file.tasks, []
     else:
         found, guessed = free_harvest(project, settings)
@@ -60,10 +70,16 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
     if too_small := small_cap_warning(steps, cap_tokens):
         warnings.append(too_small)
     if as_json:
-        print_document(_estimate_document(steps, limits, warnings))
+        by_trials = {"trials": _outlook_document(ahead)} if ahead else {}
+        print_document({**_estimate_document(steps, limits, warnings), **by_trials})
         return
     if steps:
         _show_estimate(steps, cap_tokens, limits.night_budget_mode)
+    if ahead:
+        say("\n".join(ahead.sentences))
+    elif steps:
+        rounds = f"from 0 to {MAX_ROUNDS} rounds"
+        say(f"\nA final validation takes {rounds}, as the evidence needs.", "dim")
     else:
         say("A night would have no tasks, and would spend nothing.")
     for warning in warnings:
@@ -82,7 +98,6 @@ def _show_estimate(steps: Sequence[StepEstimate], cap_tokens: int, mode: str) ->
     rows.append([("all steps", "bold"), f"{calls:,}", f"{cached:,}", "", f"{uncached:,}", ""])
     headings = ["Step", "Calls", "With the cache", "Fits", "Without", "Fits"]
     print_table(headings, rows, figures=["Calls", "With the cache", "Without"])
-    say(f"\nA final validation takes from 0 to {MAX_ROUNDS} rounds, as the evidence needs.", "dim")
 
 
 def _cost_cells(cost: Cost) -> list[Cell]:
@@ -118,6 +133,17 @@ def harvest(
         say("Then `tallow night --tasks FILE` replays it.")
     for note in notes:
         say(note, "yellow")
+
+
+def _outlook_document(ahead: Outlook) -> Document:
+    return {
+        "makes_an_edit": ahead.makes_an_edit,
+        "pair_tokens": ahead.pair_tokens,
+        "has_history": ahead.has_history,
+        "trials_left": ahead.trials_left,
+        "tokens_to_finish": ahead.tokens_to_finish,
+        "findings": ahead.sentences,
+    }
 
 
 def _estimate_document(

@@ -9,6 +9,7 @@ from click import UsageError
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.nights import show_diff
 from tallow.cli.output import say
+from tallow.night.by_trials.status import evidence_for_proposal
 from tallow.night.edits import adoption
 from tallow.night.edits.staging import Proposal, pending
 from tallow.runs import proposals
@@ -37,7 +38,16 @@ def adopt(
     project = find_project(Path.cwd())
     with Store() as store:
         waiting = pending(store, project.id or "")
+        means_any = discard and not (waiting or name or skill)
+        if means_any and (edit := proposals.discard_edit_on_trial(store, project)):
+            if as_json:
+                dropped = {"proposals": [], "files": [], "edit_on_trial": edit.summary}
+                print_document({"run": edit.run_id, "action": "discarded", **dropped})
+            else:
+                say(f"Discarded the edit that was on trial.\n{edit.summary}")
+            return
         chosen = chosen_proposals(store, project, name, skill or None)
+        evidence = evidence_for_proposal(store, chosen[0].run_id)
         # A proposal that no longer fits its file has no diff, and can still be discarded.
         diffs = [[] if discard else diff_of(project.root, each) for each in chosen]
         files: list[Path] = []
@@ -48,10 +58,13 @@ def adopt(
 
     action = "discarded" if discard else "previewed" if dry_run else "adopted"
     if as_json:
-        print_document(_adoption_document(action, chosen, diffs, files))
+        by_trials = {"evidence": evidence} if evidence else {}
+        print_document({**_adoption_document(action, chosen, diffs, files), **by_trials})
         return
     for proposal, diff in zip(chosen, diffs, strict=True) if not discard else ():
         show_diff(proposal, diff)
+    for sentence in () if discard else evidence:
+        say(sentence)
     names = ", ".join(proposal.name for proposal in chosen)
     endings = {
         "discarded": f"Discarded the edits to {names}.",

@@ -53,7 +53,7 @@ def stage(store: Store, run: runs.Run, changes: Sequence[Change]) -> None:
         for stale in previews.glob("*.md"):
             stale.unlink()
         for number, change in enumerate((change for change in changes if change.edits), 1):
-            document, edits = change.document, _limited_to_matched_rules(change)
+            document, edits = change.document, limited_to_matched_rules(change)
             proposals.add(
                 store,
                 run,
@@ -119,7 +119,7 @@ def _night_had_the_file(proposal: Proposal) -> bool:
     )
 
 
-def _limited_to_matched_rules(change: Change) -> Iterator[Edit]:
+def limited_to_matched_rules(change: Change) -> Iterator[Edit]:
     """Yield each edit with the rules that it removed, so that it spares any rule written later."""
     text = change.document.text
     for edit in change.edits:

@@ -13,6 +13,7 @@ from tallow.meter.budget_status import (
 )
 from tallow.meter.caps import NIGHT_CAP, CapSettings
 from tallow.meter.usage_limits import Wait, current_wait
+from tallow.night.by_trials.status import evidence_for_proposal, pending_status
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.store import journal, nights, overview, proposals, runs, sessions, stories
@@ -111,7 +112,7 @@ def overview_rows(store: Store, project: Project) -> list[Row]:
     sections = [
         Row("waiting", "Waiting for you", mark="waiting", children=[*map(_with_buttons, waiting)]),
         Row("runs", "Runs", "in weighted tokens", children=_newest_only(run_rows)),
-        Row("nights", "Nights", children=_newest_only(night_rows)),
+        Row("nights", "Nights", children=[*_on_trial(store, project), *_newest_only(night_rows)]),
         Row("trials", "Trials", children=_newest_only(trial_rows)),
     ]
     return [replace(section, expanded=True) for section in sections if section.children]
@@ -315,6 +316,16 @@ def _caps(store: Store, project: Project) -> Iterator[Row]:
             yield Row(f"cap {number}", label, limit, offer.text, "over", [button])
 
 
+def _on_trial(store: Store, project: Project) -> Iterator[Row]:
+    """Yield the row of the edit that is on trial, which waits for nights and not for a person."""
+    if status := pending_status(store, project.id):
+        evidence, rules = status.evidence, status.edit.summary.split("\n")
+        most = f"up to {evidence.cost_to_finish.tokens:,} tokens to finish"
+        facts = f"{status.progress} · {most}{'' if evidence.has_history else ', at a guess'}"
+        tooltip = "\n".join([status.in_brief, *rules[:8], *status.sentences])
+        yield Row(f"on trial {status.edit.id}", "Edit on trial", facts, tooltip, "proposal")
+
+
 def _proposals(store: Store, project: Project) -> Iterator[Row]:
     names = defaultdict(list)
     for row in proposals.pending(store, project.id) if project.id else ():
@@ -326,5 +337,6 @@ def _proposals(store: Store, project: Project) -> Iterator[Row]:
             Button("Discard", Discard(run_id)),
         ]
         files, night = listing(names[run_id], 3), run_name(runs.get(store, run_id))
-        tooltip = f"{night} proposes edits to {files}."
+        said = [f"{night} proposes edits to {files}.", *evidence_for_proposal(store, run_id)]
+        tooltip = "\n".join(said)
         yield Row(f"proposal {run_id}", "Proposed edits", files, tooltip, "proposal", buttons)
