@@ -31,8 +31,6 @@ class Worked(NamedTuple):
     evidence: Evidence
     no_room: str | None = None
     """Which cap the next pair would pass. This is None once the comparison is decided."""
-    is_over_budget: bool = False
-    """Whether that is the call's own budget, and not a hard cap."""
 
 
 class _OutageError(Exception):
@@ -89,7 +87,7 @@ def _take_over(bench: Bench) -> None:
 
 class _Pairs:
     def __init__(self, bench: Bench, budget_tokens: int | None, at_worst: bool) -> None:
-        self._at_worst, self._is_over_budget = at_worst, False
+        self._at_worst = at_worst
         self._bench, self._store, self._run = bench, bench.store, bench.run
         self._parallel = settings_in_force(self._store, self._run.id).trials.parallel
         self._most_tokens = None if budget_tokens is None else self._spent() + budget_tokens
@@ -106,7 +104,7 @@ class _Pairs:
                         del self._running[done]
                         self._troubles += filter(None, [done.exception()])
                 elif evidence.verdict is not Verdict.PENDING or no_room:
-                    return Worked(evidence, no_room, bool(no_room) and self._is_over_budget)
+                    return Worked(evidence, no_room)
                 elif self._troubles:
                     self._wait_or_raise()
 
@@ -123,7 +121,6 @@ class _Pairs:
             left = None if self._most_tokens is None else self._most_tokens - self._spent()
             slots = [*self._running.values(), slot]
             over = why_over_budget(evidence, slots, left, at_worst=self._at_worst)
-            self._is_over_budget = bool(over)
             if no_room := over or why_no_room(self._bench, evidence, slots):
                 return no_room
             if has_a_full_window(self._bench, may_wait=not self._running):

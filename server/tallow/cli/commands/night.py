@@ -10,13 +10,14 @@ from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, print_document
 from tallow.cli.output import Cell, print_table, say
 from tallow.config.models import Limits
+from tallow.models.contract import Prompt
 from tallow.night.by_trials.outlook import Outlook, outlook
 from tallow.night.by_trials.readiness import why_no_trials
 from tallow.night.edits.gate import MAX_ROUNDS
 from tallow.night.estimate import Cost, StepEstimate, estimate_night, small_cap_warning
 from tallow.night.tasks.files import DEFAULT_NAME, task_to_json
 from tallow.night.tasks.mining import mining_prompts
-from tallow.night.tasks.task import assign_splits
+from tallow.night.tasks.task import Task, assign_splits
 from tallow.runs.nights import free_harvest, harvest_to_file, plan_night, start_night
 from tallow.runs.project import find_project
 from tallow.store.database import Store
@@ -56,7 +57,7 @@ def _estimate(tasks_path: Path | None, *, as_json: bool) -> None:
             ahead = outlook(store, project.id, project.root, settings)
         warnings += [*filter(None, [why_no_trials(project.root, settings)]), *ahead.warnings]
     if ahead and not ahead.makes_an_edit:
-        tasks, mining = [], []
+        tasks, mining = list[Task](), list[Prompt]()
     elif plan.tasks_file:
         tasks, mining = plan.tasks_file.tasks, []
     else:

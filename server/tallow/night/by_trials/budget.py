@@ -10,6 +10,7 @@ from tallow.store.database import Store
 from tallow.trials.comparison import Arm, Comparison
 from tallow.trials.engine import work_on
 from tallow.trials.evidence import GUESSED_TOKENS, Evidence, evidence_of
+from tallow.trials.room import why_over_budget
 
 
 @dataclass(frozen=True)
@@ -19,17 +20,17 @@ class TrialBudget:
 
     def spend_on(self, comparison: Comparison) -> Evidence:
         """Run pairs until a verdict, or the night's cap. A hard cap pauses the night."""
-        cycle, steps = self.cycle, self.cycle.steps
+        cycle, free_tokens = self.cycle, self.cycle.steps.account.free_tokens
         is_strict = cycle.settings.limits.night_budget_mode == "strict"
-        free_tokens = steps.account.free_tokens()
-        worked = work_on(
-            cycle.store, cycle.run, comparison, self.held_locks, free_tokens, at_worst=is_strict
+        evidence, no_room = work_on(
+            cycle.store, cycle.run, comparison, self.held_locks, free_tokens(), at_worst=is_strict
         )
-        if worked.is_over_budget:
+        if no_room:
+            next_pair = evidence.slots_left()[:1]
+            if not why_over_budget(evidence, next_pair, free_tokens(), at_worst=is_strict):
+                raise pause(no_room)
             self.skip()
-        elif worked.no_room:
-            raise pause(worked.no_room)
-        return worked.evidence
+        return evidence
 
     def skip(self) -> None:
         self.cycle.steps.skipped.append(StepName(StepKind.TRIALS))

@@ -1,4 +1,4 @@
-"""An edit that is to be tried: how it is stored, the two set-ups it gives, and whether it is new."""
+"""An edit to try: how it is stored, the two set-ups that it gives, and whether it is new."""
 
 import json
 import re

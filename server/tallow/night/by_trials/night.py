@@ -31,6 +31,10 @@ from tallow.trials.planning import TooFewTasksError, store_comparison, todays_ar
 from tallow.trials.task import TrialTask
 from tallow.trials.warnings import warnings_of
 
+_WAITS = (
+    "A confirmed edit waits for `tallow adopt`. Adopting it would void another edit's trials, so "
+    "none begins until it is adopted or discarded."
+)
 _ENDINGS: dict[Verdict, EditState] = {
     Verdict.BETTER: "accepted",
     Verdict.NOT_SHOWN: "not_shown",
@@ -119,13 +123,7 @@ class TrialNight:
     def _new_edit(self) -> StoredEdit | None:
         store, run, settings = self.cycle.store, self.cycle.run, self.cycle.settings
         if confirmed_edit_waits(store, run.project_id):
-            self.idle = (
-                GateAction.REJECTED,
-                (
-                    "A confirmed edit waits for `tallow adopt`. Adopting it would void another edit's "
-                    "trials, so none begins until it is adopted or discarded."
-                ),
-            )
+            self.idle = GateAction.REJECTED, _WAITS
             return None
         today = todays_arm(run.root, settings)
         if not self._buys_a_pair(past_costs(store, run.project_id, settings, today)):
@@ -133,14 +131,12 @@ class TrialNight:
             self.idle = GateAction.BUDGET_EXHAUSTED, ""
             return None
         if spare_tasks(len(self._tasks), settings) is None:
-            self.idle = (
-                GateAction.NO_TASKS,
-                (
-                    f"No edit could be confirmed on {len(self._tasks)} tasks with trials.max_trials = "
-                    f"{settings.trials.max_trials}, so nothing was spent. `tallow trial --list` says "
-                    "why other commits were dropped."
-                ),
+            reason = (
+                f"No edit could be confirmed on {len(self._tasks)} tasks with trials.max_trials = "
+                f"{settings.trials.max_trials}, so nothing was spent. `tallow trial --list` says "
+                "why other commits were dropped."
             )
+            self.idle = GateAction.NO_TASKS, reason
             return None
         earlier = pending_edits.of_project(store, run.project_id)
         made = Sources(

@@ -46,7 +46,8 @@ def outlook(store: Store, project_id: str | None, root: Path, settings: Settings
         said = [
             "No edit is on trial, so a night first makes one. With nothing else to learn from, it "
             f"runs up to {2 * MOST_TEACHERS} trials of today's set-up for that.",
-            f"A verdict then takes at most {left:,} trials, about {tokens:,} weighted tokens {basis}.",
+            f"A verdict then takes at most {left:,} trials, about {tokens:,} weighted tokens "
+            f"{basis}.",
         ]
     if too_small := why_no_pair_fits(settings, cap_tokens, evidence):
         warnings.append(too_small)
