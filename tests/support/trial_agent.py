@@ -28,7 +28,9 @@ print(json.dumps({"usage": usage, "model": model}), flush=True)
 while (folder / f"hold-{number}").exists():
     time.sleep(0.02)
 
-if "Mend it" in rules or model == "able":
+# The mock model makes a rule of the reason that a trial failed.
+has_the_rule = "Mend it" in rules or ("Still failing" in rules and model != "stubborn")
+if (has_the_rule or model == "able") and "Touch nothing" not in rules:
     name = re.search(r"part_\w+", prompt)[0]
     Path(f"calc/{name}.py").write_text("RIGHT = True\n")
 print("I did what I could.")
