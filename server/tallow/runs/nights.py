@@ -95,7 +95,9 @@ def refuse_to_resume(store: Store, project: Project, run: Run, settings: Setting
 
 
 def _sends_text(settings: Settings) -> bool:
-    return any(model_settings(settings, role).backend != "mock" for role in ROLES)
+    """Return whether tasks' text may leave the machine, as it does in a rule that is on trial."""
+    backends = {model_settings(settings, role).backend for role in ROLES}
+    return backends != {"mock"} or settings.night.gate_mode == "trials"
 
 
 def refuse_unusable_models(project: Project, settings: Settings) -> None:

@@ -151,6 +151,18 @@ INSERT INTO "outdated_sessions" VALUES('20261225-221315-a1c8/consolidation',1798
 INSERT INTO "outdated_sessions" VALUES('20261225-221315-a1c8/skill edits',1798236799.9478698);
 INSERT INTO "outdated_sessions" VALUES('91d821ff-cc80-45ba-8f2e-7dcb6643f14f',1798236802.3949661);
 INSERT INTO "outdated_sessions" VALUES('9b998aee-fe91-44dc-acaa-6e29015713b3',1798236801.623709);
+CREATE TABLE pending_edits (
+            id INTEGER PRIMARY KEY,
+            project_id TEXT NOT NULL,
+            run_id TEXT NOT NULL REFERENCES runs,
+            summary TEXT NOT NULL,
+            changes TEXT NOT NULL,
+            taught_by TEXT NOT NULL,
+            source TEXT NOT NULL,
+            comparison_id INTEGER NOT NULL REFERENCES comparisons,
+            state TEXT NOT NULL,
+            ended_by TEXT REFERENCES runs
+        );
 CREATE TABLE progress (
             run_id TEXT NOT NULL REFERENCES runs,
             story_id INTEGER NOT NULL REFERENCES stories,
