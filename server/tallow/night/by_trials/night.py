@@ -20,7 +20,7 @@ from tallow.night.by_trials.teachers import spare_tasks
 from tallow.night.cycle import Cycle
 from tallow.night.edits.staging import Change
 from tallow.night.report import GateAction, Report
-from tallow.store import journal, pending_edits
+from tallow.store import journal, nights, pending_edits
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.pending_edits import EditState, StoredEdit
 from tallow.trials.comparison import Arm, Comparison, load_comparison
@@ -150,6 +150,9 @@ class TrialNight:
             return None
         about = made.draft.summary, made.draft.to_json(), json.dumps(made.taught_by), made.source
         with store.write():
+            # This night may never reach its end, and the next must not pay to mine the same.
+            if (until := self.cycle.outcome.harvested_until) and not run.options.dry_run:
+                nights.advance_harvest(store, run.project_id, until)
             planned = store_comparison(store, run.project_id, comparison).id
             return pending_edits.add(store, StoredEdit(0, run.project_id, run.id, *about, planned))
 
