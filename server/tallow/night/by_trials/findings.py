@@ -65,7 +65,9 @@ def _trials(status: EditStatus, headline: str) -> EditTrials:
         source=edit.source,
         made_by=edit.run_id,
         edits=[
-            ReportedEdit(file.kind, each.op, each.content, each.anchor, each.rationale)
+            ReportedEdit(
+                file.kind, each.op, each.content, each.anchor, each.rationale, file=file.name
+            )
             for file in Draft.of(edit).files
             for each in file.edits
         ],

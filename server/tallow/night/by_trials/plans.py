@@ -29,8 +29,9 @@ def plan_for_edit(
 def what_changed(before: Comparison, now: Comparison) -> str:
     old, new = before.old, now.old
     names = sorted(n for n in {*old.files, *new.files} if old.files.get(n) != new.files.get(n))
+    the = "the" if names else "The"
     if old.agent_label != new.agent_label:
-        names.append(f"the agent (now {new.agent_label})")
+        names.append(f"{the} agent (now {new.agent_label})")
     elif old.agent != new.agent:
-        names.append("a setting under [agent]")
+        names.append(f"{the} settings under [agent]")
     return f"{listing(names) if names else 'A limit under [trials], or cache_read_weight,'} changed"
