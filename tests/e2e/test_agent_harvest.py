@@ -84,8 +84,8 @@ def test_the_agent_reads_what_its_night_learned(agent, project, scratch_user, tm
     rule = "End every note with SIGNED."
     judged = {"reference_kind": "rule", "judge": {"checks": [{"op": "contains", "arg": "SIGNED"}]}}
     tasks = [
-        {"id": split, "intent": f"Write the {split} note.", "split": split, **judged}
-        for split in ("train", "val")
+        {"id": f"t{n}", "intent": f"Write note {n}.", "split": split, **judged}
+        for n, split in enumerate(["train"] + ["val"] * 4)
     ]
     project.write("notes.json", json.dumps({"reviewed": True, "tasks": tasks}))
     usage = {"input": 100, "output": 20, "cache_read": 300}

@@ -175,6 +175,13 @@ def test_only_scores_on_held_out_tasks_are_charted(project, past):
     assert ask(project, "spend")["nights"] == [scores]
 
 
+def test_edits_that_were_turned_down_are_no_gain_on_the_chart(project, past):
+    past.run("night")
+    past.score(0, 1, accepted=False)
+    past.end()
+    assert ask(project, "spend")["nights"] == [{"night": 1, "before": 0, "after": 0, "test": None}]
+
+
 def test_a_log_is_bounded_and_holds_no_terminal_codes(project, past):
     past.run()
     past.story("T001")

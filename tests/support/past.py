@@ -79,6 +79,7 @@ class Past:
         names = dict.fromkeys(("run", "run_dir", "project", "started_at", "ended_at"), "")
         if test := report.get("held_out_test"):
             report["held_out_test"] = {"n_test": 1, "soft": test["hard"]} | test
+        report.setdefault("accepted", gate == "accept")
         (self.folder / "report.json").write_text(json.dumps(names | {"night": number} | report))
         (self.folder / "report.md").write_text(f"# Night {number}\n")
 
