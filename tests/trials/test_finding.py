@@ -102,6 +102,18 @@ def test_merges_and_reverts_are_dropped_with_what_they_undid(project):
     assert "was reverted" in reasons["Fix add"]
 
 
+def test_a_fix_made_on_two_branches_is_one_task(project):
+    project.git("branch", "stable")
+    project.commit({"notes.md": "More"})
+    project.commit(FIX, "Fix add")
+    project.git("switch", "-q", "stable")
+    project.commit(FIX, "Fix add")
+    project.git("merge", "--no-edit", "main")
+    found = found_in(project)
+    [task] = found.tasks
+    assert f"It repeats {task.id}." in [each.reason for each in found.dropped]
+
+
 def test_the_request_gives_the_names_and_texts_that_the_tests_need(project):
     source = BROKEN + "\n\ndef greet_twice(own_word=2):\n    return 'hello there' * own_word\n"
     tests = OLD_TESTS + "\n\ndef test_new():\n    assert 'hello there' in calc.greet_twice()\n"

@@ -69,11 +69,19 @@ def find_tasks(
             result = _remembered(cache, change)
             if not result or (isinstance(result, Dropped) and result.output and not commands_work):
                 result = _examined(source, change, cache, folder / "checkout")
-            if isinstance(result, TrialTask):
-                tasks.append(result)
-            else:
+            if isinstance(result, Dropped):
                 dropped.append(result)
+            elif twin := _same_work(result, tasks):
+                dropped.append(Dropped(change.commit, change.subject, f"It repeats {twin.id}."))
+            else:
+                tasks.append(result)
     return Found(tuple(tasks), tuple(dropped))
+
+
+def _same_work(task: TrialTask, others: list[TrialTask]) -> TrialTask | None:
+    """Return the task of which this is a cherry-pick. Both would count one result twice."""
+    work = task.title, task.fail_to_pass
+    return next((other for other in others if (other.title, other.fail_to_pass) == work), None)
 
 
 def _open_cache(source: Source, folder: Path, *, afresh: bool) -> Path:
