@@ -89,6 +89,14 @@ async def test_the_users_day_budget_counts_other_folders_and_is_sent_once(projec
     assert receiver.kinds() == ["day-budget-exceeded"]
 
 
+async def test_a_mistake_in_the_projects_settings_leaves_the_users_budget_watched(project):
+    users_config("[usage]\nmax_tokens_per_day = 500\n")
+    project.write("tallow.toml", "[limits")
+    async with lsp_session(project.root) as editor:
+        spend(project.root, "a", 600)
+        await editor.until(lambda: any("600 of 500" in each.text for each in editor.messages))
+
+
 async def test_a_day_cap_of_runs_warns_when_own_sessions_pass_it(project):
     project.configure(limits={"max_tokens_per_day": 500})
     async with lsp_session(project.root) as editor:

@@ -26,11 +26,11 @@ from tallow.meter.day import raise_mark, read_day, runs_sessions, start_of, warn
 from tallow.meter.day_caps import DayCaps, budgeted_root, find_day_caps, settings_files
 from tallow.meter.index import Indexer, stamped
 from tallow.meter.own_sessions import started_by_runs
-from tallow.runs.project import find_project
+from tallow.runs.project import project_id_if_any
 from tallow.store import ledger, spend
 from tallow.store.database import Store, StoreError
 from tallow.system import locks
-from tallow.system.errors import RefusedError, TallowError
+from tallow.system.errors import TallowError
 from tallow.system.places import data_dir
 from tallow.system.repositories import main_root
 from tallow.system.spawning import end_after
@@ -106,7 +106,7 @@ def _with_spend(
     notices = {each.latch: f"Tallow: {each.message}" for each in passed}
     notices |= {each.unpriced: f"Tallow: {each.unpriced}" for each in budgets if each.unpriced}
     if notices:
-        warn_of_day(store, budgets, _project_id(root), project)
+        warn_of_day(store, budgets, project_id_if_any(root), project)
     gauges = [*map(measure.of_budget, budgets)]
     if not is_for_a_hook:
         gauges += measure.of_scope("session", spend.of_session(key), "session", found.settings)
@@ -158,12 +158,6 @@ def _give_up_when_locked(store: Store) -> None:
             raise StoreError(store.stuck_message)
 
     store.while_locked = while_locked
-
-
-def _project_id(root: Path) -> str | None:
-    with suppress(RefusedError, OSError):
-        return find_project(root).id
-    return None
 
 
 def _save(asker: Asker, summary: Summary, text: bytes) -> None:

@@ -115,14 +115,15 @@ class Reader:
 
     def _own_sessions(self) -> list[LiveSession]:
         settings = self.files.settings()
-        if settings is None or not settings.usage.watch:
+        # A mistake elsewhere in the settings leaves a day's budget in force.
+        if not (settings.usage.watch if settings else self._day.needs_watching):
             self._stop_watching()
             return []
         everywhere = self._day.counts_every_project
         if not self._watching or self._watching.is_everywhere != everywhere:
             self._stop_watching()
             self._watching = Watching(self._own.root, everywhere=everywhere)
-        return self._own.check(self.store, self.history.project_id, settings)
+        return self._own.check(self.store, self.history.project_id, settings) if settings else []
 
     def _stop_watching(self) -> None:
         if self._watching:

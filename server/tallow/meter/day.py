@@ -120,23 +120,35 @@ def raise_mark(data_directory: Path) -> Path:
 
 
 def warn_of_day(
-    store: Store, budgets: Iterable[DayBudget], project_id: str | None, root: Path
-) -> None:
-    """Announce each passed cap, and each gap in a cap's prices, that has not been announced."""
-    hearer, is_news = project_id or inbox(root), False
+    store: Store, budgets: Iterable[DayBudget], project_id: str | None, root: Path, run_id: str = ""
+) -> list[str]:
+    """Announce each passed cap, and each gap in a cap's prices, that has not been announced.
+
+    Return what was said. With `run_id`, it is said among that run's events.
+    """
+    hearer, news = project_id or inbox(root), []
     for each in budgets:
         if each.is_passed:
             words = each.source.cap.title, f"{each.figures} {each.advice}"
-            is_news |= _announce(store, hearer, each, each.source.cap.kind, *words)
+            if _announce(store, hearer, run_id, each, each.source.cap.kind, *words):
+                news.append(each.message)
         if each.unpriced:
             kind = journal.EventKind.SPEND_UNCOUNTED
-            is_news |= _announce(store, hearer, each, kind, "unpriced spend", each.unpriced)
-    if is_news:
+            if _announce(store, hearer, run_id, each, kind, "unpriced spend", each.unpriced):
+                news.append(each.unpriced)
+    if news and not run_id:
         deliver_pending(store, hearer, root)
+    return news
 
 
 def _announce(
-    store: Store, hearer: str, budget: DayBudget, kind: journal.EventKind, title: str, message: str
+    store: Store,
+    hearer: str,
+    run_id: str,
+    budget: DayBudget,
+    kind: journal.EventKind,
+    title: str,
+    message: str,
 ) -> bool:
     if latches.tripped_cap(store, kind, budget.latch) is not None:
         return False
@@ -144,17 +156,16 @@ def _announce(
     with store.write():
         if not latches.trip(store, kind, budget.latch, hearer, int(reading.cap)):
             return False
-        journal.notify_project(
-            store,
-            hearer,
-            kind,
-            title,
-            message,
-            limit=source.cap.dotted_name,
-            folder=source.folder,
-            unit=source.cap.unit.name,
-            spent=None if reading.is_unknown else round(reading.counted, 6),
-            budget=reading.cap,
-            stops=source.stops,
-        )
+        fields = {
+            "limit": source.cap.dotted_name,
+            "folder": source.folder,
+            "unit": source.cap.unit.name,
+            "spent": None if reading.is_unknown else round(reading.counted, 6),
+            "budget": reading.cap,
+            "stops": source.stops,
+        }
+        if run_id:
+            journal.append(store, run_id, kind, title, message, journal.Urgency.NOTIFY, **fields)
+        else:
+            journal.notify_project(store, hearer, kind, title, message, **fields)
     return True

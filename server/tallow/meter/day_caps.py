@@ -1,6 +1,7 @@
 """Find the day's caps on the user's own sessions. A project's never replace the user's."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -52,17 +53,36 @@ def users_file() -> Path:
 
 def settings_files(folder: Path) -> list[Path]:
     """Return every file that could set a budget for work in the folder."""
-    return [users_file(), *(each / SETTINGS_FILE for each in (folder, *folder.parents))]
+    folders = dict.fromkeys([folder, *folder.parents, *_work_trees_around(folder)])
+    return [users_file(), *(each / SETTINGS_FILE for each in folders)]
 
 
 def budgeted_root(folder: Path) -> Path | None:
     """Return the nearest work tree with settings, so that a submodule is no way around them."""
-    roots = (each for each in (folder, *folder.parents) if os.path.lexists(each / ".git"))
+    roots = _work_trees_around(folder)
     return next((root for root in roots if os.path.lexists(root / SETTINGS_FILE)), None)
 
 
 def find_day_caps(root: Path | None) -> DayCaps:
     """Return the caps that apply in a work tree, or with None outside any repository."""
+    found = _caps_in(root)
+    if root and (main := main_root(root)) != root.resolve():
+        # A linked work tree has only what was committed when it was made.
+        of_main = _caps_in(main)
+        settings = {each.cap.setting for each in found.caps if each.folder}
+        found.caps += [it for it in of_main.caps if it.folder and it.cap.setting not in settings]
+        found.problems += [each for each in of_main.problems if each not in found.problems]
+    return found
+
+
+def _work_trees_around(folder: Path) -> Iterator[Path]:
+    """Yield each work tree that holds the folder, from the nearest, and after it its main one."""
+    for each in (folder, *folder.parents):
+        if os.path.lexists(each / ".git"):
+            yield from (each, main_root(each))
+
+
+def _caps_in(root: Path | None) -> DayCaps:
     found, read = DayCaps(), dict[Path, Settings]()
     for path in (users_file(), *([root / SETTINGS_FILE] if root else [])):
         try:

@@ -39,9 +39,10 @@ def raise_day_budget(
     """
     amount, root = read_amount(cap, given), None if is_users else budgeted_root(folder)
     found = find_day_caps(root)
-    if found.problems:
-        raise InputError(found.problems)
     source = next((each for each in reversed(found.caps) if each.cap is cap), None)
+    # A project's cap still stops its sessions when another file has a mistake.
+    if found.problems and not (source and source.folder):
+        raise InputError(found.problems)
     if for_today:
         if source is None:
             where = f" in {users_file()}" * is_users
@@ -56,6 +57,7 @@ def raise_day_budget(
         write_users_setting(cap.dotted_name, amount.value)
         path = users_file()
     else:
+        root = source.path.parent if source else root
         write_setting(root, cap.dotted_name, amount.value)
         path = root / SETTINGS_FILE
     # A raise for today replaces one value of the setting, so it ends unless that is unchanged.

@@ -83,3 +83,10 @@ def find_project(folder: Path) -> Project:
         raise RefusedError(message) from error
     root, common_dir = found.split("\n")
     return Project(Path(root).resolve(), (folder / common_dir).resolve() / "tallow-project-id")
+
+
+def project_id_if_any(folder: Path) -> str | None:
+    try:
+        return find_project(folder).id
+    except (RefusedError, OSError):
+        return None

@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+from tallow.meter.day_check import warn_run_of_day
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import write_attention
@@ -45,6 +46,7 @@ def work(data_dir: Path, run_id: str, project_lock: int, own_lock: int) -> None:
         state, reason = _run_to_its_end(store, run, (project_lock,))
         store.while_locked = let_go_if_stopped
         try:
+            warn_run_of_day(store, run_id)
             _end(store, run_id, state, reason)
         except (StoreError, OSError):
             if not lock.closed:

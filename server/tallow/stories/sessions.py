@@ -10,6 +10,7 @@ from tallow.agents.contract import Outcome, SessionResult, SessionSpec
 from tallow.config.models import Agent, Stage
 from tallow.meter.budget_status import Spender, measure
 from tallow.meter.caps import SESSION_CAP
+from tallow.meter.day_check import warn_run_of_day
 from tallow.meter.halt import due_halt, pause
 from tallow.meter.record import record_usage
 from tallow.sessions.metering import SessionMeter
@@ -111,6 +112,7 @@ def _run(
             f"The project is no longer at {job.checkout.root}. Resume from where it is now."
         )
     _check(job, spec.folder)
+    warn_run_of_day(job.store, job.run_id)
     return session, result
 
 

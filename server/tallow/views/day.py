@@ -1,14 +1,13 @@
 """Today's spend in the user's own sessions, beside each budget that counts it."""
 
-import os
 from pathlib import Path
 
-from tallow.agents.logs import Logs
-from tallow.meter.day import DayBudget, read_day, start_of
+from tallow.meter.day import DayBudget, read_day, warn_of_day
 from tallow.meter.day_caps import budgeted_root, find_day_caps
-from tallow.meter.index import Indexer, stamped
-from tallow.store import spend
+from tallow.meter.day_check import index_today
+from tallow.runs.project import project_id_if_any
 from tallow.store.database import Store
+from tallow.system.repositories import main_root
 from tallow.views.documents import Document
 
 
@@ -19,10 +18,23 @@ def view_day(store: Store, folder: Path) -> tuple[list[DayBudget], list[str]]:
     if found.caps and store.is_stuck():
         gaps.append(store.stuck_message)
     elif found.caps:
-        since_ns, logs = start_of(spend.today(store)) * 1e9, stamped(Logs(os.environ).find())
-        Indexer(store).index(each for each in logs if each[1].changed_ns >= since_ns)
+        index_today(store)
     budgets = [each for each in read_day(store, found.caps) if each.is_shown]
+    _warn(store, budgets, folder)
     return budgets, gaps + [each.unpriced for each in budgets if each.unpriced]
+
+
+def new_day_warnings(folder: Path) -> list[str]:
+    """Give and return the warnings that are due, as far as the logs have been indexed."""
+    with Store() as store:
+        return _warn(store, read_day(store, find_day_caps(budgeted_root(folder)).caps), folder)
+
+
+def _warn(store: Store, budgets: list[DayBudget], folder: Path) -> list[str]:
+    if not any(each.is_passed or each.unpriced for each in budgets) or store.is_stuck():
+        return []
+    root = budgeted_root(folder) or folder
+    return warn_of_day(store, budgets, project_id_if_any(root), main_root(root))
 
 
 def day_documents(budgets: list[DayBudget]) -> list[Document]:

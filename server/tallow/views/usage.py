@@ -212,14 +212,25 @@ def _weight_and_prices(root: Path) -> tuple[float, Sequence[Price]]:
     The settings take longer to load than the report to make, so they are loaded only if they
     mention either.
     """
-    paths = (config_dir() / "config.toml", root / "tallow.toml")
-    written = b"".join(path.read_bytes() for path in paths if path.is_file())
+    written = _settings_text(root)
     if b"weight" not in written and b"price" not in written:
         return DEFAULT_CACHE_READ_WEIGHT, ()
     from tallow.config.load import load_settings
 
     settings = load_settings(root)
     return settings.limits.cache_read_weight, settings.prices
+
+
+def may_have_a_day_cap(folder: Path) -> bool:
+    """Return whether any settings mention one, without the time that it takes to load them."""
+    with suppress(OSError):
+        return b"_per_day" in _settings_text(folder, *folder.parents, main_root(folder))
+    return False
+
+
+def _settings_text(*roots: Path) -> bytes:
+    paths = (config_dir() / "config.toml", *(root / "tallow.toml" for root in roots))
+    return b"".join(path.read_bytes() for path in paths if path.is_file())
 
 
 def _starter(spent: Spend) -> str:

@@ -10,7 +10,13 @@ from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.progress import scan_progress
 from tallow.store.spend import Days
 from tallow.system.errors import RefusedError
-from tallow.views.usage import GROUPINGS, usage_csv, usage_document, usage_report
+from tallow.views.usage import (
+    GROUPINGS,
+    may_have_a_day_cap,
+    usage_csv,
+    usage_document,
+    usage_report,
+)
 
 
 def usage(
@@ -41,6 +47,10 @@ def usage(
             report = usage_report(Path.cwd(), by.lower(), days, progress, everywhere=everywhere)
     finally:
         gc.enable()
+    if may_have_a_day_cap(Path.cwd()):
+        from tallow.cli.day_warnings import print_day_warnings
+
+        print_day_warnings(Path.cwd())
     if as_json:
         print_document(usage_document(report))
         return

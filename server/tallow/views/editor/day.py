@@ -28,6 +28,11 @@ class DayWatch:
     def counts_every_project(self) -> bool:
         return any(not each.folder for each in self._files.day_caps().caps)
 
+    @property
+    def needs_watching(self) -> bool:
+        found = self._files.day_caps()
+        return bool(found.caps) and found.settings.usage.watch
+
     def added_to(self, view: EditorView, store: Store, project_id: str | None) -> EditorView:
         """Give any warning that is due, and return the view with the budgets in it."""
         budgets = self._budgets(store)
@@ -57,7 +62,10 @@ class DayWatch:
         source = budget.source
         line = self._files.setting_line(source.cap.dotted_name, source.path)
         problem = Problem(source.path, line, _message(budget), "warning")
-        return Finding(problem, source.cap.kind, _fixes(budget))
+        fixes = _fixes(budget)
+        if source.folder and source.path != self._files.settings_path:
+            fixes = [QuickFix(each.button) for each in fixes]  # An edit would go to the wrong file.
+        return Finding(problem, source.cap.kind, fixes)
 
 
 def _message(budget: DayBudget) -> str:

@@ -20,6 +20,7 @@ from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.places import config_dir
+from tallow.system.repositories import main_root
 
 Value = TypeVar("Value")
 Stamp = tuple[int, int, int] | None
@@ -85,7 +86,8 @@ class ProjectFiles:
         return self._cached(f"line {name} {path}", [path], partial(line_in, path, name, text), text)
 
     def day_caps(self) -> DayCaps:
-        return self._cached("day caps", self._settings_paths(), partial(find_day_caps, self.root))
+        paths = [*self._settings_paths(), main_root(self.root) / self.settings_path.name]
+        return self._cached("day caps", paths, partial(find_day_caps, self.root))
 
     def problems(self) -> list[Problem]:
         return [*self._settings_problems(), *self._story_problems(), *self._task_problems()]
