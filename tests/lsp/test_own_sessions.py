@@ -97,6 +97,18 @@ async def test_a_mistake_in_the_projects_settings_leaves_the_users_budget_watche
         await editor.until(lambda: any("600 of 500" in each.text for each in editor.messages))
 
 
+async def test_a_window_leaves_the_warning_of_a_cap_that_it_does_not_have(project):
+    project.configure(limits={"max_tokens_per_day": 500})
+    spend(project.root, "a", 600)
+    project.tallow("budget")
+    project.configure(limits={"max_tokens_per_day": 0})
+    async with lsp_session(project.root) as editor:
+        await editor.until(lambda: "your claude 600" in editor.status.text)
+    project.configure(limits={"max_tokens_per_day": 500})
+    async with lsp_session(project.root) as editor:
+        await editor.until(lambda: any("600 of 500" in each.text for each in editor.messages))
+
+
 async def test_a_day_cap_of_runs_warns_when_own_sessions_pass_it(project):
     project.configure(limits={"max_tokens_per_day": 500})
     async with lsp_session(project.root) as editor:

@@ -189,10 +189,12 @@ def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
     return _claim(store, "project_id = ? AND kind != ?", project_id, EventKind.DAY_BUDGET_EXCEEDED)
 
 
-def claim_day_warnings(store: Store, folder: str) -> list[Event]:
-    """Claim the warnings of the folder's day and of the user's, whichever project gave them."""
-    condition = "kind = ? AND json_extract(fields, '$.folder') IN ('', ?)"
-    return _claim(store, condition, EventKind.DAY_BUDGET_EXCEEDED, folder)
+def claim_day_warnings(store: Store, limit: str, folder: str, budget: float) -> list[Event]:
+    """Claim the warnings of one day's cap, whichever project gave them."""
+    condition = """kind = ? AND json_extract(fields, '$.limit') = ?
+        AND json_extract(fields, '$.folder') = ?
+        AND abs(json_extract(fields, '$.budget') - ?) < 1e-9"""
+    return _claim(store, condition, EventKind.DAY_BUDGET_EXCEEDED, limit, folder, budget)
 
 
 def _claim(store: Store, condition: str, *parameters: object) -> list[Event]:

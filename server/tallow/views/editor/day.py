@@ -23,6 +23,7 @@ class DayWatch:
 
     def __init__(self, files: ProjectFiles) -> None:
         self._files, self._root = files, main_root(files.root)
+        self._passed: list[DayBudget] = []
 
     @property
     def counts_every_project(self) -> bool:
@@ -37,18 +38,21 @@ class DayWatch:
         """Give any warning that is due, and return the view with the budgets in it."""
         budgets = self._budgets(store)
         warn_of_day(store, budgets, project_id, self._root)
-        findings = [self._finding(each) for each in budgets if each.is_passed]
+        self._passed = [each for each in budgets if each.is_passed]
+        findings = [*map(self._finding, self._passed)]
         return EditorView(_with_budgets(view.status, budgets), view.findings + findings)
 
     def claim_notices(self, store: Store) -> list[Notice]:
-        """Return the warnings not yet shown, less any whose cap is no longer passed."""
-        if not (events := journal.claim_day_warnings(store, str(self._root))):
-            return []
-        warned = {(event.fields["limit"], event.fields["folder"]) for event in events}
+        """Return the warnings not yet shown of the caps that the last view found passed.
+
+        Any other is left for a window that has its cap.
+        """
         return [
             Notice(_message(each), "warning", [_fixes(each)[0].button])
-            for each in self._budgets(store)
-            if each.is_passed and (each.source.cap.dotted_name, each.source.folder) in warned
+            for each in self._passed
+            if journal.claim_day_warnings(
+                store, each.source.cap.dotted_name, each.source.folder, each.reading.cap
+            )
         ]
 
     def offers_to_raise(self, store: Store) -> list[Notice]:
