@@ -58,3 +58,10 @@ def test_a_plan_keeps_under_its_cap(tasks, most_trials, plan):
 def test_a_plan_knows_what_it_cannot_show():
     assert [fewest_tasks_to_accept(Plan(6, pairs)) for pairs in (1, 2)] == [None, 6]
     assert [can_accept_a_saving(Plan(tasks, 6)) for tasks in (11, 12)] == [False, True]
+
+
+def test_failing_for_less_is_not_better():
+    def verdict(passed):
+        return judge(Plan(40, 2), [[Pair(passed, passed, 10, 1)] * 2] * 40).verdict
+
+    assert (verdict(True), verdict(False)) == (Verdict.BETTER, Verdict.NOT_SHOWN)

@@ -70,6 +70,10 @@ def of_comparison(store: Store, comparison_id: int) -> list[Trial]:
     return _select(store, "comparison_id = ? ORDER BY trials.rowid", comparison_id)
 
 
+def open_ids(store: Store) -> list[str]:
+    return [row[0] for row in store.rows("SELECT session_id FROM trials WHERE state = 'open'")]
+
+
 def count_scored(store: Store, comparison_id: int) -> int:
     sql = "SELECT count(*) FROM trials WHERE comparison_id = ? AND state IN ('passed', 'failed')"
     return int(store.value(sql, comparison_id))

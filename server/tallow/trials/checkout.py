@@ -1,7 +1,7 @@
 """Make a checkout of a task's parent from which its answer cannot be reached."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -72,17 +72,22 @@ class TrialCheckout:
 
 
 def make_checkout(
-    source: Source, task: TrialTask, folder: Path, instructions: Mapping[str, str]
+    source: Source,
+    task: TrialTask,
+    folder: Path,
+    instructions: Mapping[str, str],
+    compared: Collection[str] = (),
 ) -> TrialCheckout:
     """Return a set-up checkout of the task's parent, with these instruction files and no others.
 
+    A file that is `compared` counts as one, whatever its name.
     `folder` is emptied first, and holds all that is made: `files.remove` it afterwards.
     """
     worktree = fetch_parent(source, task.parent, folder, _HISTORY_DEPTH)
     git = worktree.git
     if git.commit_of(task.commit):
         raise SetUpError(f"The answer to task {task.id} can be reached from its parent.")
-    changed = replace_instructions(source.root, worktree.root, instructions)
+    changed = replace_instructions(source.root, worktree.root, instructions, compared)
     git.run("read-tree", git.snapshot(even_if_ignored=changed))
     commit_index(git)
     return TrialCheckout(worktree.root, set_up(source, worktree))

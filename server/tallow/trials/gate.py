@@ -61,6 +61,8 @@ class Standing:
     """Whether `success` has ever reached the bar."""
     costs_less: bool = False
     """Whether `thrift` has ever reached the bar."""
+    has_passed: bool = False
+    """Whether the new arm has passed any trial. Failing for less is no gain."""
 
     @property
     def rules_out_a_loss(self) -> bool:
@@ -109,8 +111,9 @@ def _after_bet(plan: Plan, before: Standing, pairs: Sequence[Pair]) -> Standing:
     guard = before.guard * (1 + guard_stake * (wins / len(pairs) + MARGIN))
     passes_more = before.passes_more or success >= BAR
     costs_less = before.costs_less or thrift >= BAR
+    has_passed = before.has_passed or any(pair.new_passed for pair in pairs)
 
-    tasks, has_gain = before.tasks + 1, passes_more or costs_less
+    tasks, has_gain = before.tasks + 1, has_passed and (passes_more or costs_less)
     progress = tasks / plan.tasks
     lacks_gain = not has_gain and max(success, thrift) < _floor(BAR, progress)
     if has_gain and guard >= GUARD_BAR:
@@ -119,7 +122,7 @@ def _after_bet(plan: Plan, before: Standing, pairs: Sequence[Pair]) -> Standing:
         verdict = Verdict.NOT_SHOWN
     else:
         verdict = Verdict.PENDING
-    return Standing(verdict, tasks, success, thrift, guard, passes_more, costs_less)
+    return Standing(verdict, tasks, success, thrift, guard, passes_more, costs_less, has_passed)
 
 
 def _floor(bar: float, progress: float) -> float:

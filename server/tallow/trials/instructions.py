@@ -1,7 +1,7 @@
 """The files that instruct an agent: today's, and how they replace an old commit's."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -37,9 +37,12 @@ def is_instruction(name: str) -> bool:
     return path.endswith(memory_files) or any(f"/{folder}/" in f"{path}/" for folder in folders)
 
 
-def replace_instructions(root: Path, checkout: Path, files: Mapping[str, str]) -> list[str]:
+def replace_instructions(
+    root: Path, checkout: Path, files: Mapping[str, str], compared: Collection[str]
+) -> list[str]:
     """Give a checkout these instruction files and no others, and return the paths changed."""
-    old = [*filter(is_instruction, Git(checkout).run("ls-files", "-z").split("\0"))]
+    tracked = Git(checkout).run("ls-files", "-z").split("\0")
+    old = [name for name in tracked if is_instruction(name) or name in compared]
     for name in old:
         remove(checkout / name)
     links = {name: target for name in _todays(root) if (target := _link_target(root, name))}

@@ -44,9 +44,11 @@ def why_no_room(bench: Bench, evidence: Evidence, slots: Sequence[Slot]) -> str 
             total = reading.counted + amounts[cap.unit]
             if reading.is_reached or total > reading.cap:
                 higher = Quantity(roomier(total, cap.unit), cap.unit)
-                way_on = f"`tallow resume --budget {higher.typed}` goes on."
+                # A bare `resume` may choose another run that is waiting.
+                resume = f"tallow resume {bench.run.id}"
+                way_on = f"`{resume} --budget {higher.typed}` goes on."
                 if cap.scope is Per.DAY:
-                    way_on = "Raise it or wait for tomorrow, and `tallow resume` goes on."
+                    way_on = f"Raise it or wait for tomorrow, and `{resume}` goes on."
                 return (
                     f"{needs}, which does not fit in {cap.setting}: {reading} are spent. {way_on}"
                 )

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tallow.system.git import Git
 from tallow.system.text import listing, one_line
-from tallow.trials.checkout import Source
-from tallow.trials.exam import Results, exam_for
+from tallow.trials.checkout import SetUpError, Source
+from tallow.trials.exam import Results, copy_from_commit, exam_for
 from tallow.trials.junit import Outcome
 from tallow.trials.task import TrialTask
 from tallow.trials.work import RefusedWorkError, carry_work
@@ -34,9 +35,27 @@ def score(source: Source, task: TrialTask, work: Path, folder: Path) -> Score:
         except RefusedWorkError as error:
             return Score(False, str(error))
         results = exam.run(task.tests)
+    if results.with_outcome(Outcome.PASSED).isdisjoint((*task.fail_to_pass, *task.pass_to_pass)):
+        _require_working_tests(source, task, folder)
     failure = _why_it_failed(task, results)
     reason = failure or f"Tests that passed: {len({*task.fail_to_pass, *task.pass_to_pass}):,}."
     return Score(not failure, reason, results.ran.output[-_QUOTED_CHARS:], tuple(left_out))
+
+
+def _require_working_tests(source: Source, task: TrialTask, folder: Path) -> None:
+    """Raise a `SetUpError` if the real commit passes nothing either, as when a service is down."""
+    git = Git(source.root)
+    with exam_for(source, task.parent, task.commit, folder) as exam:
+        work = [n for n in git.changed_paths(task.parent, task.commit) if n not in exam.judges]
+        copy_from_commit(git, task.commit, work, exam.worktree.root)
+        results = exam.run(task.tests)
+    if results.with_outcome(Outcome.PASSED).isdisjoint(task.fail_to_pass):
+        raise SetUpError(
+            f"Commit {task.id} no longer passes its own tests here, so no work can be scored. "
+            "Mend trials.test or what it needs, and the waiting work is scored at no further cost. "
+            f"{_why_it_failed(task, results)}",
+            results.ran.output,
+        )
 
 
 def _why_it_failed(task: TrialTask, results: Results) -> str | None:

@@ -73,7 +73,8 @@ def run_trial(bench: Bench, slot: Slot, arm: ArmName) -> SessionResult:
     session = Session(session_id, *owners, trials.STAGE, agent.name, setup.agent_json, folder, 0)
     scratch = _scratch(store, session)
     try:
-        checkout = make_checkout(bench.source, task, scratch / "work", setup.files)
+        compared = bench.comparison.changed_files
+        checkout = make_checkout(bench.source, task, scratch / "work", setup.files, compared)
         halt_if_due(store, run.id, spending=True)
     except Exception:
         remove(scratch)
@@ -136,10 +137,15 @@ def void(bench: Bench, trial: Trial, reason: str) -> None:
 
 
 def remove_unused_checkouts(bench: Bench) -> None:
-    """Remove what a killed worker of this run had begun to set up, for no session."""
-    used = {_scratch(bench.store, each) for each in sessions.of_run(bench.store, bench.run.id)}
-    for folder in {*runs.folder(bench.store, bench.run.id).glob("checkouts/*")} - used:
-        remove(folder)
+    """Remove what killed workers left, in the project's runs of this kind, for no open trial."""
+    store = bench.store
+    waiting = {session_id[:13] for session_id in trials.open_ids(store)}
+    # Only one run of a kind is live, so none of these is making a checkout.
+    for run in runs.of_project(store, bench.run.project_id):
+        if run.kind is bench.run.kind:
+            for folder in runs.folder(store, run.id).glob("checkouts/*"):
+                if folder.name not in waiting:
+                    remove(folder)
 
 
 def anchored(agent: Agent, root: Path) -> Agent:

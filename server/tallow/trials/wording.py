@@ -38,6 +38,8 @@ def findings(evidence: Evidence) -> list[str]:
     else:
         needed = f"evidence {standing.guard:.1f} of the {GUARD_BAR} needed"
         said.append(f"In the rate of success, {_LOSS} is not ruled out ({needed}).")
+    if standing.costs_less and not standing.has_passed:
+        said.append("The new set-up passed no trial that was weighed, so its saving is no gain.")
     if any(trial.tokens is None for trial in evidence.scored()):
         said.append("Some trials reported no usage, so their pairs say nothing of cost.")
     if evidence.verdict is Verdict.BETTER:
