@@ -1,6 +1,5 @@
 """Free the space that old runs take. Their ledger, journal and history stay."""
 
-import shutil
 import time
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from tallow.store.database import Store
 from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.system.git import Git
+from tallow.trials.files import remove
 
 _DAY_SECONDS = 86_400
 
@@ -52,7 +52,7 @@ def remove_leftovers(store: Store, project: Project, leftovers: Leftovers) -> No
         Git(project.root).run("update-ref", "-d", ref)
         stories.forget_saved_ref(store, ref)
     for run_id in leftovers.runs:
-        shutil.rmtree(runs.folder(store, run_id))
+        remove(runs.folder(store, run_id))
         nights.forget_replies(store, run_id)
 
 

@@ -53,6 +53,7 @@ def _require_working_tests(source: Source, task: TrialTask, folder: Path) -> Non
         raise SetUpError(
             f"Commit {task.id} no longer passes its own tests here, so no work can be scored. "
             "Mend trials.test or what it needs, and the waiting work is scored at no further cost. "
+            "If it can never pass again, a change to trials.max_tasks starts a new comparison. "
             f"{_why_it_failed(task, results)}",
             results.ran.output,
         )

@@ -50,7 +50,7 @@ def hooks(
         return
     for each in statuses:
         _describe(each, action, each.agent.name in changed)
-    if advice:
+    if advice and action != "remove":
         say(advice, "yellow")
 
 
