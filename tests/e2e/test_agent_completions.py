@@ -55,7 +55,8 @@ def test_only_the_prompt_is_sent_the_bill_is_matched_and_no_transcript_is_left(
 
     assert completion.text == "Done."
     assert total_of(completion.requests) == Usage(**provider.total())
-    assert len(completion.requests) == len(provider.bills()) == 1
+    # An agent's report of its own cost comes as a request with no usage.
+    assert sum(bool(each.usage.raw) for each in completion.requests) == len(provider.bills()) == 1
     body = read_jsonl(provider.dump)[-1]["body"]
     sent = json.dumps(body)
     if agent == "codex":

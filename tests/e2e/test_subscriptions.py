@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -106,11 +107,13 @@ def test_a_run_pauses_at_its_share_of_the_week_and_goes_on_with_more(agent, proj
 
 def test_a_run_waits_for_the_reset_and_goes_on(agent, project, serve):
     project.configure(limits={"resume_at_reset": True})
-    resets_at = int(time.time()) + 20
-    next_week = climbing(agent, resets_at + 7 * 86_400)
-    after = [each | {"headers": headers(agent, 1, resets_at + 86_400)} for each in next_week[3:]]
-    provider = serve(climbing(agent, resets_at)[:3] + after)
-    status = project.json("run")
+    # The time is set by the reply that reaches the cap, however long the agent took to get there.
+    reset = cache(lambda: int(time.time()) + 20)
+    first, *turns = climbing(agent, int(time.time()) + 7 * 86_400)
+    full = [each | {"headers": lambda: headers(agent, 60, reset())} for each in turns[:2]]
+    after = [each | {"headers": lambda: headers(agent, 1, reset() + 86_400)} for each in turns[2:]]
+    provider = serve([first | {"headers": {}}, *full, *after])
+    status, resets_at = project.json("run"), reset()
     assert [event["resets_at"] for event in project.events("usage-limit")] == [resets_at]
     assert sum(bill["started"] < resets_at for bill in provider.bills()) in (2, 3)
     assert (status["stories"][0]["phase"], week_of(status)["percent"]) == ("done", 1)

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -120,6 +121,15 @@ class Terminal:
         self.tmux("set-buffer", prompt, ";", "paste-buffer", "-p")
         wait_for(lambda: self.shows(prompt))
         self.press("Enter")
+
+        def is_taken():
+            # Gemini CLI may take it so too, and then the prompt stays in its box, after a star.
+            if is_left := f" * {prompt}" in self.tmux("capture-pane", "-p"):
+                time.sleep(1)
+                self.press("Enter")
+            return not is_left
+
+        wait_for(is_taken)
 
 
 def _end_codex_daemons(home):
