@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tallow.config.load import SETTINGS_FILE
 from tallow.stories.flags.find import inspect_change
 from tallow.stories.flags.model import Change
 from tallow.stories.job import Job
@@ -14,9 +13,8 @@ def change_between(
     tree: Workspace, before: str, after: str, verify: Sequence[str]
 ) -> Change | None:
     """Return the change less the control files, or None if git no longer has it."""
-    control_files = tree.names_of(tree.root / SETTINGS_FILE, *tree.control_files)
     try:
-        return inspect_change(tree.git, before, after, verify, control_files)
+        return inspect_change(tree.git, before, after, verify, tree.control_names())
     except GitError:
         return None
 

@@ -102,8 +102,12 @@ class Workspace:
         left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
         return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]
 
+    def control_names(self) -> set[str]:
+        """Return git's names for the control files, tallow.toml among them."""
+        return self.names_of(self.root / SETTINGS_FILE, *self.control_files)
+
     def without_control_files(self, paths: list[str]) -> list[str]:
-        control = self.names_of(self.root / SETTINGS_FILE, *self.control_files)
+        control = self.control_names()
         return [path for path in paths if path not in control]
 
     def _refuse_nested_work(self) -> None:

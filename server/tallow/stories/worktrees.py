@@ -38,10 +38,8 @@ def prepare(job: Job) -> None:
 def remove(job: Job) -> None:
     """Remove the worktree and its branch. Its work must be committed or saved first."""
     with HOME_LOCK:
-        # Either may be gone already, or half made.
-        job.home.git.succeeds("worktree", "remove", "--force", "--force", str(job.workspace.root))
-        job.home.git.succeeds("branch", "--delete", "--force", _branch(job))
-        shutil.rmtree(job.workspace.root, ignore_errors=True)
+        job.home.git.remove_worktree(job.workspace.root)
+        job.home.git.succeeds("branch", "--delete", "--force", _branch(job))  # It may be gone.
         shutil.rmtree(worktree_of(job).annex, ignore_errors=True)
         ready_mark(job).unlink(missing_ok=True)
 

@@ -258,14 +258,23 @@ class Git:
         """Apply `base..theirs` to a work tree that is as `ours`, and return what conflicts."""
         with self.index_of(ours) as env:
             self.run("update-index", "-q", "--refresh", env=env)
-            try:
-                self.run("merge-recursive", base, "--", ours, theirs, env=env)
-            except GitError:
-                unmerged = self.run("diff", "--name-only", "--diff-filter=U", "-z", env=env)
-                if not unmerged:
-                    raise
-                return unmerged.split("\0")[:-1]
+            return self.conflicts_of("merge-recursive", base, "--", ours, theirs, env=env)
+
+    def conflicts_of(self, *merge: str, env: Mapping[str, str] | None = None) -> list[str]:
+        """Run a command that merges, and return what conflicts. Any other failure is raised."""
+        try:
+            self.run(*merge, env=env)
+        except GitError:
+            unmerged = self.run("diff", "--name-only", "--diff-filter=U", "-z", env=env)
+            if not unmerged:
+                raise
+            return unmerged.split("\0")[:-1]
         return []
+
+    def remove_worktree(self, root: Path) -> None:
+        """Remove a linked work tree, which may be gone already, or half made."""
+        self.succeeds("worktree", "remove", "--force", "--force", str(root))
+        shutil.rmtree(root, ignore_errors=True)
 
     def find_commit(self, since: str, text: str) -> str | None:
         """Return the newest commit after `since` whose message holds `text`."""

@@ -21,7 +21,7 @@ from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run
 from tallow.store.stories import Phase
 from tallow.stories.branch.choice import Branch
-from tallow.stories.branch.tree import make_tree, remove_tree
+from tallow.stories.branch.tree import make_tree
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.git import Git
@@ -57,7 +57,7 @@ def preview(
         except InputError as error:  # The user can only mend their own file.
             raise InputError([_in_checkout(p, home, checkout) for p in error.problems]) from error
         finally:
-            remove_tree(checkout, home)
+            checkout.git.remove_worktree(home.root)
 
 
 @contextmanager
@@ -85,7 +85,7 @@ def on_its_branch(store: Store, run: Run, held_locks: tuple[int, ...]) -> Iterat
         if not before and not stories.in_run(store, run.id):
             git.run("update-ref", "-d", ref)
     finally:
-        remove_tree(checkout, home)
+        checkout.git.remove_worktree(home.root)
 
 
 def _done_and_gone(store: Store, run: Run, home: Workspace) -> list[str]:

@@ -1,7 +1,6 @@
 """Make a work tree with a branch's work, the user's newer commits and their backlog."""
 
 import os
-import shutil
 from pathlib import Path
 
 from tallow.backlog.files import status_files
@@ -11,7 +10,7 @@ from tallow.stories.branch.marks import Marks, apply_marks, marks_ahead
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError
 from tallow.system.files import copy_over, write_atomically
-from tallow.system.git import Git, GitError
+from tallow.system.git import Git
 from tallow.system.text import listing
 
 
@@ -29,7 +28,7 @@ def make_tree(
         start = git.tip_of(earlier.name)
         notes.append(f"It starts from {earlier.name}, whose stories are not merged yet.")
     marks = marks_ahead(store, project_id, checkout, start or base)
-    remove_tree(checkout, home)
+    git.remove_worktree(home.root)
     git.run("worktree", "add", "--force", "--detach", str(home.root), start or base)
     for name, commit in (_pushed_by_others(git, branch.name) | {branch.base: base}).items():
         subject = f"Merge branch '{name or 'HEAD'}' into {branch.name}"
@@ -53,7 +52,8 @@ def _pushed_by_others(git: Git, branch: str) -> dict[str, str]:
 
 def _merge(home: Workspace, commit: str, subject: str, marks: dict[str, Marks]) -> list[str]:
     """Merge the commit in. If files conflict, change nothing and return them."""
-    if conflicts := _resolve_control_files(home, _start_merging(home, commit)):
+    merge = "merge", "--ff", "--no-commit", "--no-autostash", "--no-squash", commit
+    if conflicts := _resolve_control_files(home, home.git.conflicts_of(*merge)):
         home.git.run("reset", "--hard")
     elif home.git.unfinished_operation():
         _mark(home, marks)
@@ -64,18 +64,6 @@ def _merge(home: Workspace, commit: str, subject: str, marks: dict[str, Marks]) 
 def _mark(home: Workspace, marks: dict[str, Marks]) -> None:
     for path in filter(Path.exists, home.backlogs):
         apply_marks(path, marks[_name(home, path)])
-
-
-def _start_merging(home: Workspace, commit: str) -> list[str]:
-    """Fast-forward to the commit, or leave its merge to be committed. Return what conflicts."""
-    try:
-        home.git.run("merge", "--ff", "--no-commit", "--no-autostash", "--no-squash", commit)
-    except GitError:
-        unmerged = home.git.run("diff", "--name-only", "--diff-filter=U", "-z")
-        if not unmerged:
-            raise
-        return unmerged.split("\0")[:-1]
-    return []
 
 
 def _resolve_control_files(home: Workspace, conflicts: list[str]) -> list[str]:
@@ -115,12 +103,6 @@ def _refuse_uncommitted_deferred_work(checkout: Workspace) -> None:
         raise RefusedError(
             f"With stories.branch, deferred work is kept on the branch. Commit {name} first."
         )
-
-
-def remove_tree(checkout: Workspace, home: Workspace) -> None:
-    # It may be gone already, or half made.
-    checkout.git.succeeds("worktree", "remove", "--force", "--force", str(home.root))
-    shutil.rmtree(home.root, ignore_errors=True)
 
 
 def _name(tree: Workspace, path: Path) -> str:
