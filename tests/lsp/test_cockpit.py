@@ -14,6 +14,7 @@ from tallow.store.sessions import Session
 from tallow.store.stories import Phase
 from tallow.views.editor import overview, session_log
 from tallow.views.editor.charts import MOST_POINTS
+from tallow.views.editor.rows import MOST_RUNS
 from tests.support.past import Past, claude_says
 from tests.support.project import TWO_STORIES, wait_for
 
@@ -141,7 +142,7 @@ def test_a_long_history_is_bounded_and_the_charts_still_add_up(project, past):
         past.end(State.STOPPED)
     total = sum(5 * 200 + 50 + number for number in range(70))
 
-    assert len(section(project, "Runs")) == overview.MOST_RUNS + 1
+    assert len(section(project, "Runs")) == MOST_RUNS + 1
     rows = ask(project, "overview", run=run)["rows"]
     assert [row["label"] for row in rows[:2]] == ["in hand", "T69"]
     assert rows[overview.MOST_STORIES]["description"].startswith("21 earlier")

@@ -13,10 +13,10 @@ from tallow.runs.project import find_project
 from tallow.runs.proposals import adopt
 from tallow.store.database import Store
 from tallow.views.editor.history import History
-from tallow.views.editor.notices import claim_notices
 from tallow.views.editor.overview import overview_rows
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import view_project
+from tallow.views.editor.run_notices import claim_notices
 from tests.support.lsp_client import lsp_session
 from tests.support.night_world import RULES, NightWorld, write_project
 

@@ -5,7 +5,7 @@ import pytest
 
 from tallow.runs.project import find_project
 from tallow.store.database import Store
-from tallow.views.editor.notices import claim_notices
+from tallow.views.editor.run_notices import claim_notices
 from tests.support.crontab import run_as_cron, stand_in_crontab
 
 OTHERS = "MAILTO=me\n\n# mine\n0 1 * * * backup é  \n"

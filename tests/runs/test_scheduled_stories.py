@@ -10,7 +10,7 @@ import pytest
 
 from tallow.runs.project import find_project
 from tallow.store.database import Store
-from tallow.views.editor.notices import claim_notices
+from tallow.views.editor.run_notices import claim_notices
 from tests.support.clock import in_hours, run_out_of_time
 from tests.support.crontab import run_as_cron, stand_in_crontab
 from tests.support.project import TWO_STORIES, phases, wait_for

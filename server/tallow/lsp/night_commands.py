@@ -13,7 +13,9 @@ from tallow.runs.proposals import adopt, chosen_proposals, undo
 from tallow.store import runs
 from tallow.store.database import Store
 from tallow.views.buttons import Adopt, Discard, NightAction, RunNight, Undo
-from tallow.views.editor.notices import UNDO, Notice, opening_notices
+from tallow.views.editor.night_notices import UNDO
+from tallow.views.editor.notices import Notice
+from tallow.views.editor.run_notices import opening_notices
 
 
 def carry_out(

@@ -11,15 +11,11 @@ from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
-from tallow.views.editor.notices import (
-    Notice,
-    claim_notices,
-    finish_notices,
-    night_end_notices,
-    resume_offers,
-)
+from tallow.views.editor.night_notices import night_end_notices
+from tallow.views.editor.notices import Notice
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import EditorView, view_project
+from tallow.views.editor.run_notices import claim_notices, finish_notices, resume_offers
 from tallow.views.editor.status_bar import OwnSessions, with_own_sessions, with_windows
 from tallow.views.editor.story_marks import Marks, story_marks
 from tallow.views.windows import known_windows

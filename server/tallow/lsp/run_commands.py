@@ -35,13 +35,9 @@ from tallow.views.buttons import (
     Stop,
     Sweep,
 )
-from tallow.views.editor.notices import (
-    Notice,
-    answer_button,
-    opening_notices,
-    unanswered,
-    waiting_prompts,
-)
+from tallow.views.editor.night_notices import waiting_prompts
+from tallow.views.editor.notices import Notice
+from tallow.views.editor.run_notices import answer_button, opening_notices, unanswered
 from tallow.views.report import write_page
 
 

@@ -22,8 +22,8 @@ from tallow.store.spend import BY_DAY, BY_STAGE, Days, of_project, of_run, over_
 from tallow.stories.job import triage_key
 from tallow.system.repositories import main_root
 from tallow.system.text import listing, one_line
-from tallow.views.editor.overview import recent_runs, run_name
 from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.rows import recent_runs, run_name
 from tallow.views.editor.story_texts import story_name
 from tallow.views.night_report import night_scores
 

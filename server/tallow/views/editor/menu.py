@@ -21,16 +21,11 @@ from tallow.views.buttons import (
     ShowSession,
     Sweep,
 )
-from tallow.views.editor.notices import UNDO, report_button
-from tallow.views.editor.overview import (
-    Row,
-    diff_button,
-    log_button,
-    recent_runs,
-    run_name,
-    waiting_rows,
-)
+from tallow.views.editor.night_notices import UNDO
+from tallow.views.editor.notices import report_button
+from tallow.views.editor.overview import diff_button, log_button, waiting_rows
 from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.rows import Row, recent_runs, run_name
 from tallow.views.editor.story_texts import story_name
 from tallow.views.run import run_controls
 

@@ -27,8 +27,8 @@ from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.system.text import one_line
 from tallow.views.buttons import Answer, Button, Resume, RunStories, ShowSession, Stop, Sweep
 from tallow.views.editor.history import History
-from tallow.views.editor.notices import unanswered
 from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.run_notices import unanswered
 from tallow.views.numbers import short_budget
 from tallow.views.run import short_wait
 
