@@ -6,13 +6,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tallow.backlog.files import (
-    MAX_BACKLOG_BYTES,
     mark_awaiting_operator,
     mark_done,
     parse_backlog,
     read_backlog,
     restore_status,
 )
+from tallow.backlog.formats import MAX_BACKLOG_BYTES
 from tallow.system.errors import InputError, TallowError
 
 unhurried = settings(deadline=None, database=None, suppress_health_check=list(HealthCheck))

@@ -55,6 +55,7 @@ FORMAT = Format(
     done="done",
     example='"1-1-login: backlog", under "development_status:".',
     awaiting_operator="awaiting-operator",
+    has_files_beside=True,
 )
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, uses_bmad
-from tallow.backlog.formats import DEFERRED_WORK_FILE, kind_of, lines_of
+from tallow.backlog.formats import DEFERRED_WORK_FILE, format_of, is_deferred_work, lines_of
 from tallow.system.files import line_ending, read_text, write_atomically
 from tallow.system.text import one_line
 
@@ -17,12 +17,12 @@ _ENTRY_HEADING = re.compile(r"\ufeff?#+ +(DW-\d+)\b")
 
 def deferred_work_path(root: Path, backlog_path: Path | None) -> Path:
     """Return the project's deferred-work.md, or else where one belongs."""
-    kind = backlog_path and kind_of(backlog_path)
-    if backlog_path and kind == "deferred_work":
+    if backlog_path and is_deferred_work(backlog_path):
         return backlog_path
     beside = backlog_path.parent if backlog_path else None
     bmad = bmad_folders(root).implementation
-    usual = beside if beside and kind == "board" else bmad if uses_bmad(root) else root
+    belongs_beside = backlog_path and format_of(backlog_path).has_files_beside
+    usual = beside if beside and belongs_beside else bmad if uses_bmad(root) else root
     folders = (beside, bmad, root, root / "docs/sprint-artifacts", root / "docs")
     paths = (folder / DEFERRED_WORK_FILE for folder in folders if folder)
     return next(filter(Path.exists, paths), usual / DEFERRED_WORK_FILE)

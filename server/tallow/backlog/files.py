@@ -5,17 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
 
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.dependencies import link
-from tallow.backlog.formats import Format, Row, kind_of, lines_of, with_word
+from tallow.backlog.formats import (
+    Row,
+    format_of,
+    is_deferred_work,
+    kinds_by_name,
+    lines_of,
+    max_bytes_of,
+    with_word,
+)
 from tallow.backlog.model import Backlog, Status, Story
 from tallow.system.errors import InputError, Problem, TallowError
 from tallow.system.files import read_text, write_atomically
 
-MAX_BACKLOG_BYTES = 1_000_000
 _ROOT_MARKS = ("tallow.toml", "_bmad", ".git")
 _ANY_GATE = re.compile(r"gate\W{0,4}:", re.IGNORECASE)
 
@@ -25,13 +31,12 @@ def read_backlog(path: Path, text: str | None = None) -> Backlog:
 
     `text` stands in for the file, as yet unsaved.
     """
-    is_deferred_work = kind_of(path) == "deferred_work"
     if text is None:
-        text = "" if is_deferred_work and not path.exists() else read_backlog_text(path)
+        text = "" if is_deferred_work(path) and not path.exists() else read_backlog_text(path)
     backlog = parse_backlog(path, text)
-    if is_deferred_work:
+    if is_deferred_work(path):
         return backlog
-    return _with_gates(_with_state(backlog)) if backlog.stories else backlog
+    return _with_gates(_with_state(backlog, text)) if backlog.stories else backlog
 
 
 @lru_cache(maxsize=8)  # A run and an editor both read an unchanged backlog again and again.
@@ -53,29 +58,27 @@ def forget_parses(path: Path) -> None:
     """Free what was kept of earlier texts of this backlog, and of others."""
     parse_backlog.cache_clear()
     _read_rows.cache_clear()
-    if kind_of(path) and (forget := _format_of(path).forget):
-        forget()
+    for kind in kinds_by_name(path):
+        if forget := kind.format.forget:
+            forget()
 
 
 def status_files(path: Path) -> list[Path]:
     """Return the other files that hold this backlog's statuses, and the folder that has them."""
-    if kind_of(path) != "story_list":
-        return []
-    from tallow.backlog.story_list import all_specs, specs_folder
-
-    return [specs_folder(path), *all_specs(path).values()]
+    files = format_of(path).status_files
+    return files(path) if files else []
 
 
 def mark_done(path: Path, key: str, note: str = "") -> None:
     """Mark a story done, unless it is done or skipped. Only deferred work keeps the note."""
     text, row = _find_row(path, key)
     if row.story.status not in (Status.DONE, Status.SKIPPED):
-        _write_status(path, text, row, _format_of(path).done, note)
+        _write_status(path, text, row, format_of(path, text).done, note)
 
 
 def mark_awaiting_operator(path: Path, key: str) -> None:
     """Mark a story as committed and awaiting a person, or as done in a format that cannot."""
-    word = _format_of(path).awaiting_operator
+    word = format_of(path).awaiting_operator
     if word is None:
         mark_done(path, key)
     else:
@@ -90,34 +93,22 @@ def restore_status(path: Path, key: str, written_status: str) -> None:
 
 
 def read_backlog_text(path: Path) -> str:
-    return read_text(path, max_bytes=MAX_BACKLOG_BYTES)
+    return read_text(path, max_bytes=max_bytes_of(path))
 
 
 @lru_cache(maxsize=2)  # Marking a story reads the text that was just parsed.
 def _read_rows(path: Path, text: str) -> tuple[list[Row], list[Problem]]:
-    if len(text) > MAX_BACKLOG_BYTES:
-        return [], [Problem(path, 1, f"A backlog may have at most {MAX_BACKLOG_BYTES:,} bytes.")]
-    if kind_of(path) is None:
-        message = (
-            "A backlog is a Markdown checklist (.md), a sprint-status board (.yaml), "
-            "a stories.yaml or a prd.json."
-        )
-        return [], [Problem(path, 1, message)]
-    file_format = _format_of(path)
+    if len(text) > (max_bytes := max_bytes_of(path)):
+        return [], [Problem(path, 1, f"A backlog may have at most {max_bytes:,} bytes.")]
+    file_format = format_of(path, text)
     rows, problems = file_format.read(path, lines_of(text))
     if not rows and file_format.example:
         problems.append(Problem(path, 1, f"No stories found. Write them as {file_format.example}"))
     return rows, problems
 
 
-def _format_of(path: Path) -> Format:
-    """Return the file's format. Each parser is slow to load, so only the one in use is loaded."""
-    file_format: Format = import_module(f"tallow.backlog.{kind_of(path)}").FORMAT
-    return file_format
-
-
-def _with_state(backlog: Backlog) -> Backlog:
-    with_state = _format_of(backlog.path).with_state
+def _with_state(backlog: Backlog, text: str) -> Backlog:
+    with_state = format_of(backlog.path, text).with_state
     return with_state(backlog) if with_state else backlog
 
 
@@ -164,12 +155,12 @@ def _find_row(path: Path, key: str) -> tuple[str, Row]:
             f"{path}:{rows[0].story.line}: The key {key} is also on line {rows[1].story.line}. "
             "Rename one."
         )
-    (story,) = _with_state(Backlog(path, (rows[0].story,), ())).stories
+    (story,) = _with_state(Backlog(path, (rows[0].story,), ()), text).stories
     return text, replace(rows[0], story=story)
 
 
 def _write_status(path: Path, text: str, row: Row, written_status: str, note: str = "") -> None:
-    if write := _format_of(path).write:
+    if write := format_of(path, text).write:
         write(path, row.story, written_status, note)
     elif row.status_at is None:
         raise TallowError(

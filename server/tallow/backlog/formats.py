@@ -1,34 +1,87 @@
-"""The backlog formats: which one a file has, and what each format's module provides."""
+"""The registry of backlog formats, and what each format's module provides."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import Literal
 
 from tallow.backlog.model import Backlog, Story
-from tallow.system.errors import Problem
-from tallow.system.files import BOM, line_ending
+from tallow.system.errors import InputError, Problem
+from tallow.system.files import BOM, line_ending, read_text
 
-_LINE_END = re.compile(r"(\r\n|\r|\n)")
-Kind = Literal["board", "checklist", "deferred_work", "prd", "story_list"]
-"""Each is also the name of the module that reads it."""
+MAX_BACKLOG_BYTES = 1_000_000
 DEFERRED_WORK_FILE = "deferred-work.md"
-_ENDINGS: dict[Kind, tuple[str, ...]] = {
-    "deferred_work": (f".{DEFERRED_WORK_FILE}",),
-    "story_list": (".stories.yaml", ".stories.yml"),
-    "board": (".yaml", ".yml"),
-    "prd": (".json",),
-    "checklist": (".md", ".markdown", ".txt"),
-}
+_LINE_END = re.compile(r"(\r\n|\r|\n)")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What is known of a format without loading its parser, which is slow to load."""
+
+    module: str
+    """The module in this package that has its `FORMAT`."""
+    title: str
+    names: str
+    """Patterns, between spaces, for the end of its files' paths. The longest that fits wins."""
+    places: str = ""
+    """Where to look for it, between spaces. `*` is any name, and `{output}` a folder of BMAD's."""
+    by_content: bool = False
+    """Other files have such names too, so its `Format.claims` decides."""
+    max_bytes: int = MAX_BACKLOG_BYTES
+
+    @property
+    def format(self) -> "Format":
+        file_format: Format = import_module(f"tallow.backlog.{self.module}").FORMAT
+        return file_format
+
+
+# In the order of the search. Add at the end, so that a project keeps the backlog that it had.
+KINDS = (
+    Kind(
+        "board",
+        "BMAD sprint board",
+        names="*.yaml *.yml",
+        places="{implementation}/sprint-status.yaml "
+        "_bmad-output/implementation-artifacts/sprint-status.yaml _bmad-output/sprint-status.yaml "
+        "docs/sprint-artifacts/sprint-status.yaml docs/sprint-status.yaml sprint-status.yaml",
+    ),
+    Kind(
+        "story_list",
+        "BMAD story list",
+        names="stories.yaml stories.yml *.stories.yaml *.stories.yml",
+        places="{output}/specs/*/stories.yaml {planning}/specs/*/stories.yaml "
+        "{planning}/*/stories.yaml {implementation}/*/stories.yaml "
+        "specs/*/stories.yaml docs/specs/*/stories.yaml stories.yaml",
+    ),
+    Kind("prd", "Ralph PRD", "*.json", "scripts/ralph/prd.json ralph/prd.json prd.json"),
+    Kind("deferred_work", "deferred work", f"{DEFERRED_WORK_FILE} *.{DEFERRED_WORK_FILE}"),
+    Kind(
+        "checklist",
+        "Markdown checklist",
+        names="*.md *.markdown *.txt",
+        places="specs/*/tasks.md tasks.md todo.md backlog.md "
+        "docs/tasks.md docs/todo.md docs/backlog.md",
+    ),
+)
 
 
 @dataclass(frozen=True)
 class Row:
     story: Story
-    """Its dependencies are still as the file spells them."""
+    """Its dependencies are still as the file spells them. Its priority sets the order of work."""
     status_at: tuple[int, int] | None
     """The line and column, from 0, of the written status. None if it cannot be edited in place."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What an agent is given besides the story's own text."""
+
+    files: tuple[Path, ...] = ()
+    """Files and folders to read first. Any that is missing, or outside the project, is left out."""
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,12 +93,67 @@ class Format:
     example: str | None
     """How to write a story. None if a file may have no stories."""
     awaiting_operator: str | None = None
+    claims: Callable[[str], bool] | None = None
+    """Tells from a file's text whether it has this format. See `Kind.by_content`."""
     with_state: Callable[[Backlog], Backlog] | None = None
     """Adds what is kept in other files."""
+    status_files: Callable[[Path], list[Path]] | None = None
+    """Gives the folder of the other files that hold statuses, and then those files."""
     write: Callable[[Path, Story, str, str], None] | None = None
     """Takes a status and a note, where writing is more than replacing a word."""
+    context: Callable[[Path, Path, Story], Context] | None = None
+    """Takes the project's root and the backlog's path."""
+    story_files: Callable[[Path, str], list[Path]] | None = None
+    """Gives the files of the story with this key, where the format has a place for them."""
+    spec_file: Callable[[Path, Story], Path] | None = None
+    """Gives where a story's plan is or belongs, where the format has a place for it."""
+    has_files_beside: bool = False
+    """Story files and deferred work belong in the backlog's own folder."""
     forget: Callable[[], None] | None = None
     """Drops what it remembers of the texts that it has read."""
+
+
+def kind_of(path: Path, text: str | None = None) -> Kind | None:
+    """Return the file's format. Where its name is not enough, `text` stands in for the file."""
+    for kind in kinds_by_name(path):
+        if not kind.by_content:
+            return kind
+        try:
+            text = read_text(path, max_bytes=max_bytes_of(path)) if text is None else text
+        except InputError:
+            continue
+        if (claims := kind.format.claims) and claims(text):
+            return kind
+    return None
+
+
+def format_of(path: Path, text: str | None = None) -> Format:
+    """Return the file's format, or one that reads nothing and says what a backlog is."""
+    kind = kind_of(path, text)
+    return kind.format if kind else Format(_refuse, done="", example=None)
+
+
+@lru_cache(maxsize=64)
+def kinds_by_name(path: Path) -> tuple[Kind, ...]:
+    """Return the formats that a file of this name may have, the likeliest first."""
+    name = Path(str(path).lower() + ("" if path.suffix else ".txt"))
+    fits = [(p, kind) for kind in KINDS for p in kind.names.split() if name.match(p)]
+    fits.sort(key=lambda fit: (len(fit[0]), fit[1].by_content), reverse=True)
+    return tuple(dict.fromkeys(kind for _, kind in fits))
+
+
+def max_bytes_of(path: Path) -> int:
+    return max((kind.max_bytes for kind in kinds_by_name(path)), default=MAX_BACKLOG_BYTES)
+
+
+def is_deferred_work(path: Path) -> bool:
+    return f".{path.name.lower()}".endswith(f".{DEFERRED_WORK_FILE}")
+
+
+def _refuse(path: Path, _lines: list[str]) -> tuple[list[Row], list[Problem]]:
+    titles = ", ".join(kind.title for kind in KINDS if kind.places)
+    message = f"A backlog is a .md, .yaml or .json file in one of these formats: {titles}."
+    return [], [Problem(path, 1, message)]
 
 
 def lines_of(text: str) -> list[str]:
@@ -66,10 +174,3 @@ def with_word(text: str, at: tuple[int, int], old: str, new: str) -> str:
     index, column = at
     line = lines_of(text)[index]
     return with_lines(text, {index: [line[:column] + new + line[column + len(old) :]]})
-
-
-def kind_of(path: Path) -> Kind | None:
-    if not path.suffix:
-        return "checklist"
-    name = f".{path.name.lower()}"
-    return next((kind for kind, endings in _ENDINGS.items() if name.endswith(endings)), None)

@@ -8,29 +8,10 @@ from pathlib import Path
 from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog
+from tallow.backlog.formats import KINDS, kind_of
 from tallow.backlog.model import Status, Story
 from tallow.system.errors import InputError, RefusedError
 
-_USUAL_PLACES = (
-    "_bmad-output/implementation-artifacts/sprint-status.yaml",
-    "_bmad-output/sprint-status.yaml",
-    "docs/sprint-artifacts/sprint-status.yaml",
-    "docs/sprint-status.yaml",
-    "sprint-status.yaml",
-    "specs/*/stories.yaml",
-    "docs/specs/*/stories.yaml",
-    "stories.yaml",
-    "scripts/ralph/prd.json",
-    "ralph/prd.json",
-    "prd.json",
-    "specs/*/tasks.md",
-    "tasks.md",
-    "todo.md",
-    "backlog.md",
-    "docs/tasks.md",
-    "docs/todo.md",
-    "docs/backlog.md",
-)
 _HOW_TO_SET = 'set backlog = "path/to/tasks.md" under [stories] in tallow.toml'
 
 
@@ -89,22 +70,18 @@ def _configured(root: Path, configured: str) -> Path:
 
 
 def _candidates(root: Path) -> Iterator[Path]:
-    bmad = bmad_folders(root)
-    places = [
-        (bmad.implementation, "sprint-status.yaml"),
-        (bmad.output, "specs/*/stories.yaml"),
-        (bmad.planning, "specs/*/stories.yaml"),
-        (bmad.planning, "*/stories.yaml"),
-        (bmad.implementation, "*/stories.yaml"),
-        *((root, place) for place in _USUAL_PLACES),
-    ]
+    folders = {f"{{{name}}}": folder for name, folder in vars(bmad_folders(root)).items()}
+    places = [(kind, place.split("/")) for kind in KINDS for place in kind.places.split()]
+    # The folders that BMAD is configured with come before every usual place.
+    places.sort(key=lambda each: each[1][0] not in folders)
     names_in = cache(_names_in)
-    for folder, place in places:
-        paths = [folder]
-        for part in place.split("/"):
+    for kind, parts in places:
+        paths = [folders.get(parts[0], root)]
+        for part in parts[parts[0] in folders :]:
             paths = [p / name for p in paths for name in names_in(p) if part in ("*", name.lower())]
         for path in paths:
-            if path.is_file() and is_inside(root, path):
+            is_there = path.is_file() and is_inside(root, path)
+            if is_there and (not kind.by_content or kind_of(path) is kind):
                 yield root / path.resolve().relative_to(root.resolve())
 
 

@@ -6,12 +6,11 @@ from pathlib import Path
 
 from tallow.backlog.bmad import DEV_SKILLS, bmad_folders, is_inside, uses_bmad
 from tallow.backlog.files import read_backlog
-from tallow.backlog.formats import kind_of, lines_of
+from tallow.backlog.formats import Context, format_of, lines_of
 from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter, with_status
 from tallow.backlog.keys import leading_numbers
 from tallow.backlog.lenient_yaml import compose, items, member, text_of, texts_of
 from tallow.backlog.model import Story, spelled_plainly
-from tallow.backlog.story_list import new_spec_file, spec_files
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import one_line, safe_name
 
@@ -32,22 +31,33 @@ class SkillResult:
 def story_files(root: Path, backlog_path: Path, key: str) -> list[Path]:
     """Return the story file and then the spec, if they exist under this root."""
     backlog_path = root / backlog_path
-    if kind_of(backlog_path) == "story_list":
-        found = [backlog_path.with_name("SPEC.md"), *spec_files(backlog_path, key)]
+    file_format = format_of(backlog_path)
+    if file_format.story_files:
+        found = file_format.story_files(backlog_path, key)
     else:
         files = [f for folder in _folders(root, backlog_path) for f in sorted(folder.glob("*.md"))]
         # A story called "Changelog" is about CHANGELOG.md, and not described by it.
-        is_numbered = kind_of(backlog_path) == "board" or re.search(r"\d", key)
+        is_numbered = file_format.has_files_beside or re.search(r"\d", key)
         prefixes = ("", "spec-") if is_numbered else ("spec-",)
         found = [f for prefix in prefixes for f in _named(files, prefix, key, backlog_path)]
     return [path for path in found if path.is_file() and is_inside(root, path)]
 
 
+def story_context(root: Path, backlog_path: Path, key: str) -> Context:
+    """Return what the backlog's format gives an agent for this story, as found under this root."""
+    backlog_path = root / backlog_path
+    find = format_of(backlog_path).context
+    story = read_backlog(backlog_path).find(key) if find and backlog_path.exists() else None
+    context = find(root, backlog_path, story) if find and story else Context()
+    files = (path for path in context.files if is_inside(root, path) and path.exists())
+    return Context(tuple(files), context.text)
+
+
 def spec_path(root: Path, backlog_path: Path, story: Story) -> Path:
     """Return where the story's plan is, or else where it belongs."""
     backlog_path = root / backlog_path
-    if kind_of(backlog_path) == "story_list":
-        return (spec_files(backlog_path, story.key) or [new_spec_file(backlog_path, story)])[0]
+    if spec_file := format_of(backlog_path).spec_file:
+        return spec_file(backlog_path, story)
     specs = [f for f in story_files(root, backlog_path, story.key) if f.name.startswith("spec-")]
     name = story.key if re.fullmatch(r"[\w.-]{1,80}", story.key) else safe_name(story.key)
     return specs[0] if specs else _folders(root, backlog_path)[0] / f"spec-{name}.md"
@@ -81,7 +91,7 @@ def unblock(root: Path, backlog_path: Path, key: str) -> None:
 
 def _folders(root: Path, backlog_path: Path) -> list[Path]:
     """Return the folders that may hold story files. The first is where new specs go."""
-    is_board = kind_of(backlog_path) == "board"
+    is_board = format_of(backlog_path).has_files_beside
     homes = [bmad_folders(root).implementation] if uses_bmad(root) else []
     homes.insert(0 if is_board else len(homes), backlog_path.parent)
     folders = [folder for home in homes for folder in (home, home / "stories")]

@@ -79,6 +79,9 @@ FORMAT = Format(
     example='a list, each with an "id", a "title" and a "description".',
     with_state=with_state,
     write=write,
+    status_files=lambda path: [specs_folder(path), *all_specs(path).values()],
+    story_files=lambda path, key: [path.with_name("SPEC.md"), *spec_files(path, key)],
+    spec_file=lambda path, story: [*spec_files(path, story.key), new_spec_file(path, story)][0],
 )
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.backlog.bmad import dev_skill
-from tallow.backlog.specs import story_files
+from tallow.backlog.formats import Context
+from tallow.backlog.specs import story_context, story_files
 from tallow.stories.earlier_try import earlier_tries
 from tallow.stories.inspection import flags_paragraph
 from tallow.stories.job import Job
@@ -102,17 +103,25 @@ def story_text(job: Job) -> str:
     texts = [job.progress.text, *(story.text for story in behind)]
     text = "\n\nThe story that was deferred:\n".join(texts)
     keys = [job.story.key, *(story.key for story in behind)]
-    files = "".join(f"\nRead {path} first." for key in keys for path in _files(job, key))
-    return f"<story>\n{text}\n</story>{files}"
+    contexts = [_context(job, key) for key in keys]
+    text = "\n\n".join([text, *(context.text for context in contexts if context.text)])
+    paths = dict.fromkeys(path for context in contexts for path in context.files)
+    return f"<story>\n{text}\n</story>" + "".join(f"\nRead {path} first." for path in paths)
 
 
-def _files(job: Job, key: str) -> list[Path]:
-    """Return the story's files in its work tree, or else in the user's checkout."""
+def _context(job: Job, key: str) -> Context:
+    """Return the story's files and context: from its work tree, or else the user's checkout."""
     name = job.story.backlog if key == job.story.key else job.home.stories_name or ""
-    found = (
-        story_files(tree.root, tree.root / name, key) for tree in (job.workspace, job.checkout)
-    )
-    return next(filter(None, found), [])
+    roots = [*dict.fromkeys((job.workspace.root, job.checkout.root))]
+    own = next(filter(None, (story_files(root, root / name, key) for root in roots)), [])
+    contexts = {root: story_context(root, root / name, key) for root in roots}
+    # A worktree lacks the files that git ignores, which may be any of them.
+    shared: dict[Path, Path] = {}
+    for root, context in contexts.items():
+        for path in context.files:
+            shared.setdefault(path.relative_to(root), path)
+    text = next((context.text for context in contexts.values() if context.text), "")
+    return Context((*own, *shared.values()), text)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tallow.backlog.formats import kind_of
+from tallow.backlog.formats import is_deferred_work
 from tallow.backlog.model import Backlog, Status
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Usage
@@ -73,9 +73,7 @@ class Lenses:
     def _starts(self) -> dict[str, Button]:
         """Return the button that starts each story that could be started now, by key."""
         if not self.is_current:
-            entries = (
-                open_entries(self.backlog) if kind_of(self.backlog.path) == "deferred_work" else []
-            )
+            entries = open_entries(self.backlog) if is_deferred_work(self.backlog.path) else []
             return {each.key: Button("Sweep all open work", Sweep()) for each in entries}
         done = done_keys(self.backlog)
         return {
