@@ -41,9 +41,15 @@ def turn(number, **members):
 
 
 def climbing(agent, resets_at):
-    """Seven requests, the second of which reaches 60%."""
+    """Seven requests, the second of which reaches 60%.
+
+    The third and its command take seconds, as real ones do. A scripted step is otherwise over
+    before a loaded machine has let Tallow look at the log.
+    """
     weeks = (50, 60, 61, 62, 63, 64, 65)
-    acts = [{"text": "Next.", "shell": "echo hi >> thing.txt"}] * 6 + [{"text": "Done."}]
+    step = {"text": "Next.", "shell": "echo hi >> thing.txt"}
+    slow_step = step | {"delay": 3, "shell": "sleep 3"}
+    acts = [step, step, slow_step, step, step, step, {"text": "Done."}]
     return [
         turn(number, headers=headers(agent, week, resets_at), **act)
         for number, (week, act) in enumerate(zip(weeks, acts, strict=True))
@@ -108,11 +114,14 @@ def test_a_run_pauses_at_its_share_of_the_week_and_goes_on_with_more(agent, proj
 def test_a_run_waits_for_the_reset_and_goes_on(agent, project, serve):
     project.configure(limits={"resume_at_reset": True})
     # The time is set by the reply that reaches the cap, however long the agent took to get there.
-    reset = cache(lambda: int(time.time()) + 20)
+    reset = cache(lambda: int(time.time()) + 25)
     first, *turns = climbing(agent, int(time.time()) + 7 * 86_400)
-    full = [each | {"headers": lambda: headers(agent, 60, reset())} for each in turns[:2]]
-    after = [each | {"headers": lambda: headers(agent, 1, reset() + 86_400)} for each in turns[2:]]
-    provider = serve([first | {"headers": {}}, *full, *after])
+
+    def by_the_clock():
+        has_reset = time.time() >= reset()
+        return headers(agent, 1, reset() + 86_400) if has_reset else headers(agent, 60, reset())
+
+    provider = serve([first | {"headers": {}}, *(t | {"headers": by_the_clock} for t in turns)])
     status, resets_at = project.json("run"), reset()
     assert [event["resets_at"] for event in project.events("usage-limit")] == [resets_at]
     assert sum(bill["started"] < resets_at for bill in provider.bills()) in (2, 3)
