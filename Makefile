@@ -13,6 +13,7 @@ LOOPBACK_ONLY := $(UNSHARE) sh -c 'PATH="$$PATH:/usr/sbin:/sbin" ip link set lo 
 
 # Where .ci/run installs them. When one is not there, the tests look on PATH.
 export CODE_SERVER ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/code-server/bin/code-server)
+export OLD_CODE_SERVER ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/old-code-server/bin/code-server)
 export NEOVIM ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/neovim/bin/nvim)
 export GH ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/gh/bin/gh)
 export GLAB ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/glab/bin/glab)

@@ -41,6 +41,7 @@ def scratch_user(tmp_path_factory, monkeypatch):
         "TMPDIR",
         "CI",
         "CODE_SERVER",
+        "OLD_CODE_SERVER",
         "CHROMIUM",
         "NEOVIM",
         "GH",

@@ -1,7 +1,6 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { TestContext } from "node:test";
 import type * as vscode from "vscode";
 import { type Client, Server, type Status } from "../src/server";
 
@@ -92,7 +91,7 @@ export function serverNamed(
   return server;
 }
 
-export function scratchFolder(context: TestContext): string {
+export function scratchFolder(context: { after(cleanUp: () => void): void }): string {
   const folder = mkdtempSync(join(tmpdir(), "tallow-test-"));
   context.after(() => rmSync(folder, { recursive: true }));
   return folder;

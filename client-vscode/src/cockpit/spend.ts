@@ -43,7 +43,7 @@ export class SpendPanel implements vscode.Disposable {
       vscode.ViewColumn.Active,
       { enableScripts: true, enableForms: false, localResourceRoots: [files] },
     );
-    panel.iconPath = new vscode.ThemeIcon("graph");
+    panel.iconPath = vscode.Uri.joinPath(this.extensionUri, "icon.png");
     panel.webview.html = page(panel.webview, files);
     panel.webview.onDidReceiveMessage(({ run }: { run?: unknown }) => {
       if (this.shown && typeof run === "string") {

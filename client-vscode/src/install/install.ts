@@ -24,8 +24,8 @@ export class Installation {
     this.wheel = join(bundle, readdirSync(bundle).find((name) => name.endsWith(".whl")) ?? "");
     this.requirements = join(bundle, "requirements.txt");
     const hash = createHash("sha256")
-      .update(readFileSync(this.wheel))
-      .update(readFileSync(this.requirements));
+      .update(new Uint8Array(readFileSync(this.wheel)))
+      .update(new Uint8Array(readFileSync(this.requirements)));
     this.link = join(storage, hash.digest("hex").slice(0, 12));
   }
 
