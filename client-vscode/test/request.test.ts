@@ -15,8 +15,8 @@ test("a request gives the answer, or the problem in its place", async () => {
 });
 
 test("a throttle runs at once, and once more after its pause for a burst", async (context) => {
-  // @ts-expect-error: The types are those of the oldest VS Code's Node, which took a list.
-  context.mock.timers.enable({ apis: ["setTimeout"] });
+  // The types are those of the oldest VS Code's Node, which took a list.
+  context.mock.timers.enable({ apis: ["setTimeout"] } as never);
   const task = context.mock.fn(async () => {});
   const runsAfter = async (milliseconds: number) => {
     context.mock.timers.tick(milliseconds);
