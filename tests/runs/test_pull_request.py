@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tallow.runs.delivery.forges import find_remote
+from tallow.checkouts.remotes import find_remote
 from tallow.system.git import Git
 from tests.support.project import TWO_STORIES, wait_for
 from tests.support.receiver import CommandReceiver, Receiver

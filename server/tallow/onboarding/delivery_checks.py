@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tallow.checkouts.commands import Runner
+from tallow.checkouts.remotes import NO_PROMPTS, find_remote, require_program
 from tallow.config.models import Settings
 from tallow.onboarding.check import Check, with_output
-from tallow.runs.delivery.forges import NO_PROMPTS, find_remote, require_program
 from tallow.runs.planning import plan_run
 from tallow.runs.project import find_project
 from tallow.store.database import Store

@@ -15,13 +15,13 @@ import msgspec
 from tallow.agents import profile
 from tallow.agents.adapter import program_of
 from tallow.checkouts.commands import Runner
+from tallow.checkouts.remotes import NO_PROMPTS
 from tallow.config.load import load_settings
 from tallow.config.models import Agent, Settings
 from tallow.notify.receivers import find_receivers
 from tallow.notify.sending import why_unusable
 from tallow.onboarding.check import with_output
 from tallow.onboarding.delivery_checks import PULL_REQUEST, delivery_checks
-from tallow.runs.delivery.forges import NO_PROMPTS
 from tallow.runs.scheduling.needs import agents_at_work
 from tallow.sessions.run import why_unavailable
 from tallow.store.runs import RunKind

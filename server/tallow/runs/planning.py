@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallow.backlog.locate import backlogs_with_work, has_work
+from tallow.checkouts.remotes import find_remote, require_program
 from tallow.config.models import Prompts, Settings
-from tallow.runs.delivery.forges import find_remote, require_program
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, RunOptions, Selection

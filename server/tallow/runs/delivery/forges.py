@@ -2,20 +2,18 @@
 
 import json
 import re
-import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tallow.checkouts.commands import Ran, Runner
+from tallow.checkouts.remotes import Remote
 from tallow.system.errors import TallowError
 from tallow.system.files import write_atomically
-from tallow.system.git import Git
 from tallow.system.redact import redact
 from tallow.system.text import one_line, shortened
 
-NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1", "NO_COLOR": "1"}
 _START, _END = (
     "<!-- Tallow's report: a run replaces it. -->",
     "<!-- The end of Tallow's report. -->",
@@ -27,45 +25,12 @@ _MOST_BYTES = 110_000
 
 
 @dataclass(frozen=True)
-class Remote:
-    name: str
-    program: str
-    """`gh` or `glab`."""
-    repository: tuple[str, ...]
-    """The program's options that choose this remote, where it could choose another."""
-
-
-@dataclass(frozen=True)
 class Proposal:
     branch: str
     base: str
     title: str
     report: str
     is_draft: bool
-
-
-def find_remote(git: Git, branch: str, base: str) -> Remote:
-    """Return the remote that `git push` would choose. Raises TallowError if there is none."""
-    names = git.run("remote").split()
-    keys = f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{base}.remote"
-    choices = [*(git.run("config", "--default=", key) for key in keys), "origin"]
-    name = names[0] if len(names) == 1 else next((n for n in choices if n in names), None)
-    if name is None:
-        raise TallowError("There is no remote to push to. Add one with `git remote add origin`.")
-    url = git.run("remote", "get-url", "--", name)
-    host = re.sub(r"^(\w+://)?([^@/]*@)?([^/:]*).*", r"\3", url).lower()
-    suggests_gitlab = (git.root / ".gitlab-ci.yml").exists() or (
-        shutil.which("glab") and not shutil.which("gh")
-    )
-    is_gitlab = "gitlab" in host or ("github" not in host and suggests_gitlab)
-    without_login = re.sub(r"(?<=^http://)[^@/]*@|(?<=^https://)[^@/]*@", "", url)
-    repository = (f"--repo={without_login}",) if len(names) > 1 else ()
-    return Remote(name, "glab" if is_gitlab else "gh", repository)
-
-
-def require_program(remote: Remote) -> None:
-    if not shutil.which(remote.program):
-        raise TallowError(f"The pull request needs {remote.program}, which is not on PATH.")
 
 
 def open_or_update(runner: Runner, remote: Remote, proposal: Proposal) -> str:

@@ -7,17 +7,11 @@ from functools import partial
 
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.commits import story_subjects
+from tallow.checkouts.remotes import NO_PROMPTS, find_remote, require_program
 from tallow.config.models import Stories
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
-from tallow.runs.delivery.forges import (
-    NO_PROMPTS,
-    Proposal,
-    failure,
-    find_remote,
-    open_or_update,
-    require_program,
-)
+from tallow.runs.delivery.forges import Proposal, failure, open_or_update
 from tallow.runs.delivery.report import build_report
 from tallow.runs.delivery.report_markdown import as_markdown
 from tallow.store import journal, runs, stories
