@@ -21,10 +21,10 @@ async def test_a_session_shows_live_and_warns_once_in_one_window(project):
     earlier = (datetime.now(UTC) - timedelta(minutes=1)).isoformat()
     spend(project.root, "old", 5000, session="old", at=earlier)
     async with lsp_session(project.root) as one, lsp_session(project.root) as two:
-        for number, shown in enumerate(["600", "1.2k", "1.8k"]):
+        for number, shown in enumerate(["600", "1,200", "1,800"]):
             spend(project.root, str(number), 600)
             for editor in (one, two):
-                await editor.until(lambda e=editor, s=shown: f"claude {s} / 1k" in e.status.text)
+                await editor.until(lambda e=editor, s=shown: f"{s} of 1,000" in e.status.tooltip)
     [warning] = one.messages + two.messages
     assert "your claude session mine: 1,200 of 1,000" in warning.text
     assert not (project.root / ".git/tallow-project-id").exists()
@@ -119,3 +119,43 @@ async def test_a_day_cap_of_runs_warns_when_own_sessions_pass_it(project):
         editor.messages[0].click("Raise the cap to 1.6k in tallow.toml")
         await editor.until(lambda: "max_tokens_per_day = 1600" in project.read("tallow.toml"))
     assert "together have spent 800 of 500" in editor.messages[0].text
+
+
+async def test_a_typo_leaves_the_last_valid_caps_watching_and_the_status_says_so(project):
+    project.configure(limits={"max_tokens_per_session": 1000}, usage={"max_tokens_per_day": 2000})
+    valid = project.read("tallow.toml")
+    async with lsp_session(project.root) as editor:
+        project.write("tallow.toml", f"{valid}\n[limits")
+        await editor.until(lambda: "mistake in settings" in editor.status.text)
+        assert editor.status.severity == "warning"
+        assert "watched under the last valid settings" in editor.status.tooltip
+        spend(project.root, "a", 5000)
+        await editor.until(lambda: editor.said("5,000 of 1,000") and editor.said("5,000 of 2,000"))
+        assert "your claude 5k / 1k" in editor.status.text
+        project.write("tallow.toml", valid)
+        await editor.until(lambda: "mistake" not in editor.status.text)
+    assert len(editor.messages) == 2
+
+
+async def test_a_window_that_opens_on_a_typo_watches_too(project):
+    project.write("tallow.toml", "[limits]\nmax_tokens_per_session = 1000\n[storeis]\n")
+    async with lsp_session(project.root) as editor:
+        spend(project.root, "a", 600)
+        await editor.until(lambda: "your claude 600 / 1k weighted · mistake" in editor.status.text)
+
+
+async def test_the_session_over_its_cap_is_the_one_shown_and_its_warning_raises_the_cap(project):
+    project.configure(limits={"max_tokens_per_session": 1000})
+    async with lsp_session(project.root) as editor:
+        spend(project.root, "a", 1500, session="earlier")
+        [warning] = await editor.until(lambda: editor.messages)
+        spend(project.root, "b", 100, session="later")
+        await editor.until(lambda: "(+1)" in editor.status.text)
+        assert editor.status.text == "Tallow: your claude 1.5k / 1k weighted (+1)"
+        over, within = editor.status.tooltip.splitlines()[-2:]
+        assert over.startswith("1,500 of 1,000")
+        assert over.endswith("session earlier")
+        assert within.startswith("100 of 1,000")
+        warning.click("Raise cap to 3k")
+        await editor.until(lambda: editor.status.text.startswith("Tallow: your claude 100 / 3k"))
+        assert editor.status.severity == "info"

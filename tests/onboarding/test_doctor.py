@@ -137,3 +137,14 @@ def test_a_dollar_cap_that_would_refuse_a_run_is_named(project):
     settings = project / "tallow.toml"
     settings.write_text(re.sub("max_usd_per_run = .*", "max_usd_per_run = 1", settings.read_text()))
     assert "A dollar cap" in findings(project)["dollar cap"].detail
+
+
+def test_uncommitted_settings_and_backlog_are_named_and_hold_up_nothing(project):
+    def work_tree():
+        return next(c for c in examine(project, try_commands=False) if c.name == "work tree")
+
+    assert work_tree().detail == "You have no uncommitted changes."
+    Git(project).run("rm", "--cached", "tallow.toml", "tasks.md")
+    Git(project).run("commit", "-m", "Keep them out of git")
+    assert work_tree().level == "ok"
+    assert work_tree().detail.startswith("Not committed: tallow.toml, tasks.md.")

@@ -4,8 +4,6 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tallow.meter.own_sessions import LiveSession
-from tallow.meter.watching import Watching
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
@@ -13,10 +11,11 @@ from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
 from tallow.views.editor.night_notices import night_end_notices
 from tallow.views.editor.notices import Notice
+from tallow.views.editor.own_sessions import OwnSessions
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import EditorView, view_project
 from tallow.views.editor.run_notices import claim_notices, finish_notices, resume_offers
-from tallow.views.editor.status_bar import OwnSessions, with_own_sessions, with_windows
+from tallow.views.editor.status_bar import with_windows
 from tallow.views.editor.story_marks import Marks, story_marks
 from tallow.views.windows import known_windows
 
@@ -31,9 +30,8 @@ class Reader:
         self.store = Store()
         self.files = ProjectFiles(project.root)
         self.history = History(project.id)
-        self._own = OwnSessions(project)
-        self._day = DayWatch(self.files)
-        self._watching: Watching | None = None
+        self.own = OwnSessions(self.files)
+        self.day = DayWatch(self.files)
         self._seen: object = None
         self._seen_files: object = None
         self._is_live = self._has_offered_resume = False
@@ -48,26 +46,28 @@ class Reader:
             return None
         self._check_at = now + _CHECK_SECONDS
         windows = known_windows(self.store)
-        files = self.files.stamps(), [each.seen_at for each in windows]
+        files = self.files.stamps(), [each.seen_at for each in windows], self.own.coverage
         is_still = (state, files) == (self._seen, self._seen_files) and not self._is_live
         if is_still and now < self._refresh_at:
             return None
         self._catch_up()
         view = view_project(self.store, self.history, self.files)
-        own = self._own_sessions()
+        self.own.check(
+            self.store, self.history.project_id, everywhere=self.day.counts_every_project
+        )
         self._seen, self._seen_files = state, files
-        self._is_live = view.status.state is State.RUNNING or bool(own)
+        self._is_live = view.status.state is State.RUNNING or bool(self.own.live)
         self._refresh_at = now + _REFRESH_SECONDS
-        view = replace(view, status=with_own_sessions(view.status, own))
-        view = self._day.added_to(view, self.store, self.history.project_id)
+        view = replace(view, status=self.own.added_to(view.status))
+        view = self.day.added_to(view, self.store, self.history.project_id)
         return replace(view, status=with_windows(view.status, windows))
 
     def make_view_due(self) -> None:
         self._seen = None
 
     def claim_notices(self) -> list[Notice]:
-        notices = claim_notices(self.store, self.project) + self._own.claim_notices(self.store)
-        notices += self._day.claim_notices(self.store)
+        notices = claim_notices(self.store, self.project) + self.own.claim_notices(self.store)
+        notices += self.day.claim_notices(self.store)
         latest = self.history.latest_runs(self.store)
         night = next((run for run in latest if run.is_night), None)
         notices += night_end_notices(self.store, night, notices)
@@ -84,7 +84,7 @@ class Reader:
         return notices
 
     def close(self) -> None:
-        self._stop_watching()
+        self.own.stop()
         self.store.close()
 
     def marks(self, path: Path) -> Marks:
@@ -108,23 +108,6 @@ class Reader:
         paths = [self.files.backlog_path(), self.files.deferred_work_path()]
         paths += [self.files.root / run.options.backlog] if run else []
         return {real: p for p in paths if p and (real := p.resolve()) in self.files.buffers}
-
-    def _own_sessions(self) -> list[LiveSession]:
-        settings = self.files.settings()
-        # A mistake elsewhere in the settings leaves a day's budget in force.
-        if not (settings.usage.watch if settings else self._day.needs_watching):
-            self._stop_watching()
-            return []
-        everywhere = self._day.counts_every_project
-        if not self._watching or self._watching.is_everywhere != everywhere:
-            self._stop_watching()
-            self._watching = Watching(self._own.root, everywhere=everywhere)
-        return self._own.check(self.store, self.history.project_id, settings) if settings else []
-
-    def _stop_watching(self) -> None:
-        if self._watching:
-            self._watching.stop()
-        self._watching = None
 
     def _catch_up(self) -> None:
         if (project_id := self.project.id) != self.history.project_id:

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tallow.agents.logs import Log, Logs
@@ -22,6 +23,19 @@ _SHORT_SCAN_BYTES = 1 << 20
 _SHORT_GAP_NS = 600 * 10**9
 
 
+@dataclass(frozen=True)
+class Coverage:
+    """How much of a project's logs a watcher has counted."""
+
+    logs: Sequence[Log] = ()
+    is_behind: bool = True
+    """Whether it has yet to end its first look, or is in a long scan."""
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """The error for each log that could not be read, by its path."""
+    failure: str = ""
+    """Why it has stopped for now, if it has."""
+
+
 class Watcher:
     """An indexer that often checks the latest logs and where new ones appear, and seldom all."""
 
@@ -34,6 +48,7 @@ class Watcher:
         everywhere: bool = False,
     ) -> None:
         """With `everywhere`, it also reads other projects' logs of the last day, for a budget."""
+        self.coverage = Coverage()
         self._is_everywhere = everywhere
         self._root, self._data_directory = root, store.directory
         self._indexer, self._long_scan = Indexer(store), long_scan
@@ -56,6 +71,9 @@ class Watcher:
         pause_seconds, share = _ACTIVE_PACE if is_active else _IDLE_PACE
         if has_news or now - self._swept_at > max(pause_seconds, self._sweep_seconds / share):
             self._sweep()
+        self.coverage = replace(
+            self.coverage, is_behind=False, unreadable={**self._indexer.unreadable}
+        )
 
     def _sweep(self) -> None:
         started = time.thread_time()
@@ -63,6 +81,7 @@ class Watcher:
         watched = self._logs.watched_paths(() if self._is_everywhere else roots)
         self._watched = {path: stamp_of(path) for path in watched}
         found = dict(stamped(self._logs.find(roots)))
+        self.coverage = replace(self.coverage, logs=[*found])
         if self._is_everywhere:
             since_ns = (time.time() - _LONGEST_DAY_SECONDS) * 1e9
             found.update(it for it in stamped(self._logs.find()) if it[1].changed_ns >= since_ns)
@@ -80,8 +99,11 @@ class Watcher:
         if sum(each.size for each in new) <= _SHORT_SCAN_BYTES and not any(
             map(_is_far_behind, new)
         ):
+            for each in changed:
+                self._indexer.unreadable.pop(each.log.path, None)
             self._indexer.read(changed)
             return
+        self.coverage = replace(self.coverage, is_behind=True)
         self._long_scan([each.log for each in changed])
         self._left_unread = set(self._indexer.unread((each.log, each.stamp) for each in changed))
 

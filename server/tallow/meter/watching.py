@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 from tallow.agents.logs import Log
-from tallow.meter.watcher import Watcher
+from tallow.meter.watcher import Coverage, Watcher
 from tallow.store.database import Store
 
 _LOOK_SECONDS = 0.3
@@ -25,9 +25,17 @@ class Watching:
     def __init__(self, root: Path, *, everywhere: bool) -> None:
         self._root, self.is_everywhere = root, everywhere
         self._stopped = threading.Event()
+        self._watcher: Watcher | None = None
+        self._failure = ""
         # It may be waiting for a locked store, and that must not keep the process from ending.
         self._thread = threading.Thread(target=self._keep_watching, daemon=True)
         self._thread.start()
+
+    @property
+    def coverage(self) -> Coverage:
+        if self._failure:
+            return Coverage(is_behind=False, failure=self._failure)
+        return self._watcher.coverage if self._watcher else Coverage()
 
     def stop(self) -> None:
         self._stopped.set()
@@ -37,14 +45,17 @@ class Watching:
         while not self._stopped.is_set():
             try:
                 self._watch()
-            except Exception:
+            except Exception as error:
+                self._failure = str(error) or type(error).__name__
                 logger.exception("Cannot read the agents' logs. It will be tried again.")
                 self._stopped.wait(_RESTART_SECONDS)
 
     def _watch(self) -> None:
         with Store() as store:
             watcher = Watcher(store, self._root, self._scan, everywhere=self.is_everywhere)
+            self._watcher = watcher
             watcher.look()
+            self._failure = ""
             while not self._stopped.wait(_LOOK_SECONDS):
                 watcher.look()
 

@@ -170,7 +170,9 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
     except TallowError:
         return
     try:
-        changed = Workspace(root, backlog.relative_to(root).as_posix()).uncommitted_work()
+        workspace = Workspace(root, backlog.relative_to(root).as_posix())
+        changed = workspace.uncommitted_work()
+        control_files = [name for name in workspace.git.uncommitted_paths() if name not in changed]
     except TallowError as error:
         yield Check("work tree", "warning", str(error))
         return
@@ -183,7 +185,10 @@ def _work_tree(root: Path, settings: Settings) -> Iterator[Check]:
             "your work. If no session is running, it was killed, and you can delete them."
         )
         yield Check("leftovers", "warning", advice)
-    if not own:
+    if control_files and not own:
+        detail = f"Not committed: {listing(control_files)}. A run can start all the same."
+        yield Check("work tree", "ok", detail)
+    elif not own:
         yield Check("work tree", "ok", "You have no uncommitted changes.")
     elif settings.stories.isolation == "worktree":
         yield Check("work tree", "ok", f"Stories will not see your changes to {listing(own)}.")

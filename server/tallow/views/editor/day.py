@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tallow.meter.caps import Per
 from tallow.meter.day import DayBudget, read_day, warn_of_day
+from tallow.meter.day_caps import DayCap
 from tallow.store import journal
 from tallow.store.database import Store
 from tallow.system.errors import Problem
@@ -24,19 +25,15 @@ class DayWatch:
     def __init__(self, files: ProjectFiles) -> None:
         self._files, self._root = files, main_root(files.root)
         self._passed: list[DayBudget] = []
+        self._last_valid: list[DayCap] = []
 
     @property
     def counts_every_project(self) -> bool:
-        return any(not each.folder for each in self._files.day_caps().caps)
-
-    @property
-    def needs_watching(self) -> bool:
-        found = self._files.day_caps()
-        return bool(found.caps) and found.settings.usage.watch
+        return any(not each.folder for each in self._caps())
 
     def added_to(self, view: EditorView, store: Store, project_id: str | None) -> EditorView:
         """Give any warning that is due, and return the view with the budgets in it."""
-        budgets = self._budgets(store)
+        budgets = self.budgets(store)
         warn_of_day(store, budgets, project_id, self._root)
         self._passed = [each for each in budgets if each.is_passed]
         findings = [*map(self._finding, self._passed)]
@@ -56,11 +53,20 @@ class DayWatch:
         ]
 
     def offers_to_raise(self, store: Store) -> list[Notice]:
-        passed = (each for each in self._budgets(store) if each.is_passed)
+        passed = (each for each in self.budgets(store) if each.is_passed)
         return [Notice(_message(each), "info", [_fixes(each)[0].button]) for each in passed]
 
-    def _budgets(self, store: Store) -> list[DayBudget]:
-        return [each for each in read_day(store, self._files.day_caps().caps) if each.is_shown]
+    def budgets(self, store: Store) -> list[DayBudget]:
+        return [each for each in read_day(store, self._caps()) if each.is_shown]
+
+    def _caps(self) -> list[DayCap]:
+        """Return the caps. One that a mistake hides still warns here, though no hook obeys it."""
+        caps = self._files.day_caps().caps
+        if self._files.settings():
+            self._last_valid = caps
+        read = {(each.path, each.cap) for each in caps}
+        hidden = (each for each in self._last_valid if (each.path, each.cap) not in read)
+        return [*caps, *(replace(each, stops=False) for each in hidden)]
 
     def _finding(self, budget: DayBudget) -> Finding:
         source = budget.source
@@ -100,12 +106,4 @@ def _with_budgets(status: StatusBar, budgets: Sequence[DayBudget]) -> StatusBar:
     spent = reading.unit.short(reading.counted) if reading.unit.decimals == 0 else reading.figure
     part = f"today {spent} / {reading.unit.short(reading.cap)}"
     lines = [one_line(line) for each in capped for line in (each.figures, each.unpriced) if line]
-    is_passed = any(each.is_passed for each in capped)
-    return replace(
-        status,
-        text=f"{status.text} · {part}"
-        if ":" in status.text
-        else f"{status.text or 'Tallow'}: {part}",
-        tooltip="\n\n".join(filter(None, [status.tooltip, "\n".join(lines)])),
-        severity="warning" if is_passed and status.severity == "info" else status.severity,
-    )
+    return status.plus(part, lines, warns=any(each.is_passed for each in capped))

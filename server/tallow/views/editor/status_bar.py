@@ -1,25 +1,16 @@
 """The status bar, which shows Tallow's runs and the user's own sessions in plain text."""
 
-import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from tallow.config.models import Settings
-from tallow.meter.own_sessions import LiveSession, inbox, live_sessions, warn_of_overruns
 from tallow.meter.windows import Window
-from tallow.runs.project import Project
-from tallow.store import journal
-from tallow.store.database import Store
 from tallow.store.runs import State
-from tallow.system.repositories import main_root
 from tallow.system.text import one_line
-from tallow.views.editor.notices import Notice, Severity
+from tallow.views.editor.notices import Severity
 from tallow.views.numbers import short_budget, short_cost
 from tallow.views.run import RunView, describe_wait, short_wait
 from tallow.views.windows import describe_windows, short_window
-
-_MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -29,6 +20,16 @@ class StatusBar:
     severity: Severity = "info"
     state: State | None = None
     proposal_ids: tuple[int, ...] = ()
+
+    def plus(self, part: str, lines: Sequence[str], *, warns: bool = False) -> "StatusBar":
+        """Return the bar with one more part in its text, and one more paragraph in its tooltip."""
+        separator = " · " if ":" in self.text else ": "
+        return replace(
+            self,
+            text=separator.join(filter(None, [self.text or "Tallow", part])),
+            tooltip="\n\n".join(filter(None, [self.tooltip, "\n".join(lines)])),
+            severity="warning" if warns and self.severity == "info" else self.severity,
+        )
 
 
 HIDDEN = StatusBar("", "")
@@ -60,32 +61,11 @@ def status_bar(
     return StatusBar(text, "\n\n".join(tooltips), severity, run.state, tuple(proposed))
 
 
-def with_own_sessions(status: StatusBar, live: list[LiveSession]) -> StatusBar:
-    """Return the bar with the user's own live sessions added to it."""
-    if not live:
-        return status
-    latest, others = live[0], f" (+{len(live) - 1})" if live[1:] else ""
-    part = f"your {latest.session.agent} {short_budget(latest.budget)}{others}"
-    lines = [f"Your {one_line(each.name, 80)}: {each.budget}" for each in live[:_MOST_LISTED]]
-    is_over = any(each.budget.is_over for each in live)
-    return replace(
-        status,
-        text=f"{status.text} · {part}" if status.state else f"Tallow: {part}",
-        tooltip="\n\n".join(filter(None, [status.tooltip, "\n".join(lines)])),
-        severity="warning" if is_over and status.severity == "info" else status.severity,
-    )
-
-
 def with_windows(status: StatusBar, windows: Sequence[Window]) -> StatusBar:
     """Return the bar with a subscription's use added to it. That alone never makes it appear."""
     if not (windows and status.text):
         return status
-    separator = " · " if ":" in status.text else ": "
-    return replace(
-        status,
-        text=separator.join(filter(None, [status.text, short_window(windows)])),
-        tooltip="\n\n".join(filter(None, [status.tooltip, "\n".join(describe_windows(windows))])),
-    )
+    return status.plus(short_window(windows), describe_windows(windows))
 
 
 def _part(view: RunView) -> str:
@@ -126,20 +106,3 @@ def _severity(view: RunView, is_stopped_by_cap: bool) -> Severity:
         return "error"
     over_cap = is_stopped_by_cap or (view.current is not None and view.current.budget.is_over)
     return "warning" if over_cap or view.run.state in (State.PAUSED, State.INTERRUPTED) else "info"
-
-
-class OwnSessions:
-    """Watches the user's own sessions for one window, and warns only of spend since it opened."""
-
-    def __init__(self, project: Project) -> None:
-        self.root = main_root(project.root)
-        self._opened_at = time.time()
-
-    def check(self, store: Store, project_id: str | None, settings: Settings) -> list[LiveSession]:
-        live = live_sessions(store, project_id, self.root, settings.limits)
-        warn_of_overruns(store, self.root, live, settings.limits, self._opened_at)
-        return live
-
-    def claim_notices(self, store: Store) -> list[Notice]:
-        events = journal.claim_notifications(store, inbox(self.root))
-        return [Notice(event.text, "warning") for event in events]
