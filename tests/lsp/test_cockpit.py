@@ -229,5 +229,19 @@ def test_a_diff_follows_the_work_into_its_commit_or_its_saved_ref(project, isola
     assert "+first" in done["text"]
     assert "+second" in saved["text"]
     assert "+first" not in saved["text"]
-    project.tallow(*saved["text"].splitlines()[3].split()[1:])
-    assert project.read("bad.txt") == "second\n"
+
+
+@pytest.mark.parametrize("then", ["true", "git add early.txt; git commit -qm Early"])
+def test_a_commit_of_the_users_during_a_story_is_not_among_its_changes(project, then):
+    work = f"echo early > early.txt; {then}; echo late > late.txt"
+    project.script(develop=[[{"shell": work}, {"spend": 5, "wait_for": "go"}]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(5)
+    project.commit({"mine.txt": "mine\n"}, "Mine")
+    live = ask(project, "text", kind="diff")["text"]
+    project.release("go")
+    project.wait_for_state("finished")
+    project.commit({"later.txt": "mine\n"}, "Later")
+    for text in (live, ask(project, "text", kind="diff")["text"]):
+        assert {"+early", "+late", "+mine"} & {*text.splitlines()} == {"+early", "+late"}
+    assert "mine.txt" not in str(project.events("story-done"))

@@ -34,7 +34,7 @@ from tallow.stories.marking import (
     undo_agents_tick,
 )
 from tallow.stories.messages import Ending, commit_messages, find_commit
-from tallow.stories.owner import require_its_branch
+from tallow.stories.owner import own_base, require_its_branch
 from tallow.stories.saving import without_work
 from tallow.stories.verify import Failure, run_checks
 from tallow.stories.work_environment import runner
@@ -203,7 +203,8 @@ def _record(job: Job, commit_id: str) -> None:
         mark_finished(job, job.home)
     result = left_in_spec(job, job.progress.started_at)
     row = read_backlog(job.home.backlog).find(job.story.key)
-    fields = {"commit": commit_id, "change": change_field(job, job.progress.baseline, commit_id)}
+    base = own_base(job.home.git, job.progress, commit_id)
+    fields = {"commit": commit_id, "change": change_field(job, base, commit_id)}
     more = {}
     if job.has_own_branch and (behind := finished_behind(job, job.home)):
         more[FINISHES] = {story.key: story.title for story in behind}

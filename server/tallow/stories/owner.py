@@ -1,10 +1,13 @@
 """Respect what the project's owner does with git while a story is under way."""
 
 import re
+from itertools import dropwhile
 
 from tallow.meter.halt import pause
+from tallow.store.stories import Progress
 from tallow.stories.job import Job
 from tallow.stories.workspace import Workspace
+from tallow.system.git import Git
 
 _BRINGS_OTHERS_COMMITS = re.compile(r"Fast-forward|Merge made by")
 
@@ -28,7 +31,7 @@ def require_rest(home: Workspace) -> None:
 
 def own_git_variables(job: Job) -> dict[str, str]:
     """Return the variables that mark, in the reflog, the commits made for this story."""
-    return {} if job.is_isolated else {"GIT_REFLOG_ACTION": _mark(job)}
+    return {} if job.is_isolated else {"GIT_REFLOG_ACTION": _mark(job.progress)}
 
 
 def update_restore_point(job: Job) -> list[str]:
@@ -38,16 +41,32 @@ def update_restore_point(job: Job) -> list[str]:
     """
     if job.is_isolated:
         return []
-    point, built_on = job.home.git.head_without(_own_moves(job))
+    git, progress = job.home.git, job.progress
+    point, built_on = git.without(git.head(), _own_moves(progress, git.moves_of(progress.branch)))
     if point != job.progress.restore_point:
         job.save(restore_point=point)
     return job.home.without_control_files(built_on)
 
 
-def _own_moves(job: Job) -> list[tuple[str, str]]:
+def own_base(git: Git, progress: Progress, commit_id: str | None = None) -> str:
+    """Return what to compare a story's commit or work tree with, so that only its change shows.
+
+    In the user's own work tree, their commits may lie between the baseline and the story's.
+    """
+    if progress.worktree or commit_id == progress.baseline:
+        return progress.baseline
+    tip = git.run("rev-parse", f"{commit_id}^") if commit_id else git.head()
+    if tip == progress.baseline or not git.commit_of(progress.branch or "HEAD"):
+        return progress.baseline
+    moves = [*dropwhile(lambda move: move[1] != tip, git.moves_of(progress.branch))]
+    if all(before != progress.baseline for before, _, _ in moves):
+        return progress.baseline  # The reflog no longer tells whose the commits were.
+    return git.without(tip, _own_moves(progress, moves))[0]
+
+
+def _own_moves(progress: Progress, moves: list[tuple[str, str, str]]) -> list[tuple[str, str]]:
     """Return how the story has moved its branch, newest first. Parking undid any earlier moves."""
-    progress, prefix = job.progress, f"{_mark(job)}: "
-    moves = job.home.git.moves_of(progress.branch)
+    prefix = f"{_mark(progress)}: "
     arrivals = [number for number, move in enumerate(moves) if move[1] == progress.baseline]
     own = [
         (before, after)
@@ -60,5 +79,5 @@ def _own_moves(job: Job) -> list[tuple[str, str]]:
     return own
 
 
-def _mark(job: Job) -> str:
-    return f"tallow {job.run_id} {job.story.id}"
+def _mark(progress: Progress) -> str:
+    return f"tallow {progress.run_id} {progress.story_id}"

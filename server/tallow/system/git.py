@@ -223,15 +223,15 @@ class Git:
             self.stage(source, paths, env)
             return self.run("write-tree", env=env)
 
-    def head_without(self, changes: Sequence[tuple[str, str]]) -> tuple[str, list[str]]:
-        """Return HEAD, or a commit on top of it that undoes each change from one commit to another.
+    def without(self, tip: str, changes: Sequence[tuple[str, str]]) -> tuple[str, list[str]]:
+        """Return `tip`, or a commit on it that undoes each change from one commit to another.
 
         A file's change that later commits have built on stays. Those files are returned too.
         """
         if not changes:
-            return self.head(), []
+            return tip, []
         built_on: list[str] = []
-        with self.index_of("HEAD") as env:
+        with self.index_of(tip) as env:
             for before, after in changes:
                 if not self._undo_in_index(before, after, [], env):
                     paths = self.changed_paths(before, after)
@@ -239,7 +239,7 @@ class Git:
                         p for p in paths if not self._undo_in_index(before, after, [p], env)
                     ]
             tree = self.run("write-tree", env=env)
-        commit = self.commit_tree(tree, [self.head()], "Undo a story's own commits")
+        commit = self.commit_tree(tree, [tip], "Undo a story's own commits")
         return commit, sorted({*built_on} & {*self.changed_paths(changes[-1][0], tree)})
 
     def restore(self, source: str, snapshot: str, paths: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from tallow.store import overview, runs, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.store.stories import Phase, Progress, StoredStory
-from tallow.stories.commands import restore_command
+from tallow.stories.owner import own_base
 from tallow.stories.saved_work import base_of
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError
@@ -72,9 +72,7 @@ def read_text(store: Store, project: Project, text: Text) -> str:
     else:
         last = overview.last_progress(store, project.id, None, None)
         is_last = last is not None and last.run_id == run.id
-        body = story_diff(
-            home, replace(home, root=workdir), text.story.key, progress, is_last=is_last
-        )
+        body = story_diff(home, replace(home, root=workdir), progress, is_last=is_last)
     return f"{one_line(story_name(text.story.key, progress))}\n\n{body}\n"
 
 
@@ -89,37 +87,35 @@ def story_name(key: str, progress: Progress) -> str:
     return key if progress.title in ("", key) else f"{key}: {progress.title}"
 
 
-def story_diff(
-    home: Workspace, workspace: Workspace, key: str, progress: Progress, *, is_last: bool
-) -> str:
+def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_last: bool) -> str:
     """Return what a story changed, whether that is in a commit, a ref or a work tree.
 
     `is_last` says that no later run has worked on the project, so that the work tree is still this
     story's.
     """
-    before = progress.baseline
     try:
         if progress.commit_id:
-            after, where = progress.commit_id, f"Committed as {progress.commit_id[:8]}."
+            before, after = own_base(home.git, progress, progress.commit_id), progress.commit_id
+            where = f"Committed as {after[:8]}."
         elif ref := progress.saved_ref:
             before, after = base_of(home.git, progress), ref
             where = f"Set aside in {ref} until the story goes on."
             if progress.phase in (Phase.DEFERRING, Phase.DEFERRED):
-                command = restore_command(key, progress.run_id)
-                where = f"Deferred. To take its work back, choose Restore, or run:\n{command}"
+                where = "Deferred. Restore, on its row or above its line, brings this work back."
         elif progress.phase is Phase.DEFERRED:
             return "Deferred, with no work to save."
         elif not workspace.root.exists() or not (is_last or progress.worktree):
             return "The story was left unfinished, and its work tree has moved on or gone."
         else:
             place = "its worktree" if progress.worktree else "the work tree"
-            after, where = workspace.git.snapshot(), f"In {place}, not committed yet."
-        return f"{where}\n\n{_patch(home, before, after)}"
+            before, after = own_base(home.git, progress), workspace.git.snapshot()
+            where = f"In {place}, not committed yet."
+        return f"{where}\n\n{patch_between(home, before, after)}"
     except GitError as error:
         return f"git no longer has this work. {error}"
 
 
-def _patch(home: Workspace, before: str, after: str) -> str:
+def patch_between(home: Workspace, before: str, after: str) -> str:
     paths = home.work_between(before, after)
     if not paths:
         return "No file has changed."
