@@ -1,13 +1,18 @@
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import {
   type DynamicFeature,
   ExecuteCommandRequest,
   type InitializeParams,
   LanguageClient,
+  MessageType,
+  ShowMessageNotification,
+  ShowMessageRequest,
+  type ShowMessageRequestParams,
   State,
   type StaticFeature,
 } from "vscode-languageclient/node";
 import type { Question, TextToShow } from "./cockpit/wire";
+import { breakLinks } from "./plain-text";
 import type { Diff } from "./proposals";
 import type { Server, Status } from "./server";
 
@@ -21,7 +26,7 @@ const DOCUMENTS = ["**/*.{md,markdown,yaml,yml,json}", "tallow.toml"];
 export interface ClientHost {
   showDiffs(diffs: Diff[], server: Server): Promise<void>;
   showText(text: TextToShow, server: Server): Promise<void>;
-  showReport(uri: string): Promise<boolean>;
+  showReport(uri: string, server: Server): Promise<boolean>;
   ask(question: Question, server: Server): Promise<void>;
   workingDirectory: string;
   log: vscode.LogOutputChannel;
@@ -43,7 +48,7 @@ export function createClient(command: string, server: Server, host: ClientHost):
   // The default working directory is the workspace, where a program could pick up its files.
   const executable = { command, args: ["lsp"], options: { cwd: host.workingDirectory } };
   const client: LanguageClient = new CommandlessClient("tallow", "Tallow", executable, {
-    outputChannel: host.log,
+    outputChannel: namedLog(host.log, server),
     workspaceFolder: { ...server.folder, uri: server.root },
     documentSelector: DOCUMENTS.map((pattern) => ({
       scheme: "file",
@@ -52,7 +57,7 @@ export function createClient(command: string, server: Server, host: ClientHost):
     middleware: {
       window: {
         async showDocument(params, token, next) {
-          const isShown = await host.showReport(params.uri);
+          const isShown = await host.showReport(params.uri, server);
           return isShown ? { success: true } : next(params, token);
         },
       },
@@ -71,6 +76,8 @@ export function createClient(command: string, server: Server, host: ClientHost):
       },
     },
   });
+  client.onNotification(ShowMessageNotification.type, (said) => void showMessage(said, server));
+  client.onRequest(ShowMessageRequest.type, (asked) => showMessage(asked, server));
   client.onNotification("tallow/status", (status: Status) => server.reportStatus(status));
   client.onNotification("tallow/changed", () => server.reportChanged());
   client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>
@@ -84,6 +91,22 @@ export function createClient(command: string, server: Server, host: ClientHost):
     }
   });
   return client;
+}
+
+/** Shows a server's message as the library would, but with the name of its project. */
+async function showMessage({ type, message, actions }: ShowMessageRequestParams, server: Server) {
+  const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
+  const calm = type === MessageType.Warning ? showWarningMessage : showInformationMessage;
+  const show = type === MessageType.Error ? showErrorMessage : calm;
+  return (await show(breakLinks(server.named(message)), ...(actions ?? []))) ?? null;
+}
+
+/** Returns the window's one log, in which this server's lines name their project. */
+function namedLog(log: vscode.LogOutputChannel, server: Server): vscode.LogOutputChannel {
+  const writers = (["appendLine", "trace", "debug", "info", "warn", "error"] as const).map(
+    (name) => [name, { value: (line: unknown) => log[name](server.named(String(line))) }],
+  );
+  return Object.create(log, Object.fromEntries(writers));
 }
 
 function isCommand(item: vscode.Command | vscode.CodeAction): item is vscode.Command {

@@ -31,6 +31,7 @@ export async function openDemo(
     return;
   }
   await writeFile(join(parent, ASKED_TO_RUN), "");
+  await vscode.commands.executeCommand("setContext", "tallow.hasMadeDemo", true);
   await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(root), {
     forceNewWindow: Boolean(vscode.workspace.workspaceFolders),
     noRecentEntry: true,
@@ -46,9 +47,25 @@ export async function runDemoIfAsked(
   const request = server && join(server.root.fsPath, "..", ASKED_TO_RUN);
   if (server && request && existsSync(request)) {
     await rm(request);
-    await vscode.window.showTextDocument(vscode.Uri.joinPath(server.root, "tasks.md"));
+    await vscode.commands.executeCommand("setContext", "tallow.hasMadeDemo", true);
+    await showTheSteps(context, vscode.Uri.joinPath(server.root, "tasks.md"));
     await server.execute("tallow.run");
   }
+}
+
+/** Shows the backlog, and beside it the walkthrough's page, which opening the folder has closed. */
+async function showTheSteps(context: vscode.ExtensionContext, backlog: vscode.Uri): Promise<void> {
+  const steps = vscode.Uri.joinPath(context.extensionUri, "walkthrough", "demo.md");
+  const { executeCommand } = vscode.commands;
+  await vscode.window.showTextDocument(backlog);
+  try {
+    await executeCommand("markdown.showLockedPreviewToSide", steps);
+  } catch {
+    await vscode.window.showTextDocument(steps, { viewColumn: vscode.ViewColumn.Two });
+  }
+  await executeCommand("workbench.action.closeSidebar");
+  await executeCommand("vscode.setEditorLayout", { groups: [{ size: 0.72 }, { size: 0.28 }] });
+  await vscode.window.showTextDocument(backlog, { viewColumn: vscode.ViewColumn.One });
 }
 
 function demosFolder(context: vscode.ExtensionContext): string {

@@ -3,7 +3,7 @@ import { registerCliCommands } from "./cli";
 import { type ClientHost, createClient, EXECUTE_IN_PROJECT } from "./client";
 import { ask } from "./cockpit/ask";
 import { MENU_COMMAND, registerCockpit } from "./cockpit/cockpit";
-import { showReport } from "./cockpit/report";
+import { Reports } from "./cockpit/report";
 import { Texts } from "./cockpit/texts";
 import { openDemo, runDemoIfAsked } from "./demo";
 import { Executable } from "./executable";
@@ -11,6 +11,7 @@ import { MARKERS_GLOB } from "./project";
 import { clickedProposal, PROPOSAL_SCHEME, Proposals } from "./proposals";
 import { Servers } from "./servers";
 import { StatusItem } from "./status";
+import { closeTabsOf } from "./tabs";
 
 const SERVER_COMMANDS = [
   "tallow.run",
@@ -34,12 +35,13 @@ let serversToStop: Servers | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tallow", { log: true });
   const proposals = new Proposals();
+  const reports = new Reports();
   const executable = new Executable(context, log);
   const markerWatcher = vscode.workspace.createFileSystemWatcher(MARKERS_GLOB, false, true, true);
   const clientHost: ClientHost = {
     showDiffs: (diffs, server) => proposals.show(diffs, server.root),
     showText: (text, server) => texts.show(text, server),
-    showReport,
+    showReport: (uri, server) => reports.show(uri, server),
     ask,
     workingDirectory: context.extensionPath,
     log,
@@ -74,6 +76,8 @@ export function activate(context: vscode.ExtensionContext): void {
     registerCommand("tallow.restartServer", async () => (await servers.pick())?.restart()),
     registerCommand("tallow.showLog", () => log.show()),
     texts,
+    reports,
+    servers.onDidRemove(closeTabsOf),
     registerCockpit(servers, context.extensionUri),
     registerCommand("tallow.demo", () => openDemo(context, executable)),
     registerCommand("tallow.getStarted", () =>

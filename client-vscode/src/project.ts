@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 
 /** A project with one of these gets its server at once. Others get it at the first command. */
 const MARKERS = [
@@ -33,6 +33,14 @@ export function innermostProject<Project extends { root: { path: string } }>(
   return projects
     .filter(({ root }) => `${path}/`.startsWith(`${root.path}/`))
     .sort((a, b) => b.root.path.length - a.root.path.length)[0];
+}
+
+/** Returns what tells projects apart: nothing for one alone, and its parent too for a namesake. */
+export function projectLabels(projects: { name: string; path: string }[]): string[] {
+  return projects.map(({ name, path }) => {
+    const isShared = projects.filter((each) => each.name === name).length > 1;
+    return projects.length < 2 ? "" : isShared ? `${name} in ${basename(dirname(path))}` : name;
+  });
 }
 
 function namesIn(folder: string): string[] {

@@ -41,6 +41,8 @@ export class Server {
   status: Status | undefined;
   /** Whether it was ever asked to start. It stays true if the start fails. */
   isWanted = false;
+  /** The project's name if the workspace has several, and otherwise nothing. */
+  label = "";
 
   private isDisposed = false;
   private client: Client | undefined;
@@ -52,6 +54,16 @@ export class Server {
     private readonly host: ServerHost,
     private readonly listener: ServerListener,
   ) {}
+
+  /** Returns the title of a tab, a picker or an output, which names the project if need be. */
+  titled(title: string): string {
+    return this.label ? `${title} (${this.label})` : title;
+  }
+
+  /** Returns a message that names the project if need be. It comes first, as the end may be cut. */
+  named(message: string): string {
+    return this.label ? `${this.label}: ${message}` : message;
+  }
 
   /** Returns the answer, or undefined if the server is down. The first request starts it. */
   async request<Result>(method: string, params: object = {}): Promise<Result | undefined> {

@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { hasWorkForTallow, innermostProject } from "./project";
+import { showError } from "./messages";
+import { hasWorkForTallow, innermostProject, projectLabels } from "./project";
 import { Server, type ServerHost, type Status } from "./server";
 
 /** The workspace's servers, one for each project. Two folders of one repository share one. */
@@ -9,10 +10,13 @@ export class Servers {
   private byRoot = new Map<string, Server>();
   private readonly listChanges = new vscode.EventEmitter<void>();
   private readonly statuses = new vscode.EventEmitter<{ server: Server; status: Status }>();
+  private readonly removals = new vscode.EventEmitter<Server>();
   private readonly changes = new vscode.EventEmitter<Server>();
 
   /** Fires when a project is added to the workspace, or removed from it. */
   readonly onDidChangeList = this.listChanges.event;
+  /** Fires with each project that has left the workspace. */
+  readonly onDidRemove = this.removals.event;
   /** Fires on `tallow/status`, and when a server is found not to be running. */
   readonly onStatus = this.statuses.event;
   /** Fires on `tallow/changed`. */
@@ -39,7 +43,7 @@ export class Servers {
   /** Returns the server that a palette command is for, asking the user if there is a choice. */
   async pick(): Promise<Server | undefined> {
     if (!this.byRoot.size) {
-      void vscode.window.showErrorMessage("Open the folder of a git project first.");
+      void offerToOpenAFolder();
       return undefined;
     }
     const items = this.all.map((server) => ({
@@ -62,8 +66,15 @@ export class Servers {
         before.delete(realPath);
       }
     }
+    const labels = projectLabels(
+      this.all.map((it) => ({ name: it.folder.name, path: it.root.path })),
+    );
+    for (const [index, server] of this.all.entries()) {
+      server.label = labels[index] ?? "";
+    }
     for (const removed of before.values()) {
       void removed.dispose();
+      this.removals.fire(removed);
     }
     this.listChanges.fire();
     this.startThoseWithWork();
@@ -91,6 +102,12 @@ export class Servers {
       onChanged: () => this.changes.fire(server),
     });
     return server;
+  }
+}
+
+async function offerToOpenAFolder(): Promise<void> {
+  if (await showError("Open the folder of a git project first.", "Open Folder")) {
+    await vscode.commands.executeCommand("vscode.openFolder");
   }
 }
 

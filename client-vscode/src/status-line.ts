@@ -23,11 +23,10 @@ export function statusLine(servers: Server[], active: Server | undefined): Statu
     return undefined;
   }
   const { text, tooltip, severity } = server.status;
-  const project = candidates.length > 1 ? ` (${server.folder.name})` : "";
   const isInfo = severity === "info";
   return {
     server,
-    text: `$(${isInfo ? "flame" : severity}) ${escapeIcons(text + project)}`,
+    text: `$(${isInfo ? "flame" : severity}) ${escapeIcons(server.titled(text))}`,
     tooltip,
     colour: isInfo ? undefined : `statusBarItem.${severity}Background`,
   };

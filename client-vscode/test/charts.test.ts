@@ -2,10 +2,21 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Bars, RunSpend } from "../src/cockpit/wire";
 import type { Card } from "../webview/card";
-import { cumulativeCard, daysCard, nightsCard, storiesCard } from "../webview/charts";
+import {
+  cumulativeCard,
+  daysCard,
+  fitted,
+  nightsCard,
+  splitCard,
+  storiesCard,
+  whyNoCharts,
+} from "../webview/charts";
 
 // The cards read only the theme from the page.
-const THEME: Record<string, string> = { "--vscode-charts-yellow": "yellow" };
+const THEME: Record<string, string> = {
+  "--vscode-charts-yellow": "yellow",
+  "--vscode-charts-purple": "purple",
+};
 Object.assign(globalThis, {
   document: {},
   getComputedStyle: () => ({ getPropertyValue: (name: string) => THEME[name] ?? "grey" }),
@@ -20,8 +31,18 @@ const BARS: Bars = {
   unpriced: "local-model",
 };
 
+const NO_BARS: Bars = { ...BARS, series: [], unpriced: "" };
+
 function runWith(members: Partial<RunSpend>): RunSpend {
-  const run = { id: "a-run", isNight: false, figures: [], cap: 0, limit: "", points: [] };
+  const run = {
+    id: "a-run",
+    isNight: false,
+    isUnknown: false,
+    figures: [],
+    cap: 0,
+    limit: "",
+    points: [],
+  };
   return { ...run, stories: BARS, ...members };
 }
 
@@ -31,10 +52,9 @@ function labels({ chart }: Card) {
 
 test("with nothing to draw, a card has words and no chart", () => {
   const cards: [Card, RegExp][] = [
-    [cumulativeCard(null), /as it happens/],
-    [cumulativeCard(runWith({})), /Nothing is spent yet/],
-    [storiesCard(null, "tokens"), /Each story gets a bar/],
-    [daysCard({ ...BARS, series: [] }, "tokens"), /in the last 3 days/],
+    [cumulativeCard(runWith({})), /No request has been counted/],
+    [cumulativeCard(runWith({ isUnknown: true, points: [[1, 0]] })), /not known/],
+    [storiesCard(runWith({ isUnknown: true, stories: NO_BARS }), "tokens"), /not known/],
     [nightsCard([]), /No night has been scored/],
   ];
   for (const [{ chart, empty }, words] of cards) {
@@ -88,4 +108,24 @@ test("nights leave out a score that none has, and keep a score of zero", () => {
   ]);
   assert.deepEqual(labels(card), ["Validation, before", "With the edits"]);
   assert.equal(card.ariaText, "night 1: 0%; night 2: 25%");
+});
+
+test("that nothing was spent is said only when everything has been counted", () => {
+  const counted = { days: NO_BARS, progress: "", gaps: [] };
+  assert.match(whyNoCharts(counted), /^No run, and no session .* in the last 3 days/);
+  assert.match(whyNoCharts({ ...counted, progress: "Reading" }), /as the logs are read/);
+  assert.match(whyNoCharts({ ...counted, gaps: ["A log"] }), /what was spent is not known/);
+});
+
+test("your own sessions keep their colour whether or not Tallow has run", () => {
+  const series = [{ name: "Your own sessions", tokens: [5], usd: [1] }];
+  const { chart } = splitCard("agent", { ...BARS, series }, "tokens");
+  assert.equal(chart?.data.datasets[0]?.backgroundColor, "purple");
+});
+
+test("a label that does not fit loses its end, and never half a letter", () => {
+  const within = (most: number) => (text: string) => [...text].length <= most;
+  assert.equal(fitted("T001: Refunds", within(13)), "T001: Refunds");
+  assert.equal(fitted("T001: Refunds", within(7)), "T001:…");
+  assert.equal(fitted("🔥🔥🔥", within(0)), "🔥…");
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { hasWorkForTallow, innermostProject } from "../src/project";
+import { hasWorkForTallow, innermostProject, projectLabels } from "../src/project";
 import { scratchFolder } from "./support";
 
 const LAYOUTS: [files: string[], hasWork: boolean][] = [
@@ -39,4 +39,11 @@ test("a file belongs to the innermost project, and not to one with a similar nam
   assert.equal(owner("/shop/till/tasks.md"), "/shop/till");
   assert.equal(owner("/shop/tills/tasks.md"), "/shop");
   assert.equal(owner("/shopping/tasks.md"), undefined);
+});
+
+test("projects are named when there are several, and namesakes by their parents too", () => {
+  const labels = (...paths: string[]) =>
+    projectLabels(paths.map((path) => ({ path, name: path.split("/").at(-1) ?? "" })));
+  assert.deepEqual(labels("/a/app"), [""]);
+  assert.deepEqual(labels("/a/app", "/b/app", "/b/docs"), ["app in a", "app in b", "docs"]);
 });

@@ -11,10 +11,12 @@ test("nothing is shown until a server has a status", () => {
   assert.equal(statusLine([silent, new ServerRig().server], silent), undefined);
 });
 
-test("the only project with a status is shown without its name", () => {
+test("a project is named unless it is alone in the workspace", () => {
+  const alone = Object.assign(serverNamed("shop", "Tallow"), { label: "" });
+  assert.equal(statusLine([alone], alone)?.text, "$(flame) Tallow");
   assert.deepEqual(statusLine([silent, calm], silent), {
     server: calm,
-    text: "$(flame) Tallow",
+    text: "$(flame) Tallow (shop)",
     tooltip: "About shop",
     colour: undefined,
   });

@@ -87,6 +87,7 @@ export function serverNamed(
   severity: Status["severity"] = "info",
 ): Server {
   const { server } = new ServerRig(name);
+  server.label = name;
   server.reportStatus({ text, severity, tooltip: `About ${name}` });
   return server;
 }

@@ -17,18 +17,24 @@ import {
 Chart.register(BarController, BarElement, LineController, LineElement, PointElement);
 Chart.register(CategoryScale, LinearScale, Filler, Legend, Tooltip);
 
+export const FONT_PIXELS = 11;
+
 export interface Card {
   title: string;
   note: string;
   /** The text that is shown when there is no chart. */
   empty: string;
   chart?: ChartConfiguration<"bar" | "line">;
+  /** How many bars lie one above another. A chart of few is drawn lower. */
+  rows?: number;
   /** The chart in words, for a screen reader. */
   ariaText?: string;
 }
 
-export function drawCard(selector: string, { title, note, empty, chart, ariaText }: Card): void {
-  element(`${selector} h2`).textContent = title;
+export function drawCard(selector: string, card: Card): void {
+  const { title, note, empty, chart, rows, ariaText } = card;
+  element(`${selector} .plot`).style.height = chart ? (rows ? `${70 + rows * 26}px` : "") : "80px";
+  element(`${selector} h3`).textContent = title;
   element(`${selector} .note`).textContent = chart ? note : "";
   element(`${selector} .empty`).textContent = chart ? "" : empty;
   const canvas = element<HTMLCanvasElement>(`${selector} canvas`);
@@ -68,7 +74,7 @@ function followTheme(): void {
   const { defaults } = Chart;
   defaults.animation = defaults.maintainAspectRatio = false;
   defaults.font.family = themed("font-family");
-  defaults.font.size = 11;
+  defaults.font.size = FONT_PIXELS;
   defaults.color = themed("descriptionForeground");
   defaults.plugins.legend.position = "bottom";
   defaults.plugins.legend.onClick = () => {}; // The next update would undo hiding a series.

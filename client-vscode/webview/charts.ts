@@ -1,13 +1,18 @@
+import type { Scale } from "chart.js";
 import { color } from "chart.js/helpers";
-import type { Bars, NightScores, RunSpend } from "../src/cockpit/wire";
-import { type Card, themed } from "./card";
+import type { Bars, NightScores, RunSpend, Spend } from "../src/cockpit/wire";
+import { type Card, FONT_PIXELS, themed } from "./card";
 
 export type Unit = "tokens" | "usd";
 
 const COLOURS = ["blue", "purple", "green", "yellow", "red"].map((name) => `charts-${name}`);
 // The order is fixed, so that a stage keeps its colour from run to run.
 const SERIES = ["develop", "review", "triage", "repair", "plan"];
-const MAX_LABEL_CHARS = 26;
+const WHOSE = ["Tallow's runs", "Your own sessions"];
+const MAX_LABEL_PIXELS = 180;
+// Chart.js gives an axis under half of the width, and would cut off the start of a longer label.
+const MAX_LABEL_SHARE = 0.4;
+const UNKNOWN = "What was spent is not known, as the agent reported no usage.";
 
 const format = (options: Intl.NumberFormatOptions) => {
   const numbers = new Intl.NumberFormat("en", options);
@@ -24,15 +29,15 @@ const UNITS = {
   usd: { name: "Dollars, estimated at list prices", tick: dollars, exact: cents },
 };
 
-export function cumulativeCard(run: RunSpend | null): Card {
-  const cap = run?.cap ? `, against ${run.limit}` : "";
+export function cumulativeCard(run: RunSpend): Card {
+  const cap = run.cap ? `, against ${run.limit}` : "";
   const card = {
     title: "Cumulative spend",
     note: `Weighted tokens${cap}`,
-    empty: run ? "Nothing is spent yet." : "A run's spend is drawn here as it happens.",
+    empty: run.isUnknown ? UNKNOWN : "No request has been counted yet.",
   };
-  const [first, last] = [run?.points[0], run?.points.at(-1)];
-  if (!run || !first || !last) {
+  const [first, last] = [run.points[0], run.points.at(-1)];
+  if (!first || !last?.[1]) {
     return card;
   }
   // The line runs a little past the last request, so that the last step can be seen.
@@ -78,20 +83,29 @@ export function cumulativeCard(run: RunSpend | null): Card {
   return { ...card, chart, ariaText: `${whole(last[1])} weighted tokens` };
 }
 
-export function storiesCard(run: RunSpend | null, unit: Unit): Card {
-  const title = run?.isNight ? "Cost by step" : "Cost by story and stage";
-  return barsCard(
-    title,
-    "Each story gets a bar once an agent works on it.",
-    run?.stories,
-    unit,
-    "y",
-  );
+export function storiesCard(run: RunSpend, unit: Unit): Card {
+  const title = run.isNight ? "Cost by step" : "Cost by story and stage";
+  const empty = run.isUnknown ? UNKNOWN : "No request has been counted yet.";
+  return barsCard(title, empty, run.stories, unit, "y");
 }
 
 export function daysCard(days: Bars, unit: Unit): Card {
-  const empty = `Nothing was spent in this project in the last ${days.labels.length} days.`;
-  return barsCard("Spend by day", empty, days, unit, "x");
+  return barsCard("Spend by day", "", days, unit, "x");
+}
+
+export function splitCard(what: "agent" | "model", bars: Bars, unit: Unit): Card {
+  return barsCard(`Spend by ${what}`, "", bars, unit, "y");
+}
+
+/** Returns the words that stand in for the project's charts when no spend has been counted. */
+export function whyNoCharts(spend: Pick<Spend, "days" | "progress" | "gaps">): string {
+  const span = `in the last ${spend.days.labels.length} days`;
+  if (spend.progress) {
+    return "The charts appear as the logs are read.";
+  }
+  return spend.gaps.length
+    ? `No spend could be counted ${span}, so what was spent is not known.`
+    : `No run, and no session in your agents' logs, has spent in this project ${span}.`;
 }
 
 export function nightsCard(nights: NightScores[]): Card {
@@ -129,14 +143,14 @@ export function nightsCard(nights: NightScores[]): Card {
 function barsCard(
   title: string,
   empty: string,
-  bars: Bars | undefined,
+  bars: Bars,
   unit: Unit,
   indexAxis: "x" | "y",
 ): Card {
   const { name, tick, exact } = UNITS[unit];
-  const unpriced = unit === "usd" && bars?.unpriced;
+  const unpriced = unit === "usd" && bars.unpriced;
   const card = { title, empty, note: unpriced ? `${name}. Left out: ${unpriced}` : name };
-  if (!bars?.series.some((series) => series[unit].some(Boolean))) {
+  if (!bars.series.some((series) => series[unit].some(Boolean))) {
     return unpriced ? { ...card, empty: "No price is known. Set one in tallow.toml." } : card;
   }
   const datasets = bars.series.map((series, index) => ({
@@ -168,11 +182,13 @@ function barsCard(
     const total = datasets.reduce((sum, { data }) => sum + (data[bar] ?? 0), 0);
     return total ? [`${label}: ${exact(total)}`] : [];
   });
-  return { ...card, chart, ariaText: totals.join("; ") };
+  const rows = indexAxis === "y" ? bars.labels.length : undefined;
+  return { ...card, chart, rows, ariaText: totals.join("; ") };
 }
 
 function seriesColour(name: string, index: number): string {
-  return themed(COLOURS[SERIES.includes(name) ? SERIES.indexOf(name) : index] ?? "foreground");
+  const place = [SERIES, WHOSE].find((names) => names.includes(name))?.indexOf(name) ?? index;
+  return themed(COLOURS[place] ?? "foreground");
 }
 
 function line(label: string, colour: string) {
@@ -193,16 +209,32 @@ function valueAxis(callback: (value: unknown) => string) {
 
 /** Returns an axis of labels. If they are passed in, it shows every one, cut to length. */
 function labelAxis(labels?: string[]) {
-  const callback = (index: unknown) => {
-    const letters = [...(labels?.[Number(index)] ?? "")];
-    return letters.slice(0, MAX_LABEL_CHARS).join("") + (letters[MAX_LABEL_CHARS] ? "…" : "");
-  };
+  function callback(this: Scale, index: unknown): string {
+    const { ctx, width } = this.chart;
+    ctx.save();
+    ctx.font = `${FONT_PIXELS}px ${themed("font-family")}`;
+    const room = Math.min(MAX_LABEL_PIXELS, width * MAX_LABEL_SHARE);
+    const label = fitted(labels?.[Number(index)] ?? "", (it) => ctx.measureText(it).width <= room);
+    ctx.restore();
+    return label;
+  }
   const labelling = labels ? { autoSkip: false, callback } : { autoSkipPadding: 16 };
   return {
     border: { display: false },
     grid: { display: false },
     ticks: { ...ticks(), ...labelling },
   };
+}
+
+/** Returns as much of a label's start as fits, since that is where a story has its key. */
+export function fitted(label: string, fits: (text: string) => boolean): string {
+  const letters = [...label];
+  let text = label;
+  while (letters.length > 1 && !fits(text)) {
+    letters.pop();
+    text = `${letters.join("").trimEnd()}…`;
+  }
+  return text;
 }
 
 function ticks() {

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import type { Servers } from "../servers";
 import { showMenu } from "./menu";
 import type { Node } from "./rows";
-import { SpendPanel } from "./spend";
+import { SpendPanels } from "./spend";
 import { OverviewTree } from "./tree";
 
 export const MENU_COMMAND = "tallow.showMenu";
@@ -21,7 +21,7 @@ const ROW_COMMANDS = [
 /** Registers the Tallow view, the status item's menu and the charts. */
 export function registerCockpit(servers: Servers, extensionUri: vscode.Uri): vscode.Disposable {
   const { registerCommand } = vscode.commands;
-  const spend = new SpendPanel(servers, extensionUri);
+  const spend = new SpendPanels(servers, extensionUri);
   const serverAt = (root: unknown) =>
     typeof root === "string" ? servers.containing(vscode.Uri.parse(root)) : servers.pick();
 

@@ -48,13 +48,25 @@ export interface Spend {
   runs: { id: string; label: string }[];
   run: RunSpend | null;
   days: Bars;
+  totals: Figure[];
+  agents: Bars;
+  models: Bars;
+  /** The day's budgets and the subscriptions' windows. A share of null is not known. */
+  budgets: { text: string; share: number | null }[];
+  /** How far the agents' logs have been read, or nothing once they all are. */
+  progress: string;
+  /** What is not counted, and why. */
+  gaps: string[];
   nights: NightScores[];
 }
+
+export type Figure = [value: string, caption: string];
 
 export interface RunSpend {
   id: string;
   isNight: boolean;
-  figures: [value: string, caption: string][];
+  isUnknown: boolean;
+  figures: Figure[];
   cap: number;
   limit: string;
   points: [epochSeconds: number, weightedTokens: number][];

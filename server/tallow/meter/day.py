@@ -43,13 +43,14 @@ class DayBudget:
         return self.is_passed or self.source.cap.scope is Per.OWN_DAY
 
     @property
+    def who(self) -> str:
+        if self.source.cap.scope is Per.WHOLE_DAY:
+            return "Your sessions and Tallow's runs together"
+        return f"Your sessions in {Path(self.source.folder).name or 'all projects'}"
+
+    @property
     def figures(self) -> str:
-        source = self.source
-        if source.cap.scope is Per.WHOLE_DAY:
-            who = "Your sessions and Tallow's runs together"
-        else:
-            who = f"Your sessions in {Path(source.folder).name or 'all projects'}"
-        return f"{who} have spent {self.reading} today ({self.setting})."
+        return f"{self.who} have spent {self.reading} today ({self.setting})."
 
     @property
     def setting(self) -> str:

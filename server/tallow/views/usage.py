@@ -121,7 +121,7 @@ def usage_report(
     with Store() as store:
         indexer = Indexer(store)
         indexer.index(stamped(logs := list(Logs(os.environ).find())), while_scanning)
-        uncounted = _uncounted_logs(store, logs, roots)
+        uncounted = uncounted_logs(store, logs, roots)
         by_day = query(store, scope, BY_DAY_ALONE)
         found = by_day if grouping.is_of_time or by == "model" else query(store, scope, BY_DAY)
         skipped = ledger.skipped_lines(store)
@@ -183,7 +183,8 @@ def _week(day_text: str) -> tuple[str, str]:
     return f"{year}-W{week:02}", str(day - timedelta(days=weekday - 1))
 
 
-def _uncounted_logs(store: Store, logs: list[Log], roots: list[Path]) -> list[str]:
+def uncounted_logs(store: Store, logs: list[Log], roots: list[Path]) -> list[str]:
+    """Return the logs under the roots, or under any, that show replies and give no usage."""
     folders = ledger.logs_without_usage(store)
     return sorted(
         log.path
