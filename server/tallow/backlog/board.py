@@ -9,6 +9,7 @@ from pathlib import Path
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from tallow.backlog.dependencies import Names
+from tallow.backlog.epics import epic_context
 from tallow.backlog.formats import Format, Row
 from tallow.backlog.lenient_yaml import compose, items, member, name_of, pairs, text_of, texts_of
 from tallow.backlog.model import Status, Story, status_of
@@ -55,6 +56,7 @@ FORMAT = Format(
     done="done",
     example='"1-1-login: backlog", under "development_status:".',
     awaiting_operator="awaiting-operator",
+    context=epic_context,
     has_files_beside=True,
 )
 

@@ -1,8 +1,8 @@
-"""Read Markdown checklists, spec-kit's tasks.md among them."""
+"""Read Markdown checklists."""
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +18,8 @@ from tallow.system.errors import Problem
 # Only blocks matter. Without "code", a list that is indented as a whole is still a list.
 _MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).disable(["inline", "reference", "code"])
 _YAML_KEY = re.compile(r"""\s*+["']?[\w.-]++["']?:(?:\s|$)""")
-_BOX = re.compile(r"\[.\](?!\()")
+# spec-kit ends its lists with a note that begins "- [P] ", which is no box.
+_BOX = re.compile(r"\[[^Pp\n]\](?!\()")
 _TICK = re.compile(r"^( *+(?:[-*+]|\d++[.)]) ++\[)[xX]\]", re.MULTILINE)
 _ALMOST_AN_ITEM = re.compile(r"\s*+(?:(?:[-*+•]|\d++[.)])\s*+)?\[\s*+[xX]?\s*+\](?!\()")
 _NUMBERED_HEADING = re.compile(r"(?:\b(?:phase|epic)\s+|^)0?(\d+(?:\.\d+)?[a-z]?)\b", re.IGNORECASE)
@@ -33,7 +34,7 @@ _STEP = re.compile(r"\n[ \t]*+(?:[-*+]|\d++[.)]) \[.\]")
 _RANGE_SIGN = re.compile(r"(?<=\d)\s?(?:[-\u2013\u2014]|\.\.|to|through)\s?(?=[A-Za-z]+\d)")
 
 
-class _Item(NamedTuple):
+class Item(NamedTuple):
     start: int
     end: int
     column: int
@@ -41,7 +42,7 @@ class _Item(NamedTuple):
 
 
 class _NamedItem(NamedTuple):
-    item: _Item
+    item: Item
     label: str
     key: str
     exclusive: bool
@@ -49,17 +50,26 @@ class _NamedItem(NamedTuple):
 
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
+    entries, problems = read_entries(path, lines)
+    rows = [row for row, _ in entries]
+    return rows, [*problems, *story_problems(path, (row.story for row in rows))]
+
+
+def read_entries(path: Path, lines: list[str]) -> tuple[list[tuple[Row, Item]], list[Problem]]:
+    """Return each row with its place in the file, and the lines that are nearly items."""
     lines = _without_front_matter(lines)
     items, near_misses = _layout(path, _TICK.sub(r"\1 ]", "\n".join(lines)))
-    problems = [*near_misses]
-    rows = [_row(each, tuple(lines[each.item.start : each.item.end])) for each in items]
-    for story in (row.story for row in rows):
-        if story.status is Status.SKIPPED:
+    entries = [(_row(it, tuple(lines[it.item.start : it.item.end])), it.item) for it in items]
+    return entries, [*near_misses]
+
+
+def story_problems(path: Path, stories: Iterable[Story]) -> Iterator[Problem]:
+    for story in stories:
+        if story.status is Status.SKIPPED and story.written_status.startswith("["):
             message = f"{story.written_status} is neither [ ] nor [x], so {story.key} is skipped."
-            problems.append(Problem(path, story.line, message, "warning"))
+            yield Problem(path, story.line, message, "warning")
         elif not story.startable:
-            problems.append(Problem(path, story.line, "This item has no text.", "warning"))
-    return rows, problems
+            yield Problem(path, story.line, "This item has no text.", "warning")
 
 
 def _forget() -> None:
@@ -80,7 +90,7 @@ def _layout(path: Path, unticked: str) -> tuple[list[_NamedItem], list[Problem]]
     return _named(items, lines), [*_near_misses(path, tokens, lines, items)]
 
 
-def _named(items: list[_Item], lines: list[str]) -> list[_NamedItem]:
+def _named(items: list[Item], lines: list[str]) -> list[_NamedItem]:
     labels = [lines[item.start][item.column + 3 :].strip() for item in items]
     marks_parallel = any(map(_PARALLEL.search, labels))
     keys = keys_for(labels)
@@ -90,7 +100,7 @@ def _named(items: list[_Item], lines: list[str]) -> list[_NamedItem]:
     ]
 
 
-def _groups(items: list[_Item], keys: list[str]) -> Iterator[str | None]:
+def _groups(items: list[Item], keys: list[str]) -> Iterator[str | None]:
     """Yield each item's group: a section of tests written first, and the rest of its phase."""
     group, tests = None, tuple[str, ...]()
     for item, key in zip(items, keys, strict=True):
@@ -101,7 +111,7 @@ def _groups(items: list[_Item], keys: list[str]) -> Iterator[str | None]:
         yield group
 
 
-def _down_to_tests(item: _Item) -> tuple[str, ...]:
+def _down_to_tests(item: Item) -> tuple[str, ...]:
     """Return the item's headings as far as one that announces tests written first, if one does."""
     depths = (n for n, heading in enumerate(item.headings, 1) if _TESTS_FIRST.search(heading))
     return item.headings[: next(depths, 0)]
@@ -117,8 +127,8 @@ def _without_front_matter(lines: list[str]) -> list[str]:
     return lines
 
 
-def _items(tokens: list[Token], lines: list[str]) -> list[_Item]:
-    items: list[_Item] = []
+def _items(tokens: list[Token], lines: list[str]) -> list[Item]:
+    items: list[Item] = []
     headings: dict[str, str] = {}
     for opening, first, second in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if opening.map is None or (items and opening.map[0] < items[-1].end):
@@ -133,11 +143,11 @@ def _items(tokens: list[Token], lines: list[str]) -> list[_Item]:
             if items and _is_step_of(items[-1], start, lines):
                 items[-1] = items[-1]._replace(end=end)
             else:
-                items.append(_Item(start, end, lines[start].index("["), tuple(headings.values())))
+                items.append(Item(start, end, lines[start].index("["), tuple(headings.values())))
     return items
 
 
-def _is_step_of(item: _Item, start: int, lines: list[str]) -> bool:
+def _is_step_of(item: Item, start: int, lines: list[str]) -> bool:
     """Return whether an item is nested in another, even by fewer spaces than Markdown wants."""
     return start == item.end and _indent(lines[start]) >= _indent(lines[item.start]) + 2
 
@@ -187,7 +197,7 @@ def _epic(key: str, headings: tuple[str, ...]) -> str | None:
 
 
 def _near_misses(
-    path: Path, tokens: list[Token], lines: list[str], items: list[_Item]
+    path: Path, tokens: list[Token], lines: list[str], items: list[Item]
 ) -> Iterator[Problem]:
     """Report rows that were meant as items, but that Markdown reads as something else."""
     accounted_for = {index for item in items for index in range(item.start, item.end)}

@@ -13,6 +13,7 @@ from tallow.system.files import BOM, line_ending, read_text
 
 MAX_BACKLOG_BYTES = 1_000_000
 DEFERRED_WORK_FILE = "deferred-work.md"
+_PLAIN_PLACES = "tasks.md todo.md backlog.md docs/tasks.md docs/todo.md docs/backlog.md"
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 
 
@@ -57,13 +58,14 @@ KINDS = (
     ),
     Kind("prd", "Ralph PRD", "*.json", "scripts/ralph/prd.json ralph/prd.json prd.json"),
     Kind("deferred_work", "deferred work", f"{DEFERRED_WORK_FILE} *.{DEFERRED_WORK_FILE}"),
+    Kind("spec_kit", "spec-kit tasks", "specs/*/tasks.md", "specs/*/tasks.md"),
+    Kind("checklist", "Markdown checklist", "*.md *.markdown *.txt", _PLAIN_PLACES),
+    Kind("headings", "stories as headings", "*.md *.markdown", _PLAIN_PLACES, by_content=True),
+    Kind("kiro", "Kiro spec", ".kiro/specs/*/tasks.md", ".kiro/specs/*/tasks.md"),
     Kind(
-        "checklist",
-        "Markdown checklist",
-        names="*.md *.markdown *.txt",
-        places="specs/*/tasks.md tasks.md todo.md backlog.md "
-        "docs/tasks.md docs/todo.md docs/backlog.md",
+        "openspec", "OpenSpec change", "openspec/changes/*/tasks.md", "openspec/changes/*/tasks.md"
     ),
+    Kind("fix_plan", "Ralph fix plan", "*fix_plan.md", ".ralph/fix_plan.md @fix_plan.md"),
 )
 
 

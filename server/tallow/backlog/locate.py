@@ -8,7 +8,7 @@ from pathlib import Path
 from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog
-from tallow.backlog.formats import KINDS, kind_of
+from tallow.backlog.formats import KINDS, Kind, kind_of
 from tallow.backlog.model import Status, Story
 from tallow.system.errors import InputError, RefusedError
 
@@ -81,8 +81,14 @@ def _candidates(root: Path) -> Iterator[Path]:
             paths = [p / name for p in paths for name in names_in(p) if part in ("*", name.lower())]
         for path in paths:
             is_there = path.is_file() and is_inside(root, path)
-            if is_there and (not kind.by_content or kind_of(path) is kind):
+            if is_there and _is_found_as(kind, path):
                 yield root / path.resolve().relative_to(root.resolve())
+
+
+def _is_found_as(kind: Kind, path: Path) -> bool:
+    """Return whether it is this format's turn, as files of one name may differ in format."""
+    actual = kind_of(path)
+    return actual is kind or not (kind.by_content or (actual and actual.by_content))
 
 
 def _names_in(folder: Path) -> list[str]:

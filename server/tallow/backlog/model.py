@@ -35,6 +35,8 @@ class Story:
     """Lower runs first; equals run in file order."""
     exclusive: bool = False
     """It may not run beside another story."""
+    may_change_nothing: bool = False
+    """It can be done without any change, as when it only asks that the tests pass."""
     held: str = ""
     """Why it must not start for now, as a sentence. Empty if it may."""
     spec_checkpoint: bool = False

@@ -123,7 +123,7 @@ def verify(job: Job) -> None:
             worktrees.catch_up(job)  # The user may have committed what mends them.
     changed = own_work(job)
     specs = story_files(workspace.root, workspace.backlog, job.story.key)
-    if not changed - workspace.names_of(*specs):
+    if not changed - workspace.names_of(*specs) and not _may_change_nothing(job):
         fail_attempt(job, Failure("The session changed no file."))
     elif conflicts := worktrees.unresolved_conflicts(job):
         fail_attempt(job, Failure(f"Conflict markers are left in {listing(conflicts)}."))
@@ -131,11 +131,18 @@ def verify(job: Job) -> None:
         if not carry_on(job):
             fail_checks(job, failure)
     else:
-        tree = workspace.git.snapshot()
+        # A story that rightly changed nothing has no work to review, or to lose.
+        has_work = changed or workspace.work_since(job.progress.baseline)
+        tree = workspace.git.snapshot() if has_work else None
         with job.store.write():
             job.note(EventKind.VERIFY_PASSED, "verified")
-            phase = Phase.REVIEWING if job.settings.stories.review else Phase.COMMITTING
+            phase = Phase.REVIEWING if tree and job.settings.stories.review else Phase.COMMITTING
             job.save(phase=phase, verified_tree=tree, feedback="", conflicts=())
+
+
+def _may_change_nothing(job: Job) -> bool:
+    story = read_backlog(job.home.backlog).find(job.story.key)
+    return story is not None and story.may_change_nothing
 
 
 def review(job: Job) -> None:

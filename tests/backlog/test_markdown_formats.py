@@ -1,0 +1,178 @@
+from pathlib import Path
+
+import pytest
+
+from tallow.backlog.files import mark_done, parse_backlog, read_backlog, restore_status
+from tallow.backlog.formats import kind_of
+from tallow.backlog.model import Status
+from tallow.store.runs import Selection
+from tallow.stories.selection import foresee
+from tests.backlog.test_samples import WAYS_TO_SAVE
+from tests.support.backlogs import (
+    FIX_PLAN,
+    FLAT_KIRO,
+    HEADINGS,
+    NESTED_KIRO,
+    OPENSPEC,
+    PLANS,
+    SPEC_KIT,
+)
+
+each_plan = pytest.mark.parametrize("plan", PLANS.values(), ids=PLANS)
+
+
+def saved(folder, name, text):
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def statuses(text, name="BACKLOG.md"):
+    return {story.key: story.status for story in parse_backlog(Path(name), text).stories}
+
+
+def changed_lines(before, after):
+    pairs = zip(before.splitlines(), after.splitlines(), strict=True)
+    return [new.strip() for old, new in pairs if old != new]
+
+
+@pytest.mark.parametrize("save", WAYS_TO_SAVE.values(), ids=WAYS_TO_SAVE)
+@each_plan
+def test_a_plan_gives_the_same_work_however_it_was_saved(plan, save):
+    backlog = parse_backlog(Path(plan.name), save(plan.text))
+    assert [story.key for story in foresee(backlog, Selection())[0]] == plan.to_do
+    assert backlog.problems == ()
+
+
+@each_plan
+def test_each_mark_can_be_taken_back_to_the_byte(plan, tmp_path):
+    path = saved(tmp_path, plan.name, WAYS_TO_SAVE["crlf and bom"](plan.text))
+    for key in plan.to_do:
+        before, story = path.read_bytes(), read_backlog(path).find(key)
+        mark_done(path, key)
+        assert read_backlog(path).find(key).status is Status.DONE
+        restore_status(path, key, story.written_status)
+        assert path.read_bytes() == before
+        mark_done(path, key)
+    assert foresee(read_backlog(path), Selection()) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("plan", "keys", "lines"),
+    [
+        (FLAT_KIRO, ["2.1"], ["- [x] 2.1 Total the loaves"]),
+        (
+            FLAT_KIRO,
+            ["2.1", "2.2"],
+            ["- [x] 2. Report", "- [x] 2.1 Total the loaves", "- [x] 2.2 Flag a late order"],
+        ),
+        (NESTED_KIRO, ["2-ring-the-bell"], ["- [x] 2. Ring the bell", "- [x] 2.2 Ring it once"]),
+        (OPENSPEC, ["1.2"], ["- [x] 1.2 Refuse a late return", "- [x] 1.2.1 Say why"]),
+        (FIX_PLAN, ["read-the-tide-table"], ["- [x] Read the tide table", "- [x] In metres"]),
+        (SPEC_KIT, ["T002"], ["- [x] T002 [P] [US1] Add the Plot model"]),
+        (HEADINGS, ["US-2"], ["**Status:** ✅ Done (since May)"]),
+        (HEADINGS, ["US-4"], ["- [x] It fits one page"]),
+    ],
+)
+def test_marking_changes_only_the_status(plan, keys, lines, tmp_path):
+    path = saved(tmp_path, plan.name, plan.text)
+    for key in keys:
+        mark_done(path, key)
+    assert changed_lines(plan.text, path.read_text()) == lines
+
+
+def test_an_agents_ticks_on_a_groups_sub_tasks_can_be_taken_back(tmp_path):
+    path = saved(tmp_path, NESTED_KIRO.name, NESTED_KIRO.text.replace("[ ] 2.2", "[x] 2.2"))
+    story = parse_backlog(path, NESTED_KIRO.text).find("2-ring-the-bell")
+    assert read_backlog(path).find(story.key).status is Status.DONE
+    restore_status(path, story.key, story.written_status)
+    assert path.read_text() == NESTED_KIRO.text
+
+
+@pytest.mark.parametrize("plan", [FLAT_KIRO, NESTED_KIRO, OPENSPEC, FIX_PLAN, SPEC_KIT])
+def test_keys_are_those_of_a_plain_checklist_since_spend_is_kept_under_them(plan):
+    assert statuses(plan.text, plan.name).keys() <= statuses(plan.text, "tasks.md").keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("- [-] 1. A\n- [~] 2. B\n", {"1-a": "in-progress", "2-b": "todo"}),
+        ("- [ ] 1. A\n  - [-] 1.1 B\n", {"1-a": "in-progress"}),
+        ("- [x] 1. A\n  - [ ] 1.1 B\n", {"1-a": "done"}),
+        ("- [ ] 1. A\n  - [ ]* 1.1 B\n", {"1-a": "skipped"}),
+        ("- [ ] 1. A\n  - Do it\n  - [ ]* 1.1 B\n", {"1-a": "todo"}),
+        ("- [ ] 1. A\n  - Do it\n- [ ] 1.1 B\n", {"1-a": "todo", "1.1": "todo"}),
+        ("- [ ]* 1. A\n- [ ] 1.1 B\n", {"1.1": "skipped"}),
+        ("- [ ]\\* 1. A\n- [ ] **2. B**\n", {"1-a": "skipped", "2-b": "todo"}),
+    ],
+)
+def test_kiros_marks(text, expected):
+    assert statuses(text, FLAT_KIRO.name) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "marked"),
+    [
+        ("Status: open", "todo", "Status: done"),
+        ("- **Status**: NOT STARTED", "todo", "- **Status**: DONE"),
+        ("> Status: 🔴 **To Do**", "todo", "> Status: ✅ **Done**"),
+        ("Points: 3 | Status: `Ready` | P1", "todo", "Points: 3 | Status: `Done` | P1"),
+        ("| **Status** | Planned |", "todo", "| **Status** | Done |"),
+        ("Status: [ ] Planned", "todo", "Status: [x] Done"),
+        ("Status: Ready for review", "review", "Status: Done"),
+        ("Status: 🔄 In Progress", "in-progress", "Status: ✅ Done"),
+        ("Status: ✅", "done", "Status: ✅"),
+        ("Status: ❌ Cancelled, see US-9", "skipped", "Status: ❌ Cancelled, see US-9"),
+    ],
+)
+def test_status_lines(line, status, marked, tmp_path):
+    path = saved(tmp_path, "BACKLOG.md", f"## US-1: A\n{line}\n- [ ] b\n")
+    backlog = read_backlog(path)
+    assert (backlog.find("US-1").status, backlog.problems) == (status, ())
+    mark_done(path, "US-1")
+    assert path.read_text() == f"## US-1: A\n{marked}\n- [ ] b\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## P0: Urgent\nStatus: open\n- [ ] a\n",
+        "## Phase 1\n**Status:** In progress\n**Acceptance Criteria:**\n- [ ] a\n",
+        "## API-2: Search\nStatus: In progress\n- [ ] a\n- [ ] b\n",
+        "## US1: Sign in\n- [ ] T001 a\n",
+        "# Plan\nStatus: Draft\n## Acceptance criteria\n- [ ] a\n",
+        "- [ ] a\n- [ ] b\n## BUG-1: It hangs\nStatus: open\n",
+        "- [ ] a\n```\n## US-1: An example\nStatus: open\n## US-2: Another\nStatus: open\n```\n",
+    ],
+)
+def test_boxes_under_a_topic_stay_a_checklist(text):
+    assert kind_of(Path("TODO.md"), text).module == "checklist"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("## Story 1.2: A\nStatus: open\n### TASK-1: B\nStatus: done\n", {"Story-1.2": "todo"}),
+        ("## F-1: A\nStatus: open\n### F-2: B\nStatus: open\n", {"F-2": "todo"}),
+        ("## ✅ [US-1] A\n### Acceptance criteria\n- [ ] b\n", {"US-1": "done"}),
+        ("## Done\n### US-1 A\nAs a cook\n- [ ] b\n", {"US-1": "done"}),
+        (
+            "## Pay\nStatus: open\nAs a cook\n## Tip\nStatus: done\nAs a guest\n",
+            {"pay": "todo", "tip": "done"},
+        ),
+    ],
+)
+def test_which_headings_are_stories(text, expected):
+    assert statuses(text) == expected
+
+
+def test_what_is_not_run_in_a_file_of_headings_is_reported():
+    text = "- [ ] Loose\n## US-1: A\nStatus: Maybe\n## US-2: B\nWords.\n"
+    problems = parse_backlog(Path("BACKLOG.md"), text).problems
+    assert [(problem.line, problem.message[:24]) for problem in problems] == [
+        (1, "This file's stories are "),
+        (3, "'Maybe' is not a known s"),
+        (4, "US-2 has no status, so i"),
+    ]

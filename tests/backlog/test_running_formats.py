@@ -1,0 +1,98 @@
+import re
+
+import pytest
+
+from tallow.backlog.files import read_backlog
+from tallow.backlog.model import Status
+from tests.support.backlogs import FIX_PLAN, FLAT_KIRO, HEADINGS, NESTED_KIRO, OPENSPEC, SPEC_KIT
+from tests.support.project import SampleProject, phases
+
+BOARD = "_bmad-output/implementation-artifacts/sprint-status.yaml"
+EPICS = """\
+## Epic 1: Watching
+### Story 1.1: Site list
+Pick a dark site.
+#### Histoire 1.2 : Meteor tally
+Count with one thumb.
+### Story 1.20: Cloud note
+Note the cloud.
+"""
+
+
+def project_with(folder, files, **stories):
+    project = SampleProject(folder)
+    project.git("rm", "-q", "tasks.md")
+    project.git("commit", "-qm", "Remove the list")
+    project.commit(files)
+    project.configure(stories={"review": False} | stories)
+    return project
+
+
+@pytest.mark.parametrize(
+    ("plan", "isolation"),
+    [
+        (FLAT_KIRO, "worktree"),
+        (OPENSPEC, "worktree"),
+        (FIX_PLAN, "none"),
+        (SPEC_KIT, "none"),
+        (HEADINGS, "worktree"),
+    ],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_a_format_is_found_and_run_to_done_with_its_context(tmp_path, plan, isolation):
+    project = project_with(tmp_path, plan.files, isolation=isolation)
+    project.tallow("run")
+    assert project.stages() == [f"{key}:develop" for key in plan.to_do]
+    assert all(s.status is not Status.TODO for s in read_backlog(project.root / plan.name).stories)
+    assert project.git("status", "--porcelain") == "?? tallow.toml"
+    named = re.findall(r"^Read (.*) first\.$", project.launches()[0]["prompt"], re.MULTILINE)
+    assert [path[-len(name) :] for path, name in zip(named, plan.context, strict=True)] == [
+        *plan.context
+    ]
+
+
+@pytest.mark.parametrize("isolation", ["none", "worktree"])
+def test_a_checkpoint_needs_no_change_but_its_checks_must_pass(tmp_path, isolation):
+    checkpoint, verify = NESTED_KIRO.to_do[1], ["test -f work-2-ring-the-bell.txt"]
+    project = project_with(tmp_path, NESTED_KIRO.files, isolation=isolation, verify=verify)
+    project.configure(stories={"review": True})
+    project.script({f"{checkpoint}:{stage}": [[{"spend": 5}]] for stage in ("develop", "repair")})
+    project.tallow("run", "--story", checkpoint, expect=None)
+    assert phases(project.status())[checkpoint] != "done"
+    project.tallow("stop", expect=None)
+    project.tallow("run")
+    assert phases(project.status()) == dict.fromkeys(NESTED_KIRO.to_do, "done")
+    assert "- [x] 3. Checkpoint" in project.git("show", f"HEAD:{NESTED_KIRO.name}")
+    assert f"{checkpoint}:review" not in project.stages()
+
+
+def test_two_changes_with_one_number_keep_their_own_spend_and_deferrals(tmp_path):
+    first, second = (f"openspec/changes/{name}/tasks.md" for name in "ab")
+    files = dict.fromkeys((first, second), "- [ ] 1.1 Add it\n")
+    project = project_with(tmp_path, files, backlog=first)
+    project.script(develop=[[{"spend": 7}]])
+    project.tallow("run", expect=None)
+    assert phases(project.status()) == {"1.1": "deferred"}
+    project.configure(stories={"backlog": second})
+    project.script()
+    project.tallow("run")
+    assert [story["usage"]["raw"] for story in project.status()["stories"]] == [100]
+    assert "status: open" in project.read("deferred-work.md")
+    assert project.read(first) == files[first]
+
+
+def test_a_bmad_story_with_no_file_gets_its_section_of_the_epics(tmp_path):
+    files = {
+        BOARD: "development_status:\n  1-1-site-list: backlog\n  1-2-meteor-tally: backlog\n",
+        "_bmad-output/implementation-artifacts/1-1-site-list.md": "# Story 1.1\n",
+        "_bmad-output/planning-artifacts/epics-of-2025.md": "### Story 1.2: Old\nNot this.\n",
+        "_bmad-output/planning-artifacts/epics.md": EPICS,
+    }
+    project = project_with(tmp_path, files)
+    project.tallow("run")
+    with_file, without = (launch["prompt"] for launch in project.launches())
+    assert "1-1-site-list.md first" in with_file
+    assert "dark site" not in with_file
+    assert (
+        "epics.md:\n\n#### Histoire 1.2 : Meteor tally\nCount with one thumb.\n</story>" in without
+    )
