@@ -84,6 +84,9 @@ export function createClient(command: string, server: Server, host: ClientHost):
     host.showDiffs(diffs, server),
   );
   client.onNotification("tallow/showText", (text: TextToShow) => host.showText(text, server));
+  client.onNotification("tallow/showWaiting", async () => {
+    await vscode.commands.executeCommand("tallow.overview.focus");
+  });
   client.onNotification("tallow/ask", (question: Question) => host.ask(question, server));
   client.onDidChangeState(({ newState }) => {
     if ([State.Stopped, State.StartFailed].includes(newState)) {

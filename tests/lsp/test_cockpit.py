@@ -145,7 +145,10 @@ def test_a_long_history_is_bounded_and_the_charts_still_add_up(project, past):
     assert len(section(project, "Runs")) == MOST_RUNS + 1
     rows = ask(project, "overview", run=run)["rows"]
     assert [row["label"] for row in rows[:2]] == ["in hand", "T69"]
-    assert rows[overview.MOST_STORIES]["description"].startswith("21 earlier")
+    assert rows[overview.MOST_STORIES]["label"].startswith("21 earlier")
+    assert rows[overview.MOST_STORIES]["click"]["command"] == "tallow.showReport"
+    assert section(project, "Runs")[-1]["click"]["command"] == "tallow.showDetails"
+    assert ask(project, "text", kind="details")["text"].count("━━ Run of") == 31
 
     charts = ask(project, "spend", run=run)
     points, bars = charts["run"]["points"], charts["run"]["stories"]

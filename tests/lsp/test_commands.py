@@ -57,8 +57,10 @@ async def test_a_run_outlives_its_server_and_a_second_is_refused(project):
         await editor.until(lambda: "T001 100" in editor.status.text)
     async with lsp_session(project.root) as editor:
         await editor.execute("tallow.run")
-        await editor.until(lambda: editor.said(f"{project.status()['run']} is live"))
-        await editor.execute("tallow.stop")
+        [told] = await editor.until(lambda: editor.messages)
+        assert told.text == "A run is already going, and is working on T001."
+        assert told.type == types.MessageType.Info
+        told.click("Stop run")
         await editor.until(lambda: "stopped" in editor.status.text)
 
 

@@ -16,6 +16,9 @@ const ROW_COMMANDS = [
   "restore",
   "showReport",
   "discard",
+  "showDetails",
+  "dismiss",
+  "raiseBudget",
 ];
 
 /** Registers the Tallow view, the status item's menu and the charts. */

@@ -7,7 +7,7 @@ import type { TextToShow } from "./wire";
 
 const SCHEME = "tallow-text";
 // A diff is refreshed less often, because git reads the whole work tree for it.
-const REFRESH_PAUSE_MS = { log: 700, diff: 4000 };
+const REFRESH_PAUSE_MS = { log: 700, diff: 4000, details: 4000 };
 
 /** Provides read-only logs and diffs, and keeps them up to date while they are on screen. */
 export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposable {

@@ -40,7 +40,7 @@ export interface Question {
 /** The `tallow/showText` notification. Passing its address to `tallow/text` gets the text. */
 export interface TextToShow {
   name: string;
-  address: { kind: "log" | "diff" };
+  address: { kind: "log" | "diff" | "details" };
 }
 
 /** The answer to `tallow/spend`. */

@@ -4,18 +4,28 @@ docs/lsp.md describes each request. The server loads this module at the first of
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tallow.lsp.context import Abilities, Notification, Result, open_project, parse_argument
 from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
+from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.system.errors import TallowError
-from tallow.views.buttons import Action, RunAction, ShowSession, TextAction
+from tallow.system.files import write_atomically
+from tallow.views.buttons import (
+    Action,
+    RunAction,
+    ShowDetails,
+    ShowSession,
+    ShowWaiting,
+    TextAction,
+)
 from tallow.views.editor.charts import Json, spend_document
+from tallow.views.editor.details import Details, all_alerts, details
 from tallow.views.editor.menu import menu
 from tallow.views.editor.overview import overview_rows, story_rows
 from tallow.views.editor.story_texts import TextKind, find_text, read_text, write_text
@@ -23,7 +33,8 @@ from tallow.views.editor.story_texts import TextKind, find_text, read_text, writ
 
 @dataclass(frozen=True, kw_only=True)
 class _TextAddress(ShowSession):
-    kind: TextKind
+    kind: TextKind | Literal["details"]
+    event: int | None = field(default=None, metadata={"gt": 0, "lt": 2**63})
 
 
 def answer(method: str, folder: Path | None, params: object) -> Json:
@@ -37,7 +48,16 @@ def answer(method: str, folder: Path | None, params: object) -> Json:
 
 
 def show_text(store: Store, project: Project, action: TextAction, able: Abilities) -> Result:
-    """Return a story's log or diff as a live document, or as a file if the editor has none."""
+    """Return a log, a diff or details as a live document, or as a file if the editor has none."""
+    if isinstance(action, ShowWaiting):
+        if able.cockpit:
+            return Notification("tallow/showWaiting", {})
+        return _as_a_file(store, project, all_alerts(store, project))
+    if isinstance(action, ShowDetails):
+        found, where = details(store, project, action), {"kind": "details"} | action.arguments()
+        if able.cockpit:
+            return Notification("tallow/showText", {"name": found.name, "address": where})
+        return _as_a_file(store, project, found)
     if isinstance(action, ShowSession):
         text = find_text(store, project, "log", action.story, action.run, action.session)
     else:
@@ -48,6 +68,12 @@ def show_text(store: Store, project: Project, action: TextAction, able: Abilitie
     return Notification(
         "tallow/showText", {"name": text.name, "address": address | {"session": text.session_id}}
     )
+
+
+def _as_a_file(store: Store, project: Project, found: Details) -> Path:
+    path = runs.folder(store, find_run(store, project).id) / found.name
+    write_atomically(path, found.text)
+    return path
 
 
 def _overview(store: Store, project: Project, wanted: RunAction) -> Json:
@@ -63,6 +89,9 @@ def _menu(store: Store, project: Project, wanted: Action) -> Json:
 
 
 def _text(store: Store, project: Project, wanted: _TextAddress) -> Json:
+    if wanted.kind == "details":
+        found = details(store, project, ShowDetails(wanted.run, wanted.story, wanted.event))
+        return {"text": found.text, "live": False}
     text = find_text(store, project, wanted.kind, wanted.story, wanted.run, wanted.session)
     is_live = text.run.state is State.RUNNING and not text.progress.is_settled
     return {"text": read_text(store, project, text), "live": is_live}

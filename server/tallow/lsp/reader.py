@@ -7,6 +7,7 @@ from pathlib import Path
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
+from tallow.views.editor.changed_settings import claim_offers
 from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
 from tallow.views.editor.night_notices import night_end_notices
@@ -69,6 +70,7 @@ class Reader:
         notices = claim_notices(self.store, self.project) + self.own.claim_notices(self.store)
         notices += self.day.claim_notices(self.store)
         latest = self.history.latest_runs(self.store)
+        notices += claim_offers(self.store, latest, self.files)
         night = next((run for run in latest if run.is_night), None)
         notices += night_end_notices(self.store, night, notices)
         if not self._has_offered_resume:

@@ -3,51 +3,71 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from tallow.budget.units import TOKENS
+from tallow.lsp.cap_commands import raise_budget
 from tallow.lsp.context import Abilities, Notification, Result
+from tallow.lsp.ways_on import way_on
 from tallow.lsp.wire import without_links
 from tallow.runs import answers
-from tallow.runs.amounts import find_cap, read_budget
-from tallow.runs.caps import go_on_with_cap, raise_cap
-from tallow.runs.day_budget import find_own_cap, raise_day_budget
+from tallow.runs.amounts import read_budget
+from tallow.runs.delivery.retry import deliver_again
+from tallow.runs.live_settings import apply_changes
 from tallow.runs.liveness import find_run, live_runs
 from tallow.runs.project import Project
 from tallow.runs.restore import ConflictError, restore
 from tallow.runs.resume import resume
 from tallow.runs.stop import stop
-from tallow.runs.stories import start_stories, start_sweep
-from tallow.store import runs
+from tallow.runs.stories import start_if_there_is_work
+from tallow.store import journal, runs
 from tallow.store.database import Store
-from tallow.store.runs import Run, Selection, State
+from tallow.store.journal import EventKind
+from tallow.store.runs import Run, RunKind, Selection, State
 from tallow.system.errors import RefusedError
 from tallow.system.text import one_line
 from tallow.views.buttons import (
     Action,
     Answer,
+    ApplySettings,
     Button,
+    Dismiss,
+    OpenBacklog,
     RaiseBudget,
     Restore,
     Resume,
+    RetryPush,
     RunStories,
     ShowDiff,
     ShowReport,
     Stop,
     Sweep,
 )
+from tallow.views.editor.changed_settings import describe_applied, unapplied
 from tallow.views.editor.night_notices import waiting_prompts
 from tallow.views.editor.notices import Notice
+from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.run_notices import answer_button, opening_notices, unanswered
 from tallow.views.report import write_page
+from tallow.views.run import run_controls
 
 
 def carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
+    try:
+        return _carry_out(store, project, action, able)
+    except RefusedError as error:
+        # A budget that was given and falls short needs the refusal's own explanation.
+        has_a_budget = isinstance(action, Resume) and action != Resume(action.run)
+        if has_a_budget or not (notice := way_on(store, project, error)):
+            raise
+        return [notice]
+
+
+def _carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
     match action:
         case RunStories(story, epic, max_stories):
-            started = start_stories(store, project, Selection(story, epic, max_stories))
-            return opening_notices(store, started.id)
+            return _start(store, project, RunKind.STORIES, Selection(story, epic, max_stories))
         case Sweep(max_bundles):
-            return opening_notices(store, start_sweep(store, project, max_bundles).id)
+            return _start(store, project, RunKind.SWEEP, Selection(max_stories=max_bundles))
         case Resume(run, budget, amount):
             budgets = [read_budget(str(each)) for each in (budget, amount) if each is not None]
             return opening_notices(store, resume(store, project, run, budgets=budgets).id)
@@ -62,16 +82,28 @@ def carry_out(store: Store, project: Project, action: Action, able: Abilities) -
         case Restore():
             return [_restore(store, project, action)]
         case RaiseBudget():
-            _raise_budget(store, project, action)
+            return raise_budget(store, project, action)
+        case ApplySettings(run, digest):
+            return [_apply(store, project, find_run(store, project, run), digest)]
+        case RetryPush(run):
+            return _retry_push(store, project, find_run(store, project, run))
+        case Dismiss(events):
+            journal.dismiss(store, project.id, events)
             return []
+        case OpenBacklog(run):
+            return [_backlog(store, project, run)]
         case ShowReport(run):
             return [_report(store, project, find_run(store, project, run))]
     raise NotImplementedError(action)
 
 
+def _start(store: Store, project: Project, kind: RunKind, selection: Selection) -> list[Notice]:
+    return opening_notices(store, start_if_there_is_work(store, project, kind, selection).id)
+
+
 def _stopped(run: Run) -> Notice:
     if run.state is State.STOPPED:
-        return Notice(f"Run {run.id} is stopped, and can be resumed.")
+        return Notice(f"Run {run.id} is stopped, and its work is kept.", "info", run_controls(run))
     return Notice(f"There is nothing to stop: run {run.id} is {run.state}.")
 
 
@@ -108,28 +140,41 @@ def _restore(store: Store, project: Project, wanted: Restore) -> Notice:
         )
     except ConflictError as error:
         button = Button("Restore with conflicts", replace(wanted, with_conflicts=True))
-        return Notice(str(error), "error", [button])
-    words = " ".join([back.summary, *back.notes, back.next_step])
+        return Notice(
+            error.cause,
+            "error",
+            [button, Button("Show saved work", ShowDiff(wanted.run, wanted.story))],
+        )
+    again = "Sweep" if back.run.kind is RunKind.SWEEP else "Run, above its line,"
+    words = " ".join([back.summary, *back.notes, back.what_next(again)])
     show = Button("Show saved work", ShowDiff(back.run.id, back.key))
     return Notice(words, "warning" if back.notes or back.conflicts else "info", [show])
 
 
-def _raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> None:
-    own_cap = find_own_cap(wanted.limit)
-    unit = (own_cap or find_cap(wanted.limit)).unit
-    if wanted.tokens is not None and (wanted.amount or unit is not TOKENS):
-        raise RefusedError(f"Give {wanted.limit} as `amount`, without `tokens`.")
-    given = wanted.tokens if wanted.amount is None else wanted.amount
-    if own_cap and not (wanted.run or wanted.story):
-        raise_day_budget(project.root, own_cap, given, is_users=wanted.user, for_today=wanted.today)
-    elif own_cap or wanted.user or wanted.today:
-        raise RefusedError("`user` and `today` are for caps under [usage], `run` and `story` not.")
-    elif wanted.run is None:
-        raise_cap(store, project, wanted.limit, given, wanted.story)
-    elif wanted.story is None:
-        go_on_with_cap(store, project, wanted.run, wanted.limit, given)
-    else:
-        raise RefusedError("A cap is raised for a story or for a run, not for both.")
+def _apply(store: Store, project: Project, run: Run, digest: str) -> Notice:
+    if run.state is not State.RUNNING:
+        words = f"The run is {run.state}. A resume or a new run reads the settings afresh."
+        return Notice(words, "info", run_controls(run))
+    if changes := apply_changes(store, run, digest):
+        return Notice(describe_applied(changes))
+    for found in unapplied(store, [run], ProjectFiles(project.root)):
+        words = f"Nothing was applied, as the settings have changed again. {found.text}"
+        return replace(found.notice, text=words)
+    return Notice("The live run has the settings as they are saved.")
+
+
+def _retry_push(store: Store, project: Project, run: Run) -> list[Notice]:
+    event = deliver_again(store, project, run)
+    if event.kind == EventKind.PULL_REQUEST:
+        return [Notice(f"{run.options.branch} is pushed. Its pull request: {event.message}")]
+    return []  # Another failure is an alert, which has a notification of its own.
+
+
+def _backlog(store: Store, project: Project, run: str | None) -> Path:
+    name = run and find_run(store, project, run).options.backlog
+    if path := project.root / name if name else ProjectFiles(project.root).backlog_path():
+        return path
+    raise RefusedError("This project has no backlog.")
 
 
 def _report(store: Store, project: Project, run: Run) -> Result:

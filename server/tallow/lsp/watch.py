@@ -98,12 +98,13 @@ class Watch:
             publish_changes(self._server, folder, self.findings, view.findings)
             self.findings = view.findings
             self._show_status(view.status)
+            # These come first, since their summary also says that the run has finished.
+            for notice in await self._read(Reader.claim_notices) or ():
+                self._show_notice(notice)
             if abilities_of(self._server).cockpit:
                 self._server.protocol.notify("tallow/changed", {})
                 for notice in await self._read(Reader.claim_finish_notices) or ():
                     self._show_notice(notice)
-            for notice in await self._read(Reader.claim_notices) or ():
-                self._show_notice(notice)
             await self._refresh_marks()
 
     async def _refresh_marks(self) -> None:

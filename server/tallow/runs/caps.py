@@ -13,10 +13,11 @@ from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import rearm
 from tallow.runs.amounts import find_cap, journal_raise, read_amount
 from tallow.runs.launch import refuse_at_a_hard_cap
+from tallow.runs.live_settings import set_limit
 from tallow.runs.liveness import find_run, live_runs, observe
 from tallow.runs.project import Project
 from tallow.runs.resume import resume
-from tallow.store import latches, runs, sessions, stories
+from tallow.store import latches, sessions, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
@@ -34,9 +35,11 @@ def raise_cap(
         raise RefusedError(f"Only {STORY_CAP.setting} can be raised for one story.")
     live = live_runs(store, project)
     if story_key is None:
-        write_setting(project.root, f"limits.{cap.setting}", amount.value)
-        for run in live:
-            _set_limit(store, run.id, cap.setting, amount.value)
+        # Under one lock, so that no editor takes the change for one that the run lacks.
+        with store.write():
+            write_setting(project.root, f"limits.{cap.setting}", amount.value)
+            for run in live:
+                set_limit(store, run.id, cap.setting, amount.value)
     limits = (settings_in_force(store, live[0].id) if live else load_settings(project.root)).limits
     with store.write():
         if story_key is not None:
@@ -88,14 +91,6 @@ def _once_wound_up(store: Store, run: Run) -> Run:
     ):
         time.sleep(0.05)
     return run
-
-
-def _set_limit(store: Store, run_id: str, limit: str, value: float) -> None:
-    with store.write():
-        settings = settings_in_force(store, run_id)
-        limits = settings.limits.model_copy(update={limit: value})
-        raised = settings.model_copy(update={"limits": limits})
-        runs.set_settings(store, run_id, raised.model_dump_json())
 
 
 def _raise_one_story(

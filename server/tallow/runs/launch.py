@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from tallow.config.models import Settings
 from tallow.meter.export import background as background_export
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.readings import reached_hard_cap
+from tallow.meter.readings import ReachedCap, reached_hard_cap
 from tallow.notify.pending import start_sender
 from tallow.notify.subscribing import subscribe_to_run
 from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, run_lock, write_note
@@ -26,6 +26,23 @@ from tallow.system.posix import start_detached
 from tallow.system.text import local_time
 
 _CLEAN_UP_SECONDS = 15
+
+
+class LiveRunError(RefusedError):
+    def __init__(self, run: Run) -> None:
+        super().__init__(
+            f"Run {run.id} is live in this project (worker {run.pid}). "
+            "Wait for it, or end it with `tallow stop`."
+        )
+        self.run = run
+
+
+class CapError(RefusedError):
+    """A hard cap holds a run back. `run_id` is empty for one that has not started."""
+
+    def __init__(self, run_id: str, reached: ReachedCap, advice: str) -> None:
+        super().__init__(f"{reached} {advice}")
+        self.run_id, self.reached = run_id, reached
 
 
 def new_run(
@@ -68,7 +85,7 @@ def refuse_a_new_run_at_a_cap(store: Store, kind: RunKind, settings: Settings) -
 
 def refuse_at_a_hard_cap(store: Store, run_id: str, settings: Settings, advice: str) -> None:
     if reached := reached_hard_cap(store, run_id, settings):
-        raise RefusedError(f"{reached} {advice}")
+        raise CapError(run_id, reached, advice)
 
 
 @contextmanager
@@ -82,10 +99,7 @@ def sole_run(store: Store, project: Project, kind: RunKind) -> Iterator[int]:
     with ExitStack() as stack:
         for _ in range(_CLEAN_UP_SECONDS * 10):
             if live := [run for run in live_runs(store, project) if run.kind.lane is kind.lane]:
-                raise RefusedError(
-                    f"Run {live[0].id} is live in this project (worker {live[0].pid}). "
-                    "Wait for it, or end it with `tallow stop`."
-                )
+                raise LiveRunError(live[0])
             try:
                 descriptor = stack.enter_context(locks.hold(path, timeout_seconds=0.1))
             except locks.LockBusyError:

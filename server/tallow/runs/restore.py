@@ -10,8 +10,9 @@ from tallow.meter.in_force import settings_in_force
 from tallow.runs.launch import sole_run
 from tallow.runs.liveness import find_run, latest_runs, unfinished_story_run
 from tallow.runs.project import Project
-from tallow.store import runs, stories
+from tallow.store import journal, runs, stories
 from tallow.store.database import Store
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, Progress
 from tallow.stories.commands import restore_command
@@ -27,6 +28,11 @@ _MOST_FILES_NAMED = 20
 
 class ConflictError(RefusedError):
     """The work conflicts with newer commits, and can only be restored with that marked."""
+
+    def __init__(self, cause: str, command: str, notes: list[str]) -> None:
+        advice = f"`{command}` restores it with the conflicts marked."
+        super().__init__(" ".join([cause, advice, *notes]))
+        self.cause = " ".join([cause, *notes])
 
 
 @dataclass(frozen=True)
@@ -52,10 +58,14 @@ class Restored:
     def next_step(self) -> str:
         is_sweep = self.run.kind is RunKind.SWEEP
         again = "tallow sweep" if is_sweep else shlex.join(["tallow", "run", "--story", self.key])
+        return self.what_next(f"`{again}`")
+
+    def what_next(self, again: str) -> str:
+        """Return what is left to do. `again` names what runs the story once more."""
         first = f"Resolve the conflicts in {listing(self.conflicts)}. " if self.conflicts else ""
         return (
             f"{first}Finish the work, commit it, and mark {self.key} done in "
-            f"{self.run.options.backlog}. Or commit it as it is, and `{again}` goes on from there."
+            f"{self.run.options.backlog}. Or commit it as it is, and {again} goes on from there."
         )
 
 
@@ -85,11 +95,10 @@ def restore(
         if merged.conflicts and not with_conflicts:
             conflict = (
                 f"Nothing was restored: the work of {key} conflicts with your commits in "
-                f"{listing(merged.conflicts, _MOST_FILES_NAMED)}. "
-                f"`{restore_command(key, run_name and run.id, '--with-conflicts')}` restores it "
-                "with the conflicts marked."
+                f"{listing(merged.conflicts, _MOST_FILES_NAMED)}."
             )
-            raise ConflictError(" ".join([conflict, *notes]))
+            command = restore_command(key, run_name and run.id, "--with-conflicts")
+            raise ConflictError(conflict, command, notes)
         files, in_the_way = merging.compare_work_tree(git, head, merged.tree)
         if in_the_way:
             raise RefusedError(
@@ -100,6 +109,8 @@ def restore(
         if files:
             notes += _mind_an_unfinished_story(store, project)
             _write(git, head, merged.tree, files)
+    deferrals = journal.alerts(store, run.id, EventKind.STORY_DEFERRED)
+    journal.dismiss(store, project.id, [e.id for e in deferrals if e.fields["story"] == key])
     return Restored(key, run, work.ref, progress.reason, files, merged.conflicts, notes)
 
 

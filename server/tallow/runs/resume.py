@@ -15,7 +15,7 @@ from tallow.meter.readings import ReachedCap, reached_hard_caps
 from tallow.meter.uncounted import warn_of_resuming
 from tallow.runs.amounts import SHELL_HINT, journal_raise
 from tallow.runs.delivery.undelivered import has_only_delivery_left
-from tallow.runs.launch import launching, sole_run
+from tallow.runs.launch import CapError, launching, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project, find_project
@@ -112,7 +112,7 @@ def _make_room(
     ]:
         # A budget of the wrong unit may have made a cap of its own, which is not the one to name.
         in_the_way = min(still, key=lambda each: each.cap not in {old.cap for old in reached})
-        raise RefusedError(f"{in_the_way} {_advice(in_the_way, reached, budgets)}")
+        raise CapError(run.id, in_the_way, _advice(in_the_way, reached, budgets))
     if run.state is State.FINISHED:
         now = measure(store, NIGHT_CAP, Spender(run.id), settings.limits)
         if not is_higher(now.cap, max(stopped_at, now.weighted)):

@@ -18,6 +18,30 @@ from tallow.system.errors import RefusedError
 from tallow.system.text import listing, one_line
 
 
+class NothingToDoError(RefusedError):
+    def __init__(self, kind: RunKind, plan: Plan) -> None:
+        self.has_a_backlog = kind is RunKind.STORIES
+        what = "story to run" if self.has_a_backlog else "open work to sweep"
+        super().__init__(
+            " ".join([f"{plan.workspace.backlog_name} has no {what}.", *plan.warnings])
+        )
+
+
+class UnfinishedRunError(RefusedError):
+    """A new run would waste what this one has paid for. `advice` is for a terminal."""
+
+    def __init__(self, run: Run, cause: str, advice: str) -> None:
+        super().__init__(cause + advice)
+        self.run, self.cause = run, cause
+
+
+def start_if_there_is_work(
+    store: Store, project: Project, kind: RunKind, selection: Selection
+) -> Run:
+    """Start a run, but no empty one. Only a script has a use for those."""
+    return _start(store, project, kind, selection, None, may_be_empty=False)
+
+
 def start_stories(
     store: Store, project: Project, selection: Selection, until: float | None = None
 ) -> Run:
@@ -45,7 +69,13 @@ def _preview(project: Project, kind: RunKind, selection: Selection) -> Plan:
 
 
 def _start(
-    store: Store, project: Project, kind: RunKind, selection: Selection, until: float | None
+    store: Store,
+    project: Project,
+    kind: RunKind,
+    selection: Selection,
+    until: float | None,
+    *,
+    may_be_empty: bool = True,
 ) -> Run:
     settings = load_settings(project.root)
     with sole_run(store, project, kind) as lock:
@@ -55,6 +85,8 @@ def _start(
         if latest := unfinished_story_run(store, project):
             _refuse_to_pay_again(store, latest, plan)
             _refuse_to_abandon_a_story(store, latest, plan, settings)
+        if not (plan.stories or may_be_empty):
+            raise NothingToDoError(kind, plan)
         refuse_an_unready_repository(plan.workspace, settings)
         summary = f"{len(plan.stories):,} to do in {plan.workspace.backlog_name}"
         summary += f", on the branch {options.branch}" if options.branch else ""
@@ -70,16 +102,18 @@ def _refuse_to_pay_again(store: Store, latest: Run, plan: Plan) -> None:
     in_the_way = parked | {story.key for story in plan.stories}
     if asked := [each for each in questions.of_run(store, latest.id) if each.key in in_the_way]:
         key, text = asked[0].key, one_line(asked[0].text)
-        raise RefusedError(
-            f"Run {latest.id} has asked about {key}: {text}\n"
-            '`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
-            "gives the story up if you have marked it as skipped."
+        raise UnfinishedRunError(
+            latest,
+            f"Run {latest.id} has asked about {key}: {text}",
+            '\n`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
+            "gives the story up if you have marked it as skipped.",
         )
     carried = stories.carried_in_run(store, latest.id)
     if keys := [story.key for story in plan.stories if story.key in carried]:
-        raise RefusedError(
-            f"Run {latest.id} has paid for {listing(keys)}, whose work waits for later tasks. "
-            "`tallow resume` carries on with it."
+        raise UnfinishedRunError(
+            latest,
+            f"Run {latest.id} has paid for {listing(keys)}, whose work waits for later tasks.",
+            " `tallow resume` carries on with it.",
         )
 
 
@@ -96,5 +130,5 @@ def _refuse_to_abandon_a_story(store: Store, latest: Run, plan: Plan, settings: 
             )
         refuse_an_unready_repository(plan.workspace, settings)
     except RefusedError as error:
-        hint = f"Or `tallow resume` carries on with run {latest.id}, which is {latest.state}."
-        raise RefusedError(f"{error} {hint}") from error
+        hint = f" Or `tallow resume` carries on with run {latest.id}, which is {latest.state}."
+        raise UnfinishedRunError(latest, str(error), hint) from error

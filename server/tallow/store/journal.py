@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, StrEnum
 from typing import Any
@@ -11,6 +12,9 @@ from tallow.system.text import one_line
 
 _UNSHOWN = "urgency = 2 AND shown_at IS NULL"
 _LISTED = "(SELECT value FROM json_each(?))"
+# A dismissal is a latch, whose subject is the event's id.
+_DISMISSED = "SELECT 1 FROM latches WHERE kind = 'dismissed' AND subject = CAST(journal.id AS TEXT)"
+_MOST_RUNS_TOLD = 20
 
 
 class EventKind(StrEnum):
@@ -91,7 +95,7 @@ class EventKind(StrEnum):
 class Urgency(IntEnum):
     ROUTINE = 0
     ATTENTION = 1
-    """Also a line in the run's ATTENTION file."""
+    """Also a line in the run's ATTENTION file, and an alert in an editor."""
     NOTIFY = 2
     """Also a notification, in one editor, once."""
 
@@ -187,6 +191,37 @@ def run_events_between(
 def claim_notifications(store: Store, project_id: str | None) -> list[Event]:
     """Return the notifications not yet shown. Each goes to one caller, however many ask."""
     return _claim(store, "project_id = ? AND kind != ?", project_id, EventKind.DAY_BUDGET_EXCEEDED)
+
+
+def claim_alerts(store: Store, project_id: str | None) -> list[Event]:
+    """Return the latest runs' events for attention that are not yet shown, each to one caller."""
+    where = """INDEXED BY alerts WHERE urgency > 0 AND urgency = 1 AND shown_at IS NULL
+        AND run_id IN (SELECT id FROM runs WHERE project_id = ? ORDER BY rowid DESC LIMIT ?)"""
+    if not (found := _select(store, where, project_id, _MOST_RUNS_TOLD)):
+        return []
+    sql = f"UPDATE journal SET shown_at = ? WHERE shown_at IS NULL AND id IN {_LISTED} RETURNING *"
+    claimed = store.change(sql, time.time(), json.dumps([event.id for event in found]))
+    return sorted(map(_event, claimed), key=lambda event: event.id)
+
+
+def undismissed(
+    store: Store, project_id: str | None, since: float, *, but_for: Collection[str] = ()
+) -> list[Event]:
+    """Return the events of the project's runs that are more than routine, and not dismissed."""
+    where = f"""INDEXED BY alerts WHERE urgency > 0 AND ts > ? AND kind NOT IN {_LISTED}
+        AND run_id IN (SELECT id FROM runs WHERE project_id = ?) AND NOT EXISTS ({_DISMISSED})"""
+    return _select(store, where, since, json.dumps([*but_for]), project_id)
+
+
+def dismiss(store: Store, project_id: str | None, event_ids: Sequence[int]) -> None:
+    sql = f"""INSERT OR IGNORE INTO latches SELECT 'dismissed', id, project_id, 0 FROM journal
+              WHERE project_id = ? AND id IN {_LISTED}"""
+    store.change(sql, project_id, json.dumps(event_ids))
+
+
+def dismissed_among(store: Store, event_ids: Sequence[int]) -> set[int]:
+    sql = f"SELECT id FROM journal WHERE id IN {_LISTED} AND EXISTS ({_DISMISSED})"
+    return {row["id"] for row in store.rows(sql, json.dumps(event_ids))}
 
 
 def claim_day_warnings(store: Store, limit: str, folder: str, budget: float) -> list[Event]:

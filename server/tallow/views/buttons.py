@@ -21,6 +21,12 @@ class Command(StrEnum):
     SHOW_SESSION = "tallow.showSession"
     SHOW_DIFF = "tallow.showDiff"
     SHOW_REPORT = "tallow.showReport"
+    SHOW_DETAILS = "tallow.showDetails"
+    SHOW_WAITING = "tallow.showWaiting"
+    OPEN_BACKLOG = "tallow.openBacklog"
+    DISMISS = "tallow.dismiss"
+    APPLY_SETTINGS = "tallow.applySettings"
+    RETRY_PUSH = "tallow.retryPush"
     RAISE_BUDGET = "tallow.raiseBudget"
     REVIEW = "tallow.reviewProposal"
     ADOPT = "tallow.adopt"
@@ -94,6 +100,26 @@ class RaiseBudget(Action):
     """For a cap under [usage]: whether it is the one in the user's config.toml."""
     today: bool = False
     """For a cap under [usage]: whether the raise ends at midnight."""
+    past_spend: bool = False
+    """Whether the amount is a button's suggestion, which gives way if it has been spent since."""
+
+
+@dataclass(frozen=True)
+class Dismiss(Action):
+    command = Command.DISMISS
+    events: list[int] = field(metadata={"min_length": 1})
+
+
+@dataclass(frozen=True)
+class ApplySettings(Action):
+    command = Command.APPLY_SETTINGS
+    run: str
+    digest: str
+    """Names the changes that the person was shown. No others are applied."""
+
+
+class ShowWaiting(Action):
+    command = Command.SHOW_WAITING
 
 
 @dataclass(frozen=True)
@@ -117,6 +143,21 @@ class RunAction(Action):
 
 class Stop(RunAction):
     command = Command.STOP
+
+
+class RetryPush(RunAction):
+    command = Command.RETRY_PUSH
+
+
+class OpenBacklog(RunAction):
+    command = Command.OPEN_BACKLOG
+
+
+@dataclass(frozen=True)
+class ShowDetails(RunAction):
+    command = Command.SHOW_DETAILS
+    story: str | None = None
+    event: int | None = field(default=None, metadata={"gt": 0, "lt": 2**63})
 
 
 class ShowReport(RunAction):
@@ -168,10 +209,11 @@ class Discard(ProposalAction):
 
 
 NightAction = RunNight | Review | Adopt | Discard | Undo
-TextAction = ShowSession | ShowDiff
+TextAction = ShowSession | ShowDiff | ShowDetails | ShowWaiting
 
 _ALL: tuple[type[Action], ...] = (
     *(RunStories, Sweep, Resume, Stop, Answer, RaiseBudget, Restore, ShowReport),
+    *(Dismiss, ApplySettings, RetryPush, OpenBacklog),
     *get_args(NightAction | TextAction),
 )
 ACTIONS = {each.command: each for each in _ALL}

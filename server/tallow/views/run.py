@@ -97,9 +97,14 @@ class RunView:
         return {State.RUNNING: 0, State.PAUSED: 3}.get(self.run.state, 1)
 
 
-def view_run(store: Store, run_id: str, *, only_unsettled: bool = False) -> RunView:
-    """Return how a run stands. `only_unsettled` skips finished stories, which may be many."""
-    run, settings = observe(store, run_id), stored_settings(store, run_id)
+def view_run(
+    store: Store, run_id: str, *, only_unsettled: bool = False, under: MeterSettings | None = None
+) -> RunView:
+    """Return how a run stands, under its own settings unless others are given.
+
+    `only_unsettled` skips finished stories, which may be many.
+    """
+    run, settings = observe(store, run_id), under or stored_settings(store, run_id)
     begun = stories.in_run(store, run_id, only_unsettled=only_unsettled)
     return RunView(
         run=run,

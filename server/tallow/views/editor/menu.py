@@ -9,7 +9,7 @@ from tallow.store import overview, proposals, stories
 from tallow.store.database import Store
 from tallow.store.runs import LANES, Run, State
 from tallow.stories.selection import open_entries
-from tallow.system.text import one_line
+from tallow.system.text import listing, one_line
 from tallow.views.buttons import (
     Action,
     Button,
@@ -21,6 +21,8 @@ from tallow.views.buttons import (
     ShowSession,
     Sweep,
 )
+from tallow.views.editor.alert_notices import SHOW_WAITING
+from tallow.views.editor.alerts import waiting_alerts
 from tallow.views.editor.night_notices import UNDO
 from tallow.views.editor.notices import report_button
 from tallow.views.editor.overview import diff_button, log_button, waiting_rows
@@ -52,6 +54,7 @@ def menu(store: Store, project: Project) -> list[Choice]:
         about = ": ".join(filter(None, [row.label, row.description]))
         choices.append(Choice("Waiting for you", first, about))
         choices += [Choice("Waiting for you", each, _subject(each.action, row)) for each in others]
+    choices += _alert_choices(store, project)
     offered = [choice.button.action for choice in choices]
     # A run that a cap holds would only stop again, so it gets no plain resume.
     offered += [Resume(each.run) for each in offered if isinstance(each, RaiseBudget)]
@@ -64,6 +67,13 @@ def menu(store: Store, project: Project) -> list[Choice]:
     if project.id and proposals.latest_adoption(store, project.id):
         choices.append(Choice("Adopted edits", UNDO, "the last adoption"))
     return choices
+
+
+def _alert_choices(store: Store, project: Project) -> list[Choice]:
+    alerts = waiting_alerts(store, project.id, ProjectFiles(project.root))
+    if alerts[1:]:
+        return [Choice("Waiting for you", SHOW_WAITING, listing([a.label for a in alerts], 3))]
+    return [Choice("Waiting for you", each, a.label) for a in alerts for each in a.buttons]
 
 
 def _subject(action: Action, row: Row) -> str:

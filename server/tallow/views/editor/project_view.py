@@ -1,12 +1,12 @@
 """The status bar and the diagnostics of a project, worked out from the store and its files."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from tallow.backlog.model import Status
-from tallow.budget.caps import BudgetStatus
+from tallow.budget.caps import BudgetStatus, Reading
 from tallow.config.models import Limits
-from tallow.meter.budget_status import Spender, measure, spender_of
+from tallow.meter.budget_status import Spender, measure, spender_of, story_budget
 from tallow.meter.caps import Cap, Per
 from tallow.runs.project import Project
 from tallow.store import proposals, sessions, stories
@@ -14,8 +14,11 @@ from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem
+from tallow.views.editor.changed_settings import unapplied
+from tallow.views.editor.deferrals import dismiss_button, open_deferrals
 from tallow.views.editor.history import History
 from tallow.views.editor.notices import Notice
+from tallow.views.editor.pauses import reason_now
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.quick_fixes import (
     CapStop,
@@ -64,7 +67,11 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
     if not latest and not files.are_meant_for_tallow():
         return EditorView(HIDDEN, [])
     findings = [Finding(problem, "invalid-input") for problem in files.problems()]
-    findings += [finding for _, finding in _open_overruns(store, history, latest, files)]
+    overruns = [finding for _, finding in _open_overruns(store, history, latest, files)]
+    findings += [
+        *_with_deferrals(store, history, files, overruns),
+        *_not_applied(store, latest, files),
+    ]
     stops = _cap_stops(store, latest, files)
     for stop in stops:
         line = files.setting_line(f"limits.{stop.cap.setting}")
@@ -72,7 +79,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
         findings.append(Finding(problem, stop.cap.kind, cap_stop_fixes(stop)))
     shown = [run for run in latest if run.state is State.RUNNING] or latest[-1:]
     rows = proposals.pending(store, history.project_id) if history.project_id else []
-    views = [view_run(store, run.id, only_unsettled=True) for run in shown]
+    views = [_view_now(store, run, files) for run in shown]
     status = status_bar(
         views,
         outlook=[line for view in views for line in _outlook(store, view, files)],
@@ -95,6 +102,56 @@ def offers_to_raise(store: Store, project: Project, others: Sequence[Notice] = (
             button = raise_button(overrun.cap, key, budget)
             offers.append(Notice(f"{key} has spent {budget}.", "info", [button]))
     return [*offers, *others] or [Notice("No story is over its cap, and no run is held by one.")]
+
+
+def highest_spend(store: Store, project: Project, cap: Cap, key: str | None) -> Reading | None:
+    """Return what a story has spent or, with no key, the most that is over this cap."""
+    history, files = History(project.id), ProjectFiles(project.root)
+    history.catch_up(store)
+    if key:
+        story, run = stories.last_worked_on(store, project.id, key), history.story_run(store)
+        return story_budget(store, story, files.limits_for(store, run)) if story and run else None
+    latest = history.latest_runs(store)
+    overruns = (overrun for overrun, _ in _open_overruns(store, history, latest, files))
+    over: list[Reading] = [each.budget for each in overruns if each.cap == cap]
+    over += [stop.budget for stop in _cap_stops(store, latest, files) if stop.cap == cap]
+    return max(over, key=lambda budget: budget.counted, default=None)
+
+
+def _view_now(store: Store, run: Run, files: ProjectFiles) -> RunView:
+    """Return the run against the caps that it would go on under, which may have been raised."""
+    if run.state is State.FINISHED:
+        return view_run(store, run.id, only_unsettled=True)
+    settings = files.settings_for(store, run)
+    view = view_run(store, run.id, only_unsettled=True, under=settings)
+    return replace(view, run=replace(view.run, reason=reason_now(store, view.run, settings)))
+
+
+def _with_deferrals(
+    store: Store, history: History, files: ProjectFiles, overruns: list[Finding]
+) -> list[Finding]:
+    """Return the overruns and a warning for each deferral, which joins one that is on its line."""
+    findings = [*overruns]
+    places = {(each.problem.path, each.problem.line): n for n, each in enumerate(overruns)}
+    for each, row in open_deferrals(store, history.deferrals(store), files):
+        path, words = files.root / each.story.backlog, f"{row.key} is deferred. {each.reason}"
+        fixes = [*map(QuickFix, [*each.buttons(), dismiss_button(each.event)])]
+        if (number := places.get((path, row.line))) is None:
+            findings.append(
+                Finding(Problem(path, row.line, words, "warning"), each.event.kind, fixes)
+            )
+        else:
+            over = overruns[number]
+            problem = replace(over.problem, message=f"{over.problem.message}. {words}")
+            findings[number] = Finding(problem, over.code, [*over.fixes, *fixes])
+    return findings
+
+
+def _not_applied(store: Store, latest: list[Run], files: ProjectFiles) -> Iterator[Finding]:
+    for found in unapplied(store, latest, files):
+        line = files.setting_line(found.changes[0].name)
+        problem = Problem(files.settings_path, line, found.text, "warning")
+        yield Finding(problem, "setting-not-applied", [*map(QuickFix, found.buttons)])
 
 
 def _outlook(store: Store, view: RunView, files: ProjectFiles) -> list[str]:
@@ -125,7 +182,8 @@ def _open_overruns(
     if (run := next((run for run in latest if run.has_stories), None)) is None:
         return
     under_way = stories.unsettled_phases(store, run.id)
-    for overrun in _overruns(store, history, files.limits_for(store, run)):
+    at_work_on = under_way if run.state is State.RUNNING else {}
+    for overrun in _overruns(store, history, files.limits_for(store, run), at_work_on):
         path, key = files.root / overrun.story.backlog, overrun.story.key
         row = files.backlog(path).find(key)
         if row and not _is_done(store, overrun.story, row.status, key in under_way):
@@ -135,16 +193,18 @@ def _open_overruns(
             yield overrun, Finding(problem, overrun.cap.kind, fixes)
 
 
-def _overruns(store: Store, history: History, limits: Limits) -> Iterator[_Overrun]:
+def _overruns(
+    store: Store, history: History, limits: Limits, at_work_on: Collection[str]
+) -> Iterator[_Overrun]:
     for cap, subject in history.warned:
         if cap.scope is Per.STORY:
             spender = Spender(story=stories.get(store, int(subject)))
         else:
             spender = spender_of(store, sessions.get(store, subject))
         if spender.story and cap.is_passed(budget := measure(store, cap, spender, limits)):
-            # A session has usually ended by now, so its advice is left out.
-            stage = spender.stage
-            words = cap.figures(budget, stage) if stage else cap.warning(budget, limits)
+            # The advice says what happens next, which is past once the work has ended.
+            goes_on = not spender.stage and spender.story.key in at_work_on
+            words = cap.warning(budget, limits) if goes_on else cap.figures(budget, spender.stage)
             yield _Overrun(spender.story, cap, budget, f"{cap.title}: {spender.story.key}: {words}")
 
 

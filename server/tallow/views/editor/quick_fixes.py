@@ -9,6 +9,7 @@ from tallow.config.models import Limits, Settings
 from tallow.meter.budget_status import Spender, cap_in_force, night_budget
 from tallow.meter.caps import NIGHT_CAP, Cap, Per
 from tallow.meter.readings import reached_hard_cap
+from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.store import latches, runs
 from tallow.store.database import Store
 from tallow.store.nights import was_cut_short
@@ -37,7 +38,8 @@ class QuickFix:
 def cap_stops(store: Store, run: Run, settings: Settings) -> list[CapStop]:
     """Return the caps that stopped the run and would still stop it under `settings`."""
     stops = [stop] if (stop := _night_stop(store, run, settings.limits)) else []
-    if run.state is State.PAUSED and (reached := reached_hard_cap(store, run.id, settings)):
+    is_held = run.state is State.PAUSED and not has_only_delivery_left(store, run.id)
+    if is_held and (reached := reached_hard_cap(store, run.id, settings)):
         stops.append(CapStop(run, reached.cap, reached.budget, f"{reached.cap.title}: {reached}"))
     return stops
 
@@ -59,6 +61,13 @@ def raise_button(cap: Cap, story_key: str, budget: Reading) -> Button:
     """Return the button that makes room for a story or a session that is over its cap."""
     action = replace(_raise(cap, budget), story=story_key if cap.scope is Per.STORY else None)
     return Button(f"Raise cap to {_roomier(budget)}", action)
+
+
+def raise_again_button(cap: Cap, story_key: str | None, budget: Reading) -> Button:
+    """Return the button that makes room for one story or, with no key, in tallow.toml."""
+    if story_key:
+        return raise_button(cap, story_key, budget)
+    return Button(f"Raise to {_roomier(budget)} in {SETTINGS_FILE}", _raise(cap, budget))
 
 
 def go_on_button(stop: CapStop) -> Button:
@@ -101,8 +110,8 @@ def _raise_setting(cap: Cap, budget: Reading) -> QuickFix:
 
 def _raise(cap: Cap, budget: Reading) -> RaiseBudget:
     if cap.unit is TOKENS:  # Editors were sent these as numbers before there were other units.
-        return RaiseBudget(cap.setting, tokens=budget.roomier.value)
-    return RaiseBudget(cap.setting, amount=budget.roomier.typed)
+        return RaiseBudget(cap.setting, tokens=budget.roomier.value, past_spend=True)
+    return RaiseBudget(cap.setting, amount=budget.roomier.typed, past_spend=True)
 
 
 def _roomier(budget: Reading) -> str:

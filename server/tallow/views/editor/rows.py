@@ -12,7 +12,7 @@ from tallow.store import overview
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, State
 from tallow.system.text import one_line
-from tallow.views.buttons import Button
+from tallow.views.buttons import Button, ShowDetails
 from tallow.views.numbers import brief
 from tallow.views.run import describe_wait, run_controls, short_wait
 
@@ -78,7 +78,10 @@ def start_time(run: Run) -> str:
 
 
 def newest_only(rows: Sequence[Row]) -> list[Row]:
-    more = [Row(f"{row.id} more", "", "Earlier ones: tallow runs") for row in rows[MOST_RUNS:]]
+    show = Button("Show all runs", ShowDetails())
+    more = [
+        Row(f"{row.id} more", show.title, mark="action", click=show) for row in rows[MOST_RUNS:]
+    ]
     return [*rows[:MOST_RUNS], *more]
 
 

@@ -6,22 +6,45 @@ from tallow.meter.caps import WARNING_CAPS, Cap
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import journal, questions, sessions
+from tallow.store import journal, overview, questions, sessions
 from tallow.store.database import Store
-from tallow.store.journal import Event, EventKind
+from tallow.store.journal import Event, EventKind, Urgency
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
-from tallow.views.buttons import Answer, Button, Resume, Stop
+from tallow.store.stories import Phase
+from tallow.system.text import one_line
+from tallow.views.buttons import Answer, Button, Resume, ShowSession, Stop
+from tallow.views.editor.alert_notices import SHOW_WAITING, alert_notice, news, summary
+from tallow.views.editor.alerts import SHOWN_AS_STATE, waiting_alerts
 from tallow.views.editor.night_notices import NIGHT_EVENTS, night_notice, waiting_prompts
 from tallow.views.editor.notices import Notice, report_button
+from tallow.views.editor.pauses import controls, details_buttons, reason_now
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
+
+_MOST_AT_ONCE = 3
 
 
 def claim_notices(store: Store, project: Project) -> list[Notice]:
     """Return the notices not yet shown. The caller must show them, as no one else gets them."""
     events = journal.claim_notifications(store, project.id)
-    return [notice for event in events if (notice := _notice(store, event))]
+    if not (events := [*journal.claim_alerts(store, project.id), *events]):
+        return []
+    alerts = news(waiting_alerts(store, project.id, ProjectFiles(project.root)), events)
+    paused = {event.run_id for event in events if event.kind == EventKind.RUN_PAUSED}
+    told = [
+        (event, notice)
+        for event in events
+        if event.run_id is None or event.kind in SHOWN_AS_STATE
+        if event.kind != EventKind.STORY_ESCALATED or event.run_id not in paused
+        if (notice := _notice(store, event))
+    ]
+    of_stories = [event for event, _ in told if event.run_id and event.fields.get("story")]
+    if len(alerts) > 1 or len(alerts) + len(of_stories) > _MOST_AT_ONCE:
+        rest = [notice for event, notice in told if event not in of_stories]
+        return [summary(store, alerts, of_stories), *rest]
+    ordered = sorted([*told, *((a.event, alert_notice(a)) for a in alerts)], key=lambda p: p[0].id)
+    return [notice for _, notice in ordered]
 
 
 def finish_notices(store: Store, run: Run | None) -> list[Notice]:
@@ -29,6 +52,8 @@ def finish_notices(store: Store, run: Run | None) -> list[Notice]:
     if run is None or run.state is not State.FINISHED:
         return []
     events = journal.claim_routine(store, run.id, EventKind.RUN_FINISHED)
+    if Phase.DEFERRED in overview.phase_counts(store, run.id):
+        return [Notice(e.text, "warning", [SHOW_WAITING, report_button(run)]) for e in events[-1:]]
     return [Notice(event.text, "info", [report_button(run)]) for event in events[-1:]]
 
 
@@ -40,7 +65,7 @@ def opening_notices(store: Store, run_id: str) -> list[Notice]:
             notices.clear()
         elif event.kind == EventKind.WARNING:
             notices.append(Notice(event.message, "warning"))
-        elif event.kind == EventKind.SETTINGS_CHANGED:
+        elif event.kind == EventKind.SETTINGS_CHANGED and "story" not in event.fields:
             notices.append(Notice(event.text))
     return notices
 
@@ -75,11 +100,16 @@ def _notice(store: Store, event: Event) -> Notice | None:
     run = observe(store, event.run_id)
     if event.kind in NIGHT_EVENTS:
         return night_notice(store, run, event)
-    for stop in cap_stops(store, run, settings_in_force(store, run.id)):
+    if event.kind == EventKind.STORY_ESCALATED:
+        return _question_notice(store, run, event)
+    if event.urgency is not Urgency.NOTIFY:
+        return None
+    settings = ProjectFiles(run.root).settings_for(store, run)
+    for stop in cap_stops(store, run, settings):
         if stop.cap.kind == event.kind:
             show = [report_button(run)] if run.state is State.FINISHED else []
             return Notice(stop.message, "warning", [go_on_button(stop), *show])
-    state, buttons = run.state, []
+    state, text, buttons = run.state, event.text, []
     if state is State.RUNNING:
         buttons.append(Button("Stop run", Stop(event.run_id)))
     if cap := WARNING_CAPS.get(event.kind):
@@ -87,13 +117,25 @@ def _notice(store: Store, event: Event) -> Notice | None:
             buttons.append(raise_button(cap, event.fields["story"], now))
     elif state in (State.PAUSED, State.FAILED):
         buttons += map(answer_button, unanswered(store, run.id)[:1])
-        buttons.append(Button("Resume", Resume(event.run_id)))
+        buttons += [*controls(store, run, settings), *details_buttons(run)]
+        if event.fields.get("reason") == run.reason:
+            text = f"{event.title}: {one_line(reason_now(store, run, settings), 1_000)}"
     opens = (
         waiting_prompts(store, run) if event.kind == EventKind.RUN_PAUSED and run.is_night else None
     )
     return Notice(
-        event.text, "error" if event.kind == EventKind.RUN_FAILED else "warning", buttons, opens
+        text, "error" if event.kind == EventKind.RUN_FAILED else "warning", buttons, opens
     )
+
+
+def _question_notice(store: Store, run: Run, event: Event) -> Notice | None:
+    """Return the question of a story that waits while others go on. A pause tells of any other."""
+    key, parallel = event.fields["story"], settings_in_force(store, run.id).stories.parallel
+    asked = [question for question in unanswered(store, run.id) if question.key == key]
+    if not asked or not (event.urgency is Urgency.NOTIFY or parallel > 1):
+        return None
+    buttons = [answer_button(asked[0]), Button("Show session", ShowSession(run.id, key))]
+    return Notice(f"{event.title}: {one_line(asked[0].text, 600)}", "warning", buttons)
 
 
 def _budget_now(store: Store, run: Run, cap: Cap, session_id: str) -> BudgetStatus:

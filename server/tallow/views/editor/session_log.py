@@ -36,6 +36,11 @@ def session_log(run: Run, run_folder: Path, workdir: Path, sessions: Sequence[Se
     return "\n\n".join(filter(None, parts)) or "No session has begun yet."
 
 
+def printable(text: str) -> str:
+    """Return a program's output without its terminal codes."""
+    return _UNPRINTABLE.sub("", text)
+
+
 @lru_cache(maxsize=2 * MAX_SESSIONS)
 def _steps(agent: str, launches: tuple[tuple[Path, int], ...], workdir: Path) -> str:
     """Return one session's steps. Each output's size is in the cache key, so growth is seen."""
@@ -55,7 +60,7 @@ def _steps(agent: str, launches: tuple[tuple[Path, int], ...], workdir: Path) ->
 
 
 def _lines(entry: Entry, workdir: Path) -> str:
-    text = _UNPRINTABLE.sub("", entry.text).replace(f"{workdir}/", "").strip("\n")
+    text = printable(entry.text).replace(f"{workdir}/", "").strip("\n")
     if entry.kind == "words":
         return textwrap.indent(_cut(text), "  ")
     lines = text.split("\n")

@@ -8,7 +8,7 @@ from tallow.meter.windows import Window
 from tallow.store.runs import State
 from tallow.system.text import one_line
 from tallow.views.editor.notices import Severity
-from tallow.views.numbers import short_budget, short_cost
+from tallow.views.numbers import short_budget, short_cap, short_cost
 from tallow.views.run import RunView, describe_wait, short_wait
 from tallow.views.windows import describe_windows, short_window
 
@@ -69,6 +69,8 @@ def with_windows(status: StatusBar, windows: Sequence[Window]) -> StatusBar:
 
 
 def _part(view: RunView) -> str:
+    if held := view.held_by:
+        return short_cap(held)
     if not (cost := short_cost(view.cost)):
         return _tokens_part(view)
     # The tokens beside it are then one story's.

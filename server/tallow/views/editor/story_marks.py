@@ -4,7 +4,7 @@ None repeats the file's own words unescaped, so a backlog cannot plant a link or
 """
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -25,8 +25,10 @@ from tallow.store.sessions import Session
 from tallow.store.stories import Phase
 from tallow.stories.selection import done_keys, open_entries, why_waiting
 from tallow.system.text import one_line
-from tallow.views.buttons import Answer, Button, Resume, RunStories, ShowSession, Stop, Sweep
+from tallow.views.buttons import Answer, Button, RunStories, ShowSession, Sweep
+from tallow.views.editor.deferrals import open_deferrals
 from tallow.views.editor.history import History
+from tallow.views.editor.pauses import controls
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.run_notices import unanswered
 from tallow.views.numbers import short_budget
@@ -48,23 +50,25 @@ class Lenses:
 
     backlog: Backlog
     is_current: bool
-    run_id: str | None
+    control: Button | None
+    """Stops the latest run, or goes on with it."""
     is_live: bool
     under_way: Set[str]
     asked: Set[str]
     worked_on: Set[str]
+    deferred: Mapping[str, list[Button]]
 
     def __iter__(self) -> Iterator[tuple[int, Button]]:
         """Yield each lens as its line and its button."""
         starts = {} if self.is_live else self._starts()
-        run = self.run_id
-        control = Button("Stop", Stop(run)) if self.is_live else Button("Resume", Resume(run))
         for story in self.backlog.stories:
             key, line = story.key, story.line
             if key in self.asked:
                 yield line, Button("Answer", Answer(story=key))
-            if key in self.under_way or key in self.asked:
-                yield line, control
+            if self.control and (key in self.under_way or key in self.asked):
+                yield line, self.control
+            elif key in self.deferred:
+                yield from ((line, button) for button in self.deferred[key])
             elif key in starts:
                 yield line, starts[key]
             if key in self.worked_on:
@@ -95,10 +99,16 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
     run, name, backlog = history.story_run(store), files.name_of(path), files.backlog(path)
     spent = spend.query(store, spend.of_backlog(history.project_id, name), spend.BY_STORY)
     totals = {each.story: each for each in spent}
+    is_live = run is not None and run.state is State.RUNNING
     phases, asked, hints = dict[str, Phase](), set[str](), []
     if run and run.state is not State.FINISHED and run.options.backlog == name:
         phases = stories.unsettled_phases(store, run.id)
         asked = {question.key for question in unanswered(store, run.id)}
+    deferred = {
+        each.story.key: each.buttons(may_start=not is_live)
+        for each, _ in open_deferrals(store, history.deferrals(store), files)
+        if each.story.backlog == name
+    }
     if run:
         limits = files.limits_for(store, run)
         cap_tokens, weight = limits.max_tokens_per_story, limits.cache_read_weight
@@ -112,15 +122,20 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
                     label = f"{waiting.get(story.key) or _activity(run, phase)} · {label}"
                 elif story.key in landed and story.status is Status.TODO:
                     label = f"done on {run.options.branch} · {label}"
+                elif story.key in deferred:
+                    label = f"deferred · {label}"
                 hints.append(Hint(story.line, total.story_id, label))
     lenses = Lenses(
         backlog,
         is_current=path == files.backlog_path(),
-        run_id=run.id if run else None,
-        is_live=run is not None and run.state is State.RUNNING,
+        control=next(iter(controls(store, run, files.settings_for(store, run))), None)
+        if run
+        else None,
+        is_live=is_live,
         under_way=set(phases),
         asked=asked,
         worked_on=set(totals),
+        deferred=deferred,
     )
     return Marks(hints, lenses)
 

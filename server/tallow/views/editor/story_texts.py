@@ -110,13 +110,12 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
             place = "its worktree" if progress.worktree else "the work tree"
             before, after = own_base(home.git, progress), workspace.git.snapshot()
             where = f"In {place}, not committed yet."
-        return f"{where}\n\n{patch_between(home, before, after)}"
+        return f"{where}\n\n{patch_of(home, before, after, home.work_between(before, after))}"
     except GitError as error:
         return f"git no longer has this work. {error}"
 
 
-def patch_between(home: Workspace, before: str, after: str) -> str:
-    paths = home.work_between(before, after)
+def patch_of(home: Workspace, before: str, after: str, paths: list[str]) -> str:
     if not paths:
         return "No file has changed."
     # git calls a file above the threshold binary, and leaves out its lines.
