@@ -29,6 +29,7 @@ BUNDLED_SERVER := client-vscode/dist/server
 WHEELHOUSE := build/wheelhouse
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 GIT_HOOKS := tests/e2e/hooks/node_modules/.package-lock.json
+OPENSPEC := tests/e2e/openspec/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
 .PHONY: demo test test-extension lint vsix pins e2e installs bench soak dev-tools e2e-tools
@@ -76,7 +77,7 @@ soak: $(DEV_TOOLS)
 
 # .ci/run makes these two first, since targets that run side by side would each make them.
 dev-tools: $(DEV_TOOLS)
-e2e-tools: $(AGENT_CLIS) $(GIT_HOOKS)
+e2e-tools: $(AGENT_CLIS) $(GIT_HOOKS) $(OPENSPEC)
 
 $(BIN)/pip:
 	@$(PYTHON) -I server/tallow/system/versions.py

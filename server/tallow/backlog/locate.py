@@ -35,9 +35,17 @@ def find_backlog(root: Path, configured: str | None) -> Path:
     return next(filter(has_work, found), None) or next(filter(_stories, found), found[0])
 
 
+def backlogs_in(root: Path) -> list[Path]:
+    """Return each backlog in the usual places, in the order of the search."""
+    try:
+        return [*dict.fromkeys(_candidates(root))]
+    except InputError:  # BMAD's own settings have a mistake, which a named backlog gets around.
+        return []
+
+
 def backlogs_with_work(root: Path) -> list[Path]:
     """Return each backlog in the usual places that has work left, in the order of the search."""
-    return [*filter(has_work, dict.fromkeys(_candidates(root)))]
+    return [*filter(has_work, backlogs_in(root))]
 
 
 def has_work(backlog: Path) -> bool:

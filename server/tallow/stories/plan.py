@@ -16,7 +16,7 @@ from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
 from tallow.config.templates import read_templates
 from tallow.store.runs import Selection
-from tallow.stories.selection import done_keys, foresee, open_entries, why_waiting
+from tallow.stories.selection import done_keys, foresee, open_entries, passed_over, why_waiting
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.text import listing
@@ -43,6 +43,9 @@ def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
     warnings = [str(problem) for problem in backlog.problems]
     if stuck:
         warnings.append(f"Not started: {listing(stuck, 5)}")
+    if left := passed_over(backlog, selection):
+        groups = (f"{listing(keys, 8)} ({reason})" for reason, keys in left.items())
+        warnings.append(f"Passed over: {'; '.join(groups)}")
     if chosen and not settings.stories.verify:
         warnings.append(NO_VERIFY)
     if chosen and dev_skill_needs_uv(root) and not shutil.which("uv"):

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 
-from tallow.backlog.model import Backlog, Status, Story
+from tallow.backlog.model import Backlog, Status, Story, spelled_plainly
 from tallow.store.runs import Selection
 from tallow.system.text import listing
+
+_UNDER_WAY = {Status.IN_PROGRESS: "in progress", Status.REVIEW: "in review"}
+_ON_A_PERSON = ("blocked", "awaiting-operator", "on-hold")
 
 
 def candidates(backlog: Backlog, selection: Selection) -> list[Story]:
@@ -19,6 +22,19 @@ def candidates(backlog: Backlog, selection: Selection) -> list[Story]:
 
     chosen = (story for story in backlog.stories if story.startable and wanted(story))
     return sorted(chosen, key=lambda story: story.priority)
+
+
+def passed_over(backlog: Backlog, selection: Selection) -> dict[str, list[str]]:
+    """Return, by reason, the keys of the unfinished stories that a run leaves to people."""
+    taken = {story.key for story in candidates(backlog, selection)}
+    keys: dict[str, list[str]] = {}
+    for story in backlog.stories if selection.story is None else ():
+        word = spelled_plainly(story.written_status)
+        waits = story.status is Status.SKIPPED and word.endswith(_ON_A_PERSON)
+        reason = "waiting on a person" if waits else _UNDER_WAY.get(story.status)
+        if reason and story.key not in taken and selection.epic in (None, story.epic):
+            keys.setdefault(reason, []).append(story.key)
+    return keys
 
 
 def open_entries(deferred_work: Backlog) -> list[Story]:

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
+from tallow.backlog.choice import Choice, explain_choice
 from tallow.backlog.files import read_backlog
-from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import print_table, say
 from tallow.config.load import load_settings
 from tallow.runs.project import find_project
+from tallow.stories.branch.reading import reader_for
 from tallow.views.documents import Document
 
 
@@ -20,18 +21,32 @@ def backlog(
     as_json: AsJson = False,
 ) -> int:
     if file is None:
-        root = find_project(Path.cwd()).root
-        file = find_backlog(root, load_settings(root).stories.backlog)
-    found = read_backlog(file)
+        project = find_project(Path.cwd())
+        root, settings = project.root, load_settings(project.root)
+        read = reader_for(root, project.id, settings)
+        choice = explain_choice(root, settings.stories.backlog, read)
+        found = read(root / choice.chosen.name)
+    else:
+        choice, found = None, read_backlog(file)
     if as_json:
-        print_document(_backlog_document(found))
+        more = {"choice": choice.as_json()} if choice and choice.others else {}
+        print_document(_backlog_document(found) | more)
     else:
         if found.stories:
             rows = [[str(s.line), s.key, s.status.value, s.title] for s in found.stories]
             print_table(["Line", "Story", "Status", "Title"], rows, figures=["Line"])
         for problem in found.problems:
             say(str(problem), "red" if problem.severity == "error" else "yellow")
+        if choice and choice.others:
+            _print_choice(choice)
     return 0 if found.stories else 2
+
+
+def _print_choice(choice: Choice) -> None:
+    say(f"\nThis is {choice.chosen.name}, as {choice.why}.")
+    rows = [[o.name, o.format, f"{o.to_do:,} of {o.total:,}"] for o in choice.others]
+    print_table(["Other backlog", "Format", "To do"], rows, figures=["To do"])
+    say("To use one of these, set backlog under [stories] in tallow.toml.")
 
 
 def _backlog_document(backlog: Backlog) -> Document:
