@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from tallow.agents import profile
+from tallow.lsp.cockpit import answer
 from tests.support.agent_clis import (
     AGENTS,
     OLDER_CODEX,
@@ -74,6 +75,14 @@ def assert_done_in_one_commit(project, status):
     assert project.git("show", "--name-only", "--format=").split() == ["tasks.md", "thing.txt"]
 
 
+def assert_show_session_has(project, command):
+    log = answer("tallow/text", project.root, {"kind": "log"})["text"]
+    develop, review = log.split("━━ ")[1:]
+    assert any(line.startswith("$ ") and command in line for line in develop.splitlines()), log
+    assert "  Done." in develop.splitlines(), log
+    assert "approve" in review, log
+
+
 @pytest.mark.parametrize("agent", SUBAGENT_CALLS)
 def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, serve, turn):
     ending = subagents_ending(agent)
@@ -92,6 +101,7 @@ def test_the_ledger_equals_the_bill_with_a_subagent_and_retries(agent, project, 
     assert provider.attempts.total() == len(provider.bills()) + 2
     assert_done_in_one_commit(project, status)
     assert_ledger_equals(status, provider.bills())
+    assert_show_session_has(project, "until [ -s thing.txt ]")
     confined = AGENTS[agent].get("sandbox", True)
     assert (project.root.parent / "outside").exists() != confined
 
@@ -118,6 +128,7 @@ def test_the_ledger_equals_the_bill_with_a_compaction_and_retries(agent, project
     assert provider.attempts.total() == len(provider.bills()) + 2
     assert_done_in_one_commit(project, status)
     assert_ledger_equals(status, provider.bills())
+    assert_show_session_has(project, "seq 9000")
     # Reading the agent's logs as the user's own counts nothing twice.
     assert_ledger_equals(project.json("usage"), provider.bills())
 

@@ -8,6 +8,7 @@ import pytest
 
 from tallow.checkouts.remotes import find_remote
 from tallow.system.git import Git
+from tests.support.cockpit import Cockpit, titles
 from tests.support.project import TWO_STORIES, wait_for
 from tests.support.receiver import CommandReceiver, Receiver
 
@@ -135,3 +136,23 @@ def test_a_failed_push_reaches_a_phone_once(project, remote, tmp_path):
     assert script.kinds() == ["pull-request-failed", "run-paused"]
     [notice] = phone.heard
     assert "Not today" in notice["message"]
+
+
+def test_an_editor_retries_the_push_of_a_run_that_its_cap_still_holds(project, remote):
+    project.commit({"tasks.md": TWO_STORIES})
+    project.configure(limits={"max_tokens_per_run": 150})
+    project.script({"T002:develop": [[{"spend": 100, "wait_for": "never"}]]})
+    project.hook("pre-push", "echo Not today; exit 1")
+    project.tallow("run", expect=3)
+    cockpit = Cockpit(project)
+    for _ in range(2):
+        failed = cockpit.notices()[0]
+        assert "Not today" in failed.text
+        assert titles(failed) == ["Show details", "Retry push"]
+        assert cockpit.click(failed.buttons[1]) == []
+    project.hook("pre-push", "true")
+    [pushed] = cockpit.click(cockpit.waiting()["The pull request failed"]["Retry push"])
+    assert pushed.text.endswith("https://forge.invalid/a/b/pull/1")
+    assert refs(remote) == ["refs/heads/main", "refs/heads/night"]
+    assert [*cockpit.waiting()] == ["Run reached its cap"]
+    assert len(project.launches()) == 2

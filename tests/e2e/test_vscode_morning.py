@@ -1,0 +1,79 @@
+"""The morning after a night of deferrals, and a cap set during a run, in real VS Code."""
+
+from playwright.sync_api import expect
+
+from tests.support.project import TALLOW
+from tests.support.vscode import vscode
+
+TITLES = ("Add refunds", "Round the totals", "Export to CSV", "Send receipts")
+CHECK = "sh check.sh"
+SCRIPT = (
+    'grep -q good work.txt || { echo "FAILED test_totals: $(cat work.txt) != good"; exit 1; }\n'
+)
+
+
+def test_each_deferral_is_dealt_with_and_a_new_cap_reaches_the_run(project, tmp_path, scratch_user):
+    rows = "".join(f"- [ ] T00{number} {title}\n" for number, title in enumerate(TITLES, 1))
+    project.commit({"tasks.md": f"# Tasks\n\n{rows}", "check.sh": SCRIPT})
+    project.configure(stories={"verify": [CHECK], "review": False}, limits={"max_dev_attempts": 1})
+    project.script(develop=[[{"spend": 600, "shell": "echo bad > work.txt"}]])
+    project.tallow("run", expect=4)
+    project.script(develop=[[{"spend": 8000, "wait_for": "go", "shell": "echo good > work.txt"}]])
+    env = {"TALLOW_DATA_DIR": str(scratch_user / "data"), "HOME": str(scratch_user)}
+    settings = {"tallow.serverPath": TALLOW}
+
+    with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
+        page = editor.page
+
+        def row(text):
+            return page.locator(".sidebar .monaco-list-row", has_text=text).first
+
+        def click(toast, button):
+            notice = editor.notifications().filter(has_text=toast)
+            notice.get_by_role("button", name=button).click()
+            editor.command("Notifications: Clear All Notifications")
+
+        expect(editor.status).to_contain_text("4 deferred")
+        editor.open("tasks.md")
+        expect(editor.lens("Try again")).to_have_count(4)
+        expect(editor.line("T001")).to_contain_text("deferred · 600")
+        expect(editor.notifications()).to_have_count(1)
+        editor.photograph(tmp_path, "1-summary")
+        click("0 done, 4 deferred", "Show what waits")
+
+        row("T001 is deferred").click()
+        row("Show failure").click()
+        expect(editor.line("FAILED test_totals: bad != good")).to_be_visible()
+        row("T004 is deferred").hover()
+        editor.photograph(tmp_path, "2-failure")
+        row("T004 is deferred").get_by_label("Dismiss").click()
+        expect(row("T004 is deferred")).to_have_count(0)
+
+        row("Try again").click()
+        expect(editor.status).to_contain_text("T001 8.6k")
+        expect(row("T001 is deferred")).to_have_count(0)
+        editor.open("tallow.toml")
+        project.configure(limits={"max_tokens_per_run": 7000})
+        expect(row("Setting not applied")).to_be_visible()
+        editor.photograph(tmp_path, "3-setting")
+        click("max_tokens_per_run from 0 to 7,000", "Apply to this run")
+        expect(editor.status).to_have_text("Tallow paused: run 8k / 7k weighted")
+
+        page.set_viewport_size({"width": 640, "height": 720})
+        expect(row("Resume with a cap of 16k")).to_be_visible()
+        editor.photograph(tmp_path, "4-narrow")
+        project.script(develop=[[{"spend": 100, "shell": "echo good > work.txt"}]])
+        row("Resume with a cap of 16k").click()
+        expect(editor.status).to_contain_text("finished")
+        page.set_viewport_size({"width": 1280, "height": 720})
+
+        editor.open("tasks.md")
+        editor.lens("Restore").first.click()
+        expect(editor.toast("conflicts with your commits")).to_be_visible()
+        editor.photograph(tmp_path, "5-conflict")
+        click("conflicts with your commits", "Restore with conflicts")
+        expect(row("T002 is deferred")).to_have_count(0)
+        editor.status.click()
+        expect(page.locator(".quick-input-list")).to_contain_text("T003 is deferred")
+        editor.photograph(tmp_path, "6-menu")
+    assert "<<<<<<<" in project.read("work.txt")
