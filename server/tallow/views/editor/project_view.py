@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from tallow.backlog.model import Status
+from tallow.backlog.model import Status, Story
 from tallow.budget.caps import BudgetStatus, Reading
 from tallow.config.models import Limits
 from tallow.meter.budget_status import Spender, measure, spender_of, story_budget
@@ -15,7 +15,7 @@ from tallow.store.runs import Run, RunKind, State
 from tallow.store.stories import Phase, StoredStory
 from tallow.system.errors import Problem
 from tallow.views.editor.changed_settings import unapplied
-from tallow.views.editor.deferrals import dismiss_button, open_deferrals
+from tallow.views.editor.deferrals import Deferral, dismiss_button, open_deferrals
 from tallow.views.editor.history import History
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.pauses import reason_now
@@ -68,8 +68,9 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
         return EditorView(HIDDEN, [])
     findings = [Finding(problem, "invalid-input") for problem in files.problems()]
     overruns = [finding for _, finding in _open_overruns(store, history, latest, files)]
+    deferred = [*open_deferrals(store, history.deferrals(store), files)]
     findings += [
-        *_with_deferrals(store, history, files, overruns),
+        *_with_deferrals(overruns, deferred, files),
         *_not_applied(store, latest, files),
     ]
     stops = _cap_stops(store, latest, files)
@@ -83,6 +84,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
     status = status_bar(
         views,
         outlook=[line for view in views for line in _outlook(store, view, files)],
+        deferred=[row.key for _, row in deferred],
         stopped_by_cap={stop.run.id for stop in stops},
         proposed={row["id"]: row["name"] for row in rows},
     )
@@ -128,12 +130,12 @@ def _view_now(store: Store, run: Run, files: ProjectFiles) -> RunView:
 
 
 def _with_deferrals(
-    store: Store, history: History, files: ProjectFiles, overruns: list[Finding]
+    overruns: list[Finding], deferred: list[tuple[Deferral, Story]], files: ProjectFiles
 ) -> list[Finding]:
     """Return the overruns and a warning for each deferral, which joins one that is on its line."""
     findings = [*overruns]
     places = {(each.problem.path, each.problem.line): n for n, each in enumerate(overruns)}
-    for each, row in open_deferrals(store, history.deferrals(store), files):
+    for each, row in deferred:
         path, words = files.root / each.story.backlog, f"{row.key} is deferred. {each.reason}"
         fixes = [*map(QuickFix, [*each.buttons(), dismiss_button(each.event)])]
         if (number := places.get((path, row.line))) is None:

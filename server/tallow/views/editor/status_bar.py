@@ -6,7 +6,7 @@ from typing import get_args
 
 from tallow.meter.windows import Window
 from tallow.store.runs import State
-from tallow.system.text import one_line
+from tallow.system.text import listing, one_line
 from tallow.views.editor.notices import Severity
 from tallow.views.numbers import short_budget, short_cap, short_cost
 from tallow.views.run import RunView, describe_wait, short_wait
@@ -41,6 +41,7 @@ def status_bar(
     stopped_by_cap: Collection[str],
     proposed: Mapping[int, str],
     outlook: Sequence[str] = (),
+    deferred: Sequence[str] = (),
 ) -> StatusBar:
     """Return the bar for the live runs, or else the latest. `proposed` has names by id."""
     if not views:
@@ -56,6 +57,11 @@ def status_bar(
         if run.state is not State.RUNNING:
             parts.append("proposal ready")
     severities = [_severity(view, view.run.id in stopped_by_cap) for view in views]
+    if deferred:
+        tooltips.append(f"Deferred, and waiting for you: {one_line(listing(deferred, 5))}.")
+        if run.state is not State.RUNNING:
+            parts.append(f"{len(deferred):,} deferred")
+            severities.append("warning")
     severity = max(severities, key=get_args(Severity).index)
     text = f"{label}: {' · '.join(parts)}"
     return StatusBar(text, "\n\n".join(tooltips), severity, run.state, tuple(proposed))
