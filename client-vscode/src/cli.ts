@@ -8,8 +8,6 @@ import { type Outcome, run } from "./process";
 import type { Server } from "./server";
 import type { Servers } from "./servers";
 
-const TIME_OR_NOTHING = /^\s*(([01]?\d|2[0-3]):[0-5]\d)?\s*$/;
-
 /** Registers the palette commands that run the `tallow` command line. */
 export function registerCliCommands(
   context: vscode.ExtensionContext,
@@ -49,14 +47,6 @@ export function registerCliCommands(
     }
   }
 
-  async function schedule(server: Server): Promise<void> {
-    const current = await call(server, ["schedule", "--show", "--json"]);
-    const time = current && (await askForTime(JSON.parse(current.stdout).time));
-    if (time !== undefined) {
-      await show(server, time ? ["schedule", "--at", time] : ["schedule", "--remove"]);
-    }
-  }
-
   async function openTerminal(server: Server): Promise<void> {
     const program = await executable.find();
     if (program) {
@@ -72,7 +62,6 @@ export function registerCliCommands(
     "tallow.usage": (server) => show(server, ["usage"]),
     "tallow.dryRun": (server) => show(server, ["run", "--dry-run"]),
     "tallow.harvest": (server) => show(server, ["harvest"], "tasks.json"),
-    "tallow.schedule": schedule,
     "tallow.openTerminal": openTerminal,
   };
   return vscode.Disposable.from(
@@ -84,19 +73,6 @@ export function registerCliCommands(
       }),
     ),
   );
-}
-
-async function askForTime(scheduled: string | null): Promise<string | undefined> {
-  const time = await vscode.window.showInputBox({
-    title: "Schedule Nights",
-    prompt: scheduled
-      ? `A night starts at ${scheduled} each day. Clear the time to end that.`
-      : "The local time at which a night starts each day.",
-    value: scheduled ?? "03:17",
-    validateInput: (text) =>
-      TIME_OR_NOTHING.test(text) ? undefined : "Use the 24-hour clock, as in 03:17.",
-  });
-  return time?.trim();
 }
 
 /**

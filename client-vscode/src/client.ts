@@ -12,6 +12,7 @@ import {
   type StaticFeature,
 } from "vscode-languageclient/node";
 import type { Question, TextToShow } from "./cockpit/wire";
+import { type Dialog, endProgress, showDialog, unsavedFiles } from "./dialogs";
 import { breakLinks } from "./plain-text";
 import type { Diff } from "./proposals";
 import type { Server, Status } from "./server";
@@ -88,8 +89,11 @@ export function createClient(command: string, server: Server, host: ClientHost):
     await vscode.commands.executeCommand("tallow.overview.focus");
   });
   client.onNotification("tallow/ask", (question: Question) => host.ask(question, server));
+  client.onNotification("tallow/dialog", (dialog: Dialog) => showDialog(dialog, server));
+  client.onRequest("tallow/unsaved", unsavedFiles);
   client.onDidChangeState(({ newState }) => {
     if ([State.Stopped, State.StartFailed].includes(newState)) {
+      endProgress(server);
       server.reportStopped(client);
     }
   });
@@ -120,7 +124,11 @@ function isCommand(item: vscode.Command | vscode.CodeAction): item is vscode.Com
 class CommandlessClient extends LanguageClient {
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { tallowDiffs: true, tallowCockpit: true };
+    params.capabilities.experimental = {
+      tallowDiffs: true,
+      tallowCockpit: true,
+      tallowDialogs: true,
+    };
   }
 
   override registerFeature(feature: StaticFeature | DynamicFeature<unknown>): void {

@@ -28,25 +28,31 @@ const SERVER_COMMANDS = [
   "tallow.adopt",
   "tallow.undo",
   "tallow.discard",
+  "tallow.markReviewed",
+  "tallow.schedule",
+  "tallow.hooks",
+  "tallow.dayBudget",
+  "tallow.trial",
+  "tallow.listTrialTasks",
 ];
 
 let serversToStop: Servers | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("Tallow", { log: true });
-  const proposals = new Proposals();
   const reports = new Reports();
+  const proposals: Proposals = new Proposals((root) => servers.containing(root));
   const executable = new Executable(context, log);
   const markerWatcher = vscode.workspace.createFileSystemWatcher(MARKERS_GLOB, false, true, true);
   const clientHost: ClientHost = {
-    showDiffs: (diffs, server) => proposals.show(diffs, server.root),
+    showDiffs: (diffs, server) => proposals.show(diffs, server),
     showText: (text, server) => texts.show(text, server),
     showReport: (uri, server) => reports.show(uri, server),
     ask,
     workingDirectory: context.extensionPath,
     log,
   };
-  const servers = new Servers({
+  const servers: Servers = new Servers({
     findExecutable: () => executable.find(),
     createClient: (command, server) => createClient(command, server, clientHost),
     log,
@@ -60,6 +66,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     log,
     new StatusItem(servers, MENU_COMMAND),
+    proposals,
     vscode.workspace.registerTextDocumentContentProvider(PROPOSAL_SCHEME, proposals),
     servers.onStatus(({ server, status }) =>
       proposals.closeAllBut(status.proposals ?? [], server.root),

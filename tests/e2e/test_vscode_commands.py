@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.support.crontab import stand_in_crontab
 from tests.support.logs import append
 from tests.support.own_logs import claude_reply, spend
-from tests.support.project import TALLOW, wait_for
+from tests.support.project import TALLOW
 from tests.support.vscode import vscode
 
 REQUEST = "Write the release note."
@@ -15,7 +15,7 @@ REQUEST = "Write the release note."
 
 def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
     (project.root / "tallow.toml").unlink()
-    table = stand_in_crontab(project.agent_folder)
+    stand_in_crontab(project.agent_folder)
     log = spend(project.root, "reply", 4321)
     message = {"role": "user", "content": REQUEST}
     append(log, {**claude_reply("", project.root), "type": "user", "message": message})
@@ -27,7 +27,7 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
     settings = {"tallow.serverPath": TALLOW}
 
     with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
-        page, output = editor.page, editor.page.locator(".output-view")
+        output = editor.page.locator(".output-view")
         editor.command("Tallow: Init Project")
         expect(editor.line("[stories]")).to_be_visible()
         editor.photograph(tmp_path, "init")
@@ -38,17 +38,6 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
         editor.command("Tallow: Show Usage")
         expect(output).to_contain_text("4,321")
         editor.photograph(tmp_path, "usage")
-
-        def schedule(prompt, time):
-            editor.command("Tallow: Schedule Nights")
-            expect(page.locator(".quick-input-message")).to_contain_text(prompt)
-            page.locator(".quick-input-box input").fill(time)
-            page.keyboard.press("Enter")
-
-        schedule("The local time", "4:05")
-        wait_for(lambda: table.exists() and table.read_text().startswith("5 4 * * * "))
-        schedule("A night starts at 04:05", "")
-        wait_for(lambda: not table.read_text())
 
         editor.command("Tallow: Harvest Tasks")
         expect(editor.line('"reviewed"')).to_be_visible()

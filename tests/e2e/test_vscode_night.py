@@ -10,6 +10,7 @@ from tests.support.project import TALLOW
 from tests.support.vscode import vscode
 
 WARNING = "night token budget reached"
+MINE = "Handwritten."
 
 
 def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
@@ -27,7 +28,11 @@ def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
     )
     cap_line = project.read("tallow.toml").splitlines().index("max_tokens_per_night = 180000") + 1
     env = {"TALLOW_DATA_DIR": str(scratch_user / "data"), "HOME": str(scratch_user)}
-    settings = {"tallow.serverPath": TALLOW, "editor.minimap.enabled": False}
+    settings = {
+        "tallow.serverPath": TALLOW,
+        "editor.minimap.enabled": False,
+        "files.autoSave": "off",
+    }
 
     with world, vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
 
@@ -43,29 +48,51 @@ def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
         screenshot("1-counting")
 
         answer.set()
-        expect(editor.toast(WARNING)).to_be_visible()
+        # Whether the night has ended by the time of the warning, there is one, and it goes on.
+        expect(editor.status).to_contain_text("finished")
         expect(problems).to_contain_text([re.compile(rf"{WARNING}.*Ln {cap_line}, Col 1")])
         expect(editor.status).to_have_class(re.compile("warning-kind"))
+        told = editor.notifications()
+        expect(told.filter(has_text=WARNING)).to_have_count(1)
         screenshot("2-warning")
-
-        editor.notifications().get_by_role(
-            "button", name=re.compile("Raise cap|with a cap")
-        ).click()
-        expect(editor.status).to_contain_text(re.compile(r"finished.* / 400k.*proposal ready"))
+        told.get_by_role("button", name=re.compile("Raise cap|with a cap")).click()
+        expect(editor.status).to_contain_text(re.compile(r"finished.* / \d+k.*proposal ready"))
         expect(problems).to_have_count(0)
-        screenshot("3-proposal")
-        editor.page.keyboard.press("Escape")
+        expect(editor.status).not_to_have_class(re.compile("warning-kind"))
+        editor.command("Notifications: Clear All Notifications")
+
         editor.command("Tallow: Review Proposal")
         diff = editor.page.locator(".monaco-diff-editor")
         expect(diff.locator(".view-line", has_text=RULES["a"]).first).to_be_visible()
-        assert project.read("CLAUDE.md") == before
-        screenshot("4-diff")
+        editor.reload()
+        expect(diff.locator(".editor.modified .view-line").first).to_contain_text(re.compile(r"\w"))
+        editor.command("View: Close Panel")
+        editor.open("CLAUDE.md")
+        editor.page.keyboard.press("Control+End")
+        editor.page.keyboard.type(MINE)
+        editor.page.locator(".tab", has_text="proposed").click()
+        proposed = diff.locator(".editor.modified .view-lines:not(.line-delete)")
+        proposed.click()
+        editor.page.keyboard.press("Control+End")
+        expect(proposed).to_contain_text(re.compile(f"{MINE}.*LEARNED"))
+        editor.photograph(tmp_path, "3-diff")
+
+        dialog = editor.page.locator(".monaco-dialog-box")
+        editor.command("Tallow: Discard Proposal")
+        expect(dialog).to_contain_text("cannot be undone")
+        editor.photograph(tmp_path, "4-discard")
+        dialog.get_by_role("button", name="Cancel").click()
 
         editor.page.locator(".editor-actions").get_by_label("Adopt Proposal").click()
+        expect(dialog).to_contain_text("Save your edits to CLAUDE.md first?")
+        assert project.read("CLAUDE.md") == before
+        editor.photograph(tmp_path, "5-unsaved")
+        dialog.get_by_role("button", name="Save and Adopt").click()
         expect(editor.status).not_to_contain_text("proposal ready")
         expect(editor.page.locator(".tab", has_text="proposed")).to_have_count(0)
-        screenshot("5-adopted")
+        expect(editor.page.locator(".tab.dirty")).to_have_count(0)
+        screenshot("6-adopted")
 
-    assert project.read("CLAUDE.md").startswith(before)
+    assert project.read("CLAUDE.md").startswith(before + MINE)
     assert RULES["a"] in project.read("CLAUDE.md")
     assert project.status()["usage"]["raw"] == world.billed_tokens

@@ -12,11 +12,13 @@ from tallow.runs.nights import start_night
 from tallow.runs.project import find_project
 from tallow.runs.proposals import adopt
 from tallow.store.database import Store
+from tallow.views.buttons import RaiseBudget, RunNight
 from tallow.views.editor.history import History
 from tallow.views.editor.overview import overview_rows
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import view_project
 from tallow.views.editor.run_notices import claim_notices
+from tests.support.dialogs import Person
 from tests.support.lsp_client import lsp_session
 from tests.support.night_world import RULES, NightWorld, write_project
 
@@ -178,6 +180,9 @@ from tallow.lsp.commands import Abilities, Command, execute
 def run(name): return execute(Command(f"tallow.{name}"), [], pathlib.Path.cwd(), Abilities())
 def loaded(*names): return sorted(m for m in sys.modules if m.startswith(names))
 print(loaded("tallow.night", "tallow.models"))
+from tallow.lsp.cockpit import answer
+answer("tallow/overview", pathlib.Path.cwd(), {})
+print(loaded("psutil", "tallow.runs.scheduling", "tallow.hooks.install", "tallow.trials.engine"))
 print(run("runNight"))
 for name in ("stop", "resume", "reviewProposal", "adopt", "undo", "discard"):
     run(name)
@@ -185,7 +190,7 @@ print(loaded("httpx2", "anthropic"))
 """
     command = [sys.executable, "-c", script]
     done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=True)
-    assert (done.stdout.splitlines(), done.stderr) == (["[]"] * 3, "")
+    assert (done.stdout.splitlines(), done.stderr) == (["[]"] * 4, "")
 
 
 def test_a_refresh_does_no_more_for_a_long_history(project):
@@ -212,17 +217,59 @@ def night_row(project):
         return overview_rows(store, find_project(project.root))[-1].children[0]
 
 
-async def test_a_night_that_was_cut_short_names_what_it_skipped_and_offers_its_report(
-    project, world
+@pytest.mark.parametrize("hears_it_live", [True, False])
+async def test_one_cap_is_one_notice_and_a_cap_raised_in_the_file_offers_resume(
+    project, world, hears_it_live
 ):
+    project.configure(limits={"max_tokens_per_night": 1000})
+    settings, answer, person = project.root / "tallow.toml", threading.Event(), Person(project)
+    world.status = lambda number: (number < 3 or answer.wait()) and 200
+    person.do(RunNight())
+    if not hears_it_live:
+        answer.set()
+        project.wait_for_state("finished")
+    async with lsp_session(project.root) as editor:
+        [warning] = await editor.until(lambda: editor.said("night token budget reached"))
+        assert ("Show report" in warning.buttons) is not hears_it_live
+        answer.set()
+        await editor.until(lambda: "finished" in editor.status.text)
+        [diagnostic] = editor.diagnostics(settings, REACHED)
+        assert "Skipped: skill edits, memory edits, held-out test" in diagnostic.message
+
+        project.configure(limits={"max_tokens_per_night": 9_000_000})
+        await editor.until(lambda: not editor.diagnostics(settings))
+        assert editor.messages == [warning]
+        [row] = person.rows("Waiting for you")
+        assert [each["command"] for each in row["actions"]] == ["tallow.resume"]
+
+        warning.click(warning.buttons[0])
+        await editor.until(lambda: editor.said("has a proposal"))
+        await editor.until(lambda: "finished" in editor.status.text)
+        assert "/ 9M" in editor.status.text
+    assert editor.said("budget reached") + editor.said("has ended") == [warning]
+    late = RaiseBudget("max_tokens_per_night", project.status()["run"])
+    assert "finished every step" in person.do(late).text
+
+
+def test_a_warning_that_waited_past_a_raise_in_the_file_offers_resume(project, world):
+    project.configure(limits={"max_tokens_per_night": 1000})
+    Person(project).do(RunNight())
+    project.wait_for_state("finished")
+    project.configure(limits={"max_tokens_per_night": 9_000_000})
+    with Store() as store:
+        warning = claim_notices(store, find_project(project.root))[-1]
+    assert [button.title for button in warning.buttons] == ["Resume", "Show report"]
+
+
+async def test_a_night_that_meets_its_raised_cap_says_so_as_it_ends(project, world):
     project.configure(limits={"max_tokens_per_night": 1000})
     async with lsp_session(project.root) as editor:
         await editor.execute("tallow.runNight")
-        skipped = "Skipped: skill edits, memory edits, held-out test"
-        told = await editor.until(lambda: editor.said(skipped))
-        assert "Show report" in told[0].buttons
-        [diagnostic] = editor.diagnostics(project.root / "tallow.toml", REACHED)
-        assert skipped in diagnostic.message
+        await editor.until(lambda: "finished" in editor.status.text)
+        spent = project.status()["usage"]["weighted"]
+        await editor.execute("tallow.resume", {"budget": spent + 1})
+        [told] = await editor.until(lambda: editor.said("The night has ended"))
+    assert ("Skipped" in told.text, told.buttons[-1]) == (True, "Show report")
 
 
 @pytest.mark.parametrize(

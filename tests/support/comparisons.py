@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from tallow.store import pending_edits, runs
+from tallow.store.database import Store
 from tests.support.history import begin_history
 
 RULE = "Mend it properly.\n"
@@ -28,3 +30,11 @@ def with_rule(project, text=RULE, name="AGENTS.md"):
     """Return the command that tries this text."""
     (draft := project.agent_folder / "draft.md").write_text(text)
     return "trial", "--file", f"{name}={draft}"
+
+
+def put_on_trial(project):
+    """Make the latest trial's comparison that of a night's pending edit."""
+    with Store() as store:
+        run = runs.get(store, project.status()["run"])
+        about = f"add: {RULE}".strip(), "[]", "[]", "tasks", run.options.comparison
+        pending_edits.add(store, pending_edits.StoredEdit(0, run.project_id, run.id, *about))

@@ -19,6 +19,9 @@ const MARK_ICONS: Record<string, [icon: string, colour?: string]> = {
   question: ["question", "list.warningForeground"],
   over: ["warning", "list.warningForeground"],
   proposal: ["lightbulb", "charts.blue"],
+  schedule: ["calendar"],
+  budget: ["dashboard"],
+  hooks: ["plug"],
   session: ["output"],
   project: ["root-folder"],
 };
@@ -45,6 +48,9 @@ const COMMAND_ICONS: Record<string, string> = {
   "tallow.adopt": "check",
   "tallow.discard": "trash",
   "tallow.undo": "discard",
+  "tallow.trial": "beaker",
+  "tallow.schedule": "calendar",
+  "tallow.dayBudget": "dashboard",
 };
 
 export function markIcon(mark: string): vscode.ThemeIcon | undefined {

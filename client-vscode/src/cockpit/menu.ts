@@ -9,6 +9,11 @@ interface Item extends vscode.QuickPickItem {
   run?: () => Thenable<unknown>;
 }
 
+const SET_UP = [
+  ["Schedule…", "tallow.schedule"],
+  ["Day's budget and hooks…", "tallow.dayBudget"],
+] as const;
+
 /** Shows the menu that a click on the status item opens. */
 export async function showMenu(server: Server): Promise<void> {
   const options = { title: "Tallow", placeHolder: "What next?", matchOnDescription: true };
@@ -40,6 +45,12 @@ async function items(server: Server): Promise<Item[]> {
     separator("See"),
     editorCommand("Show runs", "list-tree", "tallow.overview.focus"),
     editorCommand("Show spend", "graph", "tallow.showSpend", server.root.toString()),
+    separator("Set up"),
+    ...SET_UP.map(([label, command]) => ({
+      label,
+      iconPath: commandIcon(command),
+      run: () => server.execute(command),
+    })),
   ];
 }
 

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import type { Server } from "../server";
 
 const SCHEME = "tallow-report";
-const PAGE = "run-report";
+const PAGES = ["run-report", "trial-tasks"];
 
 /** Shows reports under names that say whose they are, which those of their files do not. */
 export class Reports implements vscode.TextDocumentContentProvider, vscode.Disposable {
@@ -17,8 +17,8 @@ export class Reports implements vscode.TextDocumentContentProvider, vscode.Dispo
   /** Shows a report. Returns false if the caller should open the file itself. */
   async show(address: string, server: Server): Promise<boolean> {
     const file = vscode.Uri.parse(address);
-    const name = /\/(run-report|report)\.md$/.exec(file.path)?.[1];
-    if (!name || (name !== PAGE && !server.label)) {
+    const name = /\/(run-report|trial-tasks|report)\.md$/.exec(file.path)?.[1];
+    if (!name || (!PAGES.includes(name) && !server.label)) {
       return false;
     }
     const named = vscode.Uri.joinPath(server.root, `${server.titled(name)}.md`);
@@ -26,7 +26,7 @@ export class Reports implements vscode.TextDocumentContentProvider, vscode.Dispo
     if (server.label) {
       this.changes.fire(uri);
     }
-    if (name !== PAGE || !(await preview(uri))) {
+    if (!PAGES.includes(name) || !(await preview(uri))) {
       await vscode.window.showTextDocument(uri);
     }
     return true;

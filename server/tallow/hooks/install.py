@@ -14,6 +14,7 @@ from tallow.agents import Profile, cli_profiles
 from tallow.agents.hooking import CommandHooks, Hooks, PluginHooks, hooks_of
 from tallow.hooks import settings
 from tallow.hooks.commands import STATUS_LINE, call_command, is_ours
+from tallow.hooks.receipts import receipts_file
 from tallow.system.errors import RefusedError
 from tallow.system.files import read_text, write_atomically
 from tallow.system.json_file import MAX_BYTES, JsonFile
@@ -82,7 +83,7 @@ def install(agents: Sequence[Profile], *, status_line: bool) -> list[Change]:
 
 
 def remove(agents: Sequence[Profile]) -> list[Change]:
-    changes = [*map(_plan_removal, agents)]
+    changes = [*map(plan_removal, agents)]
     for change in _writable(changes):
         if change.after is not None:
             write_atomically(change.path, change.after)
@@ -132,7 +133,7 @@ def has_ours(text: str | None) -> bool:
     return is_ours(text) or STATUS_LINE in (text or "")
 
 
-def _plan_removal(agent: Profile) -> Change:
+def plan_removal(agent: Profile) -> Change:
     hooks, path, before = _read(agent)
     receipt = _receipts(agent).get(str(path), Receipt())
     if not has_ours(before):
@@ -174,16 +175,12 @@ def _status_line_key(hooks: Hooks) -> str:
 def _keep(change: Change, receipt: Receipt) -> None:
     data_dir().mkdir(0o700, parents=True, exist_ok=True)
     receipts = _receipts(change.agent) | {str(change.path): receipt}
-    write_atomically(_receipts_file(change.agent), msgspec.json.encode(receipts))
-
-
-def _receipts_file(agent: Profile) -> Path:
-    return data_dir() / "hooks" / f"{agent.name}.json"
+    write_atomically(receipts_file(change.agent.name), msgspec.json.encode(receipts))
 
 
 def _receipts(agent: Profile) -> dict[str, Receipt]:
     """Return the receipts by the file's path, since a user may have several folders of settings."""
     try:
-        return msgspec.json.decode(_receipts_file(agent).read_bytes(), type=dict[str, Receipt])
+        return msgspec.json.decode(receipts_file(agent.name).read_bytes(), type=dict[str, Receipt])
     except (OSError, msgspec.DecodeError):
         return {}

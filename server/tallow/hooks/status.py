@@ -20,6 +20,11 @@ from tallow.system.errors import TallowError
 from tallow.system.places import config_dir
 from tallow.system.text import local_time
 
+OUTDATED = (
+    "The hooks are incomplete, or name another Tallow or data directory than this one. "
+    "Run `tallow hooks install` again."
+)
+
 
 @dataclass(frozen=True)
 class AgentStatus:
@@ -76,10 +81,7 @@ def _status(agent: Profile, folder: Path) -> AgentStatus:
 def _problems(agent: Profile, folder: Path, last_call_at: float | None) -> Iterator[str]:
     plan = plan_installation(agent)
     if plan.is_needed:
-        yield (
-            "The hooks are incomplete, or name another Tallow or data directory than this one. "
-            "Run `tallow hooks install` again."
-        )
+        yield OUTDATED
     yield from hooks_of(agent.name).reasons_to_skip(os.environ, folder)
     if installed_at := plan.receipt.installed_at:
         yield from _unhooked_sessions(agent, max(installed_at, last_call_at or 0))

@@ -28,7 +28,11 @@ def abilities_of(server: LanguageServer) -> Abilities:
     said = server.client_capabilities.experimental
     if not isinstance(said, dict):
         return Abilities()
-    return Abilities(cockpit=bool(said.get("tallowCockpit")), diffs=bool(said.get("tallowDiffs")))
+    return Abilities(
+        cockpit=bool(said.get("tallowCockpit")),
+        diffs=bool(said.get("tallowDiffs")),
+        dialogs=bool(said.get("tallowDialogs")),
+    )
 
 
 def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Action], None]) -> None:
@@ -56,10 +60,13 @@ def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Acti
     server.window_show_message_request(question).add_done_callback(act)
 
 
-def show_file(server: LanguageServer, path: Path) -> None:
+def show_file(server: LanguageServer, path: Path, line: int | None = None) -> None:
     window = server.client_capabilities.window
     if window and window.show_document and window.show_document.support:
-        server.window_show_document(types.ShowDocumentParams(uri=path.as_uri(), take_focus=True))
+        start = types.Position(line=line - 1, character=0) if line else None
+        cursor = types.Range(start=start, end=start) if start else None
+        shown = types.ShowDocumentParams(uri=path.as_uri(), take_focus=True, selection=cursor)
+        server.window_show_document(shown)
     else:
         message = types.ShowMessageParams(type=types.MessageType.Info, message=f"See {path}")
         server.window_show_message(message)

@@ -37,6 +37,12 @@ class _TextAddress(ShowSession):
     event: int | None = field(default=None, metadata={"gt": 0, "lt": 2**63})
 
 
+@dataclass(frozen=True)
+class _Proposed(Action):
+    id: int
+    text: str | None = None
+
+
 def answer(method: str, folder: Path | None, params: object) -> Json:
     """Return a request's result. A refusal is one too, which the editor shows in its place."""
     shape, respond = ANSWERS[method]
@@ -101,10 +107,17 @@ def _spend(store: Store, project: Project, wanted: RunAction) -> Json:
     return spend_document(store, project, wanted.run)
 
 
+def _proposed(store: Store, project: Project, wanted: _Proposed) -> Json:
+    from tallow.lsp import night_commands  # Only an editor that shows a proposal pays to load it.
+
+    return {"proposed": night_commands.proposed_text(store, project, wanted.id, wanted.text)}
+
+
 ANSWERS: dict[str, tuple[type[Action], Callable[[Store, Project, Any], Json]]] = {
     "tallow/overview": (RunAction, _overview),
     "tallow/menu": (Action, _menu),
     "tallow/text": (_TextAddress, _text),
     "tallow/spend": (RunAction, _spend),
+    "tallow/proposed": (_Proposed, _proposed),
 }
 """The shape of each request's parameters, and the function that answers it."""

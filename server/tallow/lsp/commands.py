@@ -2,22 +2,41 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pygls.lsp.server import LanguageServer
 
+from tallow.config.load import SETTINGS_FILE
 from tallow.lsp.client import abilities_of, show_file, show_notice
-from tallow.lsp.context import Abilities, Result, open_project, parse_argument
+from tallow.lsp.context import Abilities, Notification, Place, Result, open_project, parse_argument
+from tallow.lsp.window import Search, Window, open_files
 from tallow.runs.project import Project
 from tallow.store.database import Store
-from tallow.system.errors import TallowError
-from tallow.views.buttons import ACTIONS, Action, Command, NightAction, TextAction
+from tallow.system.errors import RefusedError, TallowError
+from tallow.views.buttons import (
+    ACTIONS,
+    Action,
+    Command,
+    NightAction,
+    OpenFile,
+    SetUpAction,
+    TextAction,
+    TrialAction,
+)
 from tallow.views.editor.day import DayWatch
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import offers_to_raise
+
+_USE_FILES = {
+    *(Command.ADOPT, Command.UNDO, Command.MARK_REVIEWED),
+    *(Command.HOOKS, Command.DAY_BUDGET, Command.TRIAL, Command.LIST_TASKS),
+}
+"""The commands that must know of unsaved edits to the files that they read or write."""
 
 logger = logging.getLogger(__name__)
 
@@ -26,8 +45,13 @@ class Commands:
     def __init__(self, server: LanguageServer, folder: Path | None) -> None:
         self._server, self._folder = server, folder
         self._tasks: set[asyncio.Task[None]] = set()
+        self._search = Search()
         for command in Command:
             self._register(command)
+
+    def stop(self) -> None:
+        """End a search for tasks, which would keep the server from exiting."""
+        self._search.stop.set()
 
     def show(self, result: Result) -> None:
         """Show a result in the editor. A click on a notice's button begins another command."""
@@ -35,8 +59,14 @@ class Commands:
             show_notice(self._server, result, self._click)
         elif isinstance(result, Path):
             show_file(self._server, result)
-        else:
+        elif isinstance(result, Place):
+            show_file(self._server, result.path, result.line)
+        elif isinstance(result, Notification):
             self._server.protocol.notify(result.method, result.params)
+        elif abilities_of(self._server).dialogs:
+            self._server.protocol.notify("tallow/dialog", result.as_json())
+        elif notice := result.as_notice():
+            self.show(notice)
 
     def _register(self, command: Command) -> None:
         @self._server.command(command)
@@ -49,7 +79,11 @@ class Commands:
     def _begin(self, command: Command, arguments: Sequence[object]) -> None:
         async def execute_and_show() -> None:
             able = abilities_of(self._server)
-            for result in await asyncio.to_thread(execute, command, arguments, self._folder, able):
+            files = await open_files(self._server, able) if command in _USE_FILES else ({}, {})
+            in_loop = asyncio.get_running_loop().call_soon_threadsafe
+            window = Window(*files, lambda result: in_loop(self.show, result), self._search)
+            work = partial(execute, command, arguments, self._folder, able, window)
+            for result in await asyncio.to_thread(work):
                 self.show(result)
 
         task = asyncio.create_task(execute_and_show())
@@ -58,7 +92,11 @@ class Commands:
 
 
 def execute(
-    command: Command, arguments: Sequence[object], folder: Path | None, able: Abilities
+    command: Command,
+    arguments: Sequence[object],
+    folder: Path | None,
+    able: Abilities,
+    window: Window | None = None,
 ) -> Sequence[Result]:
     """Carry out a command, and return what to show. A failure becomes a notice."""
     try:
@@ -66,7 +104,8 @@ def execute(
             if command is Command.RAISE_BUDGET and not any(arguments):
                 of_day = DayWatch(ProjectFiles(project.root)).offers_to_raise(store)
                 return offers_to_raise(store, project, of_day)
-            return _carry_out(store, project, parse_argument(ACTIONS[command], arguments), able)
+            action = parse_argument(ACTIONS[command], arguments)
+            return _carry_out(store, project, action, able, window or Window())
     except TallowError as error:
         return [Notice(str(error), "error")]
     except Exception as error:
@@ -74,12 +113,24 @@ def execute(
         return [Notice(f"{command} failed: {error}. The server's log has the details.", "error")]
 
 
-def _carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
+def _carry_out(
+    store: Store, project: Project, action: Action, able: Abilities, window: Window
+) -> Sequence[Result]:
     """Load only the code that the action needs, so that an idle window never holds an engine."""
     if isinstance(action, NightAction):
         from tallow.lsp import night_commands
 
-        return night_commands.carry_out(store, project, action, able)
+        return night_commands.carry_out(store, project, action, able, window)
+    if isinstance(action, TrialAction):
+        from tallow.lsp import trial_commands
+
+        return trial_commands.carry_out(store, project, action, window)
+    if isinstance(action, SetUpAction):
+        from tallow.lsp import set_up_commands
+
+        return set_up_commands.carry_out(store, project, action, able, window)
+    if isinstance(action, OpenFile):
+        return [_open_file(project, action)]
     if isinstance(action, TextAction):
         from tallow.lsp import cockpit
 
@@ -87,3 +138,13 @@ def _carry_out(store: Store, project: Project, action: Action, able: Abilities) 
     from tallow.lsp import run_commands
 
     return run_commands.carry_out(store, project, action, able)
+
+
+def _open_file(project: Project, wanted: OpenFile) -> Result:
+    """Return the place. A project with no settings gets an empty file to write them in."""
+    path = project.root / wanted.path
+    if wanted.path == SETTINGS_FILE and not os.path.lexists(path):
+        path.touch()
+    if not path.is_file():
+        raise RefusedError(f"There is no file at {path}.")
+    return Place(path, wanted.line) if wanted.line else path

@@ -13,6 +13,7 @@ from tallow.runs.project import Project, find_project
 from tallow.store.database import Store
 from tallow.system.errors import RefusedError
 from tallow.views.buttons import Action
+from tallow.views.editor.dialogs import Dialog
 from tallow.views.editor.notices import Notice
 
 Shape = TypeVar("Shape", bound=Action)
@@ -25,6 +26,8 @@ class Abilities:
     cockpit: bool = False
     """It has input boxes, live documents and the Tallow view."""
     diffs: bool = False
+    dialogs: bool = False
+    """It draws `tallow/dialog`, and answers `tallow/unsaved`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,15 @@ class Notification:
     params: dict[str, object]
 
 
-Result = Notice | Notification | Path
+@dataclass(frozen=True)
+class Place:
+    """A line to open a file at, counted from 1."""
+
+    path: Path
+    line: int
+
+
+Result = Notice | Notification | Dialog | Place | Path
 """What a command asks the editor to show. A path is a file to open."""
 
 

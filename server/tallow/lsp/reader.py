@@ -10,7 +10,8 @@ from tallow.store.runs import Run, State
 from tallow.views.editor.changed_settings import claim_offers
 from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
-from tallow.views.editor.night_notices import night_end_notices
+from tallow.views.editor.hook_watch import claim_skip_notices
+from tallow.views.editor.night_notices import end_notices
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.own_sessions import OwnSessions
 from tallow.views.editor.project_files import ProjectFiles
@@ -69,13 +70,15 @@ class Reader:
     def claim_notices(self) -> list[Notice]:
         notices = claim_notices(self.store, self.project) + self.own.claim_notices(self.store)
         notices += self.day.claim_notices(self.store)
+        if self.files.day_caps().caps:  # Without one, hooks would do nothing.
+            notices += claim_skip_notices(self.own.live)
         latest = self.history.latest_runs(self.store)
         notices += claim_offers(self.store, latest, self.files)
-        night = next((run for run in latest if run.is_night), None)
-        notices += night_end_notices(self.store, night, notices)
+        notices += end_notices(self.store, latest)
         if not self._has_offered_resume:
             self._has_offered_resume = True
-            notices += resume_offers(latest)
+            offered = [notice.buttons for notice in notices]
+            notices += [each for each in resume_offers(latest) if each.buttons not in offered]
         return notices
 
     def claim_finish_notices(self) -> list[Notice]:

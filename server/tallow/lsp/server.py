@@ -14,13 +14,14 @@ from tallow.lsp.watch import Watch
 from tallow.lsp.wire import real_path
 from tallow.meter.prices import keep_price_table_out
 
-REQUESTS = ("tallow/overview", "tallow/menu", "tallow/text", "tallow/spend")
+REQUESTS = ("tallow/overview", "tallow/menu", "tallow/text", "tallow/spend", "tallow/proposed")
 
 
 def attach(server: LanguageServer) -> None:
     keep_price_table_out()
     folder = _first_folder(server)
-    watch = Watch(server, Commands(server, folder).show)
+    commands = Commands(server, folder)
+    watch = Watch(server, commands.show)
     register_features(server, watch)
     for method in REQUESTS:
         _register_request(server, method, folder)
@@ -35,6 +36,7 @@ def attach(server: LanguageServer) -> None:
 
     @server.feature(types.SHUTDOWN)
     async def stop_watching(params: None) -> None:
+        commands.stop()
         await watch.stop()
 
     watch.start(folder)

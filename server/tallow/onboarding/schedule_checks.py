@@ -14,7 +14,7 @@ from tallow.config.models import Settings
 from tallow.onboarding.check import Check, Level, with_output
 from tallow.onboarding.job_probe import Findings, probe, programs_found
 from tallow.runs.project import find_project
-from tallow.runs.scheduling.jobs import Schedule, find_schedules, has_scripts
+from tallow.runs.scheduling.installed import Schedule, find_schedules, has_scripts
 from tallow.runs.scheduling.needs import secret_variables
 from tallow.runs.scheduling.script import JobScript
 from tallow.store.database import Store

@@ -7,7 +7,13 @@ from tallow.budget.units import Quantity
 from tallow.config.edit import write_setting
 from tallow.config.load import load_settings
 from tallow.config.models import Limits
-from tallow.meter.budget_status import Spender, night_budget, set_cap_for_now, story_budget
+from tallow.meter.budget_status import (
+    Spender,
+    cap_in_force,
+    night_budget,
+    set_cap_for_now,
+    story_budget,
+)
 from tallow.meter.caps import NIGHT_CAP, STORY_CAP, Effect, Per
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import rearm
@@ -19,6 +25,7 @@ from tallow.runs.project import Project
 from tallow.runs.resume import resume
 from tallow.store import latches, sessions, stories
 from tallow.store.database import Store
+from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, State
 from tallow.system.errors import RefusedError
 
@@ -60,8 +67,10 @@ def go_on_with_cap(store: Store, project: Project, name: str, limit: str, given:
     if not (cap.effect is Effect.PAUSE or (cap is NIGHT_CAP and run.is_night)):
         raise RefusedError(f"{cap.setting} cannot be raised for run {run.id} alone.")
     if cap is NIGHT_CAP:
-        run, budget = _once_wound_up(store, run), night_budget(store, run.id)
-        given = budget.roomier.value if given is None else given
+        run = _once_wound_up(store, run)
+        if run.state is State.FINISHED and not was_cut_short(store, run):
+            raise RefusedError("The night has finished every step, so it needs no higher cap.")
+        given = _room_for_a_night(store, project, run) if given is None else given
     amount = read_amount(cap, given)
     if run.state is State.RUNNING:
         with store.write():
@@ -78,6 +87,18 @@ def go_on_with_cap(store: Store, project: Project, name: str, limit: str, given:
         # Kept even if another hard cap then refuses the resume, so each can be raised in turn.
         set_cap_for_now(store, cap, run.id, settings.limits, amount.value)
         resume(store, project, run.id)
+
+
+def _room_for_a_night(store: Store, project: Project, run: Run) -> float:
+    """Return about twice its spend, unless it has been given room since it met its cap."""
+    budget = night_budget(store, run.id)
+    if run.state is State.RUNNING:
+        met, cap_now = latches.tripped_cap(store, NIGHT_CAP.kind, run.id) or 0, float(budget.cap)
+    else:
+        limits = load_settings(project.root).limits
+        met, cap_now = budget.cap, cap_in_force(store, NIGHT_CAP, Spender(run.id), limits)
+    has_room = is_higher(cap_now, met) and is_higher(cap_now, budget.weighted)
+    return cap_now if has_room else budget.cap and budget.roomier.value
 
 
 def _once_wound_up(store: Store, run: Run) -> Run:

@@ -64,9 +64,9 @@ def discard_edit_on_trial(store: Store, project: Project) -> StoredEdit | None:
     return edit
 
 
-def undo(store: Store, project: Project) -> list[Path]:
+def undo(store: Store, project: Project, adoption_id: int | None = None) -> list[Path]:
     _refuse_beside_a_story(store, project)
-    return adoption.undo(store, project.ensure_id(store), project.root)
+    return adoption.undo(store, project.ensure_id(store), project.root, adoption_id)
 
 
 def adopt_confirmed(store: Store, run: Run) -> None:

@@ -11,6 +11,7 @@ from tallow.runs.liveness import latest_runs, observe, run_lock, unfinished_stor
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
 from tallow.runs.resume import resume
+from tallow.runs.scheduling.installed import job_of
 from tallow.runs.scheduling.script import COMMANDS, JobOrder
 from tallow.runs.scheduling.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
 from tallow.runs.stories import start_stories, start_sweep
@@ -18,10 +19,13 @@ from tallow.runs.windows import has_paused_at_a_window
 from tallow.store import journal, runs, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
+from tallow.store.nights import was_cut_short
 from tallow.store.runs import Run, RunKind, State
 from tallow.system import locks
 from tallow.system.errors import RefusedError, TallowError
-from tallow.system.text import listing
+from tallow.system.text import listing, one_line
+
+_NIGHT_NEWS = (EventKind.PROPOSAL_READY, EventKind.ADOPTED)
 
 
 def run_job(order: JobOrder) -> int:
@@ -31,32 +35,54 @@ def run_job(order: JobOrder) -> int:
         project_id = project.ensure_id(store)
         journal.withdraw_notifications(store, project_id, [kind])
 
-        def tell(what: str, message: str, *, started: bool = True) -> None:
-            title = f"the scheduled {COMMANDS[order.kind]} {what}"
-            journal.notify_project(store, project_id, kind, title, message, started=started)
+        job = job_of(store, project_id, order.kind)
+        job.note_start(is_deciding=True)
 
-        state = State.FINISHED
+        def tell(what: str, message: str, run_id: str | None = None) -> None:
+            title = f"the scheduled {COMMANDS[order.kind]} {what}"
+            about = {"started": run_id is not None, "job": job.command, "of_run": run_id}
+            journal.notify_project(store, project_id, kind, title, message, **about)
+
+        state, run = State.FINISHED, None
         try:
             for started in _start(store, project, order):
+                job.note_start(started.id)
                 with locks.hold(run_lock(store, started.id)):
                     pass
                 run = observe(store, started.id)
                 wait_for_quick_receivers(store, project_id, run.id)
-                # A pause, a failure or a proposal has a notification of its own.
-                if run.state is State.INTERRUPTED or not journal.unshown(store, run.id):
-                    tell(f"is {run.state}", run.reason or "")
+                if _is_left_to_tell(store, run):
+                    tell(f"is {run.state}", run.reason or "", run.id)
                 state = run.state
                 # A forge that is down must not cost the day's stories.
                 is_undelivered = state is State.PAUSED and has_only_delivery_left(store, run.id)
                 if state is not State.FINISHED and not is_undelivered:
                     break
         except Exception as error:
+            job.note_start(refusal=one_line(str(error)))
             subscribe_to_project(store, project_id, project.root)
-            tell("did not start", str(error), started=False)
+            tell("did not start", str(error))
             deliver_pending(store, project_id, project.root)
             wait_for_quick_receivers(store, project_id, project_id)
             raise
+        if run is None:
+            job.note_start()
         return int(state is not State.FINISHED)
+
+
+def _is_left_to_tell(store: Store, run: Run) -> bool:
+    """Return whether nothing else tells how the run ended, now or when an editor opens."""
+    if run.state is State.INTERRUPTED:
+        return True
+    # A pause, a failure, a proposal and a night's cap each have a notification of their own.
+    if run.state in (State.PAUSED, State.FAILED) or journal.unshown(store, run.id):
+        return False
+    if run.is_night and (journal.of_kinds(store, run.id, _NIGHT_NEWS) or was_cut_short(store, run)):
+        return False
+    # An open editor may have told of the end. Whichever claims it first is the only one to.
+    return run.state is State.STOPPED or bool(
+        journal.claim_routine(store, run.id, EventKind.RUN_FINISHED)
+    )
 
 
 def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:

@@ -1,7 +1,7 @@
 """Plan and start a run that compares today's set-up with a changed one."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
@@ -49,7 +49,13 @@ class TrialPlan:
     warnings: list[str]
 
 
-def plan_trial(store: Store, project: Project, wanted: Wanted, progress: Progress) -> TrialPlan:
+def plan_trial(
+    store: Store,
+    project: Project,
+    wanted: Wanted,
+    progress: Progress,
+    raise_if_stopped: Callable[[], None] = lambda: None,
+) -> TrialPlan:
     """Read and check all that the comparison needs. No model is called."""
     root, settings = project.root, load_settings(project.root)
     changes: dict[str, str | None] = dict(_proposed(store, project, wanted.proposal))
@@ -64,7 +70,9 @@ def plan_trial(store: Store, project: Project, wanted: Wanted, progress: Progres
     new = Arm(_agent(settings, wanted).model_dump(mode="json"), old.files).with_files(changes)
 
     def tasks() -> Sequence[TrialTask]:
-        return find_tasks(store, project.id, root, settings, progress=progress).tasks
+        return find_tasks(
+            store, project.id, root, settings, raise_if_stopped=raise_if_stopped, progress=progress
+        ).tasks
 
     comparison = plan_comparison(store, project.id, settings, old, new, tasks)
     evidence = evidence_of(store, project.id, comparison)

@@ -88,10 +88,20 @@ def finish_undo(store: Store, adoption_id: int) -> None:
         store.update("proposals", {"adoption_id": adoption_id}, state="pending", adoption_id=None)
 
 
-def latest_adoption(store: Store, project_id: str) -> AdoptionRecord | None:
-    """Return the newest adoption that has not been undone."""
-    sql = "SELECT * FROM adoptions WHERE project_id = ? AND state != 'undone' ORDER BY id DESC"
-    row = store.row(f"{sql} LIMIT 1", project_id)
+def adoption_of(store: Store, run_id: str, name: str) -> int | None:
+    """Return the id of the adoption that took a proposal, while it stands."""
+    row = store.row("SELECT adoption_id FROM proposals WHERE run_id = ? AND name = ?", run_id, name)
+    return row[0] if row else None
+
+
+def latest_adoption(
+    store: Store, project_id: str, adoption_id: int | None = None
+) -> AdoptionRecord | None:
+    """Return an adoption that has not been undone: by default one cut short, or else the newest."""
+    sql = """SELECT * FROM adoptions
+             WHERE project_id = ? AND state != 'undone' AND id = coalesce(?, id)
+             ORDER BY state = 'adopted', id DESC LIMIT 1"""
+    row = store.row(sql, project_id, adoption_id)
     if row is None:
         return None
     sql = "SELECT * FROM adopted_files WHERE adoption_id = ? ORDER BY rowid"

@@ -14,6 +14,8 @@ from tallow.trials.gate import FEWEST_TASKS, fewest_tasks_to_accept, plan_for
 from tallow.trials.instructions import instruction_files
 from tallow.trials.task import TrialTask
 
+LIST_ADVICE = "`tallow trial --list` says why other commits were dropped."
+
 
 class TooFewTasksError(RefusedError):
     """No result on these tasks could be accepted, so nothing is spent on them."""
@@ -53,7 +55,7 @@ def plan_comparison(
         raise TooFewTasksError(
             f"A verdict needs at least {FEWEST_TASKS} tasks, and this project has {len(usable)}"
             f"{' that may judge this change' * bool(excluded)}. Nothing was spent. "
-            "`tallow trial --list` says why other commits were dropped."
+            f"{LIST_ADVICE}"
         )
     if not fewest_tasks_to_accept(plan):
         raise TooFewTasksError(

@@ -5,7 +5,7 @@ The language server reads this module before it answers `initialize`, so it impo
 
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 
 class Command(StrEnum):
@@ -32,6 +32,13 @@ class Command(StrEnum):
     ADOPT = "tallow.adopt"
     UNDO = "tallow.undo"
     DISCARD = "tallow.discard"
+    MARK_REVIEWED = "tallow.markReviewed"
+    OPEN_FILE = "tallow.openFile"
+    SCHEDULE = "tallow.schedule"
+    HOOKS = "tallow.hooks"
+    DAY_BUDGET = "tallow.dayBudget"
+    TRIAL = "tallow.trial"
+    LIST_TASKS = "tallow.listTrialTasks"
 
 
 @dataclass(frozen=True)
@@ -130,8 +137,10 @@ class Restore(Action):
     with_conflicts: bool = False
 
 
+@dataclass(frozen=True)
 class Undo(Action):
     command = Command.UNDO
+    adoption: int | None = None
 
 
 @dataclass(frozen=True)
@@ -204,16 +213,86 @@ class Adopt(ProposalAction):
     command = Command.ADOPT
 
 
+@dataclass(frozen=True)
 class Discard(ProposalAction):
     command = Command.DISCARD
+    edit: int | None = None
+    """The edit that is on trial, in place of proposals."""
+    confirmed: bool = False
 
 
-NightAction = RunNight | Review | Adopt | Discard | Undo
+@dataclass(frozen=True)
+class MarkReviewed(Action):
+    command = Command.MARK_REVIEWED
+    tasks: str | None = None
+    confirmed: bool = False
+
+
+@dataclass(frozen=True)
+class OpenFile(Action):
+    command = Command.OPEN_FILE
+    path: str
+    line: int | None = field(default=None, metadata={"gt": 0})
+
+
+@dataclass(frozen=True)
+class ScheduleJob(Action):
+    """Like the four below, it asks for whatever its members leave open."""
+
+    command = Command.SCHEDULE
+    job: Literal["night", "run", "sweep"] | None = None
+    at: str | None = None
+    until: str | None = None
+    """Empty for a job that runs to its end."""
+    remove: bool = False
+
+
+@dataclass(frozen=True)
+class ManageHooks(Action):
+    command = Command.HOOKS
+    do: Literal["install", "remove"] | None = None
+    agents: list[str] | None = None
+    confirmed: bool = False
+
+
+@dataclass(frozen=True)
+class DayBudget(Action):
+    command = Command.DAY_BUDGET
+    amount: str | None = None
+    user: bool = False
+    mode: Literal["warn", "stop"] | None = None
+
+
+@dataclass(frozen=True)
+class RunTrial(Action):
+    command = Command.TRIAL
+    file: str | None = None
+    draft: str | None = None
+    without: bool = False
+    proposal: str | None = None
+    model: str | None = None
+    agent: str | None = None
+    test: str | None = None
+    confirmed: str | None = None
+    """The digest of the comparison whose estimate the user has accepted."""
+
+
+@dataclass(frozen=True)
+class ListTasks(Action):
+    command = Command.LIST_TASKS
+    afresh: bool = False
+    test: str | None = None
+    stop: bool = False
+
+
+NightAction = RunNight | Review | Adopt | Discard | Undo | MarkReviewed
+TrialAction = RunTrial | ListTasks
+SetUpAction = ScheduleJob | ManageHooks | DayBudget
 TextAction = ShowSession | ShowDiff | ShowDetails | ShowWaiting
 
 _ALL: tuple[type[Action], ...] = (
     *(RunStories, Sweep, Resume, Stop, Answer, RaiseBudget, Restore, ShowReport),
     *(Dismiss, ApplySettings, RetryPush, OpenBacklog),
-    *get_args(NightAction | TextAction),
+    *get_args(NightAction | TextAction | TrialAction | SetUpAction | OpenFile),
 )
 ACTIONS = {each.command: each for each in _ALL}

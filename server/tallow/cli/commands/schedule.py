@@ -10,7 +10,8 @@ from tallow.cli.output import say
 from tallow.config.load import load_settings
 from tallow.runs.project import find_project
 from tallow.runs.scheduled import run_job
-from tallow.runs.scheduling.jobs import Schedule, find_schedules, install_schedule, remove_schedule
+from tallow.runs.scheduling.installed import Schedule, find_schedules
+from tallow.runs.scheduling.jobs import install_schedule, remove_schedule
 from tallow.runs.scheduling.needs import secret_variables
 from tallow.runs.scheduling.script import COMMANDS, JobOrder
 from tallow.store.database import Store
@@ -18,7 +19,7 @@ from tallow.store.runs import RunKind
 from tallow.system.clock import TimeOfDay
 from tallow.views.documents import Document
 
-_KINDS = {command: kind for kind, command in COMMANDS.items()}
+_KINDS: dict[str, RunKind] = {command: kind for kind, command in COMMANDS.items()}
 
 
 def schedule(

@@ -40,15 +40,17 @@ def adopt(store: Store, project_id: str, root: Path, proposals: Sequence[Proposa
     return [root / file.path for file in files]
 
 
-def undo(store: Store, project_id: str, root: Path) -> list[Path]:
-    """Revert the latest adoption, keeping later hand edits, and return the files that changed.
+def undo(store: Store, project_id: str, root: Path, adoption_id: int | None = None) -> list[Path]:
+    """Revert an adoption, by default the latest, and return the files that changed.
 
-    The adoption's proposals are pending again.
+    Later edits and later adoptions stay. Its proposals are pending again.
     """
     with _locked(store):
-        record = stored.latest_adoption(store, project_id)
+        record = stored.latest_adoption(store, project_id, adoption_id)
         if record is None:
             raise RefusedError("There is no adoption to undo.")
+        if record.state == "adopted":
+            _recover(store, project_id, root.resolve())
         return _revert(store, record, root.resolve())
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tallow.night.tasks.judges import check_from_json, check_warnings
 from tallow.night.tasks.task import Check, Grading, Split, Task
 from tallow.system.errors import InputError, Problem
-from tallow.system.files import BOM, read_text
+from tallow.system.files import BOM, line_ending, read_text, write_atomically
 from tallow.system.text import one_line, valid_unicode
 
 FORMAT = "skillopt_sleep.tasks.v1"
@@ -48,13 +48,40 @@ class _Parsed(NamedTuple):
     items: list[tuple[object, int]]
 
 
+class UnreviewedError(InputError):
+    """The file's tasks would be sent to a model, and nobody has said that they may be."""
+
+
+def mark_reviewed(path: Path) -> None:
+    """Set "reviewed" in a valid tasks file, and change no other byte."""
+    if read_tasks(path, needs_review=False).is_reviewed:
+        return
+    saved = read_text(path, max_bytes=MAX_BYTES)
+    text, newline = saved.removeprefix(BOM), line_ending(saved)
+    start = len(text) - len(text.lstrip())
+    first = json.JSONDecoder().raw_decode(text, start)[0]
+    if _is_json_lines(re.sub(r"\r\n?", "\n", text)) and first.keys() & {"id", "intent"}:
+        text = '{"reviewed": true}' + newline + text
+    elif text[start] == "[":
+        end = len(text.rstrip())
+        text = f'{text[:start]}{{"reviewed": true, "tasks": {text[start:end]}}}{text[end:]}'
+    else:
+        members = list(_children(text, start))
+        values = {key: at for (key, _), (_, at) in zip(members[::2], members[1::2], strict=True)}
+        if (at := values.get("reviewed")) is None:
+            text = f'{text[: start + 1]}"reviewed": true{", " * bool(values)}{text[start + 1 :]}'
+        else:
+            text = text[:at] + "true" + text[json.JSONDecoder().raw_decode(text, at)[1] :]
+    write_atomically(path, BOM * saved.startswith(BOM) + text)
+
+
 def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
     text = re.sub(r"\r\n?", "\n", read_text(path, max_bytes=MAX_BYTES).removeprefix(BOM))
     document, offsets, items = (_read_lines if _is_json_lines(text) else _read_json)(path, text)
 
-    def refusal(member: str, message: str) -> InputError:
+    def refusal(member: str, message: str, kind: type[InputError] = InputError) -> InputError:
         line = text.count("\n", 0, offsets.get(member, 0)) + 1
-        return InputError([Problem(path, line, message)])
+        return kind([Problem(path, line, message)])
 
     if not items:
         raise refusal("tasks", 'There are no tasks: "tasks" must be a list of one or more.')
@@ -72,6 +99,7 @@ def read_tasks(path: Path, *, needs_review: bool) -> TasksFile:
             "The file is not marked reviewed. Its tasks are sent to a model: read them, remove "
             f"what is private, then {how}. "
             "No night sends anything until then, or until the file is deleted.",
+            UnreviewedError,
         )
     return TasksFile(tasks, target_skill_path.strip(), warnings, is_reviewed)
 

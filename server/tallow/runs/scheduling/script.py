@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from tallow.agents import cli_profiles
 from tallow.store.runs import RunKind
@@ -15,7 +15,12 @@ from tallow.system.clock import TimeOfDay
 from tallow.system.errors import TallowError
 from tallow.system.files import write_atomically
 
-COMMANDS = {RunKind.NIGHT: "night", RunKind.STORIES: "run", RunKind.SWEEP: "sweep"}
+JobName = Literal["night", "run", "sweep"]
+COMMANDS: dict[RunKind, JobName] = {
+    RunKind.NIGHT: "night",
+    RunKind.STORIES: "run",
+    RunKind.SWEEP: "sweep",
+}
 """The command that starts each kind of run by hand, which is also the name of its job."""
 
 _ENTRY = ("-I", "-m", "tallow.runs.scheduled")

@@ -1,4 +1,4 @@
-"""The notifications about nights and their proposals."""
+"""The notifications about nights, their proposals, and trials."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,29 +17,63 @@ NIGHT_EVENTS = (EventKind.PROPOSAL_READY, EventKind.ADOPTED)
 UNDO = Button("Undo", Undo())
 
 
-def night_end_notices(store: Store, run: Run | None, told: Sequence[Notice]) -> list[Notice]:
-    """Return how a night ended, once, unless its proposal or a notice in `told` says so."""
-    if run is None or run.state is not State.FINISHED:
-        return []
-    if not journal.claim_routine(store, run.id, EventKind.RUN_FINISHED):
-        return []
-    report, show = report_in(runs.folder(store, run.id)), report_button(run)
-    if report is None or any(show in notice.buttons for notice in told):
-        return []
-    ending = f"The night has ended. {report.headline}."
-    if skipped := skipped_steps(store, run):
-        stops = cap_stops(store, run, settings_in_force(store, run.id))
-        return [Notice(f"{ending} {skipped}", "warning", [*map(go_on_button, stops), show])]
-    if report.staged:
-        return []
-    return [Notice(f"{ending} {report.why_no_edits}".strip(), "info", [show])]
+def end_notices(store: Store, latest: Sequence[Run]) -> list[Notice]:
+    """Return how the latest night and trial ended, once, unless another notice tells of it."""
+    ended = [
+        run
+        for run in latest
+        if run.state is State.FINISHED
+        and not run.has_stories
+        and journal.claim_routine(store, run.id, EventKind.RUN_FINISHED)
+    ]
+    notices = (_night_end(store, run) if run.is_night else _verdict(run) for run in ended)
+    return [notice for notice in notices if notice]
 
 
 def night_notice(store: Store, run: Run, event: Event) -> Notice | None:
     """Return the notice of an event in NIGHT_EVENTS, or None if it is out of date."""
     if event.kind == EventKind.ADOPTED:
-        return Notice(event.text, "info", [UNDO])
+        names = event.fields["files"]
+        text = f"The night adopted its edits to {', '.join(names)}."
+        return (
+            Notice(text, buttons=undo) if (undo := undo_button(store, run.id, names[0])) else None
+        )
     return _proposal_notice(store, run, event)
+
+
+def undo_button(store: Store, run_id: str, name: str) -> list[Button]:
+    """Return the button that undoes the adoption of this proposal and no other, while it stands."""
+    adoption = proposals.adoption_of(store, run_id, name)
+    return [Button("Undo", Undo(adoption))] if adoption else []
+
+
+def _night_end(store: Store, run: Run) -> Notice | None:
+    report, show = report_in(runs.folder(store, run.id)), report_button(run)
+    if report is None:
+        return None
+    ending = f"The night has ended. {report.headline}."
+    if skipped := skipped_steps(store, run):
+        if _ended_at_the_cap_that_warned(store, run):
+            return None
+        stops = cap_stops(store, run, settings_in_force(store, run.id))
+        return Notice(f"{ending} {skipped}", "warning", [*map(go_on_button, stops), show])
+    if report.staged:
+        return None
+    return Notice(f"{ending} {report.why_no_edits}".strip(), "info", [show])
+
+
+def _ended_at_the_cap_that_warned(store: Store, run: Run) -> bool:
+    """Return whether the cap's own notice stands for this ending, whenever an editor shows it.
+
+    A night warns once, so after a raise or a resume only its ending tells of the next cap.
+    """
+    kinds = (EventKind.NIGHT_BUDGET_REACHED, EventKind.BUDGET_RAISED, EventKind.RUN_RESUME)
+    events = journal.of_kinds(store, run.id, kinds)
+    return bool(events) and events[-1].kind == EventKind.NIGHT_BUDGET_REACHED
+
+
+def _verdict(run: Run) -> Notice:
+    return Notice(f"The trial has a verdict. {run.reason}", buttons=[report_button(run)])
 
 
 def _proposal_notice(store: Store, run: Run, event: Event) -> Notice | None:

@@ -33,7 +33,7 @@ from tallow.views.editor.alerts import SHOWN_AS_STATE, Alert, alert_of, waiting_
 from tallow.views.editor.changed_settings import unapplied
 from tallow.views.editor.deferrals import dismiss_button, failure_button
 from tallow.views.editor.night_notices import waiting_prompts
-from tallow.views.editor.night_rows import night_rows, proposal_rows, trial_rows
+from tallow.views.editor.night_rows import cut_short_rows, night_rows, proposal_rows
 from tallow.views.editor.notices import report_button
 from tallow.views.editor.pauses import controls, details_buttons, reason_now
 from tallow.views.editor.project_files import ProjectFiles
@@ -50,7 +50,9 @@ from tallow.views.editor.rows import (
     run_row,
 )
 from tallow.views.editor.run_notices import answer_button, unanswered
+from tallow.views.editor.standing_rows import standing_sections
 from tallow.views.editor.story_texts import story_name
+from tallow.views.editor.trial_rows import trial_rows
 from tallow.views.numbers import brief
 from tallow.views.run import describe_wait, short_wait
 
@@ -72,6 +74,7 @@ def overview_rows(store: Store, project: Project) -> list[Row]:
         Row("runs", "Runs", "in weighted tokens", children=newest_only(run_rows)),
         Row("nights", "Nights", children=night_rows(store, project, night_runs)),
         Row("trials", "Trials", children=trial_rows(store, trial_runs)),
+        *standing_sections(store, project),
     ]
     return [replace(section, expanded=True) for section in sections if section.children]
 
@@ -103,7 +106,7 @@ def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[
         names = ", ".join(change.name for change in each.changes)
         row_id = f"settings {each.run.id}"
         rows.append(Row(row_id, "Setting not applied", names, each.text, "over", each.buttons))
-    return [*rows, *caps, *proposal_rows(store, project)]
+    return [*rows, *caps, *cut_short_rows(store, latest, at_a_cap), *proposal_rows(store, project)]
 
 
 def log_button(run: Run, key: str, session_id: str | None = None) -> Button:

@@ -7,8 +7,9 @@ from tallow.budget.units import TOKENS
 from tallow.config.load import SETTINGS_FILE
 from tallow.config.models import Limits, Settings
 from tallow.meter.budget_status import Spender, cap_in_force, night_budget
-from tallow.meter.caps import NIGHT_CAP, Cap, Per
-from tallow.meter.readings import reached_hard_cap
+from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, Cap, Per
+from tallow.meter.in_force import settings_in_force
+from tallow.meter.readings import reached_hard_cap, read_cap
 from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.store import latches, runs
 from tallow.store.database import Store
@@ -41,6 +42,8 @@ def cap_stops(store: Store, run: Run, settings: Settings) -> list[CapStop]:
     is_held = run.state is State.PAUSED and not has_only_delivery_left(store, run.id)
     if is_held and (reached := reached_hard_cap(store, run.id, settings)):
         stops.append(CapStop(run, reached.cap, reached.budget, f"{reached.cap.title}: {reached}"))
+    elif run.state is State.PAUSED and run.is_trial:
+        stops += _trial_stops(store, run, settings)
     return stops
 
 
@@ -92,6 +95,18 @@ def _night_stop(store: Store, run: Run, limits: Limits) -> CapStop | None:
     if skipped := skipped_steps(store, run):
         message = f"{message.rstrip('.')}. {skipped}"
     return CapStop(run, cap, budget, message)
+
+
+def _trial_stops(store: Store, run: Run, settings: Settings) -> list[CapStop]:
+    """Return the cap that a trial's next pair would have passed, unless it was raised since."""
+    cause, stored = (run.reason or "").partition(" are spent.")[0], settings_in_force(store, run.id)
+    return [
+        CapStop(run, cap, budget, f"The trial is paused. {cause} are spent.")
+        for cap in HARD_CAPS
+        if f"does not fit in {cap.setting}:" in cause
+        and not is_higher(cap.amount(settings.limits), cap.amount(stored.limits))
+        and (budget := read_cap(store, cap, Spender(run.id), settings)).counted
+    ]
 
 
 def skipped_steps(store: Store, run: Run) -> str:

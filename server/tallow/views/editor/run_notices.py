@@ -9,6 +9,7 @@ from tallow.runs.project import Project
 from tallow.store import journal, overview, questions, sessions
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
+from tallow.store.nights import was_cut_short
 from tallow.store.questions import Question
 from tallow.store.runs import Run, State
 from tallow.store.stories import Phase
@@ -21,6 +22,7 @@ from tallow.views.editor.notices import Notice, report_button
 from tallow.views.editor.pauses import controls, details_buttons, reason_now
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
+from tallow.views.editor.schedule_notices import JOB_EVENTS, job_notice
 
 _MOST_AT_ONCE = 3
 
@@ -96,7 +98,7 @@ def unanswered(store: Store, run_id: str) -> list[Question]:
 
 def _notice(store: Store, event: Event) -> Notice | None:
     if event.run_id is None:
-        return Notice(event.text)
+        return job_notice(store, event) if event.kind in JOB_EVENTS else Notice(event.text)
     run = observe(store, event.run_id)
     if event.kind in NIGHT_EVENTS:
         return night_notice(store, run, event)
@@ -115,6 +117,8 @@ def _notice(store: Store, event: Event) -> Notice | None:
     if cap := WARNING_CAPS.get(event.kind):
         if (now := _budget_now(store, run, cap, event.fields["session"])).is_over:
             buttons.append(raise_button(cap, event.fields["story"], now))
+    elif event.kind == EventKind.NIGHT_BUDGET_REACHED and was_cut_short(store, run):
+        buttons += [Button("Resume", Resume(run.id)), report_button(run)]  # It has room by now.
     elif state in (State.PAUSED, State.FAILED):
         buttons += map(answer_button, unanswered(store, run.id)[:1])
         buttons += [*controls(store, run, settings), *details_buttons(run)]

@@ -1,0 +1,104 @@
+"""The editor's way to schedule, change and remove a daily job, one question at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tallow.config.load import load_settings
+from tallow.lsp.context import Result
+from tallow.lsp.refusals import refusal
+from tallow.runs.project import Project
+from tallow.runs.scheduling.installed import Schedule, find_schedules
+from tallow.runs.scheduling.jobs import BadTimeError, install_schedule, remove_schedule
+from tallow.runs.scheduling.needs import secret_variables
+from tallow.runs.scheduling.script import COMMANDS, JobOrder
+from tallow.store.database import Store
+from tallow.store.runs import RunKind
+from tallow.system import crontab
+from tallow.system.clock import TimeOfDay
+from tallow.system.errors import RefusedError
+from tallow.system.text import listing
+from tallow.views.buttons import Button, ScheduleJob
+from tallow.views.editor.dialogs import Input, Option, Pick
+from tallow.views.editor.notices import Notice
+from tallow.views.editor.schedule_rows import JOB_NAMES, forget_schedules, job_times, next_start
+
+_KINDS = {command: kind for kind, command in COMMANDS.items()}
+_PURPOSES = {
+    RunKind.NIGHT: "Learn edits to your skill and memory files",
+    RunKind.STORIES: "Work through the backlog",
+    RunKind.SWEEP: "Work through deferred work",
+}
+_USUAL_TIMES = {RunKind.NIGHT: "03:17", RunKind.STORIES: "23:00", RunKind.SWEEP: "05:00"}
+
+
+def carry_out(store: Store, project: Project, wanted: ScheduleJob) -> Sequence[Result]:
+    forget_schedules(project)
+    jobs = {job.kind: job for job in find_schedules(store, project)}
+    if wanted.job is None:
+        options = [
+            Option(
+                Button(JOB_NAMES[kind], ScheduleJob(command)),
+                f"daily, {job_times(jobs[kind])}" if kind in jobs else "",
+                _PURPOSES[kind],
+            )
+            for kind, command in COMMANDS.items()
+        ]
+        return [Pick("Schedule", "What should start by itself each day?", options)]
+    kind = _KINDS[wanted.job]
+    if wanted.remove:
+        remove_schedule(store, project, kind)
+        return [Notice(f"No {wanted.job} is scheduled for this project any more.")]
+    job = jobs.get(kind)
+    if job and wanted == ScheduleJob(wanted.job):
+        options = [
+            Option(Button("Change the time", replace(wanted, at=""))),
+            Option(Button("Remove", replace(wanted, remove=True)), "a live run goes on"),
+        ]
+        return [Pick(f"Schedule: {JOB_NAMES[kind]}", f"Daily, {job_times(job)}", options)]
+    return [_schedule(store, project, wanted, kind, job)]
+
+
+def _schedule(
+    store: Store, project: Project, wanted: ScheduleJob, kind: RunKind, job: Schedule | None
+) -> Result:
+    title, before = f"Schedule: {JOB_NAMES[kind]}", job and job.read()
+    prompt = "The local time at which it starts each day, on the 24-hour clock."
+    usual = job.time if job else _USUAL_TIMES[kind]
+    ask_start = Input(title, prompt, replace(wanted, at=None), "at", wanted.at or usual)
+    if not wanted.at:
+        return ask_start
+    try:
+        at = TimeOfDay.parse(wanted.at)
+    except RefusedError as error:
+        return replace(ask_start, problem=str(error))
+    if kind is RunKind.NIGHT and wanted.until:
+        raise RefusedError("`until` is for a run or a sweep. A night is bounded by its cap.")
+    prompt = "The time by which it stops, keeping its work. Leave it empty for none."
+    last = str(before.order.until or "") if before else "07:00"
+    ask_end = Input(title, prompt, replace(wanted, until=None), "until", wanted.until or last)
+    if kind is not RunKind.NIGHT and wanted.until is None:
+        return ask_end
+    try:
+        until = TimeOfDay.parse(wanted.until) if wanted.until else None
+    except RefusedError as error:
+        return replace(ask_end, problem=str(error))
+    order = JobOrder(project.root, kind, until, before.order.max_stories if before else None)
+    try:
+        install_schedule(store, project, order, at)
+    except BadTimeError as error:
+        return replace(ask_start, problem=error.in_words)
+    except RefusedError as error:
+        return refusal(project, error, wanted)
+    return _installed(store, project, order)
+
+
+def _installed(store: Store, project: Project, order: JobOrder) -> Notice:
+    job = next(job for job in find_schedules(store, project) if job.kind is order.kind)
+    end = f", and stops by {order.until}" if order.until else ""
+    awake = "" if job.label else " that this computer is awake then"
+    said = [f"A {job.command} starts {next_start(job)} and each day{awake}{end}."]
+    if not job.label and crontab.has_no_daemon():
+        said.append("No cron daemon is running now, and nothing starts the job until one does.")
+    if variables := secret_variables(load_settings(project.root), order.kind):
+        said.append(f"Tallow stores no keys, so export {listing(variables)} in ~/.profile for it.")
+    return Notice(" ".join(said), "warning" if said[1:] else "info")

@@ -1,0 +1,123 @@
+"""The rows of a project's daily jobs: when each next starts, and how it last went."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from tallow.runs.liveness import observe
+from tallow.runs.project import Project
+from tallow.runs.scheduling.installed import Schedule, find_schedules, possible_jobs
+from tallow.store.database import Store
+from tallow.store.runs import RunKind, State
+from tallow.system.clock import TimeOfDay
+from tallow.system.errors import TallowError
+from tallow.system.text import local_time
+from tallow.views.buttons import Button, ScheduleJob
+from tallow.views.editor.rows import Row
+
+JOB_NAMES = {RunKind.NIGHT: "Night", RunKind.STORIES: "Stories", RunKind.SWEEP: "Sweep"}
+_STARTING_SECONDS = 300
+_MOMENT = "%b %d, %H:%M"
+
+_known: dict[Path, tuple[object, list[Schedule] | str]] = {}
+"""By project: its scripts' times, and what the scheduler then had or why it could not be read."""
+
+
+def schedule_rows(store: Store, project: Project) -> list[Row]:
+    """Return the rows. The scheduler is asked once, and again only when a script has changed."""
+    scripted = [job for job in possible_jobs(store, project) if job.script.exists()]
+    if not scripted:
+        return []
+    stamps = [(job.script, _changed_at(job.script)) for job in scripted]
+    if project.root not in _known or _known[project.root][0] != stamps:
+        try:
+            _known[project.root] = stamps, find_schedules(store, project)
+        except TallowError as error:
+            _known[project.root] = stamps, str(error)
+    if isinstance(jobs := _known[project.root][1], str):
+        again = Button("Schedule", ScheduleJob())
+        return [Row("schedule unread", "Cannot be read", jobs, jobs, "failed", click=again)]
+    return [_row(store, job) for job in jobs]
+
+
+def forget_schedules(project: Project) -> None:
+    _known.pop(project.root, None)
+
+
+def job_times(job: Schedule) -> str:
+    until = (script := job.read()) and script.order.until
+    return f"{job.time} to {until}" if until else job.time
+
+
+def next_start(job: Schedule) -> str:
+    """Return when the job next starts, or nothing if its line was rewritten by hand."""
+    with suppress(TallowError):
+        now = time.time()
+        moment = TimeOfDay.parse(job.time).next_after(now)
+        is_today = local_time(moment, "%F") == local_time(now, "%F")
+        return f"{'today' if is_today else 'tomorrow'} at {job.time}"
+    return ""
+
+
+def _row(store: Store, job: Schedule) -> Row:
+    name, change = JOB_NAMES[job.kind], Button("Change", ScheduleJob(job.command))
+    coming = next_start(job) or "at a time of your own"
+    until = (script := job.read()) and script.order.until
+    coming += f", until {until}" if until else ""
+    brief, story, is_bad = _last_time(store, job)
+    tooltip = [f"Starts {coming}, and each day after.", story, "Click to change or remove it."]
+    last = Row(f"schedule {job.command} last", "", f"last: {brief}", story, click=change)
+    return Row(
+        f"schedule {job.command}",
+        name,
+        coming,
+        "\n".join(filter(None, tooltip)),
+        "over" if is_bad else "schedule",
+        click=change,
+        children=[last] if brief else [],
+        expanded=True,
+    )
+
+
+def _last_time(store: Store, job: Schedule) -> tuple[str, str, bool]:
+    """Return how the job last went, in brief and in full, and whether that is a trouble."""
+    script, last = job.read(), job.last_start()
+    if script is None or not Path(script.python).exists():
+        return "cannot start", "Its script or its Python is gone. Schedule it again.", True
+    if due := _missed_start(job, last.at if last else 0):
+        when = local_time(due, _MOMENT)
+        if _changed_at(job.log) >= due:
+            return f"could not start, {when}", f"It failed at once. See {job.log}", True
+        why = "The computer was off or asleep, or no scheduler was running."
+        return f"missed, {when}", f"It did not start on {when}. {why}", True
+    if last is None:
+        return "", "", False
+    when = local_time(last.at, _MOMENT)
+    if last.refusal:
+        return f"did not start, {when}", f"On {when} it did not start. {last.refusal}", True
+    if last.is_deciding:
+        return f"started, {when}", f"It started on {when}, and has begun no run.", False
+    if last.run is None:
+        return f"nothing to do, {when}", f"On {when} it had nothing to do.", False
+    run = observe(store, last.run)
+    is_bad = run.state in (State.FAILED, State.PAUSED, State.INTERRUPTED)
+    story = f"Its run of {when} is {run.state}. {run.reason or ''}".strip()
+    return f"{run.state}, {when}", story, is_bad
+
+
+def _missed_start(job: Schedule, started_at: float) -> float | None:
+    """Return when the job was last due, if it was installed by then and left no trace."""
+    with suppress(TallowError):
+        due = TimeOfDay.parse(job.time).last_by(time.time() - _STARTING_SECONDS)
+        # A job of an earlier release leaves only its log.
+        started_at = started_at or _changed_at(job.log)
+        if max(started_at, _changed_at(job.script)) < due:
+            return due
+    return None
+
+
+def _changed_at(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0

@@ -1,0 +1,114 @@
+"""Hooks and the day's budget, as an editor sets them up and shows them."""
+
+import json
+
+import pytest
+
+from tallow.hooks import calls
+from tallow.lsp.window import Window
+from tallow.views.buttons import DayBudget, ManageHooks
+from tests.support.dialogs import Person
+from tests.support.lsp_client import lsp_session
+from tests.support.own_logs import spend, users_config
+
+MINE = '{\n  "model": "opus"\n}\n'
+OWN = "Your own sessions"
+
+
+@pytest.fixture
+def settings(scratch_user):
+    (path := scratch_user / ".claude/settings.json").parent.mkdir()
+    path.write_text(MINE)
+    return path
+
+
+def shown(person):
+    return {row["label"]: row["description"] for row in person.rows(OWN)}
+
+
+def test_hooks_change_a_file_only_after_a_confirmation_that_names_it(project, settings):
+    person = Person(project)
+    assert shown(person) == {}
+    person.do(ManageHooks())
+    person.click("Claude Code")
+    assert "Changes ~/.claude/settings.json" in person.click("Install hooks").lines
+    person.window = Window({settings: settings.as_uri()})
+    person.click("Install")
+    assert settings.read_text() == MINE
+    person.window = Window()
+    person.click("Save and Install")
+    assert "tallow.hooks" in settings.read_text()
+    assert person.titles == ["Set a day's budget"]
+    assert shown(person) == {"Day's budget": "none", "Hooks": "in Claude Code"}
+
+    person.do(ManageHooks())
+    assert "Changes ~/.claude/settings.json" in person.click("Remove hooks").lines
+    assert settings.read_text() != MINE
+    person.click("Remove")
+    assert (settings.read_text(), shown(person)) == (MINE, {})
+
+
+def test_what_is_wrong_with_the_hooks_comes_with_its_remedy(project, settings):
+    person = Person(project)
+    settings.write_text("{\n,}")
+    person.do(ManageHooks("install", ["claude"]))
+    assert person.click("Open settings.json") == settings
+
+    settings.write_text(MINE)
+    person.do(ManageHooks("install", ["claude"], confirmed=True))
+    written = json.loads(settings.read_text())
+    written["hooks"].popitem()
+    settings.write_text(json.dumps(written))
+    assert "`tallow" not in " ".join(person.do(ManageHooks(agents=["claude"])).lines)
+    person.click("Install Again")
+    person.click("Install")
+    assert person.do(ManageHooks(agents=["claude"])).question == "Claude Code has Tallow's hooks."
+
+
+async def test_a_session_that_skips_the_hooks_is_told_of_once(project, settings):
+    users_config("[usage]\nmax_tokens_per_day = 90_000\n")
+    person = Person(project)
+    person.do(ManageHooks("install", ["claude"], confirmed=True))
+    calls.note("claude", "hooked")
+    spend(project.root, "first", session="hooked")
+    async with lsp_session(project.root) as editor:
+        await editor.until(lambda: "today 100 " in editor.status.text)
+        assert shown(person)["Hooks"] == "in Claude Code"
+    assert editor.messages == []
+    async with lsp_session(project.root) as editor:
+        for number in (2, 3):
+            spend(project.root, f"reply {number}", session=f"bare{number}")
+            await editor.until(lambda: f"today {number}00 " in editor.status.text)  # noqa: B023
+    assert [each.buttons for each in editor.messages] == [["Show why"]]
+    assert shown(person)["Hooks"] == "not working in Claude Code"
+    assert "without calling the hooks" in person.do(ManageHooks(agents=["claude"])).lines[0]
+
+
+def test_a_days_budget_is_set_raised_made_to_stop_and_removed(project):
+    person, mine = Person(project), users_config("# Mine\n")
+    person.do(DayBudget())
+    person.click("Set a budget for all projects")
+    assert person.type("50%").problem
+    assert person.type("plenty").problem
+    person.type("$20")
+    assert person.titles == ["Install hooks"]
+    assert shown(person) == {"Today": "$0.00 / $20 · all projects", "Hooks": "not installed"}
+
+    def choose(title):
+        person.do(DayBudget())
+        return person.click(title)
+
+    choose("Raise to $40 for today")
+    assert "/ $40" in shown(person)["Today"]
+    choose("Stop agents at the budget")
+    assert mine.read_text() == '# Mine\n\n[usage]\nmax_usd_per_day = 20\nmode = "stop"\n'
+    choose("Only warn at the budget")
+    assert 'mode = "warn"' in mine.read_text()
+    assert choose("Change it").value == "$20"
+    choose("Remove it")
+    assert shown(person) == {}
+
+    choose("Set a budget for this project")
+    person.type("5000")
+    assert "max_tokens_per_day = 5000" in project.read("tallow.toml")
+    assert shown(person)["Today"] == "0 / 5k · this project"
