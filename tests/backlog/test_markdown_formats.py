@@ -141,6 +141,8 @@ def test_status_lines(line, status, marked, tmp_path):
         "## P0: Urgent\nStatus: open\n- [ ] a\n",
         "## Phase 1\n**Status:** In progress\n**Acceptance Criteria:**\n- [ ] a\n",
         "## API-2: Search\nStatus: In progress\n- [ ] a\n- [ ] b\n",
+        "## API-2: Search\n- [ ] a\n- [ ] b\n**Acceptance criteria:** It is quick.\n",
+        "## API-2: Search\n**Exit criteria:**\n- [ ] a\n",
         "## US1: Sign in\n- [ ] T001 a\n",
         "# Plan\nStatus: Draft\n## Acceptance criteria\n- [ ] a\n",
         "- [ ] a\n- [ ] b\n## BUG-1: It hangs\nStatus: open\n",
@@ -157,6 +159,8 @@ def test_boxes_under_a_topic_stay_a_checklist(text):
         ("## Story 1.2: A\nStatus: open\n### TASK-1: B\nStatus: done\n", {"Story-1.2": "todo"}),
         ("## F-1: A\nStatus: open\n### F-2: B\nStatus: open\n", {"F-2": "todo"}),
         ("## ✅ [US-1] A\n### Acceptance criteria\n- [ ] b\n", {"US-1": "done"}),
+        ("## US-1: A\n**Acceptatiecriteria:**\n- [ ] b\n- Status: done or not\n", {"US-1": "todo"}),
+        ("## US-1: A\nAs a cook\n- [ ] Status: done is green\n", {"US-1": "todo"}),
         ("## Done\n### US-1 A\nAs a cook\n- [ ] b\n", {"US-1": "done"}),
         (
             "## Pay\nStatus: open\nAs a cook\n## Tip\nStatus: done\nAs a guest\n",

@@ -27,11 +27,15 @@ _TOPIC = re.compile(
     r"(?:epic|feature|phase|sprint|milestone|release|week|stage|tier|priority|[mpqv])[\s-]?\d",
     re.IGNORECASE,
 )
-_STORY = re.compile(r"(?:us|(?:user-)?story)[\d-]", re.IGNORECASE)
+_STORY = re.compile(r"(?:us|(?:user[\s-])?story)[\s-]?#?\d", re.IGNORECASE)
+# A label for acceptance criteria, in several languages.
 _CRITERIA = re.compile(
-    r"[\W_]*+(?:acceptance\s+criteria|crit[eèé]ri?[eo]s\s+d.{1,3}ace?[ceip]|as\s+an?\b[*_]*+\s)",
+    r"(?![^\w\[]*+\[.\])[\W_]*+(?:(?:accept|akzept)\w*?\s?[ck]riter|crit\w++\sd\w?.ac+e[pit]"
+    r"|验收|受け入れ)\w*+[*_\s]*+(?:[:\uff1a(]|$)",
     re.IGNORECASE,
 )
+_AS_A_USER = re.compile(r"[\W_]*+as\s+an?\b[*_]*+\s", re.IGNORECASE)
+_PLAIN_BULLET = re.compile(r"\s*+(?:[-*+]|\d++[.)])\s++(?!\*\*)")
 _DEPENDS_ON = re.compile(r"[\W_]*+(?:depends\s+on|dependencies|blocked\s+by)[*_]*+\s*+:", re.I)
 _SAYS_DONE = re.compile(rf"{TICK}|^~~|^\[[xX]\]|\b(?:DONE|COMPLETED?)\W*+$|[(\[](?i:done)[)\]]")
 _DONE_SECTION = re.compile(r"[\W_]*+(?:done|completed?)(?:\s+(?:stories|items))?[\W_]*+", re.I)
@@ -146,8 +150,12 @@ def _headings(shown: list[str], found: list[Section]) -> Iterator[_Heading]:
         after = bisect_right(named, section.start)
         end = min([section.end, *named[after : after + 1]])
         body_end = found[index + 1].start if index + 1 < len(found) else end
-        status = status_line(shown, section.start + 1, end if id_ else body_end)
+        status = _own_status(shown, section.start + 1, end if id_ else body_end)
         if id_ or status:
+            own_boxes = tuple(boxes(shown, section.start, section.end))
+            # A topic lists its tasks first, and may then say what they add up to.
+            if own_boxes and not _STORY.match(label):
+                end = min(end, own_boxes[0].line)
             title = label[id_.end() if id_ else 0 :].replace("**", "")
             yield _Heading(
                 section,
@@ -155,9 +163,23 @@ def _headings(shown: list[str], found: list[Section]) -> Iterator[_Heading]:
                 re.sub(r"\s#?", "-", id_[0]) if id_ else None,
                 title.strip(" \N{NO-BREAK SPACE}:.]`~-\u2013\u2014"),
                 status,
-                tuple(boxes(shown, section.start, section.end)),
-                any(map(_CRITERIA.match, shown[section.start + 1 : end])),
+                own_boxes,
+                any(map(_tells_of_a_story, shown[section.start + 1 : end])),
             )
+
+
+def _own_status(shown: list[str], start: int, end: int) -> StatusLine | None:
+    """Return the status line. A criterion such as "- Status: open or shut" is none."""
+    lines, among_criteria = [], False
+    for index in range(start, end):
+        among_criteria = among_criteria or bool(_CRITERIA.match(shown[index]))
+        if not (among_criteria and _PLAIN_BULLET.match(shown[index])):
+            lines.append(index)
+    return status_line(shown, lines)
+
+
+def _tells_of_a_story(line: str) -> bool:
+    return bool(_CRITERIA.match(line) or _AS_A_USER.match(line))
 
 
 def _stories(headings: list[_Heading]) -> list[_Heading]:

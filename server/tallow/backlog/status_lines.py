@@ -1,13 +1,13 @@
 """Read and change a line such as "**Status:** 📋 Planned", as people write it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from tallow.backlog.model import Status, spelled_plainly, status_of
 
 _LABEL = re.compile(
-    r"(?:^[^\w|]{0,12}_{0,2}|[|·]\s*+[*_]{0,2})(?:status|statut|estado)[*_]*+\s*+[:\uff1a]"
+    r"(?:^[^\w|\[]{0,12}_{0,2}|[|·]\s*+[*_]{0,2})(?:status|statut|estado)[*_]*+\s*+[:\uff1a]"
     r"|^\s*+\|[\s*]*+status[\s*]*+\|(?=[^|]*+\|\s*+$)",
     re.IGNORECASE,
 )
@@ -37,9 +37,9 @@ class StatusLine:
     """What to write in its place, in the same style, when the story is done."""
 
 
-def status_line(shown: Sequence[str], start: int, end: int) -> StatusLine | None:
+def status_line(shown: Sequence[str], indexes: Iterable[int]) -> StatusLine | None:
     """Return the first status among these lines."""
-    for index in range(start, end):
+    for index in indexes:
         label = _LABEL.search(shown[index])
         value = label and _VALUE.match(shown[index], label.end())
         if value and (value["sign"] or value["words"]):
