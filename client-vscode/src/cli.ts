@@ -4,9 +4,15 @@ import { delimiter, join } from "node:path";
 import * as vscode from "vscode";
 import type { Executable } from "./executable";
 import { showError } from "./messages";
-import { type Outcome, run } from "./process";
+import { refusalIn, run } from "./process";
 import type { Server } from "./server";
 import type { Servers } from "./servers";
+
+/** With this, `tallow` advises the editor's actions in place of its own commands. */
+const FOR_EDITOR = { TALLOW_FOR_EDITOR: "1" };
+const TASKS = "tasks.json";
+const REPLACE = "Replace It";
+const OPEN = "Open It";
 
 /** Registers the palette commands that run the `tallow` command line. */
 export function registerCliCommands(
@@ -15,34 +21,47 @@ export function registerCliCommands(
   servers: Servers,
 ): vscode.Disposable {
   const output = vscode.window.createOutputChannel("Tallow Commands", "plaintext");
+  let shownFor: Server | undefined;
 
-  /** Runs a command. If it gives only an error, this shows the error and returns undefined. */
-  async function call(server: Server, args: string[]): Promise<Outcome | undefined> {
+  /** Runs a command and shows what it prints, or else its error. Returns whether it succeeded. */
+  async function show(server: Server, name: string, ...args: string[]): Promise<boolean> {
     const program = await executable.find();
     if (!program) {
-      return undefined;
+      return false;
     }
     void server.start();
-    const outcome = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Window, title: `tallow ${args[0]}` },
-      () => run(program, args, server.root.fsPath),
+    const title = server.titled(`Tallow: ${name}`);
+    const { succeeded, stdout, stderr } = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Window, title },
+      () => run(program, args, server.root.fsPath, FOR_EDITOR),
     );
-    if (!outcome.succeeded && (!outcome.stdout || args.includes("--json"))) {
-      void showError(outcome.stderr);
-      return undefined;
+    if (!succeeded && !stdout) {
+      void showRefusal(server, stderr);
+    } else if (servers.all.includes(server)) {
+      shownFor = server;
+      output.replace(`${title}\n\n${stdout}${succeeded ? stderr : refusalIn(stderr).text}`);
+      output.show(true);
     }
-    return outcome;
+    return succeeded;
   }
 
-  async function show(server: Server, args: string[], writtenFile?: string): Promise<void> {
-    const outcome = await call(server, args);
-    if (!outcome) {
+  async function init(server: Server): Promise<void> {
+    if (await show(server, "Init Project", "init")) {
+      await vscode.commands.executeCommand("setContext", "tallow.hasSetUp", true);
+      await vscode.window.showTextDocument(vscode.Uri.joinPath(server.root, "tallow.toml"));
+    }
+  }
+
+  async function harvest(server: Server, name: string, ...args: string[]): Promise<void> {
+    const file = vscode.Uri.joinPath(server.root, TASKS);
+    const choice = existsSync(file.fsPath) ? await askToReplace(server) : "";
+    if (choice === undefined) {
       return;
     }
-    output.replace(`tallow ${args.join(" ")}\n\n${outcome.stdout}${outcome.stderr}`);
-    output.show(true);
-    const file = writtenFile && vscode.Uri.joinPath(server.root, writtenFile);
-    if (file && existsSync(file.fsPath)) {
+    if (choice !== OPEN) {
+      await show(server, name, "harvest", ...args, ...(choice ? ["--replace"] : []));
+    }
+    if (existsSync(file.fsPath)) {
       await vscode.window.showTextDocument(file);
     }
   }
@@ -52,27 +71,53 @@ export function registerCliCommands(
     if (program) {
       const folder = folderWithOnly(program, context.globalStorageUri.fsPath);
       const env = { PATH: `${folder}${delimiter}${process.env.PATH}` };
-      vscode.window.createTerminal({ name: "Tallow", cwd: server.root, env }).show();
+      vscode.window.createTerminal({ name: server.titled("Tallow"), cwd: server.root, env }).show();
     }
   }
 
-  const commands: Record<string, (server: Server) => Promise<void>> = {
-    "tallow.init": (server) => show(server, ["init"], "tallow.toml"),
-    "tallow.doctor": (server) => show(server, ["doctor"]),
-    "tallow.usage": (server) => show(server, ["usage"]),
-    "tallow.dryRun": (server) => show(server, ["run", "--dry-run"]),
-    "tallow.harvest": (server) => show(server, ["harvest"], "tasks.json"),
+  const commands: Record<string, (server: Server) => Promise<unknown>> = {
+    "tallow.init": init,
+    "tallow.doctor": (server) => show(server, "Doctor", "doctor"),
+    "tallow.testNotice": (it) => show(it, "Send a Test Notice", "doctor", "--quick", "--notify"),
+    "tallow.usage": (server) => show(server, "Show Usage", "usage"),
+    "tallow.usageAll": (it) =>
+      show(it, "Show Usage in All Projects", "usage", "--all", "--by", "project"),
+    "tallow.updatePrices": (server) => show(server, "Update Prices", "prices", "--update"),
+    "tallow.dryRun": (server) => show(server, "Dry Run", "run", "--dry-run"),
+    "tallow.estimateNight": (server) => show(server, "Estimate Night", "night", "--estimate"),
+    "tallow.harvest": (server) => harvest(server, "Harvest Tasks"),
+    "tallow.harvestAll": (it) => harvest(it, "Harvest All Sessions", "--lookback-hours", "0"),
     "tallow.openTerminal": openTerminal,
   };
   return vscode.Disposable.from(
     output,
+    servers.onDidRemove((server) => server === shownFor && output.clear()),
     ...Object.entries(commands).map(([name, act]) =>
-      vscode.commands.registerCommand(name, async () => {
-        const server = await servers.pick();
+      vscode.commands.registerCommand(name, async (root?: unknown) => {
+        const server = await servers.at(root);
         return server && act(server);
       }),
     ),
   );
+}
+
+async function showRefusal(server: Server, stderr: string): Promise<void> {
+  const { text, commands } = refusalIn(stderr);
+  const title = await showError(server.named(text), ...Object.keys(commands));
+  await (title && runInProject(commands[title] ?? "", server));
+}
+
+/** Runs a command of the palette for one project, whichever editor is active. */
+export async function runInProject(command: string, server: Server): Promise<void> {
+  if (command.startsWith("tallow.")) {
+    await vscode.commands.executeCommand(command, server.root.toString());
+  }
+}
+
+function askToReplace(server: Server): Thenable<string | undefined> {
+  const detail = "A harvest writes a new one, which needs your review. A copy of this one is kept.";
+  const question = server.named(`${TASKS} exists already.`);
+  return vscode.window.showWarningMessage(question, { modal: true, detail }, REPLACE, OPEN);
 }
 
 /**

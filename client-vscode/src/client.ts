@@ -11,6 +11,7 @@ import {
   State,
   type StaticFeature,
 } from "vscode-languageclient/node";
+import { runInProject } from "./cli";
 import type { Question, TextToShow } from "./cockpit/wire";
 import { type Dialog, endProgress, showDialog, unsavedFiles } from "./dialogs";
 import { breakLinks } from "./plain-text";
@@ -79,6 +80,9 @@ export function createClient(command: string, server: Server, host: ClientHost):
   });
   client.onNotification(ShowMessageNotification.type, (said) => void showMessage(said, server));
   client.onRequest(ShowMessageRequest.type, (asked) => showMessage(asked, server));
+  client.onNotification("tallow/runCommand", ({ command }: { command: string }) =>
+    runInProject(command, server),
+  );
   client.onNotification("tallow/status", (status: Status) => server.reportStatus(status));
   client.onNotification("tallow/changed", () => server.reportChanged());
   client.onNotification("tallow/showDiffs", ({ diffs }: { diffs: Diff[] }) =>

@@ -55,6 +55,11 @@ export class Servers {
     return this.active ?? (await vscode.window.showQuickPick(items, options))?.server;
   }
 
+  /** Returns the server at the root that a button passed to its command, or else picks one. */
+  async at(root: unknown): Promise<Server | undefined> {
+    return typeof root === "string" ? this.containing(vscode.Uri.parse(root)) : this.pick();
+  }
+
   /** Adds and removes servers to match the workspace's folders, and starts those with work. */
   followWorkspace(): void {
     const before = this.byRoot;

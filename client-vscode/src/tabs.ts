@@ -10,7 +10,7 @@ export async function closeTabsOf(server: Server): Promise<void> {
 function isOf({ input, label }: vscode.Tab, server: Server): boolean {
   if (input instanceof vscode.TabInputWebview) {
     // A Markdown preview does not say which document it shows, except in its label.
-    return Boolean(server.label) && label.endsWith(`${server.titled("run-report")}.md`);
+    return Boolean(server.label) && label.endsWith(`${server.titled("")}.md`);
   }
   const shown = input instanceof vscode.TabInputTextDiff ? { uri: input.modified } : input;
   const { scheme = "", path = "" } = (shown as { uri?: vscode.Uri } | undefined)?.uri ?? {};

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { run } from "../src/process";
+import { refusalIn, run } from "../src/process";
 import { scratchFolder } from "./support";
 
 test("a program gets its arguments without a shell, and no input", async (context) => {
@@ -20,4 +20,12 @@ test("a program that cannot start has the reason as its error output", async (co
   const { succeeded, stderr } = await run(join(folder, "missing"), [], folder);
   assert.equal(succeeded, false);
   assert.match(stderr, /ENOENT/);
+});
+
+test("a refusal has buttons only if the program itself lists them", () => {
+  const refusal = { text: "Try it.", commands: { Doctor: "tallow.doctor" } };
+  assert.deepEqual(refusalIn(`A warning\n${JSON.stringify(refusal)}\n`), refusal);
+  for (const text of ["Try “Tallow: Doctor”.", "null", ""]) {
+    assert.deepEqual(refusalIn(text), { text, commands: {} });
+  }
 });

@@ -10,11 +10,13 @@ const shop = { server: serverNamed("shop"), rows: [row({ label: "Runs" })] };
 const idle = { server: serverNamed("stock"), rows: [] };
 
 test("one project's rows are at the top", () => {
-  assert.deepEqual(topNodes([shop]), [{ server: shop.server, row: shop.rows[0] }]);
+  const server = Object.assign(serverNamed("shop"), { label: "" });
+  assert.deepEqual(topNodes([{ ...shop, server }]), [{ server, row: shop.rows[0] }]);
 });
 
 test("among several projects, each that has rows gets a heading", () => {
   const heading = row({ label: "shop", mark: "project", children: shop.rows });
+  assert.deepEqual(topNodes([shop]), [{ server: shop.server, row: heading }]);
   assert.deepEqual(topNodes([idle, shop]), [{ server: shop.server, row: heading }]);
 });
 

@@ -42,7 +42,7 @@ def test_from_a_question_to_the_commit_with_a_title_that_stays_text(
         expect(editor.status).to_have_text("Tallow")
         page.locator(".activitybar").get_by_role("tab", name="Tallow").click()
         editor.command("Tallow: Show Spend")
-        expect(charts.locator("#nights")).to_contain_text("No night has been scored yet.")
+        expect(charts.locator("#no-charts")).to_contain_text("No run, and no session")
         editor.photograph(tmp_path, "1-empty")
 
         page.locator(".welcome-view").get_by_role("button", name="Run Stories").click()

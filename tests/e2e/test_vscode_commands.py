@@ -1,6 +1,7 @@
 """The palette commands that the command line answers."""
 
 import os
+import re
 
 from playwright.sync_api import expect
 
@@ -42,4 +43,24 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
         editor.command("Tallow: Harvest Tasks")
         expect(editor.line('"reviewed"')).to_be_visible()
         assert REQUEST in project.read("tasks.json")
+        expect(output).to_contain_text(re.compile("Tallow:.Run.Night"))
         editor.photograph(tmp_path, "harvest")
+        editor.command("Tallow: Harvest Tasks")
+        replace = editor.page.get_by_role("button", name="Replace It")
+        expect(replace).to_be_visible()
+        editor.photograph(tmp_path, "replace")
+        replace.click()
+        expect(output).to_contain_text(re.compile("earlier.tasks.json.is.kept"))
+
+        project.write(
+            "tallow.toml",
+            '[agent]\nmodel = "mine"\nsandbox = false\n[limits]\nmax_usd_per_run = 1\n',
+        )
+        (project.agent_folder / "claude").symlink_to("/bin/false")
+        editor.command("Tallow: Run Stories")
+        refusal = editor.toast("“Tallow: Update Prices”")
+        expect(refusal).to_be_visible()
+        editor.photograph(tmp_path, "advice")
+        # The download fails, since nothing here has a network.
+        refusal.get_by_role("button", name="Update Prices").click()
+        expect(editor.toast("download")).to_be_visible()

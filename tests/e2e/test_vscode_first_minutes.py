@@ -33,12 +33,23 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
             editor.photograph(tmp_path, f"1-walkthrough-{number}")
         assert not list(tmp_path.glob("vscode/data/**/servers"))
 
+        set_up = page.locator(".getting-started-step", has_text="Set up a project")
+        set_up.click()
+        set_up.get_by_text("Init Project").click()
+        expect(
+            editor.toast("Open the folder").get_by_role("button", name="Open Folder")
+        ).to_be_visible()
+        editor.photograph(tmp_path, "1-no-folder")
+        expect(set_up.locator(".codicon.complete")).to_have_count(0)
+        expect(page.locator(".getting-started-step .codicon.complete")).to_have_count(1)
+
+        page.locator(".getting-started-step", has_text="Try it").click()
         page.locator(".getting-started-step").get_by_text("Run the Demo").click()
         expect(editor.toast("Setting up Tallow")).to_be_visible()
         editor.photograph(tmp_path, "2-install")
 
         expect(editor.line("T001")).to_be_visible(timeout=300_000)
-        editor.command("View: Toggle Primary Side Bar Visibility")
+        expect(media.locator("body")).to_contain_text("click the light bulb")
         problems = editor.problems()
         expect(editor.toast(WARNING)).to_be_visible()
         expect(problems).to_contain_text([WARNING])

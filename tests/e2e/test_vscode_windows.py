@@ -73,10 +73,22 @@ def test_each_project_of_a_workspace_has_one_server(project, tmp_path, scratch_u
         expect(editor.status).to_contain_text(re.compile(r"finished.*\(stock\)"))
         assert "B001" in other.subjects()[-1]
         editor.command("Tallow: Stop")
-        expect(editor.toast("nothing to stop")).to_be_visible()
+        expect(editor.toast("nothing to stop")).to_contain_text("stock: ")
         assert project.status()["state"] == "running"
 
+        tabs = editor.page.locator(".tab", has_text="(stock)")
+        for count, command in enumerate(["Show Spend", "Show Report", "Show Session"], 1):
+            editor.page.locator(".tab", has_text="tasks.md").click()
+            editor.command(f"Tallow: {command}")
+            expect(tabs).to_have_count(count)
+        editor.command("Tallow: Dry Run")
+        output = editor.page.locator(".output-view")
+        expect(output).to_contain_text(re.compile(r"Dry.Run.\(stock\)"))
+        editor.photograph(tmp_path, "two-projects")
+
         include("shop")
+        expect(tabs).to_have_count(0)
+        expect(output).not_to_contain_text("stock")
         expect(editor.status).to_contain_text(re.compile(r"T001 400 .*weighted$"))
         wait_for(lambda: servers() == 1)
         include("shop", "stock-docs")

@@ -141,7 +141,7 @@ async def test_a_window_that_opens_on_a_typo_watches_too(project):
     project.write("tallow.toml", "[limits]\nmax_tokens_per_session = 1000\n[storeis]\n")
     async with lsp_session(project.root) as editor:
         spend(project.root, "a", 600)
-        await editor.until(lambda: "your claude 600 / 1k weighted · mistake" in editor.status.text)
+        await editor.until(lambda: "in settings · your claude 600 / 1k" in editor.status.text)
 
 
 async def test_the_session_over_its_cap_is_the_one_shown_and_its_warning_raises_the_cap(project):

@@ -6,7 +6,7 @@ import type { Question } from "./wire";
 /** Asks the user a story's question, in a box that stays open while they look something up. */
 export async function ask({ story, title, question }: Question, server: Server): Promise<void> {
   const text = await vscode.window.showInputBox({
-    title: `Answer ${title}`,
+    title: server.titled(`Answer ${title}`),
     prompt: escapeIcons(question),
     placeHolder: "Your answer reaches the story's next session",
     ignoreFocusOut: true,

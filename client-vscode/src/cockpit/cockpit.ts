@@ -25,18 +25,16 @@ const ROW_COMMANDS = [
 export function registerCockpit(servers: Servers, extensionUri: vscode.Uri): vscode.Disposable {
   const { registerCommand } = vscode.commands;
   const spend = new SpendPanels(servers, extensionUri);
-  const serverAt = (root: unknown) =>
-    typeof root === "string" ? servers.containing(vscode.Uri.parse(root)) : servers.pick();
 
   return vscode.Disposable.from(
     spend,
     new OverviewTree(servers),
     registerCommand(MENU_COMMAND, async (root?: unknown) => {
-      const server = await serverAt(root);
+      const server = await servers.at(root);
       await (server && showMenu(server));
     }),
     registerCommand("tallow.showSpend", async (root?: unknown) => {
-      const server = await serverAt(root);
+      const server = await servers.at(root);
       await (server && spend.show(server));
     }),
     registerCommand("tallow.row.showSpend", ({ server, row }: Node) =>

@@ -16,7 +16,11 @@ const SET_UP = [
 
 /** Shows the menu that a click on the status item opens. */
 export async function showMenu(server: Server): Promise<void> {
-  const options = { title: "Tallow", placeHolder: "What next?", matchOnDescription: true };
+  const options = {
+    title: server.titled("Tallow"),
+    placeHolder: "What next?",
+    matchOnDescription: true,
+  };
   await (await vscode.window.showQuickPick(items(server), options))?.run?.();
 }
 

@@ -25,8 +25,8 @@ export function topNodes(projects: { server: Server; rows: Row[] }[]): Node[] {
   return projects
     .filter(({ rows }) => rows.length)
     .flatMap(({ server, rows }) => {
-      const heading = { ...BLANK_ROW, label: server.folder.name, mark: "project", children: rows };
-      return (projects.length > 1 ? [heading] : rows).map((row) => ({ server, row }));
+      const heading = { ...BLANK_ROW, label: server.label, mark: "project", children: rows };
+      return (server.label ? [heading] : rows).map((row) => ({ server, row }));
     });
 }
 

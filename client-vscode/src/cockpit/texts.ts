@@ -28,7 +28,8 @@ export class Texts implements vscode.TextDocumentContentProvider, vscode.Disposa
 
   async show({ name, address }: TextToShow, server: Server): Promise<void> {
     const query = JSON.stringify(address);
-    const uri = vscode.Uri.joinPath(server.root, name).with({ scheme: SCHEME, query });
+    const title = name.replace(/^.*(?=\.)/, (stem) => server.titled(stem));
+    const uri = vscode.Uri.joinPath(server.root, title).with({ scheme: SCHEME, query });
     const editor = await vscode.window.showTextDocument(uri);
     if (address.kind === "log") {
       revealTheEnd(editor);

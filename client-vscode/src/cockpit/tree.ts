@@ -82,7 +82,10 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
     await this.refreshStories(all.flatMap(({ children }) => children));
     this.roots = topNodes(projects);
     this.view.badge = waitingBadge(all);
-    this.view.message = projects.find(({ problem }) => problem)?.problem;
+    const problems = projects.flatMap(({ server, problem }) =>
+      problem ? [server.named(problem)] : [],
+    );
+    this.view.message = problems.join(" ") || undefined;
 
     // Drawing again closes a tooltip that is being read, so it waits for a real change.
     const stories = [...this.stories.values()].map(({ rows }) => rows);

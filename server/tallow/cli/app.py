@@ -4,15 +4,18 @@ Nothing slow is imported at the top, so that a command pays only for what its ow
 """
 
 import io
+import json
 import os
 import sys
 
 import click
 
 from tallow.cli.commands import COMMANDS, GROUPS, load_command
+from tallow.cli.for_editor import is_for_editor, read_variable
 from tallow.cli.interface import parameters_of, print_document
 from tallow.system.errors import InputError, RefusedError, TallowError
 from tallow.system.versions import why_sqlite_is_too_old
+from tallow.views.advice import in_editor
 
 
 class _Commands(click.Group):
@@ -41,6 +44,7 @@ def _tallow() -> None:
 
 
 def run_cli() -> None:
+    read_variable()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -67,7 +71,10 @@ def run_cli() -> None:
 def _report(message: str, error: Exception) -> None:
     from tallow.cli.output import say
 
-    say(message, "red", stderr=True)
+    if is_for_editor.get():
+        sys.stderr.write(f"{json.dumps(in_editor(message)._asdict())}\n")
+    else:
+        say(message, "red", stderr=True)
     if "--json" in sys.argv:
         problems = error.problems if isinstance(error, InputError) else ()
         listed = [{"path": str(p.path), "line": p.line, "message": p.message} for p in problems]

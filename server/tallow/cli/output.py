@@ -8,6 +8,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from tallow.cli.for_editor import worded
+
 Cell = str | tuple[str, str]
 """A cell is a text, or a text and its style."""
 
@@ -17,7 +19,7 @@ _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u20
 
 
 def say(text: str = "", style: str = "", *, stderr: bool = False) -> None:
-    say_line(styled((text, style)), stderr=stderr)
+    say_line(styled((worded(text), style)), stderr=stderr)
 
 
 def say_line(line: Text, *, stderr: bool = False) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tallow.lsp.context import Abilities, Notification, Result, open_project, parse_argument
+from tallow.meter.watcher import Coverage
 from tallow.runs.liveness import find_run
 from tallow.runs.project import Project
 from tallow.store import runs
@@ -28,6 +29,7 @@ from tallow.views.editor.charts import Json, spend_document
 from tallow.views.editor.details import Details, all_alerts, details
 from tallow.views.editor.menu import menu
 from tallow.views.editor.overview import overview_rows, story_rows
+from tallow.views.editor.spend_gaps import gaps_document
 from tallow.views.editor.story_texts import TextKind, find_text, read_text, write_text
 
 
@@ -43,12 +45,18 @@ class _Proposed(Action):
     text: str | None = None
 
 
-def answer(method: str, folder: Path | None, params: object) -> Json:
-    """Return a request's result. A refusal is one too, which the editor shows in its place."""
+def answer(
+    method: str, folder: Path | None, params: object, coverage: Coverage | None = None
+) -> Json:
+    """Return a request's result. A refusal is one too, which the editor shows in its place.
+
+    `coverage` is how much of the agents' logs this server has counted, if it watches them.
+    """
     shape, respond = ANSWERS[method]
     try:
         with open_project(folder) as (store, project):
-            return respond(store, project, parse_argument(shape, [params]))
+            gaps = gaps_document(store, project, coverage) if respond is _spend else {}
+            return respond(store, project, parse_argument(shape, [params])) | gaps
     except TallowError as error:
         return {"problem": str(error)}
 

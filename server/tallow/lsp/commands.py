@@ -11,6 +11,7 @@ from typing import Any
 from pygls.lsp.server import LanguageServer
 
 from tallow.config.load import SETTINGS_FILE
+from tallow.lsp.advice import FromPalette, with_editors_advice
 from tallow.lsp.client import abilities_of, show_file, show_notice
 from tallow.lsp.context import Abilities, Notification, Place, Result, open_project, parse_argument
 from tallow.lsp.window import Search, Window, open_files
@@ -56,7 +57,8 @@ class Commands:
     def show(self, result: Result) -> None:
         """Show a result in the editor. A click on a notice's button begins another command."""
         if isinstance(result, Notice):
-            show_notice(self._server, result, self._click)
+            notice = with_editors_advice(result, abilities_of(self._server))
+            show_notice(self._server, notice, self._click)
         elif isinstance(result, Path):
             show_file(self._server, result)
         elif isinstance(result, Place):
@@ -65,8 +67,8 @@ class Commands:
             self._server.protocol.notify(result.method, result.params)
         elif abilities_of(self._server).dialogs:
             self._server.protocol.notify("tallow/dialog", result.as_json())
-        elif notice := result.as_notice():
-            self.show(notice)
+        elif plain := result.as_notice():
+            self.show(plain)
 
     def _register(self, command: Command) -> None:
         @self._server.command(command)
@@ -74,7 +76,12 @@ class Commands:
             self._begin(command, arguments)
 
     def _click(self, action: Action) -> None:
-        self._begin(action.command, [action.arguments()])
+        if not isinstance(action, FromPalette):
+            self._begin(action.command, [action.arguments()])
+        elif action.is_the_servers:
+            self._begin(Command(action.name), [])
+        else:
+            self._server.protocol.notify("tallow/runCommand", {"command": action.name})
 
     def _begin(self, command: Command, arguments: Sequence[object]) -> None:
         async def execute_and_show() -> None:

@@ -25,6 +25,7 @@ from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, Selection, State
 from tallow.system.errors import RefusedError
 from tallow.system.text import one_line
+from tallow.views.advice import editors_words
 from tallow.views.buttons import (
     Action,
     Answer,
@@ -146,7 +147,7 @@ def _restore(store: Store, project: Project, wanted: Restore) -> Notice:
             [button, Button("Show saved work", ShowDiff(wanted.run, wanted.story))],
         )
     again = "Sweep" if back.run.kind is RunKind.SWEEP else "Run, above its line,"
-    words = " ".join([back.summary, *back.notes, back.what_next(again)])
+    words = " ".join([back.summary, *map(editors_words, back.notes), back.what_next(again)])
     show = Button("Show saved work", ShowDiff(back.run.id, back.key))
     return Notice(words, "warning" if back.notes or back.conflicts else "info", [show])
 

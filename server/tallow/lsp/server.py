@@ -13,6 +13,7 @@ from tallow.lsp.features import register_features
 from tallow.lsp.watch import Watch
 from tallow.lsp.wire import real_path
 from tallow.meter.prices import keep_price_table_out
+from tallow.meter.watcher import Coverage
 
 REQUESTS = ("tallow/overview", "tallow/menu", "tallow/text", "tallow/spend", "tallow/proposed")
 
@@ -24,7 +25,7 @@ def attach(server: LanguageServer) -> None:
     watch = Watch(server, commands.show)
     register_features(server, watch)
     for method in REQUESTS:
-        _register_request(server, method, folder)
+        _register_request(server, method, folder, watch)
 
     def note_open_texts(params: Any) -> None:
         opened = server.workspace.text_documents.values()
@@ -49,14 +50,17 @@ def _first_folder(server: LanguageServer) -> Path | None:
     return Path(path) if path else None
 
 
-def _register_request(server: LanguageServer, method: str, folder: Path | None) -> None:
-    def answer(params: Any) -> dict[str, object]:
+def _register_request(
+    server: LanguageServer, method: str, folder: Path | None, watch: Watch
+) -> None:
+    def answer(params: Any, coverage: Coverage | None) -> dict[str, object]:
         from tallow.lsp import cockpit  # Only an editor that draws the cockpit pays to load it.
 
         # pygls hands over an object as a named tuple.
         members = params._asdict() if hasattr(params, "_asdict") else params
-        return cockpit.answer(method, folder, members)
+        return cockpit.answer(method, folder, members, coverage)
 
     @server.feature(method)
     async def handle(params: Any) -> dict[str, object]:
-        return await asyncio.to_thread(answer, params)
+        coverage = await watch.ask(lambda reader: reader.own.coverage)
+        return await asyncio.to_thread(answer, params, coverage)

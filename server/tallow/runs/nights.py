@@ -1,6 +1,8 @@
 """Plan and start a night, or harvest its tasks beforehand."""
 
-from dataclasses import dataclass
+import shutil
+import tempfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallow.config.load import SETTINGS_FILE, load_settings, setting_line
@@ -18,13 +20,15 @@ from tallow.night.tasks.files import (
 )
 from tallow.night.tasks.harvest import Harvest, harvest
 from tallow.night.tasks.mining import Mined, mine_for_review
-from tallow.night.tasks.reviews import note_reviews
+from tallow.night.tasks.reviews import note_reviews, without_withheld
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.project import Project
 from tallow.store import reviews, runs
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, RunOptions
 from tallow.system.errors import InputError, Problem, RefusedError
+from tallow.system.files import write_atomically
+from tallow.system.places import data_dir
 
 
 @dataclass(frozen=True)
@@ -116,22 +120,44 @@ def refuse_unusable_models(project: Project, settings: Settings) -> None:
 
 
 def harvest_to_file(
-    project: Project, path: Path, lookback_hours: float | None
+    project: Project, path: Path, lookback_hours: float | None, *, may_replace: bool = False
 ) -> tuple[Harvest, Mined]:
-    """Write a tasks file for a person to review, unless no task is found."""
+    """Write a tasks file for a person to review, unless no task is found.
+
+    What was taken out of a file that it replaces stays out, and a copy of that file is kept.
+    """
     if lookback_hours is not None and not lookback_hours >= 0:
         raise RefusedError("--lookback-hours takes a number of hours, or 0 for all.")
-    if path.exists() or path.is_symlink():
+    replaces = may_replace and path.is_file()
+    if not replaces and (path.exists() or path.is_symlink()):
         raise RefusedError(f"{path} exists, and is left alone. Name a new file with --output.")
-    found, mined = free_harvest(project, load_settings(project.root), lookback_hours)
+    settings = load_settings(project.root)
+    with Store() as store:
+        found = harvest(store, project.id, project.root, settings.night, lookback_hours)
+        if replaces and project.id:
+            note_reviews(store, project.id, project.root, needs_review=False)
+            found = without_withheld(store, project.id, found)
+    mined = mine_for_review(found, settings)
     if mined.tasks:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write(tasks_file_text(mined.tasks, project=project.root.name, reviewed=False))
+        text = tasks_file_text(mined.tasks, project=project.root.name, reviewed=False)
+        if replaces:
+            found = replace(found, notes=(*found.notes, _keep_a_copy(path)))
+            write_atomically(path, text)
+        else:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(text)
         with Store() as store:
             name, ids = portable_path(project.root, path), [task.id for task in mined.tasks]
             reviews.offer(store, project.ensure_id(store), name, ids)
     return found, mined
+
+
+def _keep_a_copy(path: Path) -> str:
+    """Copy the file out of the project, where it could be committed, and say where it is."""
+    (folder := data_dir() / "replaced").mkdir(mode=0o700, exist_ok=True)
+    copy = shutil.copy(path, tempfile.mkdtemp(dir=folder))
+    return f"The earlier {path.name} is kept as {copy}"
 
 
 def free_harvest(

@@ -1,15 +1,16 @@
 """A run's report for the clients: its JSON, which scripts rely on, and its page for an editor."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from tallow.runs.delivery.report import Cost, RunReport, StoryReport, build_report
-from tallow.runs.delivery.report_markdown import as_markdown, written
-from tallow.runs.delivery.report_outline import needs_you
+from tallow.runs.delivery.report_markdown import written
+from tallow.runs.delivery.report_outline import needs_you, outline
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import Run, folder
 from tallow.system.files import write_atomically
+from tallow.views.advice import editors_words
 from tallow.views.documents import Document
 from tallow.views.trial import view_trial
 from tallow.views.trial_report import trial_outline
@@ -20,9 +21,13 @@ PAGE = "run-report.md"
 
 def write_page(store: Store, project: Project, run: Run) -> Path:
     if run.is_trial:
-        text = written(trial_outline(view_trial(store, run), run))
+        text = written(
+            trial_outline(
+                view_trial(store, run), replace(run, reason=editors_words(run.reason or ""))
+            )
+        )
     else:
-        text = as_markdown(build_report(store, run, root=project.root))
+        text = written(outline(build_report(store, run, root=project.root), editors_words))
     write_atomically(path := folder(store, run.id) / PAGE, text)
     return path
 

@@ -8,6 +8,7 @@ from tallow.runs.nights import plan_night
 from tallow.runs.project import find_project
 from tallow.store import runs
 from tallow.store.database import Store
+from tallow.system.places import data_dir
 from tests.night.tasks.test_mining import type_to_claude
 from tests.support.night_world import NightWorld
 
@@ -69,3 +70,19 @@ def test_unreviewed_tasks_that_the_mock_replayed_are_not_resumed_or_recalled_els
     project.tallow("night")
     assert world.prompts
     assert "resignation" not in "".join(world.prompts)
+
+
+def test_a_harvest_that_replaces_a_file_leaves_out_what_was_taken_out_and_keeps_a_copy(
+    project, world
+):
+    harvest_and_delete(project, "tasks.json", reviewed=True)
+    reviewed = project.read("tasks.json")
+    type_to_claude(project.root, "later", "Write up ticket t2 as well", 'No, end with "Bye".')
+    notes = project.json("harvest", "--replace")["notes"]
+    text = project.read("tasks.json")
+    assert "ticket t2" in text
+    assert PRIVATE not in text
+    assert json.loads(text)["reviewed"] is False
+    [copy] = data_dir().glob("replaced/*/tasks.json")
+    assert copy.read_text() == reviewed
+    assert any(str(copy) in note for note in notes)

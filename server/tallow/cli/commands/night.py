@@ -115,11 +115,14 @@ def harvest(
             "--lookback-hours", "0 reads all. Default: what the next night would read.", "N", float
         ),
     ] = None,
+    replace: Annotated[
+        bool, Option("--replace", "Replace the file, and keep a copy in the data directory.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     project = find_project(Path.cwd())
     path = (output or project.root / DEFAULT_NAME).absolute()
-    found, mined = harvest_to_file(project, path, lookback_hours)
+    found, mined = harvest_to_file(project, path, lookback_hours, may_replace=replace)
     notes, tasks = [*found.notes, *mined.notes], mined.tasks
     if as_json:
         counts = {"n_sessions": len(found.digests), "n_tasks": len(tasks)}

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+from tallow.cli.for_editor import worded
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import console, say, say_labelled, styled
 from tallow.onboarding.doctor import examine
@@ -10,6 +11,7 @@ from tallow.onboarding.init import init_project
 from tallow.runs.project import find_project
 from tallow.system.errors import RefusedError
 from tallow.system.posix import exiting_on_signals
+from tallow.views.advice_forms import FINDINGS
 
 _STYLES = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -49,7 +51,8 @@ def doctor(
     else:
         for check in checks:
             level = f"{check.level:<9}", _STYLES[check.level]
-            say_labelled(styled(level, (f"{check.name:<17}", "bold")), styled(check.detail))
+            detail = "\n".join(worded(line, FINDINGS) for line in check.detail.split("\n"))
+            say_labelled(styled(level, (f"{check.name:<17}", "bold")), styled(detail))
     return 0 if is_ready else 1
 
 

@@ -5,7 +5,7 @@ All text is plain. Backticks set off commands and names, as in Tallow's other me
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tallow.runs.delivery.report import Cost, RunReport, StoryReport
@@ -72,18 +72,22 @@ Block = Heading | Paragraph | Link | Items | Table | Quotation | Output
 DETAILS = Heading(2, "Each story")
 
 
-def outline(report: RunReport) -> list[Block]:
+Wording = Callable[[str], str]
+"""Rewords one of Tallow's own messages for a client. A terminal takes each as it is."""
+
+
+def outline(report: RunReport, worded: Wording = str) -> list[Block]:
     sections = [block for story in report.stories for block in details(story)]
-    return [*overview(report), *([DETAILS] if sections else []), *sections]
+    return [*overview(report, worded=worded), *([DETAILS] if sections else []), *sections]
 
 
-def overview(report: RunReport, most: int | None = None) -> Iterator[Block]:
+def overview(report: RunReport, most: int | None = None, worded: Wording = str) -> Iterator[Block]:
     """Yield all that comes before the stories' details. `most` bounds each list and the table."""
     run = report.run
     name = "Sweep" if run.kind is RunKind.SWEEP else "Run"
     yield Heading(1, f"{name} of {local_time(run.started_at)}: {run.state}")
     yield Paragraph(_headline(report))
-    for title, texts in ((NEEDS_YOU, needs_you(report)), (TO_CHECK, _to_check(report))):
+    for title, texts in ((NEEDS_YOU, needs_you(report, worded)), (TO_CHECK, _to_check(report))):
         if texts:
             yield from (Heading(2, title), Items(_at_most(texts, most)))
     yield Heading(2, "To merge" if run.options.branch else "Committed")
@@ -92,27 +96,27 @@ def overview(report: RunReport, most: int | None = None) -> Iterator[Block]:
         yield Link("Pull request", report.pull_request)
     if report.stories:
         yield from (Heading(2, "Stories"), _table(report, most), Paragraph(_basis(report)))
-    if notes := [one_line(each.text) for each in report.alerts if each.kind not in _CHORES]:
+    if notes := [one_line(worded(each.text)) for each in report.alerts if each.kind not in _CHORES]:
         yield from (Heading(2, "Along the way"), Items(_at_most(notes, _MOST_NOTES)))
 
 
-def needs_you(report: RunReport) -> list[str]:
+def needs_you(report: RunReport, worded: Wording = str) -> list[str]:
     """Return what waits for a person, each with the command that deals with it."""
     run, texts = report.run, []
     for question in report.questions:
-        command = f"tallow answer --story {shlex.quote(question.key)} '...'"
-        texts.append(f"{question.key} asks: {one_line(question.text, 1_000)} Answer: `{command}`")
-    reason = one_line(run.reason or "", 1_000)
+        advice = worded(f"Answer: `tallow answer --story {shlex.quote(question.key)} '...'`")
+        texts.append(f"{question.key} asks: {one_line(question.text, 1_000)} {advice}")
+    reason = one_line(worded(run.reason or ""), 1_000)
     is_only_asking = any(reason.startswith(f"{each.key} needs you") for each in report.questions)
     if run.state not in (State.RUNNING, State.FINISHED) and not is_only_asking:
-        advice = "" if report.is_at_a_cap else " `tallow resume` carries on."
+        advice = "" if report.is_at_a_cap else " " + worded("`tallow resume` carries on.")
         state = "failed" if run.state is State.FAILED else f"is {run.state}"
         texts.append(f"The run {state}. {_sentence(reason)}{advice}")
     if report.push_failure is not None and report.push_failure not in (run.reason or ""):
         texts.append(f"The pull request is not up to date. {_sentence(report.push_failure)}")
     for story in report.stories:
         if story.phase is Phase.DEFERRED and not story.is_done_since:
-            restore = f" `{restore_command(story.key)}` brings its work back."
+            restore = " " + worded(f"`{restore_command(story.key)}` brings its work back.")
             why = _sentence(one_line(story.reason))
             texts.append(f"{story.key} was deferred. {why}{restore * bool(story.saved_ref)}")
     return texts + [_sentence(each.text) for each in report.alerts if each.kind in _CHORES]

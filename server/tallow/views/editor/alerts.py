@@ -15,6 +15,7 @@ from tallow.store import journal, overview
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.runs import Run, RunKind, State
+from tallow.views.advice import editors_words
 from tallow.views.buttons import Button, OpenBacklog, RetryPush, ShowDetails, ShowDiff
 from tallow.views.editor.deferrals import WAIT_SECONDS, Deferral, open_deferrals, standing_deferrals
 from tallow.views.editor.night_notices import NIGHT_EVENTS
@@ -85,7 +86,12 @@ def alert_of(run: Run, event: Event) -> Alert:
         buttons.append(Button("Retry push", RetryPush(run.id)))
     is_a_name = event.kind == EventKind.BRANCH or "." in event.title.partition(" ")[0]
     label = event.title if is_a_name else event.title[:1].upper() + event.title[1:]
-    return Alert(event, run, label, event.message, buttons)
+    return Alert(event, run, label, editors_message(event), buttons)
+
+
+def editors_message(event: Event) -> str:
+    """Return the event's message in an editor's words. Its title is what marks it as Tallow's."""
+    return editors_words(event.text).removeprefix(f"{event.title}: ") if event.message else ""
 
 
 def _of_deferral(store: Store, deferral: Deferral, files: ProjectFiles) -> Alert:

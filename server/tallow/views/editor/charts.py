@@ -184,7 +184,7 @@ def _budgets(store: Store, files: ProjectFiles) -> list[Json]:
     for each in DayWatch(files).budgets(store):
         reading = each.reading
         share = None if reading.is_unknown or not reading.cap else reading.counted / reading.cap
-        text = f"{each.who} have spent {reading} today. {each.unpriced}"
+        text = f"{each.who}: {reading} counted today. {each.unpriced}"
         found.append({"text": one_line(text, 1_000), "share": share})
     for window in known_windows(store):
         percent = window.percent_at(time.time())

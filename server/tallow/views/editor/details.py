@@ -14,8 +14,9 @@ from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError
 from tallow.system.git import GitError
 from tallow.system.text import file_tail, one_line, safe_name
+from tallow.views.advice import editors_words
 from tallow.views.buttons import ShowDetails
-from tallow.views.editor.alerts import waiting_alerts
+from tallow.views.editor.alerts import editors_message, waiting_alerts
 from tallow.views.editor.pauses import reason_now
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.rows import run_name
@@ -63,7 +64,7 @@ def _of_event(store: Store, project: Project, name: str | None, event_id: int) -
     event = next(iter(journal.of_run(store, run.id, after_id=event_id - 1)), None)
     if event is None or event.id != event_id:
         raise RefusedError(f"Run {run.id} has no event {event_id}.")
-    yield from (f"{run_name(run)}: {event.title}", event.message)
+    yield from (f"{run_name(run)}: {event.title}", editors_message(event))
     if ref := event.fields.get("ref"):
         home = Workspace.of(project.root, run.options)
         try:
@@ -97,7 +98,7 @@ def _of_every_run(store: Store, project: Project) -> Iterator[str]:
     for run in project_runs(store, project)[:_MOST_RUNS]:
         spend = short_budget(budget_status_of_run(store, run.id, run.display_weight))
         heading = f"━━ {run_name(run)} · {run.state} · {spend} · {run.id}"
-        yield f"{heading}\n{one_line(run.reason or '')}".strip()
+        yield f"{heading}\n{one_line(editors_words(run.reason or ''))}".strip()
 
 
 def _failure(event: Event) -> str:

@@ -20,6 +20,7 @@ from tallow.store.runs import LANES, Run, State
 from tallow.store.sessions import Session, total_usage
 from tallow.store.stories import Phase, Progress
 from tallow.stories.job import triage_key
+from tallow.views.advice import editors_words
 from tallow.views.buttons import (
     Button,
     Discard,
@@ -158,7 +159,8 @@ def _story_run(store: Store, run: Run, is_newest: bool, files: ProjectFiles) -> 
     row = run_row(store, run, is_newest, facts)
     if is_newest:
         settings = files.settings_for(store, run)
-        tooltip = row.tooltip.replace(run.reason or "", reason_now(store, run, settings))
+        stored = editors_words(run.reason or "")
+        tooltip = row.tooltip.replace(stored, reason_now(store, run, settings))
         row = replace(row, tooltip=tooltip, buttons=controls(store, run, settings))
     buttons = [*row.buttons, report_button(run)]
     return replace(row, buttons=buttons, has_stories=bool(counts), expanded=is_newest)

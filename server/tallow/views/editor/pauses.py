@@ -7,6 +7,7 @@ from tallow.meter.readings import reached_hard_cap, read_cap
 from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
+from tallow.views.advice import editors_words
 from tallow.views.buttons import Button, Resume, ShowDetails
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button
 from tallow.views.run import run_controls
@@ -19,7 +20,7 @@ def reason_now(store: Store, run: Run, settings: Settings) -> str:
     reason = run.reason or ""
     cap = next((cap for cap in HARD_CAPS if reason.startswith(f"{cap.setting} is reached")), None)
     if cap is None or run.state is not State.PAUSED:
-        return reason
+        return editors_words(reason)
     if reached := reached_hard_cap(store, run.id, settings):
         return f"{reached} Its work is kept."
     budget = read_cap(store, cap, Spender(run.id), settings)

@@ -12,6 +12,7 @@ from tallow.store import overview
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, State
 from tallow.system.text import one_line
+from tallow.views.advice import editors_words
 from tallow.views.buttons import Button, ShowDetails
 from tallow.views.numbers import brief
 from tallow.views.run import describe_wait, run_controls, short_wait
@@ -89,7 +90,7 @@ def run_row(store: Store, run: Run, is_newest: bool, facts: Sequence[str]) -> Ro
     spend = budget_status_of_run(store, run.id, run.display_weight)
     wait = current_wait(store, run)
     state = [] if run.state is State.FINISHED else [short_wait(wait) if wait else run.state.value]
-    reason = describe_wait(wait) if wait else run.reason
+    reason = describe_wait(wait) if wait else editors_words(run.reason or "")
     tooltip = [f"Run {run.id} is {run.state}.", reason, str(spend)]
     return Row(
         run.id,

@@ -12,6 +12,7 @@ from tallow.store.runs import RunKind, State
 from tallow.system.clock import TimeOfDay
 from tallow.system.errors import TallowError
 from tallow.system.text import local_time
+from tallow.views.advice import editors_words
 from tallow.views.buttons import Button, ScheduleJob
 from tallow.views.editor.rows import Row
 
@@ -101,7 +102,7 @@ def _last_time(store: Store, job: Schedule) -> tuple[str, str, bool]:
         return f"nothing to do, {when}", f"On {when} it had nothing to do.", False
     run = observe(store, last.run)
     is_bad = run.state in (State.FAILED, State.PAUSED, State.INTERRUPTED)
-    story = f"Its run of {when} is {run.state}. {run.reason or ''}".strip()
+    story = f"Its run of {when} is {run.state}. {editors_words(run.reason or '')}".strip()
     return f"{run.state}, {when}", story, is_bad
 
 

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 from tallow.config.schema import format_toml, known_fields, table_of
 from tallow.config.source import MAX_BYTES, MAX_DEPTH, Key, keys_with_lines
 from tallow.system.files import BOM
+from tallow.views.advice import editors_words
 
 _CURSOR = "\0"
 _HEADER = re.compile(r"\s*\[\[?\s*[\w.]*")
@@ -111,7 +112,7 @@ def _choices_of(annotation: object) -> list[str]:
 
 
 def _help(field: FieldInfo) -> str:
-    parts = [field.description or ""]
+    parts = [editors_words(field.description or "")]
     if (choices := _choices_of(field.annotation)) and "true" not in choices:
         parts.append(f"One of {', '.join(f'`{choice}`' for choice in choices)}.")
     if not (table_of(field) or field.is_required() or field.default is None):

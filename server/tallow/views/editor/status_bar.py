@@ -7,6 +7,7 @@ from typing import get_args
 from tallow.meter.windows import Window
 from tallow.store.runs import State
 from tallow.system.text import listing, one_line
+from tallow.views.advice import editors_words
 from tallow.views.editor.notices import Severity
 from tallow.views.numbers import short_budget, short_cap, short_cost
 from tallow.views.run import RunView, describe_wait, short_wait
@@ -22,13 +23,18 @@ class StatusBar:
     proposal_ids: tuple[int, ...] = ()
 
     def plus(self, part: str, lines: Sequence[str], *, warns: bool = False) -> "StatusBar":
-        """Return the bar with one more part in its text, and one more paragraph in its tooltip."""
-        separator = " · " if ":" in self.text else ": "
+        """Return the bar with one more part in its text, and one more paragraph in its tooltip.
+
+        The part that gives the bar its colour comes first, since a long text loses its end.
+        """
+        label, _, rest = (self.text or "Tallow").partition(": ")
+        is_the_cause = warns and self.severity == "info"
+        parts = " · ".join(filter(None, [part, rest] if is_the_cause else [rest, part]))
         return replace(
             self,
-            text=separator.join(filter(None, [self.text or "Tallow", part])),
+            text=f"{label}: {parts}" if parts else label,
             tooltip="\n\n".join(filter(None, [self.tooltip, "\n".join(lines)])),
-            severity="warning" if warns and self.severity == "info" else self.severity,
+            severity="warning" if is_the_cause else self.severity,
         )
 
 
@@ -99,7 +105,10 @@ def _tokens_part(view: RunView) -> str:
 
 def _tooltip(view: RunView) -> str:
     run = view.run
-    lines = [f"Run {run.id} is {run.state}.", *([one_line(run.reason)] if run.reason else [])]
+    lines = [
+        f"Run {run.id} is {run.state}.",
+        *([one_line(editors_words(run.reason))] if run.reason else []),
+    ]
     if view.wait:
         lines.append(describe_wait(view.wait))
     for story in view.under_way:
