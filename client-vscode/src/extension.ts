@@ -17,6 +17,7 @@ const SERVER_COMMANDS = [
   "tallow.run",
   "tallow.runNight",
   "tallow.sweep",
+  "tallow.chooseBacklog",
   "tallow.answer",
   "tallow.showSession",
   "tallow.showDiff",

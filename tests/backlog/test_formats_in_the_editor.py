@@ -30,3 +30,24 @@ async def test_a_format_has_diagnostics_lenses_and_hints(tmp_path, plan, row, mi
         assert project.stages() == [f"{plan.to_do[0]}:develop"]
         [hint] = await editor.hints(path)
         assert (hint.position.line, hint.label.startswith("100")) == (line, True)
+
+
+async def test_the_editor_chooses_a_backlog_and_changes_one_line_of_the_settings(tmp_path):
+    project = project_with(tmp_path, FLAT_KIRO.files | OPENSPEC.files)
+    before = "# Mine\n" + project.read("tallow.toml")
+    project.write("tallow.toml", before)
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.chooseBacklog", {"path": "../outside.md"})
+        await editor.until(lambda: editor.said("outside the project"))
+        await editor.execute("tallow.chooseBacklog")
+        [question] = await editor.until(lambda: editor.said("Choose Backlog"))
+        assert question.buttons == [
+            f"{FLAT_KIRO.name} (3 of 5 to do, in use)",
+            f"{OPENSPEC.name} (2 of 3 to do)",
+            "openspec/changes/add-search/tasks.md (0 of 1 to do)",
+        ]
+        question.click(OPENSPEC.name)
+        await editor.until(lambda: editor.said("New runs work through"))
+        assert project.read("tallow.toml").replace(f'backlog = "{OPENSPEC.name}"\n', "") == before
+        editor.open(path := project.root / OPENSPEC.name)
+        assert [lens.command.title for lens in await editor.lenses(path)] == ["Run", "Run"]

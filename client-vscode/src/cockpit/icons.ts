@@ -30,6 +30,7 @@ const COMMAND_ICONS: Record<string, string> = {
   "tallow.run": "play",
   "tallow.runNight": "sparkle",
   "tallow.sweep": "checklist",
+  "tallow.chooseBacklog": "list-selection",
   "tallow.resume": "debug-continue",
   "tallow.stop": "debug-stop",
   "tallow.answer": "reply",

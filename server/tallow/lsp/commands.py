@@ -34,7 +34,7 @@ from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import offers_to_raise
 
 _USE_FILES = {
-    *(Command.ADOPT, Command.UNDO, Command.MARK_REVIEWED),
+    *(Command.ADOPT, Command.UNDO, Command.MARK_REVIEWED, Command.CHOOSE_BACKLOG),
     *(Command.HOOKS, Command.DAY_BUDGET, Command.TRIAL, Command.LIST_TASKS),
 }
 """The commands that must know of unsaved edits to the files that they read or write."""

@@ -37,6 +37,7 @@ class Command(StrEnum):
     SCHEDULE = "tallow.schedule"
     HOOKS = "tallow.hooks"
     DAY_BUDGET = "tallow.dayBudget"
+    CHOOSE_BACKLOG = "tallow.chooseBacklog"
     TRIAL = "tallow.trial"
     LIST_TASKS = "tallow.listTrialTasks"
 
@@ -69,6 +70,12 @@ class RunStories(Action):
     story: str | None = None
     epic: str | None = None
     max_stories: int | None = field(default=None, metadata={"gt": 0})
+
+
+@dataclass(frozen=True)
+class ChooseBacklog(Action):
+    command = Command.CHOOSE_BACKLOG
+    path: str | None = None
 
 
 @dataclass(frozen=True)
@@ -287,7 +294,7 @@ class ListTasks(Action):
 
 NightAction = RunNight | Review | Adopt | Discard | Undo | MarkReviewed
 TrialAction = RunTrial | ListTasks
-SetUpAction = ScheduleJob | ManageHooks | DayBudget
+SetUpAction = ScheduleJob | ManageHooks | DayBudget | ChooseBacklog
 TextAction = ShowSession | ShowDiff | ShowDetails | ShowWaiting
 
 _ALL: tuple[type[Action], ...] = (
