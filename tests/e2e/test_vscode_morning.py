@@ -56,8 +56,8 @@ def test_each_deferral_is_dealt_with_and_a_new_cap_reaches_the_run(project, tmp_
         project.configure(limits={"max_tokens_per_run": 7000})
         expect(row("Setting not applied")).to_be_visible()
         editor.photograph(tmp_path, "3-setting")
-        click("max_tokens_per_run from 0 to 7,000", "Apply to this run")
-        expect(editor.status).to_have_text("Tallow paused: run 8k / 7k weighted")
+        click("max_tokens_per_run from no limit to 7,000", "Apply to this run")
+        expect(editor.status).to_have_text("Tallow paused: run 8k / 7k weighted · 2 deferred")
 
         page.set_viewport_size({"width": 640, "height": 720})
         expect(row("Resume with a cap of 16k")).to_be_visible()

@@ -28,7 +28,7 @@ async def test_a_cap_set_during_a_run_is_offered_and_a_click_applies_it(project,
     async with lsp_session(project.root) as editor:
         project.configure(limits={"max_tokens_per_run": 7000})
         [offer] = await editor.until(lambda: editor.messages)
-        assert offer.text.endswith("yet: max_tokens_per_run from 0 to 7,000.")
+        assert offer.text.endswith("yet: max_tokens_per_run from no limit to 7,000.")
         [mark] = editor.diagnostics(settings, "setting-not-applied")
         assert "max_tokens_per_run" in settings.read_text().splitlines()[mark.range.start.line]
         assert project.status()["state"] == "running"
@@ -61,7 +61,7 @@ def test_a_click_applies_only_what_it_showed_and_says_what_has_to_wait(project, 
     assert cockpit.notices() == []
     [again] = cockpit.click(*offer.buttons)
     assert again.text.startswith("Nothing was applied")
-    assert "from 2,000,000 to 0" in again.text
+    assert "from 2,000,000 to no limit" in again.text
     assert "T001 8k / 2M" in cockpit.open()[0].status.text
 
     project.configure(stories={"verify": ["false"]}, limits={"session_timeout_min": 5})

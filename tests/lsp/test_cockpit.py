@@ -247,4 +247,4 @@ def test_a_commit_of_the_users_during_a_story_is_not_among_its_changes(project, 
     project.commit({"later.txt": "mine\n"}, "Later")
     for text in (live, ask(project, "text", kind="diff")["text"]):
         assert {"+early", "+late", "+mine"} & {*text.splitlines()} == {"+early", "+late"}
-    assert "mine.txt" not in str(project.events("story-done"))
+    assert "mine.txt" not in str(project.events("story-done")) + project.launches()[-1]["prompt"]

@@ -1,7 +1,7 @@
 """Turn a refusal that has a way on into a notice with the button for it."""
 
-from tallow.meter.readings import ReachedCap
-from tallow.runs.launch import CapError, LiveRunError
+from tallow.meter.readings import CapError, ReachedCap
+from tallow.runs.launch import LiveRunError
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.runs.stories import NothingToDoError, UnfinishedRunError

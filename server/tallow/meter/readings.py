@@ -12,6 +12,7 @@ from tallow.meter.prices import dollars
 from tallow.meter.stored_settings import MeterSettings
 from tallow.meter.window_status import read_window
 from tallow.store.database import Store
+from tallow.system.errors import RefusedError
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,14 @@ class ReachedCap:
     @property
     def way_on(self) -> str:
         return f"Its work is kept; `tallow resume {self.budget_option}` goes on."
+
+
+class CapError(RefusedError):
+    """A hard cap holds a run back. `run_id` is empty for one that has not started."""
+
+    def __init__(self, run_id: str, reached: ReachedCap, advice: str) -> None:
+        super().__init__(f"{reached} {advice}")
+        self.run_id, self.reached = run_id, reached
 
 
 def read_cap(store: Store, cap: Cap, spender: Spender, settings: MeterSettings) -> Reading:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from tallow.config.models import Settings
 from tallow.meter.export import background as background_export
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.readings import ReachedCap, reached_hard_cap
+from tallow.meter.readings import CapError, reached_hard_cap
 from tallow.notify.pending import start_sender
 from tallow.notify.subscribing import subscribe_to_run
 from tallow.runs.liveness import Note, live_runs, observe, project_lock_path, run_lock, write_note
@@ -35,14 +35,6 @@ class LiveRunError(RefusedError):
             "Wait for it, or end it with `tallow stop`."
         )
         self.run = run
-
-
-class CapError(RefusedError):
-    """A hard cap holds a run back. `run_id` is empty for one that has not started."""
-
-    def __init__(self, run_id: str, reached: ReachedCap, advice: str) -> None:
-        super().__init__(f"{reached} {advice}")
-        self.run_id, self.reached = run_id, reached
 
 
 def new_run(

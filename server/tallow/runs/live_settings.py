@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.config.schema import format_value, setting_values
-from tallow.meter.caps import HARD_CAPS, NIGHT_CAP
+from tallow.meter.caps import CAPS_BY_SETTING, HARD_CAPS, NIGHT_CAP
 from tallow.meter.in_force import settings_in_force
 from tallow.store import journal, runs
 from tallow.store.database import Store
@@ -43,7 +43,11 @@ class Change:
         name = self.name.removeprefix("limits.")
         if name.startswith(("notify.", "prices")):  # An address may hold a token.
             return f"{name} changed"
-        return f"{name} from {format_value(self.old)} to {format_value(self.new)}"
+        old, new = (
+            "no limit" if name in CAPS_BY_SETTING and not value else format_value(value)
+            for value in (self.old, self.new)
+        )
+        return f"{name} from {old} to {new}"
 
 
 def changes_for(store: Store, run: Run, saved: Settings) -> list[Change]:

@@ -11,11 +11,11 @@ from tallow.config.schema import describe_changes
 from tallow.meter.budget_status import Spender, measure, night_budget, set_cap_for_now
 from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, WINDOW_CAPS, Cap, Per
 from tallow.meter.in_force import settings_in_force
-from tallow.meter.readings import ReachedCap, reached_hard_caps
+from tallow.meter.readings import CapError, ReachedCap, reached_hard_caps
 from tallow.meter.uncounted import warn_of_resuming
 from tallow.runs.amounts import SHELL_HINT, journal_raise
 from tallow.runs.delivery.undelivered import has_only_delivery_left
-from tallow.runs.launch import CapError, launching, sole_run
+from tallow.runs.launch import launching, sole_run
 from tallow.runs.liveness import find_run, latest_runs, observe, project_runs
 from tallow.runs.pricing import refuse_unpriced_models
 from tallow.runs.project import Project, find_project

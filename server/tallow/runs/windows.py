@@ -4,6 +4,7 @@ from tallow.agents import cli_profiles, profile
 from tallow.budget.windows import Login
 from tallow.config.models import AgentOverride, Settings
 from tallow.meter.caps import WINDOW_CAPS
+from tallow.meter.readings import CapError
 from tallow.meter.window_caps import (
     lead_login,
     login_of,
@@ -48,8 +49,8 @@ def refuse_a_full_window(store: Store, kind: RunKind, settings: Settings) -> Non
     for login in run_logins(kind, settings)[:1]:
         reached = reached_window_cap(store, "", login, settings.limits)
         if reached and not _has_another_way(store, kind, "", settings):
-            raise RefusedError(
-                f"{reached} Raise it, or set resume_at_reset = true to have a run wait."
+            raise CapError(
+                "", reached, "Raise it, or set resume_at_reset = true to have a run wait."
             )
 
 

@@ -61,7 +61,8 @@ def own_base(git: Git, progress: Progress, commit_id: str | None = None) -> str:
     moves = [*dropwhile(lambda move: move[1] != tip, git.moves_of(progress.branch))]
     if all(before != progress.baseline for before, _, _ in moves):
         return progress.baseline  # The reflog no longer tells whose the commits were.
-    return git.without(tip, _own_moves(progress, moves))[0]
+    base, _ = git.without(tip, _own_moves(progress, moves))
+    return base if git.changed_paths(progress.baseline, base) else progress.baseline
 
 
 def _own_moves(progress: Progress, moves: list[tuple[str, str, str]]) -> list[tuple[str, str]]:

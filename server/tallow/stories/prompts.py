@@ -13,6 +13,7 @@ from tallow.stories.earlier_try import earlier_tries
 from tallow.stories.inspection import flags_paragraph
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
+from tallow.stories.owner import own_base
 from tallow.system.text import last_json_object, shortened
 
 INSTRUCTIONS = "instructions"
@@ -70,13 +71,14 @@ def develop_prompt(job: Job, without: Collection[str] = ()) -> str:
 
 
 def review_prompt(job: Job, without: Collection[str] = ()) -> str:
-    changed = "\n".join(job.workspace.work_since(job.progress.baseline)[:200])
+    base = own_base(job.home.git, job.progress)
+    changed = "\n".join(job.workspace.work_since(base)[:200])
     story = "" if "story" in without else f"{story_text(job)}\n\n"
     standard = "" if INSTRUCTIONS in without else _REVIEW_STANDARD
     return f"""\
 Review the change made for story {job.story.key}. Do not edit any file.
 
-{story}`git diff {job.progress.baseline}` shows the change, except new files, which you should read.
+{story}`git diff {base}` shows the change, except new files, which you should read.
 <changed-files>
 {changed}
 </changed-files>
