@@ -170,12 +170,9 @@ def test_the_fixes_name_the_cap_that_was_passed(world):
     [fix] = overrun_fixes(SESSION_CAP, "T2", budget, run)
     assert fix.setting == ("limits.max_tokens_per_session", 120)
     go_on, for_good = cap_stop_fixes(CapStop(run, RUN_CAP, budget, ""))
-    assert go_on.button.action.arguments() == {
-        "limit": "max_tokens_per_run",
-        "run": "r",
-        "tokens": 120,
-    }
-    assert for_good.button.action.arguments() == {"limit": "max_tokens_per_run", "tokens": 120}
+    raised = {"limit": "max_tokens_per_run", "tokens": 120, "past_spend": True}
+    assert go_on.button.action.arguments() == raised | {"run": "r"}
+    assert for_good.button.action.arguments() == raised
 
 
 @pytest.mark.parametrize(

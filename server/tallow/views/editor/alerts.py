@@ -55,6 +55,7 @@ class Alert:
     reason: str
     buttons: Sequence[Button]
     """The first one shows the whole of the reason."""
+    story_title: str = ""
 
     @property
     def is_a_deferral(self) -> bool:
@@ -101,7 +102,9 @@ def _of_deferral(store: Store, deferral: Deferral, files: ProjectFiles) -> Alert
         # An enforced cap would keep the story from starting again.
         buttons = deferral.buttons(may_start=STORY_CAP.mode(limits) != "enforce")
         buttons.append(raise_button(STORY_CAP, key, budget))
-    return Alert(deferral.event, deferral.run, f"{key} is deferred", reason, buttons)
+    return Alert(
+        deferral.event, deferral.run, f"{key} is deferred", reason, buttons, deferral.progress.title
+    )
 
 
 def _is_open(store: Store, run: Run, event: Event) -> bool:

@@ -78,9 +78,11 @@ def _of_story(store: Store, project: Project, wanted: ShowDetails) -> Iterator[s
     text = find_text(store, project, "log", wanted.story, wanted.run)
     key, progress = text.story.key, text.progress
     yield one_line(story_name(key, progress))
-    yield f"{progress.phase.capitalize()}. {progress.reason}".strip()
     events = journal.of_kinds(store, text.run.id, _FAILURES)
-    yield from (_failure(event) for event in reversed(events) if event.fields["story"] == key)
+    failures = [event for event in reversed(events) if event.fields["story"] == key]
+    is_told_below = any(one_line(progress.reason, 1_000) == e.message for e in failures[:1])
+    yield f"{progress.phase.capitalize()}. {'' if is_told_below else progress.reason}".strip()
+    yield from map(_failure, failures)
 
 
 def _of_run(store: Store, project: Project, run: Run) -> Iterator[str]:

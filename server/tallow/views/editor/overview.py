@@ -104,7 +104,7 @@ def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[
         if run.state in _NEEDS_RESUME and not asked and run.id not in at_a_cap:
             rows.append(_unfinished(store, run, files.settings_for(store, run)))
     for each in unapplied(store, latest, files):
-        names = ", ".join(change.name for change in each.changes)
+        names = ", ".join(change.name.rpartition(".")[2] for change in each.changes)
         row_id = f"settings {each.run.id}"
         rows.append(Row(row_id, "Setting not applied", names, each.text, "over", each.buttons))
     return [*rows, *caps, *cut_short_rows(store, latest, at_a_cap), *proposal_rows(store, project)]
@@ -129,10 +129,11 @@ def _waiting_section(rows: Sequence[Row], alerts: Sequence[Alert]) -> Row:
 
 
 def _alert_row(alert: Alert) -> Row:
-    tooltip = "\n".join(filter(None, [alert.label, alert.reason, run_name(alert.run)]))
+    about = [*filter(None, [alert.story_title, alert.reason])]
+    tooltip = "\n".join([alert.label, *about, run_name(alert.run)])
     mark = "deferral" if alert.is_a_deferral else "alert"
     row_id = f"alert {alert.event.id}"
-    return Row(row_id, alert.label, alert.reason, tooltip, mark, click=alert.buttons[0])
+    return Row(row_id, alert.label, " · ".join(about), tooltip, mark, click=alert.buttons[0])
 
 
 def _notes(store: Store, run: Run) -> Iterator[Row]:
@@ -162,6 +163,8 @@ def _story_run(store: Store, run: Run, is_newest: bool, files: ProjectFiles) -> 
         stored = editors_words(run.reason or "")
         tooltip = row.tooltip.replace(stored, reason_now(store, run, settings))
         row = replace(row, tooltip=tooltip, buttons=controls(store, run, settings))
+    if run.state is State.FINISHED and Phase.DEFERRED in counts:
+        row = replace(row, mark=Phase.DEFERRED)
     buttons = [*row.buttons, report_button(run)]
     return replace(row, buttons=buttons, has_stories=bool(counts), expanded=is_newest)
 
