@@ -28,7 +28,7 @@ export class Proposals implements vscode.TextDocumentContentProvider, vscode.Dis
 
   constructor(private readonly serverAt: (root: vscode.Uri) => Server | undefined) {}
 
-  /** Asks the server each time, so that the diff follows edits and outlives a reload. */
+  /** Asks the server each time, so that the diff follows edits to the file. */
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
     const shown = proposalAt(uri);
     const server = shown && this.serverAt(vscode.Uri.parse(shown.root));

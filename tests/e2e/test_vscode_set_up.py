@@ -56,7 +56,7 @@ def test_a_schedule_a_days_budget_and_hooks(project, tmp_path, scratch_user):
         answer(editor, "The local time", "4:05")
         expect(row(editor, "at 04:05")).to_be_visible()
         assert run_as_cron(table) == 0
-        expect(row(editor, "last: finished")).to_be_visible()
+        expect(row(editor, re.compile("Last.*finished"))).to_be_visible()
         editor.command("Tallow: Schedule")
         expect(editor.page.locator(".quick-input-list")).to_contain_text("daily, 04:05")
         editor.photograph(tmp_path, "1-schedule")
@@ -124,7 +124,7 @@ def test_a_trial_from_its_tasks_to_its_verdict(project, tmp_path, scratch_user):
         editor.photograph(tmp_path, "1-choose")
         editor.pick("List the tasks")
         expect(editor.toast("Looking for tasks")).to_be_visible()
-        editor.page.screenshot(path=tmp_path / "2-looking.png")
+        editor.page.screenshot(path=tmp_path / "2-looking.png", animations="disabled")
         page = editor.page.frame_locator("iframe.webview").frame_locator("#active-frame")
         expect(page.locator("body")).to_contain_text("Tasks: 6.")
         editor.photograph(tmp_path, "3-tasks")
@@ -137,7 +137,7 @@ def test_a_trial_from_its_tasks_to_its_verdict(project, tmp_path, scratch_user):
 
         choose()
         expect(dialog(editor)).to_contain_text("at most 24 more trials")
-        assert not (project.agent_folder / "bill.jsonl").exists()
+        assert not project.launches()
         editor.photograph(tmp_path, "4-estimate")
         dialog(editor).get_by_role("button", name="Start the Trial").click()
 

@@ -10,6 +10,7 @@ from tallow.runs.project import find_project
 from tallow.runs.scheduled import run_job
 from tallow.runs.scheduling.installed import find_schedules
 from tallow.store.database import Store
+from tallow.system import crontab
 from tallow.system.errors import InputError
 from tallow.views.buttons import ScheduleJob
 from tests.support.crontab import stand_in_crontab
@@ -20,6 +21,7 @@ from tests.support.lsp_client import lsp_session
 @pytest.fixture(autouse=True)
 def table(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{project.agent_folder}:{os.environ['PATH']}")
+    monkeypatch.setattr(crontab, "has_no_daemon", lambda: False)
     project.configure(night={"model": {"backend": "mock"}})
     return stand_in_crontab(project.agent_folder)
 
@@ -66,7 +68,7 @@ def test_the_view_asks_the_scheduler_only_when_a_job_has_changed(project, table)
     table.with_suffix(".broken").touch()
     assert person.rows("Schedule") == rows
     os.utime(script, (1, 1))
-    assert "permission denied" in person.rows("Schedule")[0]["description"]
+    assert "permission denied" in person.rows("Schedule")[0]["tooltip"]
 
 
 def test_the_row_says_how_the_job_last_went(project):
@@ -76,18 +78,18 @@ def test_the_row_says_how_the_job_last_went(project):
 
     def last():
         [row] = person.rows("Schedule")
-        return [(each["description"].partition(",")[0], row["mark"]) for each in row["children"]]
+        return [(each["description"].partition(",")[0], each["mark"]) for each in row["children"]]
 
     assert last() == []
     os.utime(job.script, (time.time() - 200_000,) * 2)
-    assert last() == [("last: missed", "over")]
+    assert last() == [("missed", "over")]
     project.commit({"tasks.md": "- [x] T001 Done\n"})
     run_job(job.read().order)
-    assert last() == [("last: nothing to do", "schedule")]
+    assert last() == [("nothing to do", "last")]
     project.write("tallow.toml", "[limits\n")
     with pytest.raises(InputError):
         run_job(job.read().order)
-    assert last() == [("last: did not start", "over")]
+    assert last() == [("did not start", "over")]
 
 
 @pytest.mark.parametrize("is_open", [True, False])
@@ -104,7 +106,7 @@ async def test_a_scheduled_night_is_told_of_once(project, is_open):
     async with lsp_session(project.root) as later:
         pass
     assert [each.buttons for each in editor.messages + later.messages] == [["Show report"]]
-    assert "last: finished" in person.rows("Schedule")[0]["children"][0]["description"]
+    assert "finished" in person.rows("Schedule")[0]["children"][0]["description"]
 
 
 async def test_an_editor_with_no_dialogs_gets_buttons_and_can_give_the_time(project, table):
@@ -114,5 +116,12 @@ async def test_an_editor_with_no_dialogs_gets_buttons_and_can_give_the_time(proj
         question.click("Night")
         await editor.until(lambda: editor.said("Give it to tallow.schedule as `at`"))
         await editor.execute("tallow.schedule", {"job": "night", "at": "4:05"})
-        await editor.until(lambda: editor.said("A night starts"))
+        await editor.until(lambda: editor.said("The night starts"))
     assert table.read_text().startswith("5 4 * * * ")
+
+
+def test_a_missing_cron_daemon_is_told_of_and_stays_in_view(project, monkeypatch):
+    monkeypatch.setattr(crontab, "has_no_daemon", lambda: True)
+    person = Person(project)
+    assert "No cron daemon" in person.do(ScheduleJob("night", "03:17")).text
+    assert [row["label"] for row in person.rows("Schedule")] == ["Night", "cron is not running"]

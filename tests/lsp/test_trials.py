@@ -44,7 +44,7 @@ def test_a_trial_spends_only_once_confirmed_and_offers_room_when_a_cap_has_none(
     project.wait_for_state("paused")
     [row] = person.rows("Trials")
     assert "2/24 scored" in row["description"]
-    assert row["children"][0]["description"] == "a change to AGENTS.md"
+    assert row["children"][0]["label"] == "a change to AGENTS.md"
 
     # The cap is not reached, but the next pair would pass it, so a plain resume would be useless.
     [held] = person.rows("Waiting for you")

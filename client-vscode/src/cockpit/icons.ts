@@ -20,6 +20,8 @@ const MARK_ICONS: Record<string, [icon: string, colour?: string]> = {
   over: ["warning", "list.warningForeground"],
   proposal: ["lightbulb", "charts.blue"],
   schedule: ["calendar"],
+  last: ["history"],
+  subject: ["beaker"],
   budget: ["dashboard"],
   hooks: ["plug"],
   session: ["output"],

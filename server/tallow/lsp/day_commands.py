@@ -37,8 +37,7 @@ def carry_out(
     own = [each for each in found.caps if each.cap.scope is Per.OWN_DAY]
     if wanted.amount is None and wanted.mode is None:
         budgets = day.read_day(store, own)
-        prompt = " ".join(each.figures for each in budgets[:1])
-        prompt = prompt or "A cap on what the sessions that you start yourself spend in a day"
+        prompt = "A day's cap on the sessions that you start yourself"
         return [Pick(_TITLE, prompt, [*_options(budgets, own)])]
     path = _file(project, wanted.user)
     paths = [path]
@@ -59,10 +58,11 @@ def carry_out(
 def _options(budgets: Sequence[day.DayBudget], own: Sequence[DayCap]) -> Iterator[Option]:
     for budget in budgets:
         source, higher = budget.source, budget.reading.roomier
-        now = f"{source.cap.unit.short(source.amount)} in {_scope(source.is_users)}"
+        now = f"{source.cap.unit.short(source.amount)} a day in {_scope(source.is_users)}"
         name, typed = source.cap.dotted_name, higher.typed
         today = RaiseBudget(name, amount=typed, user=source.is_users, today=True)
-        yield Option(Button(f"Raise to {higher.unit.short(higher.value)} for today", today), now)
+        title = f"Raise to {higher.unit.short(higher.value)} for today"
+        yield Option(Button(title, today), f"in {_scope(source.is_users)}")
         yield Option(Button("Change it", DayBudget("", source.is_users)), now)
         none = Quantity(0, source.cap.unit).typed
         yield Option(Button("Remove it", DayBudget(none, source.is_users)), now)

@@ -61,7 +61,7 @@ def _every_agent(statuses: Sequence[AgentStatus]) -> Pick:
     if hooked:
         button = Button("Remove hooks", ManageHooks("remove", [each.name for each in hooked]))
         options.append(Option(button, f"from {_titles(hooked)}"))
-    prompt = "Hooks apply the day's budget inside the agents that you start yourself"
+    prompt = "They apply the day's budget inside your own agents"
     return Pick("Hooks", prompt, options)
 
 
@@ -77,7 +77,10 @@ def _one_agent(status: AgentStatus) -> Result:
     buttons.append(Button(f"Open {status.path.name}", OpenFile(str(status.path))))
     buttons.append(Button("Remove", ManageHooks("remove", names)))
     does = "may skip" if status.problems else "has"
-    lines = [*_problems(status), f"They are in {_as_typed(status.path)}, {_last_call(status)}."]
+    lines = [
+        *_problems(status),
+        f"The hooks are in {_as_typed(status.path)}, and were {_last_call(status)}.",
+    ]
     return Confirm(f"{title} {does} Tallow's hooks.", lines, buttons)
 
 
@@ -107,7 +110,7 @@ def _change(
             name + " ".join([*hooks.reasons_to_skip(os.environ, project.root)] or [hooks.next_step])
         )
     if find_day_caps(project.root).caps:
-        return Notice(" ".join(said))
+        return Notice(" ".join(said), buttons=[Button("Show their state", ManageHooks())])
     return Notice(" ".join([*said, "They have no budget to apply yet."]), buttons=[_SET_A_BUDGET])
 
 

@@ -20,7 +20,13 @@ from tallow.system.text import listing
 from tallow.views.buttons import Button, ScheduleJob
 from tallow.views.editor.dialogs import Input, Option, Pick
 from tallow.views.editor.notices import Notice
-from tallow.views.editor.schedule_rows import JOB_NAMES, forget_schedules, job_times, next_start
+from tallow.views.editor.schedule_rows import (
+    JOB_NAMES,
+    NO_DAEMON,
+    forget_schedules,
+    job_times,
+    next_start,
+)
 
 _KINDS = {command: kind for kind, command in COMMANDS.items()}
 _PURPOSES = {
@@ -62,7 +68,7 @@ def _schedule(
     store: Store, project: Project, wanted: ScheduleJob, kind: RunKind, job: Schedule | None
 ) -> Result:
     title, before = f"Schedule: {JOB_NAMES[kind]}", job and job.read()
-    prompt = "The local time at which it starts each day, on the 24-hour clock."
+    prompt = "The local time at which it starts each day, if the computer is awake then."
     usual = job.time if job else _USUAL_TIMES[kind]
     ask_start = Input(title, prompt, replace(wanted, at=None), "at", wanted.at or usual)
     if not wanted.at:
@@ -95,10 +101,13 @@ def _schedule(
 def _installed(store: Store, project: Project, order: JobOrder) -> Notice:
     job = next(job for job in find_schedules(store, project) if job.kind is order.kind)
     end = f", and stops by {order.until}" if order.until else ""
-    awake = "" if job.label else " that this computer is awake then"
-    said = [f"A {job.command} starts {next_start(job)} and each day{awake}{end}."]
+    done, troubles = f"The {job.command} starts {next_start(job)}{end}.", []
     if not job.label and crontab.has_no_daemon():
-        said.append("No cron daemon is running now, and nothing starts the job until one does.")
+        troubles.append(NO_DAEMON)
     if variables := secret_variables(load_settings(project.root), order.kind):
-        said.append(f"Tallow stores no keys, so export {listing(variables)} in ~/.profile for it.")
-    return Notice(" ".join(said), "warning" if said[1:] else "info")
+        troubles.append(f"Tallow stores no keys, so export {listing(variables)} in ~/.profile.")
+    if not troubles:
+        return Notice(done)
+    # An editor shows only the first line of a notice that has no button.
+    change = Button("Change the schedule", ScheduleJob(job.command))
+    return Notice(" ".join([done, *troubles]), "warning", [change])

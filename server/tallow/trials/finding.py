@@ -20,7 +20,7 @@ from tallow.trials.task import Dropped, NoTaskError, TrialTask
 from tallow.trials.validation import validate
 
 Progress = Callable[[int, int, int], None]
-"""Is told how many commits have been looked at, of how many, and how many tasks were found."""
+"""Is told, before a commit is tried, how many came before it, of how many, and the tasks found."""
 
 _RULES_VERSION = 1
 _QUOTED_CHARS = 1_500
@@ -65,9 +65,9 @@ def find_tasks(
             if not tasks and sum(bool(d.output) for d in dropped) >= _MOST_FAULTS_WITHOUT_A_TASK:
                 break
             raise_if_stopped()
-            progress(number, len(changes), len(tasks))
             result = _remembered(cache, change)
             if not result or (isinstance(result, Dropped) and result.output and not commands_work):
+                progress(number, len(changes), len(tasks))
                 result = _examined(source, change, cache, folder / "checkout")
             if isinstance(result, Dropped):
                 dropped.append(result)

@@ -3,12 +3,14 @@
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
 from tallow.runs.scheduling.installed import Schedule, find_schedules, possible_jobs
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, State
+from tallow.system import crontab
 from tallow.system.clock import TimeOfDay
 from tallow.system.errors import TallowError
 from tallow.system.text import local_time
@@ -17,28 +19,45 @@ from tallow.views.buttons import Button, ScheduleJob
 from tallow.views.editor.rows import Row
 
 JOB_NAMES = {RunKind.NIGHT: "Night", RunKind.STORIES: "Stories", RunKind.SWEEP: "Sweep"}
+NO_DAEMON = "No cron daemon is running, and no job starts until one does."
 _STARTING_SECONDS = 300
 _MOMENT = "%b %d, %H:%M"
 
-_known: dict[Path, tuple[object, list[Schedule] | str]] = {}
-"""By project: its scripts' times, and what the scheduler then had or why it could not be read."""
+
+class _Asked(NamedTuple):
+    """What the scheduler said when a project's scripts had these times."""
+
+    stamps: list[tuple[Path, float]]
+    jobs: list[Schedule]
+    trouble: tuple[str, str] | None = None
+    """In brief and in full."""
+
+
+_known: dict[Path, _Asked] = {}
 
 
 def schedule_rows(store: Store, project: Project) -> list[Row]:
     """Return the rows. The scheduler is asked once, and again only when a script has changed."""
-    scripted = [job for job in possible_jobs(store, project) if job.script.exists()]
-    if not scripted:
-        return []
-    stamps = [(job.script, _changed_at(job.script)) for job in scripted]
-    if project.root not in _known or _known[project.root][0] != stamps:
-        try:
-            _known[project.root] = stamps, find_schedules(store, project)
-        except TallowError as error:
-            _known[project.root] = stamps, str(error)
-    if isinstance(jobs := _known[project.root][1], str):
-        again = Button("Schedule", ScheduleJob())
-        return [Row("schedule unread", "Cannot be read", jobs, jobs, "failed", click=again)]
-    return [_row(store, job) for job in jobs]
+    stamps = [(job.script, _changed_at(job.script)) for job in possible_jobs(store, project)]
+    asked = _known.get(project.root)
+    if asked is None or asked.stamps != stamps:
+        asked = _known[project.root] = _ask(store, project, stamps)
+    rows = [_row(store, job) for job in asked.jobs]
+    if asked.trouble:
+        (label, cause), again = asked.trouble, Button("Schedule", ScheduleJob())
+        tooltip = f"{cause}\nClick to look again."
+        rows.append(Row("schedule trouble", label, "", tooltip, "over", click=again))
+    return rows
+
+
+def _ask(store: Store, project: Project, stamps: list[tuple[Path, float]]) -> _Asked:
+    try:
+        jobs = find_schedules(store, project)
+    except TallowError as error:
+        return _Asked(stamps, [], ("The crontab cannot be read", str(error)))
+    if any(not job.label for job in jobs) and crontab.has_no_daemon():
+        return _Asked(stamps, jobs, ("cron is not running", NO_DAEMON))
+    return _Asked(stamps, jobs)
 
 
 def forget_schedules(project: Project) -> None:
@@ -67,13 +86,13 @@ def _row(store: Store, job: Schedule) -> Row:
     coming += f", until {until}" if until else ""
     brief, story, is_bad = _last_time(store, job)
     tooltip = [f"Starts {coming}, and each day after.", story, "Click to change or remove it."]
-    last = Row(f"schedule {job.command} last", "", f"last: {brief}", story, click=change)
+    last = Row(f"schedule {job.command} last", "Last", brief, story, "over" if is_bad else "last")
     return Row(
         f"schedule {job.command}",
         name,
         coming,
         "\n".join(filter(None, tooltip)),
-        "over" if is_bad else "schedule",
+        "schedule",
         click=change,
         children=[last] if brief else [],
         expanded=True,

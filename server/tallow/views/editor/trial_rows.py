@@ -32,7 +32,7 @@ def edit_on_trial_rows(store: Store, project: Project) -> Iterator[Row]:
             Button("Discard", Discard(edit=status.edit.id)),
         ]
         children = [
-            Row(f"{name} rule", "", rules[0], tooltip),
+            Row(f"{name} rule", rules[0], "", tooltip, "subject"),
             *(Row(f"{name} {it.title}", it.title, mark="action", click=it) for it in buttons),
         ]
         yield Row(name, "Edit on trial", facts, tooltip, "proposal", children=children)
@@ -56,6 +56,6 @@ def _trial(store: Store, run: Run, is_newest: bool) -> Row:
         tooltip=f"{about}\n{row.tooltip}",
         click=report,
         buttons=[*row.buttons, report],
-        children=[Row(f"{run.id} subject", "", comparison.subject, about, click=report)],
+        children=[Row(f"{run.id} subject", comparison.subject, "", about, "subject", click=report)],
         expanded=is_newest,
     )
