@@ -1,7 +1,5 @@
 """Adopting, undoing and discarding from an editor, and what a night refuses to start for."""
 
-import json
-
 import pytest
 
 from tallow.lsp.cockpit import answer
@@ -9,32 +7,12 @@ from tallow.lsp.context import Place
 from tallow.lsp.window import Window
 from tallow.night.edits.learned import rules_of
 from tallow.night.tasks.files import mark_reviewed, read_tasks
-from tallow.store import nights, proposals, runs
+from tallow.store import proposals
 from tallow.store.database import Store
-from tallow.store.nights import PastNight
 from tallow.views.buttons import Adopt, Discard, MarkReviewed, Review, RunNight, Undo
 from tests.support.dialogs import Person
 from tests.support.lsp_client import lsp_session
-from tests.support.past import Past
-
-NOTES = "# Notes\n"
-
-
-def propose(project, **rules):
-    """Stage a night that adds each rule to the file NAME.md, and return its id."""
-    with Store() as store:
-        past = Past(store, project)
-        run = runs.get(store, past.run("night"))
-        number = len(nights.history(store, past.project_id)) + 1
-        nights.record(store, PastNight(run.id, run.project_id, number, "accept_new_best", 0, 1))
-        past.end()
-        for name, rule in rules.items():
-            file = f"{name}.md"
-            project.write(file, NOTES)
-            edits = json.dumps([{"op": "add", "content": rule, "anchor": ""}])
-            more = {"edits_json": edits, "confirmed": True}
-            proposals.add(store, run, kind="memory", name=file, path=file, **more)
-    return run.id
+from tests.support.proposals import NOTES, propose
 
 
 def test_a_file_with_unsaved_edits_is_saved_before_an_adoption_or_its_undo(project):

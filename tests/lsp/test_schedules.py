@@ -12,7 +12,8 @@ from tallow.runs.scheduling.installed import find_schedules
 from tallow.store.database import Store
 from tallow.system import crontab
 from tallow.system.errors import InputError
-from tallow.views.buttons import ScheduleJob
+from tallow.views.buttons import RunStories, ScheduleJob
+from tallow.views.editor.run_notices import claim_notices
 from tests.support.crontab import stand_in_crontab
 from tests.support.dialogs import Person
 from tests.support.lsp_client import lsp_session
@@ -90,6 +91,9 @@ def test_the_row_says_how_the_job_last_went(project):
     with pytest.raises(InputError):
         run_job(job.read().order)
     assert last() == [("did not start", "over")]
+    with Store() as store:
+        [told] = claim_notices(store, find_project(project.root))
+    assert [button.action for button in told.buttons] == [RunStories()]
 
 
 @pytest.mark.parametrize("is_open", [True, False])

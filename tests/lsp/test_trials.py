@@ -1,10 +1,11 @@
 """Trials, as an editor plans, starts and shows them."""
 
 from tallow.lsp.window import Window
-from tallow.views.buttons import Adopt, ListTasks, RunTrial
+from tallow.views.buttons import Adopt, Discard, ListTasks, RunTrial
 from tests.support.comparisons import RULE, put_on_trial, with_tasks
 from tests.support.dialogs import Person
 from tests.support.history import QUICK
+from tests.support.proposals import propose
 
 
 def test_tasks_are_listed_once_there_is_a_test_command_and_the_search_can_stop(project):
@@ -31,9 +32,22 @@ def test_tasks_are_listed_once_there_is_a_test_command_and_the_search_can_stop(p
 def test_a_trial_spends_only_once_confirmed_and_offers_room_when_a_cap_has_none(project):
     with_tasks(project).configure(limits={"max_tokens_per_run": 3000}, trials={"parallel": 1})
     project.write("draft.md", "Something else.\n")
-    person = Person(project)
-    person.do(RunTrial())
-    person.click("Another text for a file")
+    person, night = Person(project), propose(project, CLAUDE="Be brief.")
+
+    def choose(title):
+        person.do(RunTrial())
+        return person.click(title)
+
+    assert "a change to CLAUDE.md" in choose("A pending proposal").question
+    person.do(Discard(night, confirmed=True))
+    choose("Another model")
+    assert "able" in person.type("able").question
+    choose("Another agent")
+    assert "codex" in person.click("Codex").question.lower()
+    person.do(RunTrial(file="AGENTS.md"))
+    assert "a change to AGENTS.md" in person.click("No AGENTS.md at all").question
+
+    choose("Another text for a file")
     person.click("AGENTS.md")
     assert "at most 24 more trials" in person.click("draft.md").lines[0]
     project.write("draft.md", RULE)
@@ -54,9 +68,8 @@ def test_a_trial_spends_only_once_confirmed_and_offers_room_when_a_cap_has_none(
     assert person.rows("Waiting for you")[0]["actions"][0]["command"] == "tallow.resume"
 
     put_on_trial(project)
-    assert person.rows("Nights")[0]["label"] == "Edit on trial"
     assert "--discard" not in person.do(Adopt()).text
     assert f"add: {RULE}".strip() in person.click("Discard it").lines
-    assert person.rows("Nights")
+    assert person.rows("Nights")[0]["label"] == "Edit on trial"
     person.click("Discard")
-    assert person.rows("Nights") == []
+    assert person.rows("Nights")[0]["label"] != "Edit on trial"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from tallow.budget.units import TOKENS
 from tallow.night.by_trials.status import pending_status
 from tallow.runs.project import Project
 from tallow.store import journal, trials
@@ -23,7 +24,7 @@ def edit_on_trial_rows(store: Store, project: Project) -> Iterator[Row]:
     """Yield the row of the edit that is on trial, which waits for nights and not for a person."""
     if status := pending_status(store, project.id):
         evidence, rules = status.evidence, status.edit.summary.split("\n")
-        most = f"up to {evidence.cost_to_finish.tokens:,} tokens to finish"
+        most = f"up to {TOKENS.short(evidence.cost_to_finish.tokens)} more tokens"
         facts = f"{status.progress} · {most}{'' if evidence.has_history else ', at a guess'}"
         tooltip = "\n".join([status.in_brief, *rules[:8], *status.sentences])
         name = f"on trial {status.edit.id}"
@@ -48,7 +49,7 @@ def _trial(store: Store, run: Run, is_newest: bool) -> Row:
         row = replace(row, mark=row.mark if is_better else "unchanged")
     else:
         most = 2 * comparison.plan.tasks * comparison.plan.pairs
-        facts = [row.description, f"{trials.count_scored(store, comparison.id):,}/{most:,} scored"]
+        facts = [f"{trials.count_scored(store, comparison.id):,}/{most:,} scored", row.description]
     about = f"A trial of {comparison.subject}."
     return replace(
         row,
