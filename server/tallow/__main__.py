@@ -22,14 +22,10 @@ def main() -> None:
         from tallow.hooks.status_line import status_lines
 
         sys.stdout.buffer.write(status_lines(*sys.argv[3:]))
-        gc.freeze()
         return
     from tallow.cli.app import run_cli
 
-    try:
-        run_cli()
-    finally:
-        gc.freeze()  # This spares the ending process a last search for garbage.
+    run_cli()
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ that changes something, or a project's program; `die_after=n` kills the worker r
 `die_inside=n` kills it in mid-program, the nth time that a script comes to `DEATH_POINT`.
 """
 
+import gc
 import itertools
 import multiprocessing
 import os
@@ -83,6 +84,8 @@ def _work(log, data_dir, run_id, project_lock, own_lock):
 
 
 def _mortal(environment, die_after, die_in_seconds, function, *args):
+    # A search for garbage would copy every page that the fork shares with its parent.
+    gc.freeze()
     os.setsid()
     os.environ.clear()
     os.environ.update(environment, WORKER=str(os.getpid()))

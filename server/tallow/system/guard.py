@@ -1,6 +1,6 @@
 """The guard: runs a program, and leaves nothing of it behind.
 
-    python -I guard.py LIFELINE PROGRAM [ARGUMENT ...]
+    python -I -S guard.py LIFELINE PROGRAM [ARGUMENT ...]
 
 LIFELINE is the reading end of a pipe that only the guard's owner can write to. It closes when the
 owner says so or dies, however it dies. The guard exits as a shell would: with the program's code,
@@ -9,12 +9,14 @@ owner says so or dies, however it dies. The guard exits as a shell would: with t
 
 import contextlib
 import ctypes
-import importlib
+import functools
 import os
 import select
 import signal
+import site
 import subprocess
 import sys
+from types import ModuleType
 
 CLEAN_UP_SECONDS = 1.0
 BRIEF_SECONDS = 0.5
@@ -33,10 +35,10 @@ def main(lifeline: int, argv: list[str]) -> int:
         sys.stderr.write(f"Cannot run {argv[0]}: {error.strerror}.\n")
         return 127 if isinstance(error, FileNotFoundError) else 126
 
-    # psutil is slow to load. A brief program that leaves nothing behind never needs it; for a
-    # longer one it is loaded ahead, so that the end comes at once.
+    # A brief program that leaves nothing behind never needs this. For a longer one it is loaded
+    # ahead, so that the end comes at once.
     if not select.select([lifeline, signals], [], [], BRIEF_SECONDS)[0]:
-        importlib.import_module("tallow.system.family")
+        _load_family()
     while program.poll() is None:
         ready, _, _ = select.select([lifeline, signals], [], [])
         if lifeline in ready or set(os.read(signals, 4096)) != {signal.SIGCHLD}:
@@ -50,9 +52,17 @@ def main(lifeline: int, argv: list[str]) -> int:
     return code if code >= 0 else 128 - code
 
 
-def _end_family(program: subprocess.Popen[bytes]) -> None:
+@functools.cache
+def _load_family() -> ModuleType:
+    """Return the module that finds processes. Its psutil and site-packages are slow to load."""
+    site.main()
     from tallow.system import family
 
+    return family
+
+
+def _end_family(program: subprocess.Popen[bytes]) -> None:
+    family = _load_family()
     members = family.members(os.getpid())
     if program.poll() is None:
         # git removes its lock files on SIGTERM, and a sandbox its mount points.

@@ -48,7 +48,7 @@ class Guarded:
             ours.callback(os.close, reader)
             self._lifeline = os.fdopen(writer, "wb")
             self._guard = subprocess.Popen(
-                [sys.executable, "-I", str(_GUARD), str(reader), *argv],
+                [sys.executable, "-I", "-S", str(_GUARD), str(reader), *argv],
                 cwd=cwd,
                 env=for_a_program(env),
                 stdin=subprocess.DEVNULL if stdin is None else stdin,
