@@ -101,7 +101,11 @@ function showProgress({ title, text, options: [stop] }: Dialog, server: Server):
       shown.end = resolve;
     });
     progressOf.set(server, shown);
-    const where = { location: vscode.ProgressLocation.Notification, title, cancellable: true };
+    const where = {
+      location: vscode.ProgressLocation.Notification,
+      title: breakLinks(server.named(title)),
+      cancellable: true,
+    };
     void vscode.window.withProgress(where, (progress, token) => {
       shown.report = (message) => progress.report({ message });
       token.onCancellationRequested(() => stop && server.execute(stop.command, [stop.argument]));

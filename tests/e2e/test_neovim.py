@@ -6,6 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
+from tests.support.crontab import stand_in_crontab
 from tests.support.project import COMMAND_SECONDS, TALLOW
 
 PAGE = Path(__file__).parents[2] / "docs" / "other-editors.md"
@@ -31,7 +32,15 @@ local function hint(text)
   return found and found.inlay_hint.label:find(text, 1, true) and found.inlay_hint
 end
 vim.ui.select = function(items, options, choose)
-  if options.kind == "codeaction" then choose(items[1], 1) else seen.asked = options.prompt end
+  if options.kind == "codeaction" then return choose(items[1], 1) end
+  seen.asked = seen.asked or options.prompt
+  for number, item in ipairs(items) do
+    if item.title == "Night" or item.title == "Use 03:17" then choose(item, number) end
+  end
+end
+local function scheduled(time)
+  local lines = vim.fn.filereadable(vim.env.TABLE) == 1 and vim.fn.readfile(vim.env.TABLE) or {}
+  return lines[1] and vim.startswith(lines[1], time)
 end
 
 wait("the lens", function() return lens("Run") end)
@@ -55,6 +64,11 @@ seen.statusline = vim.api.nvim_eval_statusline(vim.o.statusline, {}).str
 
 vim.cmd("Tallow stop")
 wait("the run to stop", function() return lens("Resume") end)
+
+vim.cmd("Tallow schedule")
+wait("the job", function() return scheduled("17 3 ") end)
+vim.cmd('Tallow schedule {"job": "night", "at": "4:05"}')
+wait("its new time", function() return scheduled("5 4 ") end)
 vim.fn.writefile({ vim.json.encode(seen) }, vim.env.SEEN)
 """
 
@@ -69,11 +83,14 @@ def test_from_a_lens_to_a_warning_to_its_quick_fix(project, tmp_path):
     user.write_text(USER)
 
     nvim = os.environ.get("NEOVIM") or "nvim"
-    path = f"{Path(TALLOW).parent}{os.pathsep}{os.environ['PATH']}"
+    path = os.pathsep.join(
+        map(str, [Path(TALLOW).parent, project.agent_folder, os.environ["PATH"]])
+    )
+    table = stand_in_crontab(project.agent_folder)
     done = subprocess.run(
         [nvim, "--headless", "-u", init, "tasks.md", "-S", user, "-c", "qall!"],
         cwd=project.root,
-        env=os.environ | {"PATH": path, "SEEN": str(seen_file)},
+        env=os.environ | {"PATH": path, "SEEN": str(seen_file), "TABLE": str(table)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

@@ -1,11 +1,13 @@
 """Hooks and the day's budget, as an editor sets them up and shows them."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from tallow.hooks import calls
 from tallow.lsp.window import Window
+from tallow.meter.day_caps import find_day_caps
 from tallow.views.buttons import DayBudget, ManageHooks
 from tests.support.dialogs import Person
 from tests.support.lsp_client import lsp_session
@@ -112,3 +114,26 @@ def test_a_days_budget_is_set_raised_made_to_stop_and_removed(project):
     person.type("5000")
     assert "max_tokens_per_day = 5000" in project.read("tallow.toml")
     assert shown(person)["Today"] == "0 / 5k · this project"
+
+
+def test_each_of_two_caps_is_changed_from_its_own_amount(project):
+    users_config("[usage]\nmax_tokens_per_day = 5000\nmax_usd_per_day = 20\n")
+    person = Person(project)
+    person.do(DayBudget())
+    changes = [each.action for each in person.buttons if each.title == "Change it"]
+    assert {person.do(each).value for each in changes} == {"5000", "$20"}
+
+
+def test_a_linked_work_tree_changes_the_file_that_has_the_budget(project, tmp_path):
+    project.git("worktree", "add", "-q", str(linked := tmp_path / "linked"))
+    project.configure(usage={"max_tokens_per_day": 5000})
+    person = Person(SimpleNamespace(root=linked))
+
+    def stops_after(title):
+        person.do(DayBudget())
+        person.click(title)
+        return [each.stops for each in find_day_caps(linked).caps]
+
+    assert stops_after("Stop agents at the budget") == [True]
+    assert stops_after("Only warn at the budget") == [False]
+    assert stops_after("Remove it") == []

@@ -142,3 +142,47 @@ def test_marking_tasks_as_reviewed_changes_nothing_else(tmp_path, before, after)
     mark_reviewed(path)
     assert path.read_bytes() == saved(after or before.replace('"no"', "true"))
     assert read_tasks(path, needs_review=True).is_reviewed
+
+
+async def test_an_open_file_that_is_only_behind_an_adoption_does_not_hold_up_the_next(project):
+    nights = [propose(project, CLAUDE=rule) for rule in ("Be brief.", "Be kind.")]
+    async with lsp_session(project.root) as editor:
+        editor.open(project.root / "CLAUDE.md")
+        for night in nights:
+            await editor.execute("tallow.adopt", {"run": night})
+            await editor.until(lambda: editor.messages)
+            assert editor.messages.pop().text.startswith("Adopted")
+    assert [*rules_of(project.read("CLAUDE.md"))] == ["Be brief.", "Be kind."]
+
+
+async def test_a_client_that_declares_no_buttons_gets_a_refusal_as_a_plain_message(project):
+    async with lsp_session(project.root, has_buttons=False) as editor:
+        await editor.execute("tallow.adopt")
+        [refusal] = await editor.until(lambda: editor.messages)
+    assert (refusal.text[:22], refusal.buttons) == ("No proposal is pending", [])
+
+
+def test_a_button_for_a_proposal_that_is_gone_offers_the_one_that_is_left(project):
+    gone, left = (propose(project, CLAUDE=rule) for rule in ("Be brief.", "Be kind."))
+    person = Person(project)
+    person.do(Discard(gone, confirmed=True))
+    person.do(Adopt(gone))
+    assert project.read("CLAUDE.md") == NOTES
+    person.click("Review what is pending")
+    assert [diff["run"] for diff in person.results[0].params["diffs"]] == [left]
+
+
+def test_tasks_are_sent_only_as_the_user_saw_them(project):
+    project.configure(night={"model": {"backend": "anthropic", "name": "any"}})
+    path, person = project.root / "tasks.json", Person(project)
+    path.write_text('[{"id": "a", "intent": "Read."}]')
+    person.do(MarkReviewed())
+    path.write_text('[{"id": "b", "intent": "Harvested since."}]')
+    person.click("Mark as Reviewed")
+    assert "reviewed" not in path.read_text()
+    person.click("Mark as Reviewed")
+    assert "reviewed" in path.read_text()
+
+    # A private task may have been deleted in the editor alone.
+    person.window = Window({path: path.as_uri()})
+    assert person.click("Run night").save == [path.as_uri()]

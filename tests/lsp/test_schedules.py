@@ -9,10 +9,14 @@ import pytest
 from tallow.runs.project import find_project
 from tallow.runs.scheduled import run_job
 from tallow.runs.scheduling.installed import find_schedules
+from tallow.runs.scheduling.jobs import install_schedule
+from tallow.runs.scheduling.script import JobOrder
 from tallow.store.database import Store
+from tallow.store.runs import RunKind
 from tallow.system import crontab
+from tallow.system.clock import TimeOfDay
 from tallow.system.errors import InputError
-from tallow.views.buttons import RunStories, ScheduleJob
+from tallow.views.buttons import RunStories, ScheduleJob, Sweep
 from tallow.views.editor.run_notices import claim_notices
 from tests.support.crontab import stand_in_crontab
 from tests.support.dialogs import Person
@@ -118,9 +122,12 @@ async def test_an_editor_with_no_dialogs_gets_buttons_and_can_give_the_time(proj
         await editor.execute("tallow.schedule")
         [question] = await editor.until(lambda: editor.messages)
         question.click("Night")
-        await editor.until(lambda: editor.said("Give it to tallow.schedule as `at`"))
+        how = 'run tallow.schedule with {"job": "night", "at": "03:17"}'
+        [box] = await editor.until(lambda: editor.said(how))
+        box.click("Use 03:17")
+        await editor.until(lambda: editor.said("at 03:17"))
         await editor.execute("tallow.schedule", {"job": "night", "at": "4:05"})
-        await editor.until(lambda: editor.said("The night starts"))
+        await editor.until(lambda: editor.said("at 04:05"))
     assert table.read_text().startswith("5 4 * * * ")
 
 
@@ -129,3 +136,35 @@ def test_a_missing_cron_daemon_is_told_of_and_stays_in_view(project, monkeypatch
     person = Person(project)
     assert "No cron daemon" in person.do(ScheduleJob("night", "03:17")).text
     assert [row["label"] for row in person.rows("Schedule")] == ["Night", "cron is not running"]
+
+
+def test_a_sweep_is_scheduled_at_a_time_that_no_run_has(project, table):
+    project.commit({"deferred-work.md": "### DW-1: Later\nstatus: open\n"})
+    person = Person(project)
+    person.do(ScheduleJob("run", "05:00", ""))
+    person.do(ScheduleJob())
+    person.type(person.click("Sweep").value)
+    assert "A run starts here at 05:00" in person.type("07:00").problem
+    assert person.type("6:00").text.endswith("at 06:00, and stops by 07:00.")
+    assert [row["label"] for row in person.rows("Schedule")] == ["Stories", "Sweep"]
+
+
+def test_changing_a_jobs_time_keeps_what_its_terminal_gave_it(project, monkeypatch):
+    order = JobOrder(project.root, RunKind.STORIES, max_stories=2)
+    with monkeypatch.context() as terminal, Store() as store:
+        terminal.setenv("GH_HOST", "forge.example")
+        install_schedule(store, find_project(project.root), order, TimeOfDay.parse("23:00"))
+    before = the_job(project).read()
+    Person(project).do(ScheduleJob("run", "22:00", ""))
+    assert (the_job(project).time, the_job(project).read()) == ("22:00", before)
+
+
+def test_each_job_that_did_not_start_is_told_of_and_its_button_keeps_its_limit(project):
+    project.write("tallow.toml", "[limits\n")
+    for kind in (RunKind.STORIES, RunKind.SWEEP, RunKind.SWEEP):
+        with pytest.raises(InputError):
+            run_job(JobOrder(project.root, kind, max_stories=2))
+    with Store() as store:
+        told = claim_notices(store, find_project(project.root))
+    starts = [button.action for notice in told for button in notice.buttons]
+    assert starts == [RunStories(max_stories=2), Sweep(max_bundles=2)]

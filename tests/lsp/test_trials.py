@@ -1,7 +1,10 @@
 """Trials, as an editor plans, starts and shows them."""
 
+from tallow.lsp.commands import execute
+from tallow.lsp.context import Abilities
 from tallow.lsp.window import Window
-from tallow.views.buttons import Adopt, Discard, ListTasks, RunTrial
+from tallow.views.buttons import Adopt, Command, Discard, ListTasks, RunTrial
+from tallow.views.editor.notices import Notice
 from tests.support.comparisons import RULE, put_on_trial, with_tasks
 from tests.support.dialogs import Person
 from tests.support.history import QUICK
@@ -38,13 +41,18 @@ def test_a_trial_spends_only_once_confirmed_and_offers_room_when_a_cap_has_none(
         person.do(RunTrial())
         return person.click(title)
 
-    assert "a change to CLAUDE.md" in choose("A pending proposal").question
+    # After a search the user may be typing elsewhere, and Enter would answer a modal question.
+    assert isinstance(choose("A pending proposal"), Notice)
+    assert "a change to CLAUDE.md" in person.click("Show the estimate").question
     person.do(Discard(night, confirmed=True))
     choose("Another model")
     assert "able" in person.type("able").question
     choose("Another agent")
     assert "codex" in person.click("Codex").question.lower()
-    person.do(RunTrial(file="AGENTS.md"))
+    for number in range(12):
+        project.write(f"note-{number}.md", "")
+    plain = person.do(RunTrial(file="AGENTS.md")).as_notice()
+    assert plain.buttons[-1].title == "No AGENTS.md at all"
     assert "a change to AGENTS.md" in person.click("No AGENTS.md at all").question
 
     choose("Another text for a file")
@@ -68,6 +76,8 @@ def test_a_trial_spends_only_once_confirmed_and_offers_room_when_a_cap_has_none(
     assert person.rows("Waiting for you")[0]["actions"][0]["command"] == "tallow.resume"
 
     put_on_trial(project)
+    [asked] = execute(Command.DISCARD, [{"edit": 1}], project.root, Abilities())
+    assert asked.question == "Discard the edit on trial?"
     assert "--discard" not in person.do(Adopt()).text
     assert f"add: {RULE}".strip() in person.click("Discard it").lines
     assert person.rows("Nights")[0]["label"] == "Edit on trial"

@@ -30,7 +30,7 @@ _VS_CODE = client_capabilities("visual-studio-code")
 
 
 @asynccontextmanager
-async def lsp_session(folder, *, env=None, encoding="utf-16"):
+async def lsp_session(folder, *, env=None, encoding="utf-16", has_buttons=True):
     """`folder` may be None, as in a window with nothing open.
 
     The server runs in this process, unless `env` is set: then the real executable runs with it.
@@ -43,6 +43,8 @@ async def lsp_session(folder, *, env=None, encoding="utf-16"):
     folders = folder and [types.WorkspaceFolder(uri=folder.as_uri(), name=folder.name)]
     capabilities = deepcopy(_VS_CODE)
     capabilities.general.position_encodings = [encoding]
+    if not has_buttons:
+        capabilities.window.show_message = None
     capabilities.workspace.inlay_hint = types.InlayHintWorkspaceClientCapabilities(True)
     try:
         result = await session.client.initialize_session(

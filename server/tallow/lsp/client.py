@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -58,6 +59,15 @@ def show_notice(server: LanguageServer, notice: Notice, on_click: Callable[[Acti
     buttons = [types.MessageActionItem(title=title) for title in actions]
     question = types.ShowMessageRequestParams(type=kind, message=text, actions=buttons)
     server.window_show_message_request(question).add_done_callback(act)
+
+
+def show_refusal(
+    server: LanguageServer, refusal: Notice, on_click: Callable[[Action], None]
+) -> None:
+    """Show it, with buttons if the client declares them. Others listen for a plain message."""
+    window = server.client_capabilities.window
+    has_buttons = window is not None and window.show_message is not None
+    show_notice(server, refusal if has_buttons else replace(refusal, buttons=()), on_click)
 
 
 def show_file(server: LanguageServer, path: Path, line: int | None = None) -> None:

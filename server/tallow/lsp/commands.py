@@ -12,7 +12,7 @@ from pygls.lsp.server import LanguageServer
 
 from tallow.config.load import SETTINGS_FILE
 from tallow.lsp.advice import FromPalette, with_editors_advice
-from tallow.lsp.client import abilities_of, show_file, show_notice
+from tallow.lsp.client import abilities_of, show_file, show_notice, show_refusal
 from tallow.lsp.context import Abilities, Notification, Place, Result, open_project, parse_argument
 from tallow.lsp.window import Search, Window, open_files
 from tallow.runs.project import Project
@@ -34,8 +34,9 @@ from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import offers_to_raise
 
 _USE_FILES = {
-    *(Command.ADOPT, Command.UNDO, Command.MARK_REVIEWED, Command.CHOOSE_BACKLOG),
+    *(Command.ADOPT, Command.UNDO, Command.RUN_NIGHT, Command.MARK_REVIEWED),
     *(Command.HOOKS, Command.DAY_BUDGET, Command.TRIAL, Command.LIST_TASKS),
+    Command.CHOOSE_BACKLOG,
 }
 """The commands that must know of unsaved edits to the files that they read or write."""
 
@@ -47,6 +48,7 @@ class Commands:
         self._server, self._folder = server, folder
         self._tasks: set[asyncio.Task[None]] = set()
         self._search = Search()
+        self._seen_saved: dict[Path, str] = {}
         for command in Command:
             self._register(command)
 
@@ -88,10 +90,15 @@ class Commands:
             able = abilities_of(self._server)
             files = await open_files(self._server, able) if command in _USE_FILES else ({}, {})
             in_loop = asyncio.get_running_loop().call_soon_threadsafe
-            window = Window(*files, lambda result: in_loop(self.show, result), self._search)
+            window = Window(
+                *files, self._seen_saved, lambda it: in_loop(self.show, it), self._search
+            )
             work = partial(execute, command, arguments, self._folder, able, window)
             for result in await asyncio.to_thread(work):
-                self.show(result)
+                if isinstance(result, Notice) and result.severity == "error":
+                    show_refusal(self._server, with_editors_advice(result, able), self._click)
+                else:
+                    self.show(result)
 
         task = asyncio.create_task(execute_and_show())
         self._tasks.add(task)

@@ -12,7 +12,7 @@ from tallow.lsp.context import Result
 from tallow.lsp.refusals import refusal
 from tallow.lsp.window import Window
 from tallow.meter import day
-from tallow.meter.caps import OWN_DAY_CAPS, Cap, Per
+from tallow.meter.caps import OWN_DAY_CAPS, Cap
 from tallow.meter.day_caps import DayCap, find_day_caps, users_file
 from tallow.runs.amounts import read_budget
 from tallow.runs.day_budget import raise_day_budget
@@ -34,25 +34,27 @@ def carry_out(
     found = find_day_caps(project.root)
     if found.problems:
         return [refusal(project, InputError(found.problems), wanted)]
-    own = [each for each in found.caps if each.cap.scope is Per.OWN_DAY]
+    own = found.own
     if wanted.amount is None and wanted.mode is None:
         budgets = day.read_day(store, own)
         prompt = "A day's cap on the sessions that you start yourself"
         return [Pick(_TITLE, prompt, [*_options(budgets, own)])]
-    path = _file(project, wanted.user)
-    paths = [path]
-    if wanted.mode == "warn":  # Either file's "stop" stops the agents.
-        both = [users_file(), project.root / SETTINGS_FILE]
-        paths = [each for each in both if load_tables([each], ("usage",)).usage.mode == "stop"]
-    if question := window.save_first({path, *paths}, Button("Go On", wanted)):
+    there = [each for each in own if each.is_users == wanted.user]
+    # A linked work tree's budget may be in the main one's file.
+    paths = files = {each.path for each in there} or {_file(project, wanted.user)}
+    if wanted.mode == "warn":  # Any file's "stop" stops the agents.
+        every = {users_file(), project.root / SETTINGS_FILE, *(each.path for each in own)}
+        paths = {each for each in every if load_tables([each], ("usage",)).usage.mode == "stop"}
+    if question := window.save_first(files | paths, Button("Go On", wanted)):
         return [question]
     if wanted.mode:
         for each in paths:
             _write(each, "usage.mode", wanted.mode)
     if wanted.amount is None:
         does = "are stopped" if wanted.mode == "stop" else "warn you, and go on,"
-        return [_done(f"Agents with Tallow's hooks {does} at the day's budget.")]
-    return [_set_amount(project, wanted, [each for each in own if each.path == path])]
+        scope = _scope(users_file() in paths)
+        return [_done(f"In {scope}, agents with Tallow's hooks {does} at the day's budget.")]
+    return [_set_amount(project, wanted, there)]
 
 
 def _options(budgets: Sequence[day.DayBudget], own: Sequence[DayCap]) -> Iterator[Option]:
@@ -63,7 +65,7 @@ def _options(budgets: Sequence[day.DayBudget], own: Sequence[DayCap]) -> Iterato
         today = RaiseBudget(name, amount=typed, user=source.is_users, today=True)
         title = f"Raise to {higher.unit.short(higher.value)} for today"
         yield Option(Button(title, today), f"in {_scope(source.is_users)}")
-        yield Option(Button("Change it", DayBudget("", source.is_users)), now)
+        yield Option(Button("Change it", DayBudget("", source.is_users, limit=name)), now)
         none = Quantity(0, source.cap.unit).typed
         yield Option(Button("Remove it", DayBudget(none, source.is_users)), now)
     for is_users in (True, False):
@@ -79,7 +81,8 @@ def _options(budgets: Sequence[day.DayBudget], own: Sequence[DayCap]) -> Iterato
 
 
 def _set_amount(project: Project, wanted: DayBudget, there: Sequence[DayCap]) -> Result:
-    scope, now = _scope(wanted.user), "".join(_typed(each) for each in there[:1])
+    named = [each for each in there if each.cap.dotted_name == wanted.limit] or there
+    scope, now = _scope(wanted.user), _typed(named[0]) if named else ""
     box = Input(f"{_TITLE} for {scope}", _PROMPT, DayBudget(user=wanted.user), "amount", now)
     if not wanted.amount:
         return box
@@ -92,7 +95,10 @@ def _set_amount(project: Project, wanted: DayBudget, there: Sequence[DayCap]) ->
         raise_day_budget(project.root, cap, amount.typed, is_users=wanted.user, for_today=False)
     else:
         _write(_file(project, wanted.user), cap.dotted_name, amount.value)
-    others = [f" Their cap of {_typed(each)} stays." for each in there if each.cap is not cap]
+    # Taking a linked work tree's cap away uncovers the main one's.
+    left = [each for each in find_day_caps(project.root).own if each.is_users == wanted.user]
+    others = [f" Their cap of {_typed(each)} stays." for each in left if each.cap is not cap]
+    amount = next((Quantity(each.amount, cap.unit) for each in left if each.cap is cap), amount)
     if not amount.value:
         unit = cap.unit.heading.lower()
         return Notice(f"Your sessions in {scope} have no day's cap in {unit}.{''.join(others)}")

@@ -1,5 +1,6 @@
 """The editor's commands for nights and their proposals. Importing this loads the night's code."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +21,7 @@ from tallow.runs.proposals import adopt, chosen_proposals, discard_edit_on_trial
 from tallow.store import proposals as stored
 from tallow.store import runs
 from tallow.store.database import Store
-from tallow.system.errors import RefusedError
+from tallow.system.errors import RefusedError, TallowError
 from tallow.system.text import listing
 from tallow.views.buttons import (
     Action,
@@ -30,6 +31,7 @@ from tallow.views.buttons import (
     MarkReviewed,
     NightAction,
     OpenFile,
+    Review,
     RunNight,
     Stop,
     Undo,
@@ -47,16 +49,19 @@ def carry_out(
     store: Store, project: Project, action: NightAction, able: Abilities, window: Window
 ) -> Sequence[Result]:
     if isinstance(action, RunNight):
-        return _run_night(store, project, action)
+        return _run_night(store, project, action, able, window)
     if isinstance(action, MarkReviewed):
         return [_mark_reviewed(project, action, window)]
     if isinstance(action, Undo):
         return [_undo(store, project, action, window)]
     if isinstance(action, Discard) and action.edit is not None:
-        return [_discard_edit_on_trial(store, project, action, able)]
+        return [_discard_edit_on_trial(store, project, action)]
     if not (project.id and stored.pending(store, project.id)):
         return [_nothing_is_pending(store, project)]
-    proposals = chosen_proposals(store, project, action.run, action.skills)
+    try:
+        proposals = chosen_proposals(store, project, action.run, action.skills)
+    except RefusedError as error:
+        return [Notice(str(error), "error", [Button("Review what is pending", Review())])]
     # An answer may come after a later night has staged other proposals.
     run, names = proposals[0].run_id, [proposal.name for proposal in proposals]
     if isinstance(action, Discard):
@@ -92,20 +97,29 @@ def proposed_text(store: Store, project: Project, proposal_id: int, text: str | 
     raise RefusedError("This proposal is no longer pending.")
 
 
-def _run_night(store: Store, project: Project, wanted: RunNight) -> Sequence[Result]:
+def _run_night(
+    store: Store, project: Project, wanted: RunNight, able: Abilities, window: Window
+) -> Sequence[Result]:
     if live := next((run for run in live_runs(store, project) if run.is_night), None):
         return [Notice("A night is running already.", buttons=[Button("Stop it", Stop(live.id))])]
-    tasks = project.root / wanted.tasks if wanted.tasks else None
     try:
+        tasks = _tasks_path(project.root, wanted.tasks)
+        # A private task may have been deleted in the editor alone.
+        read = [tasks] if tasks and able.dialogs else []
+        if question := window.save_first(read, Button("Run Night", wanted)):
+            return [question]
         return opening_notices(store, start_night(store, project, tasks, dry_run=wanted.dry_run).id)
     except RefusedError as error:
         return [refusal(project, error, wanted)]
 
 
+def _tasks_path(root: Path, given: str | None) -> Path | None:
+    return root / given if given else default_tasks_path(root, load_settings(root))
+
+
 def _mark_reviewed(project: Project, wanted: MarkReviewed, window: Window) -> Result:
     root = project.root
-    path = root / wanted.tasks if wanted.tasks else default_tasks_path(root, load_settings(root))
-    if path is None:
+    if (path := _tasks_path(root, wanted.tasks)) is None:
         return Notice("There is no tasks file, so nights mine their tasks from your sessions.")
     if question := window.save_first([path], Button("Go On", wanted)):
         return question
@@ -113,11 +127,11 @@ def _mark_reviewed(project: Project, wanted: MarkReviewed, window: Window) -> Re
         found = read_tasks(path, needs_review=False)
     except RefusedError as error:
         return refusal(project, error, wanted)
-    name = str(portable_path(root, path))
-    if not (found.is_reviewed or wanted.confirmed):
+    name, digest = str(portable_path(root, path)), hashlib.sha256(path.read_bytes()).hexdigest()
+    if not (found.is_reviewed or wanted.confirmed == digest):
         sent = f"Nights will send its tasks ({len(found.tasks):,}) to a model as they stand."
         buttons = [
-            Button("Mark as Reviewed", MarkReviewed(name, confirmed=True)),
+            Button("Mark as Reviewed", MarkReviewed(name, confirmed=digest)),
             Button("Open the File", OpenFile(name)),
         ]
         return Confirm(f"Have you read {name}, and removed what is private?", [sent], buttons)
@@ -150,7 +164,7 @@ def _misfit(project: Project, proposals: Sequence[Proposal]) -> Notice | None:
 def _adopt(store: Store, project: Project, proposals: Sequence[Proposal], again: Action) -> Notice:
     try:
         changed = _changed(project, adopt(store, project, proposals))
-    except RefusedError as error:
+    except TallowError as error:
         return Notice(str(error), "error", [Button("Try again", again)])
     undo_it = undo_button(store, proposals[0].run_id, proposals[0].name)
     return Notice(f"Adopted. {changed}", buttons=undo_it)
@@ -174,16 +188,14 @@ def _undo(store: Store, project: Project, wanted: Undo, window: Window) -> Resul
     return Notice(f"Undone, and the proposal is pending again. {changed}")
 
 
-def _discard_edit_on_trial(
-    store: Store, project: Project, wanted: Discard, able: Abilities
-) -> Result:
+def _discard_edit_on_trial(store: Store, project: Project, wanted: Discard) -> Result:
     status = pending_status(store, project.id)
     if status is None or status.edit.id != wanted.edit:
         return Notice("That edit is no longer on trial.")
     if live := next((run for run in live_runs(store, project) if run.is_night), None):
         stop = Button("Stop the night", Stop(live.id))
         return Notice("A night is trying that edit now.", "error", [stop])
-    if able.dialogs and not wanted.confirmed:
+    if not wanted.confirmed:
         button = Button("Discard", replace(wanted, confirmed=True))
         lines = [status.in_brief, status.edit.summary, _FOR_GOOD]
         return Confirm("Discard the edit on trial?", lines, [button])

@@ -24,6 +24,6 @@ def refusal(project: Project, error: TallowError, again: Action, setting: str = 
             f"{name} is not marked reviewed, and a night would send its tasks to a model. "
             "Read it, remove what is private, and mark it."
         )
-        return Notice(text, "warning", [*show, Button("Mark as reviewed", MarkReviewed(name))])
+        return Notice(text, "error", [*show, Button("Mark as reviewed", MarkReviewed(name))])
     others = f" Other mistakes: {more:,}." * bool(more)
     return Notice(f"{name}:{first.line}: {first.message}{others}", "error", [*show, retry])

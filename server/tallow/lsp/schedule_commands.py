@@ -90,7 +90,8 @@ def _schedule(
         return replace(ask_end, problem=str(error))
     order = JobOrder(project.root, kind, until, before.order.max_stories if before else None)
     try:
-        install_schedule(store, project, order, at)
+        # An editor may lack the PATH of the terminal in which the job was installed.
+        install_schedule(store, project, order, at, before if before and before.can_start else None)
     except BadTimeError as error:
         return replace(ask_start, problem=error.in_words)
     except RefusedError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tallow.agents import cli_profiles
@@ -26,7 +26,7 @@ from tallow.system.errors import InputError, RefusedError, TallowError
 from tallow.system.files import write_atomically
 from tallow.system.git import Git
 from tallow.system.text import listing
-from tallow.trials.finding import Progress, find_tasks
+from tallow.trials.finding import find_tasks
 from tallow.trials.gate import Verdict
 from tallow.trials.instructions import instruction_files, is_instruction
 from tallow.trials.planning import LIST_ADVICE, TooFewTasksError
@@ -43,6 +43,7 @@ from tallow.views.trial_tasks import tasks_outline
 _TITLE = "Trial"
 _MOST_DRAFTS = 30
 _LIST = Button("List the tasks", ListTasks())
+_STOP = Button("Stop", ListTasks(stop=True))
 
 
 class _StoppedError(Exception):
@@ -187,11 +188,20 @@ def _try(store: Store, project: Project, wanted: RunTrial, window: Window) -> li
         view = TrialView(store, plan.evidence, plan.settings.prices)
         page = _page(store, project, PAGE, written(trial_outline(view, None)))
         return [Notice(f"This was decided before. {headline(plan.evidence)}"), page]
-    # What was confirmed may have changed since, with a file or a setting.
-    if wanted.confirmed != plan.evidence.comparison.digest:
-        return [_estimate(plan, wanted)]
-    start_trial(store, project, plan)
-    return []
+    if wanted.confirmed == _terms(plan):
+        start_trial(store, project, plan)
+        return []
+    if progress.has_told:
+        # By now the user may be typing elsewhere, and Enter would answer a modal question.
+        text = "The search for tasks has ended. Nothing is spent until you start the trial."
+        return [Notice(text, buttons=[Button("Show the estimate", wanted)])]
+    return [_estimate(plan, wanted)]
+
+
+def _terms(plan: TrialPlan) -> str:
+    """Return what a confirmation holds for. A file, a setting or a new commit may change it."""
+    comparison = plan.evidence.comparison
+    return f"{comparison.digest} {comparison.plan.tasks}x{comparison.plan.pairs}"
 
 
 def _estimate(plan: TrialPlan, wanted: RunTrial) -> Confirm:
@@ -200,29 +210,35 @@ def _estimate(plan: TrialPlan, wanted: RunTrial) -> Confirm:
     if done := len(evidence.scored()):
         lines.insert(0, f"It carries on from the trials that were run before ({done:,}).")
     lines.append("Nothing is spent until you start it. You can stop it, and resume it later.")
-    start = Button("Start the Trial", replace(wanted, confirmed=comparison.digest))
+    start = Button("Start the Trial", replace(wanted, confirmed=_terms(plan)))
     return Confirm(f"Try {comparison.subject} on {comparison.plan.tasks} tasks?", lines, [start])
 
 
+@dataclass
+class _Progress:
+    """Tells the window of each commit whose tests are run."""
+
+    window: Window
+    has_told: bool = False
+
+    def __call__(self, seen: int, commits: int, tasks: int) -> None:
+        text = f"Commit {seen + 1:,} of {commits:,}, with {tasks:,} found. No model is called."
+        self.window.tell(Working("Looking for tasks", text, _STOP, is_first=not self.has_told))
+        self.has_told = True
+
+
 @contextmanager
-def _searching(window: Window) -> Iterator[Progress]:
+def _searching(window: Window) -> Iterator[_Progress]:
     if not window.search.under_way.acquire(blocking=False):
         raise _BusyError
-    stop, has_told = Button("Stop", ListTasks(stop=True)), False
-
-    def progress(seen: int, commits: int, tasks: int) -> None:
-        nonlocal has_told
-        text = f"Commit {seen + 1:,} of {commits:,}, with {tasks:,} found. No model is called."
-        window.tell(Working("Looking for tasks", text, stop, is_first=not has_told))
-        has_told = True
-
+    progress = _Progress(window)
     try:
         window.search.stop.clear()
         yield progress
     finally:
         window.search.under_way.release()
-        if has_told:
-            window.tell(Working("", "", stop))
+        if progress.has_told:
+            window.tell(Working("", "", _STOP))
 
 
 def _raise_if_stopped(window: Window) -> None:

@@ -32,6 +32,8 @@ class Window:
     """The URI of each file that the editor says has unsaved edits, by real path."""
     texts: Mapping[Path, str] = field(default_factory=dict)
     """From an editor that does not say so, the text of each open file."""
+    seen_saved: dict[Path, str] = field(default_factory=dict)
+    """Of those files, the last text that matched the saved one. It outlasts the command."""
     tell: Callable[[Result], object] = lambda result: None
     """Shows a result before the command has ended."""
     search: Search = field(default_factory=Search)
@@ -41,7 +43,7 @@ class Window:
     ) -> Result | None:
         """Return what to ask if one of the files has unsaved edits, which a write would clash with.
 
-        An open text in `once_saved` has no edits: the editor has yet to read the file again.
+        An open text in `once_saved` or `seen_saved` has no edits: it has yet to be read again.
         """
         real = [path.resolve() for path in paths]
         if unsaved := [path for path in real if path in self.unsaved]:
@@ -58,8 +60,10 @@ class Window:
     def _differs(self, path: Path, once_saved: Collection[str]) -> bool:
         if path not in self.texts:
             return False
-        known = [*once_saved, path.read_text("utf-8", "replace") if path.is_file() else ""]
-        return _words(self.texts[path]) not in map(_words, known)
+        text, saved = self.texts[path], path.read_text("utf-8", "replace") if path.is_file() else ""
+        if _words(text) == _words(saved):
+            self.seen_saved[path] = text
+        return text != self.seen_saved.get(path) and _words(text) not in map(_words, once_saved)
 
 
 async def open_files(

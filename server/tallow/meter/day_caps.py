@@ -46,6 +46,11 @@ class DayCaps:
     problems: list[Problem] = field(default_factory=list)
     """The mistakes for which a file's caps are left out."""
 
+    @property
+    def own(self) -> list[DayCap]:
+        """The caps under [usage], which count only the user's own sessions."""
+        return [each for each in self.caps if each.cap in OWN_DAY_CAPS]
+
 
 def users_file() -> Path:
     return config_dir() / USER_SETTINGS_FILE

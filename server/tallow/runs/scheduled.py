@@ -33,15 +33,15 @@ def run_job(order: JobOrder) -> int:
     kind = EventKind.SCHEDULED_NIGHT if is_night else EventKind.SCHEDULED_RUN
     with Store() as store:
         project_id = project.ensure_id(store)
-        journal.withdraw_notifications(store, project_id, [kind])
-
         job = job_of(store, project_id, order.kind)
+        journal.withdraw_notifications(store, project_id, [kind], job.command)
         job.note_start(is_deciding=True)
 
         def tell(what: str, message: str, run_id: str | None = None) -> None:
             title = f"the scheduled {COMMANDS[order.kind]} {what}"
             about = {"started": run_id is not None, "job": job.command, "of_run": run_id}
-            journal.notify_project(store, project_id, kind, title, message, **about)
+            most = {"max_stories": order.max_stories} if order.max_stories else {}
+            journal.notify_project(store, project_id, kind, title, message, **about, **most)
 
         state, run = State.FINISHED, None
         try:

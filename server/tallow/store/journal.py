@@ -254,10 +254,14 @@ def unshown(store: Store, run_id: str) -> list[Event]:
     return _select(store, f"WHERE run_id = ? AND {_UNSHOWN}", run_id)
 
 
-def withdraw_notifications(store: Store, project_id: str, kinds: list[EventKind]) -> None:
+def withdraw_notifications(
+    store: Store, project_id: str, kinds: list[EventKind], job: str | None = None
+) -> None:
+    """Mark them as shown. With `job`, those that name another daily job stay."""
     sql = f"""UPDATE journal SET shown_at = ?
-              WHERE project_id = ? AND {_UNSHOWN} AND kind IN {_LISTED}"""
-    store.change(sql, time.time(), project_id, json.dumps(kinds))
+              WHERE project_id = ? AND {_UNSHOWN} AND kind IN {_LISTED}
+              AND coalesce(json_extract(fields, '$.job') = ?, 1)"""
+    store.change(sql, time.time(), project_id, json.dumps(kinds), job)
 
 
 def _select(store: Store, where: str, *parameters: object) -> list[Event]:

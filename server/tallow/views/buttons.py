@@ -232,7 +232,8 @@ class Discard(ProposalAction):
 class MarkReviewed(Action):
     command = Command.MARK_REVIEWED
     tasks: str | None = None
-    confirmed: bool = False
+    confirmed: str | None = None
+    """The digest of the text that the user was asked about."""
 
 
 @dataclass(frozen=True)
@@ -268,6 +269,8 @@ class DayBudget(Action):
     amount: str | None = None
     user: bool = False
     mode: Literal["warn", "stop"] | None = None
+    limit: str | None = None
+    """The cap whose amount is suggested, when an empty `amount` asks for one."""
 
 
 @dataclass(frozen=True)
@@ -281,7 +284,7 @@ class RunTrial(Action):
     agent: str | None = None
     test: str | None = None
     confirmed: str | None = None
-    """The digest of the comparison whose estimate the user has accepted."""
+    """Names the comparison, and its size, whose estimate the user has accepted."""
 
 
 @dataclass(frozen=True)

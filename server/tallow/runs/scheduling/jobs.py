@@ -6,7 +6,7 @@ from dataclasses import replace
 from tallow.runs.nights import plan_night
 from tallow.runs.project import Project
 from tallow.runs.scheduling.installed import Schedule, find_schedules, job_of
-from tallow.runs.scheduling.script import JobOrder, write_script
+from tallow.runs.scheduling.script import JobOrder, JobScript, script_for, write_script
 from tallow.runs.stories import preview_stories, preview_sweep
 from tallow.store.database import Store
 from tallow.store.runs import RunKind, Selection
@@ -23,17 +23,23 @@ class BadTimeError(RefusedError):
         self.in_words = in_words
 
 
-def install_schedule(store: Store, project: Project, order: JobOrder, at: TimeOfDay) -> None:
-    """Install the job. It reads the settings when it runs, so changing them needs no new job."""
+def install_schedule(
+    store: Store, project: Project, order: JobOrder, at: TimeOfDay, like: JobScript | None = None
+) -> None:
+    """Install the job. It reads the settings when it runs, so changing them needs no new job.
+
+    It gets the Python and the variables of the script `like`, or else those of this process.
+    """
     _refuse_a_job_that_cannot_start(store, project, order, at)
     job = job_of(store, project.ensure_id(store), order.kind)
     argv, log = [posix.SHELL, "-l", str(job.script)], job.log
+    script = like or script_for(order, store.directory)
     if job.label:
-        write_script(job.script, replace(order, due=order.until and at), store.directory)
+        write_script(job.script, replace(script, order=replace(order, due=order.until and at)))
         launchd.install(job.label, at, argv, log)
         _remove_from_a_macs_crontab(job)
     else:
-        write_script(job.script, order, store.directory)
+        write_script(job.script, replace(script, order=order))
         command = f"{shlex.join(argv)} >{shlex.quote(str(log))} 2>&1"
         crontab.set_line(job.tag, f"{at.minute} {at.hour} * * * {command}")
     job.script.touch()  # Editors ask the scheduler again when a script's time changes.

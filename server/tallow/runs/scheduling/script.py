@@ -76,8 +76,13 @@ class JobScript:
     python: str
     order: JobOrder
 
+    @property
+    def can_start(self) -> bool:
+        return Path(self.python).exists()
 
-def write_script(path: Path, order: JobOrder, data_directory: Path) -> None:
+
+def script_for(order: JobOrder, data_directory: Path) -> JobScript:
+    """Return a script that gives the job this process's Python, and its variables for places."""
     agents_places = sorted(name for agent in cli_profiles() for name in agent.location_variables)
     places = {name: os.environ[name] for name in (*_PLACES, *agents_places) if name in os.environ}
     places["TALLOW_DATA_DIR"] = str(data_directory)
@@ -88,9 +93,13 @@ def write_script(path: Path, order: JobOrder, data_directory: Path) -> None:
             for name in _OF_THE_LOGIN
             if name in os.environ
         ),
-        shlex.join(["exec", sys.executable, *_ENTRY, *order.as_arguments()]),
     ]
-    write_atomically(path, os.fsencode("".join(f"{line}\n" for line in lines)))
+    return JobScript("\n".join(lines), sys.executable, order)
+
+
+def write_script(path: Path, script: JobScript) -> None:
+    command = shlex.join(["exec", script.python, *_ENTRY, *script.order.as_arguments()])
+    write_atomically(path, os.fsencode(f"{script.preamble}\n{command}\n"))
 
 
 def read_script(path: Path) -> JobScript | None:

@@ -3,14 +3,13 @@
 An editor that cannot draw one gets it as a notice, with the answers as its buttons.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tallow.system.text import one_line
 from tallow.views.buttons import Action, Button
 from tallow.views.editor.notices import Notice
-
-_MOST_BUTTONS = 12
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Pick:
             replace(each.button, title=f"{each.button.title} ({each.about})")
             if each.about
             else each.button
-            for each in self.options[:_MOST_BUTTONS]
+            for each in self.options
         ]
         return Notice(f"{self.title}: {self.prompt}", buttons=buttons)
 
@@ -62,9 +61,13 @@ class Input:
         return words | box | {"options": [Button("", self.action).as_json()]}
 
     def as_notice(self) -> Notice:
-        how = f"Give it to {self.action.command} as `{self.member}`."
-        text = " ".join(filter(None, [self.problem, self.prompt, how]))
-        return Notice(text, "error" if self.problem else "info")
+        suggested = "" if self.problem else self.value
+        argument = self.action.arguments() | {self.member: suggested or "..."}
+        how = f"To answer, run {self.action.command} with {json.dumps(argument)}"
+        if self.problem:
+            return Notice(f"{self.problem} {how}", "error")
+        use = Button(f"Use {suggested}", type(self.action)(**argument))
+        return Notice(f"{self.prompt} {how}", buttons=[use] if suggested else [])
 
 
 @dataclass(frozen=True)

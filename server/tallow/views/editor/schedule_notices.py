@@ -9,7 +9,6 @@ from tallow.views.editor.notices import Notice, report_button
 from tallow.views.run import run_controls
 
 JOB_EVENTS = (EventKind.SCHEDULED_NIGHT, EventKind.SCHEDULED_RUN)
-_STARTS = {"night": RunNight(), "run": RunStories(), "sweep": Sweep()}
 
 
 def job_notice(store: Store, event: Event) -> Notice:
@@ -18,6 +17,8 @@ def job_notice(store: Store, event: Event) -> Notice:
         if run.state is State.FINISHED:
             return Notice(event.text, buttons=[report_button(run)])
         return Notice(event.text, "warning", run_controls(run))
-    if event.fields.get("started") or not (start := _STARTS.get(event.fields.get("job", ""))):
+    most = event.fields.get("max_stories")
+    starts = {"night": RunNight(), "run": RunStories(max_stories=most), "sweep": Sweep(most)}
+    if event.fields.get("started") or not (start := starts.get(event.fields.get("job", ""))):
         return Notice(event.text)
     return Notice(event.text, "warning", [Button("Start it now", start)])

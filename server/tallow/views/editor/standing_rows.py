@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from tallow.agents import profile
 from tallow.hooks import calls
 from tallow.hooks.receipts import installed_agents
-from tallow.meter.caps import Per
 from tallow.meter.day import DayBudget as Budget
 from tallow.meter.day import read_day
 from tallow.meter.day_caps import find_day_caps
@@ -42,7 +41,7 @@ def _schedule_rows(store: Store, project: Project) -> list[Row]:
 
 def _own_rows(store: Store, project: Project) -> Iterator[Row]:
     found, hooked = find_day_caps(project.root), installed_agents()
-    own = [each for each in found.caps if each.cap.scope is Per.OWN_DAY]
+    own = found.own
     if not (own or hooked):
         return
     yield from map(_budget_row, read_day(store, own))
