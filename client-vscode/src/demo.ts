@@ -64,7 +64,8 @@ async function showTheSteps(context: vscode.ExtensionContext, backlog: vscode.Ur
     await vscode.window.showTextDocument(steps, { viewColumn: vscode.ViewColumn.Two });
   }
   await executeCommand("workbench.action.closeSidebar");
-  await executeCommand("vscode.setEditorLayout", { groups: [{ size: 0.72 }, { size: 0.28 }] });
+  const sideBySide = { orientation: 0, groups: [{ size: 0.65 }, { size: 0.35 }] };
+  await executeCommand("vscode.setEditorLayout", sideBySide);
   await vscode.window.showTextDocument(backlog, { viewColumn: vscode.ViewColumn.One });
 }
 

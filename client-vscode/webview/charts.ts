@@ -218,11 +218,10 @@ function labelAxis(labels?: string[]) {
     ctx.restore();
     return label;
   }
-  const labelling = labels ? { autoSkip: false, callback } : { autoSkipPadding: 16 };
   return {
     border: { display: false },
     grid: { display: false },
-    ticks: { ...ticks(), ...labelling },
+    ticks: labels ? { ...ticks(), autoSkip: false, callback } : ticks(),
   };
 }
 
@@ -238,7 +237,7 @@ export function fitted(label: string, fits: (text: string) => boolean): string {
 }
 
 function ticks() {
-  return { color: themed("descriptionForeground"), maxRotation: 0 };
+  return { color: themed("descriptionForeground"), maxRotation: 0, autoSkipPadding: 16 };
 }
 
 function faint(name: string, alpha: number): string | undefined {

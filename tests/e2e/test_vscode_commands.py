@@ -1,17 +1,23 @@
 """The palette commands that the command line answers."""
 
+import json
 import os
 import re
 
 from playwright.sync_api import expect
 
 from tests.support.crontab import stand_in_crontab
+from tests.e2e.test_vscode_first_minutes import open_walkthrough
 from tests.support.logs import append
 from tests.support.own_logs import claude_reply, spend
 from tests.support.project import TALLOW
 from tests.support.vscode import vscode
 
 REQUEST = "Write the release note."
+TASKS = {
+    "reviewed": True,
+    "tasks": [{"id": f"t{n}", "intent": f"Say {n}.", "reference": str(n)} for n in range(8)],
+}
 
 
 def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
@@ -52,15 +58,15 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
         replace.click()
         expect(output).to_contain_text(re.compile("earlier.tasks.json.is.kept"))
 
-        project.write(
-            "tallow.toml",
-            '[agent]\nmodel = "mine"\nsandbox = false\n[limits]\nmax_usd_per_run = 1\n',
-        )
-        (project.agent_folder / "claude").symlink_to("/bin/false")
-        editor.command("Tallow: Run Stories")
-        refusal = editor.toast("“Tallow: Update Prices”")
-        expect(refusal).to_be_visible()
+        project.write("tasks.json", json.dumps(TASKS))
+        project.configure(limits={"max_tokens_per_night": 10})
+        editor.command("Tallow: Run Night")
+        warning = editor.notifications().filter(has_text="“Tallow: Estimate Night”")
+        expect(warning).to_be_visible()
         editor.photograph(tmp_path, "advice")
-        # The download fails, since nothing here has a network.
-        refusal.get_by_role("button", name="Update Prices").click()
-        expect(editor.toast("download")).to_be_visible()
+        warning.get_by_role("button", name="Estimate Night").click()
+        expect(output).to_contain_text(re.compile("all.steps"))
+
+        open_walkthrough(editor)
+        set_up = editor.page.locator(".getting-started-step", has_text="Set up a project")
+        expect(set_up.locator(".codicon.complete")).to_have_count(1)

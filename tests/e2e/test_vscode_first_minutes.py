@@ -49,8 +49,8 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
         editor.photograph(tmp_path, "2-install")
 
         expect(editor.line("T001")).to_be_visible(timeout=300_000)
-        expect(media.locator("body")).to_contain_text("click the light bulb")
         problems = editor.problems()
+        expect(media.get_by_text("click the light bulb")).to_be_in_viewport()
         expect(editor.toast(WARNING)).to_be_visible()
         expect(problems).to_contain_text([WARNING])
         expect(editor.line("T002")).to_contain_text(re.compile(r"\d\d\dk.*/.500k"))

@@ -78,7 +78,7 @@ def test_each_project_of_a_workspace_has_one_server(project, tmp_path, scratch_u
 
         tabs = editor.page.locator(".tab", has_text="(stock)")
         for count, command in enumerate(["Show Spend", "Show Report", "Show Session"], 1):
-            editor.page.locator(".tab", has_text="tasks.md").click()
+            editor.page.locator(".tab", has_text="tasks.md").dblclick()
             editor.command(f"Tallow: {command}")
             expect(tabs).to_have_count(count)
         editor.command("Tallow: Dry Run")

@@ -1,11 +1,15 @@
 """Advice in a notification names the editor's action, and has its button."""
 
+import re
+
 from tallow.lsp.advice import with_editors_advice
+from tallow.lsp.cockpit import answer
 from tallow.lsp.context import Abilities
 from tallow.meter.halt import cannot_price
 from tallow.views.buttons import Button, Stop
 from tallow.views.editor.notices import Notice
 from tests.support.lsp_client import lsp_session
+from tests.support.project import TWO_STORIES
 
 
 async def test_a_refusals_button_does_what_it_advises(project):
@@ -48,3 +52,25 @@ def test_a_button_that_is_there_already_is_not_added():
     buttons = [Button("Stop night", Stop("a-run"))]
     notice = Notice("A night is trying that edit now. `tallow stop` ends it.", "error", buttons)
     assert with_editors_advice(notice, Abilities()).buttons == buttons
+
+
+async def test_nothing_shown_of_a_deferral_and_a_pause_names_a_terminal_command(project):
+    project.commit({"tasks.md": TWO_STORIES})
+    project.configure(limits={"max_tokens_per_run": 5000}, stories={"verify": ["false"]})
+    project.script(develop=[[{"shell": "echo work >> work.txt", "spend": 5}]])
+    first = project.json("run", "--story", "T001", expect=4)["run"]
+    project.script(develop=[[{"spend": 6000, "wait_for": "never"}]])
+    second = project.json("run", "--story", "T002", expect=3)["run"]
+
+    shown = [answer(f"tallow/{what}", project.root, {}) for what in ("overview", "menu")]
+    shown += [answer("tallow/overview", project.root, {"run": run}) for run in (first, second)]
+    async with lsp_session(project.root) as editor:
+        for count, run in enumerate((first, second), 1):
+            await editor.execute("tallow.showReport", {"run": run})
+            await editor.until(lambda count=count: len(editor.opened) == count)
+        await editor.execute("tallow.showDetails")
+        await editor.until(lambda: editor.opened[2:] and editor.messages)
+    shown += [editor.status, editor.messages, editor.published]
+    shown += [path.read_text() for path in editor.opened]
+    assert "T001 was deferred" in str(shown)
+    assert re.findall(r".{0,80}\btallow (?:resume|restore|run|status).*", str(shown)) == []

@@ -12,6 +12,7 @@ from tallow.store.database import Store
 from tests.support.logs import append
 from tests.support.lsp_client import lsp_session
 from tests.support.own_logs import claude_log, claude_reply, spend
+from tests.support.project import wait_for
 
 
 def charts(project, coverage):
@@ -88,3 +89,13 @@ async def test_the_server_answers_with_what_its_own_watch_has_counted(project):
         ).progress:
             pass
     assert (shown.totals[0][0], shown.gaps) == ("600", [])
+
+
+def test_a_run_whose_agent_gave_no_usage_is_unknown_and_not_nothing(project):
+    project.script(develop=[[{"wait_for": "never"}]])
+    project.tallow("run", "--detach")
+    wait_for(project.launches)
+    project.tallow("stop")
+    shown = after_a_look(project)
+    assert shown["run"]["isUnknown"]
+    assert shown["gaps"][0].startswith("Runs whose agent reported no usage")

@@ -44,7 +44,8 @@ export class Reports implements vscode.TextDocumentContentProvider, vscode.Dispo
 /** Returns whether the Markdown preview showed the page. Its extension may be turned off. */
 async function preview(uri: vscode.Uri): Promise<boolean> {
   try {
-    await vscode.commands.executeCommand("markdown.showPreview", uri);
+    // An ordinary preview would turn to the backlog as soon as that was clicked.
+    await vscode.commands.executeCommand("vscode.openWith", uri, "vscode.markdown.preview.editor");
     // A preview that was open already would keep the old text.
     await vscode.commands.executeCommand("markdown.preview.refresh");
     return true;
