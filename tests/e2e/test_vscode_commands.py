@@ -1,23 +1,17 @@
 """The palette commands that the command line answers."""
 
-import json
 import os
 import re
 
 from playwright.sync_api import expect
 
 from tests.support.crontab import stand_in_crontab
-from tests.e2e.test_vscode_first_minutes import open_walkthrough
 from tests.support.logs import append
 from tests.support.own_logs import claude_reply, spend
 from tests.support.project import TALLOW
 from tests.support.vscode import vscode
 
 REQUEST = "Write the release note."
-TASKS = {
-    "reviewed": True,
-    "tasks": [{"id": f"t{n}", "intent": f"Say {n}.", "reference": str(n)} for n in range(8)],
-}
 
 
 def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
@@ -58,15 +52,15 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
         replace.click()
         expect(output).to_contain_text(re.compile("earlier.tasks.json.is.kept"))
 
-        project.write("tasks.json", json.dumps(TASKS))
-        project.configure(limits={"max_tokens_per_night": 10})
+        (project.root / "tasks.json").unlink()
+        log.unlink()
         editor.command("Tallow: Run Night")
-        warning = editor.notifications().filter(has_text="“Tallow: Estimate Night”")
-        expect(warning).to_be_visible()
+        ending = editor.notifications().filter(has_text="“Tallow: Harvest All Sessions”")
+        expect(ending).to_be_visible()
         editor.photograph(tmp_path, "advice")
-        warning.get_by_role("button", name="Estimate Night").click()
-        expect(output).to_contain_text(re.compile("all.steps"))
+        ending.get_by_role("button", name="Harvest All Sessions").click()
+        expect(output).to_contain_text(re.compile("nothing.to.mine"))
 
-        open_walkthrough(editor)
+        editor.open_walkthrough()
         set_up = editor.page.locator(".getting-started-step", has_text="Set up a project")
         expect(set_up.locator(".codicon.complete")).to_have_count(1)

@@ -3,13 +3,10 @@
 import re
 import shutil
 import sys
-from contextlib import suppress
 from pathlib import Path
 
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
-from tests.support.project import wait_for
 from tests.support.vscode import WHEELHOUSE, vscode
 
 WARNING = "story token budget exceeded: T002"
@@ -24,7 +21,7 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
 
     with vscode(None, tmp_path / "vscode", settings=settings, env=env) as editor:
         page = editor.page
-        open_walkthrough(editor)
+        editor.open_walkthrough()
         expect(page.locator(".getting-started-step")).to_have_count(3)
         for number, step in enumerate(page.locator(".getting-started-step").all()):
             step.click()
@@ -85,20 +82,6 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
         expect(terminal).to_contain_text("kitchen-timer")
         page.keyboard.type("tallow status\n")
         expect(terminal).to_contain_text("T002")
-
-
-def open_walkthrough(editor):
-    """VS Code lists an extension's walkthrough up to five seconds after its commands."""
-
-    def is_open():
-        editor.command("Tallow: Get Started")
-        with suppress(PlaywrightTimeout):
-            editor.page.locator(".getting-started-step", has_text="Try it").wait_for(timeout=20_000)
-            return True
-        editor.command("View: Close All Editors")
-        return False
-
-    wait_for(is_open, 120)
 
 
 def python_alone(folder):

@@ -39,6 +39,7 @@ PALETTE = {
     "Update Prices": "tallow.updatePrices",
 }
 
+NOTHING_TO_MINE = "There was nothing to mine:"
 _REACHED = "max_{cap} is reached: {figures}. "
 _NO_ROOM = "{pairs}, which does not fit in {cap}: {figures} are spent. "
 _RAISE = "<Raise Budget> goes on with a higher cap."
@@ -90,12 +91,15 @@ _REASONS = (
         "for you in <Review Proposal>. {text}",
     ),
     Form("No edit could be confirmed on {tasks}, so nothing was spent. ", *_DROPPED),
-    Form(
-        "There was nothing to mine: no request to {text}. Work with an agent first, ",
-        "name a tasks file with `tallow night --tasks FILE`, or look further back with "
-        "`tallow harvest --lookback-hours 0`.",
-        "name a tasks file with night.tasks in tallow.toml, or look further back with "
-        "<Harvest All Sessions>.",
+    *(
+        Form(
+            f"{ending}{NOTHING_TO_MINE} no request to {{text}}. Work with an agent first, ",
+            "name a tasks file with `tallow night --tasks FILE`, or look further back with "
+            "`tallow harvest --lookback-hours 0`.",
+            "name a tasks file with night.tasks in tallow.toml, or look further back with "
+            "<Harvest All Sessions>.",
+        )
+        for ending in ("", "The night has ended. There were no tasks to learn from. ")
     ),
 )
 

@@ -8,7 +8,7 @@ from tallow.store import journal, proposals, runs
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.runs import Run, State
-from tallow.views.advice import editors_words
+from tallow.views.advice_forms import NOTHING_TO_MINE
 from tallow.views.buttons import Adopt, Button, Review, Undo
 from tallow.views.editor.notices import Notice, report_button
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, skipped_steps
@@ -60,7 +60,8 @@ def _night_end(store: Store, run: Run) -> Notice | None:
         return Notice(f"{ending} {skipped}", "warning", [*map(go_on_button, stops), show])
     if report.staged:
         return None
-    return Notice(f"{ending} {editors_words(report.why_no_edits)}".strip(), "info", [show])
+    advice = [note for note in report.notes if note.startswith(NOTHING_TO_MINE)]
+    return Notice(" ".join(filter(None, [ending, report.why_no_edits, *advice])), "info", [show])
 
 
 def _ended_at_the_cap_that_warned(store: Store, run: Run) -> bool:
