@@ -10,6 +10,7 @@ from tests.support.logs import append
 from tests.support.own_logs import claude_reply, spend
 from tests.support.project import TALLOW
 from tests.support.vscode import vscode
+from tests.support.walkthrough import open_walkthrough
 
 REQUEST = "Write the release note."
 
@@ -29,9 +30,14 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
 
     with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
         output = editor.page.locator(".output-view")
-        editor.command("Tallow: Init Project")
+        open_walkthrough(editor)
+        set_up = editor.page.locator(".getting-started-step", has_text="Set up a project")
+        set_up.click()
+        set_up.get_by_text("Init Project").click()
         expect(editor.line("[stories]")).to_be_visible()
         editor.photograph(tmp_path, "init")
+        open_walkthrough(editor)
+        expect(set_up.locator(".codicon.complete")).to_have_count(1)
 
         project.configure(night={"model": {"backend": "mock"}})
         editor.command("Tallow: Dry Run")
@@ -60,7 +66,3 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
         editor.photograph(tmp_path, "advice")
         ending.get_by_role("button", name="Harvest All Sessions").click()
         expect(output).to_contain_text(re.compile("nothing.to.mine"))
-
-        editor.open_walkthrough()
-        set_up = editor.page.locator(".getting-started-step", has_text="Set up a project")
-        expect(set_up.locator(".codicon.complete")).to_have_count(1)

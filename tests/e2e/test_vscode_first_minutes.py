@@ -8,6 +8,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support.vscode import WHEELHOUSE, vscode
+from tests.support.walkthrough import open_walkthrough
 
 WARNING = "story token budget exceeded: T002"
 
@@ -21,7 +22,7 @@ def test_the_walkthrough_leads_to_a_warning_that_a_quick_fix_clears(tmp_path):
 
     with vscode(None, tmp_path / "vscode", settings=settings, env=env) as editor:
         page = editor.page
-        editor.open_walkthrough()
+        open_walkthrough(editor)
         expect(page.locator(".getting-started-step")).to_have_count(3)
         for number, step in enumerate(page.locator(".getting-started-step").all()):
             step.click()

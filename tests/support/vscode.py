@@ -156,21 +156,6 @@ class Editor:
         self.pick(name)
         self.page.locator(f'.monaco-editor[data-uri$="{name}"]').wait_for()
 
-    def open_walkthrough(self):
-        """VS Code lists an extension's walkthrough up to five seconds after its commands."""
-
-        def is_open():
-            self.command("Tallow: Get Started")
-            with suppress(PlaywrightTimeout):
-                self.page.locator(".getting-started-step", has_text="Try it").wait_for(
-                    timeout=20_000
-                )
-                return True
-            self.command("View: Close All Editors")
-            return False
-
-        wait_for(is_open, TIMEOUT_SECONDS)
-
     def pick(self, label):
         self._choice(label).click()
         self.page.mouse.move(0, 0)  # Otherwise a hover opens where the row was.

@@ -196,6 +196,7 @@ def test_commands_print_the_editors_advice_only_when_an_editor_asks(project, mon
     assert "Next: “Tallow: Doctor” checks" in printed("init").stdout
     assert "Try “Tallow: Show Usage in All Projects”." in printed("usage").stdout
     assert "look further back with “Tallow: Harvest All Sessions”" in printed("harvest").stdout
+    assert "further back" not in printed("harvest", "--lookback-hours", "0").stdout
     project.write("tasks.json", "[]")
     refusal = json.loads(printed("harvest", expect=2).stderr)
     assert refusal["commands"] == {"Harvest Tasks": "tallow.harvest"}

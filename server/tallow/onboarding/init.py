@@ -146,7 +146,13 @@ def _agent(root: Path, choices: Choices, inherited: Settings) -> str:
     if name := _likely_agent(root):
         return choices.add("agent.name", name) or f"Agent: {name}"
     names = ", ".join(agent.name for agent in cli_profiles())
-    return f"No agent found on PATH. Install one of: {names}."
+    doubts = [
+        f"If the {agent.name} on your PATH is {agent.title}, "
+        f'set name = "{agent.name}" under [agent].'
+        for agent in cli_profiles()
+        if shutil.which(agent.name)
+    ]
+    return " ".join([f"No agent found on PATH. Install one of: {names}.", *doubts])
 
 
 def _text(choices: Choices, inherited: Settings) -> str:

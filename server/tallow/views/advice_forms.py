@@ -40,6 +40,10 @@ PALETTE = {
 }
 
 NOTHING_TO_MINE = "There was nothing to mine:"
+_LOOK_FURTHER = (
+    "name a tasks file with `tallow night --tasks FILE`, or look further back with "
+    "`tallow harvest --lookback-hours 0`."
+)
 _REACHED = "max_{cap} is reached: {figures}. "
 _NO_ROOM = "{pairs}, which does not fit in {cap}: {figures} are spent. "
 _RAISE = "<Raise Budget> goes on with a higher cap."
@@ -91,11 +95,16 @@ _REASONS = (
         "for you in <Review Proposal>. {text}",
     ),
     Form("No edit could be confirmed on {tasks}, so nothing was spent. ", *_DROPPED),
+    Form(
+        f"{NOTHING_TO_MINE} no request to {{agents}} in this project, and no failed story. "
+        "Work with an agent first, ",
+        _LOOK_FURTHER,
+        "or name a tasks file with night.tasks in tallow.toml.",
+    ),
     *(
         Form(
             f"{ending}{NOTHING_TO_MINE} no request to {{text}}. Work with an agent first, ",
-            "name a tasks file with `tallow night --tasks FILE`, or look further back with "
-            "`tallow harvest --lookback-hours 0`.",
+            _LOOK_FURTHER,
             "name a tasks file with night.tasks in tallow.toml, or look further back with "
             "<Harvest All Sessions>.",
         )
