@@ -68,7 +68,8 @@ def test_each_deferral_is_dealt_with_and_a_new_cap_reaches_the_run(project, tmp_
         page.set_viewport_size({"width": 1280, "height": 720})
 
         editor.open("tasks.md")
-        editor.lens("Restore").first.click()
+        # A tab that comes back first draws its remembered lenses, as text that takes no click.
+        page.locator(".codelens-decoration a", has_text="Restore").first.click()
         expect(editor.toast("conflicts with your commits")).to_be_visible()
         editor.photograph(tmp_path, "5-conflict")
         click("conflicts with your commits", "Restore with conflicts")
