@@ -31,6 +31,7 @@ def test_the_report_opens_from_the_notification_the_row_the_menu_and_the_palette
             editor.command("View: Close All Editors")
             expect(tab).to_have_count(0)
 
+        expect(editor.status).to_contain_text("1 deferred")
         finished = editor.notifications().filter(has_text="1 done, 1 deferred")
         finished.get_by_role("button", name="Show report").click()
         parts = ["Needs you", "To check", "Committed", "Stories", "Each story"]
