@@ -104,7 +104,7 @@ def _start(store: Store, project: Project, kind: RunKind, selection: Selection) 
 
 def _stopped(run: Run) -> Notice:
     if run.state is State.STOPPED:
-        return Notice(f"Run {run.id} is stopped, and its work is kept.", "info", run_controls(run))
+        return Notice(f"Run {run.id} is stopped, and can be resumed.")
     return Notice(f"There is nothing to stop: run {run.id} is {run.state}.")
 
 
