@@ -19,7 +19,7 @@ from tallow.views.report import write_page
 REPOSITORY = Path(__file__).parents[2]
 SOURCE = REPOSITORY / "server/tallow"
 FORMS = dict.fromkeys((*MESSAGES, *PRINTED, *FINDINGS))
-TERMINAL = re.compile(rf"\btallow ({'|'.join(COMMANDS)}|…|--)|(?<![\w-])--[a-z]")
+TERMINAL = re.compile(rf"\btallow ({'|'.join(COMMANDS)}|…|--)|(?<![\w-])--[a-z][a-z-]*+(?!=)")
 
 # Why some advice has no form. Each entry is a file, and after a colon some of the advice's words.
 EXEMPT = {
@@ -44,9 +44,9 @@ EXEMPT = {
     ],
     "It is a program's argument, or about another program.": [
         *("agents/claude/sandbox.py", "config/trials.py", "hooks/commands.py", "hooks/settings.py"),
-        *("onboarding/toolchains.py", "onboarding/python_setup.py", "onboarding/demo.py"),
+        *("onboarding/toolchains.py", "onboarding/python_setup.py"),
         *("onboarding/schedule_checks.py:systemctl", "runs/stories.py:git worktree"),
-        *("stories/branch/", "stories/owner.py", "system/git.py"),
+        *("stories/branch/", "stories/owner.py"),
     ],
     "It names the end that the run was given, and advises nothing.": [
         *("meter/resets.py", "stories/timing.py"),
