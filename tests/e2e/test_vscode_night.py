@@ -35,17 +35,12 @@ def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
     }
 
     with world, vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
-
-        def screenshot(name):
-            editor.page.screenshot(path=tmp_path / f"{name}.png", animations="disabled")
-
         expect(editor.status).to_have_text("Tallow")
         editor.open("tallow.toml")
         editor.command("View: Toggle Primary Side Bar Visibility")
         problems = editor.problems()
         editor.command("Tallow: Run Night")
         expect(editor.status).to_contain_text(re.compile(r"night \(.+\) [\d.]+k / 180k weighted"))
-        screenshot("1-counting")
 
         answer.set()
         # Whether the night has ended by the time of the warning, there is one, and it goes on.
@@ -54,7 +49,6 @@ def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
         expect(editor.status).to_have_class(re.compile("warning-kind"))
         told = editor.notifications()
         expect(told.filter(has_text=WARNING)).to_have_count(1)
-        screenshot("2-warning")
         told.get_by_role("button", name=re.compile("Raise cap|with a cap")).click()
         expect(editor.status).to_contain_text(re.compile(r"finished.* / 400k.*proposal ready"))
         expect(problems).to_have_count(0)
@@ -73,23 +67,21 @@ def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
         proposed.click()
         editor.page.keyboard.press("Control+End")
         expect(proposed).to_contain_text(re.compile(f"{MINE}.*LEARNED"))
-        editor.photograph(tmp_path, "3-diff")
+        editor.photograph(tmp_path, "diff")
 
         dialog = editor.page.locator(".monaco-dialog-box")
         editor.command("Tallow: Discard Proposal")
         expect(dialog).to_contain_text("cannot be undone")
-        editor.photograph(tmp_path, "4-discard")
         dialog.get_by_role("button", name="Cancel").click()
 
         editor.page.locator(".editor-actions").get_by_label("Adopt Proposal").click()
         expect(dialog).to_contain_text("Save your edits to CLAUDE.md first?")
         assert project.read("CLAUDE.md") == before
-        editor.photograph(tmp_path, "5-unsaved")
+        editor.photograph(tmp_path, "unsaved")
         dialog.get_by_role("button", name="Save and Adopt").click()
         expect(editor.status).not_to_contain_text("proposal ready")
         expect(editor.page.locator(".tab", has_text="proposed")).to_have_count(0)
         expect(editor.page.locator(".tab.dirty")).to_have_count(0)
-        screenshot("6-adopted")
 
     assert project.read("CLAUDE.md").startswith(before + MINE)
     assert RULES["a"] in project.read("CLAUDE.md")
