@@ -149,14 +149,19 @@ def test_a_sweep_is_scheduled_at_a_time_that_no_run_has(project, table):
     assert [row["label"] for row in person.rows("Schedule")] == ["Stories", "Sweep"]
 
 
-def test_changing_a_jobs_time_keeps_what_its_terminal_gave_it(project, monkeypatch):
+def test_a_job_keeps_what_its_terminal_gave_it_until_it_is_set_again(project, monkeypatch):
     order = JobOrder(project.root, RunKind.STORIES, max_stories=2)
     with monkeypatch.context() as terminal, Store() as store:
         terminal.setenv("GH_HOST", "forge.example")
         install_schedule(store, find_project(project.root), order, TimeOfDay.parse("23:00"))
     before = the_job(project).read()
-    Person(project).do(ScheduleJob("run", "22:00", ""))
+    person = Person(project)
+    person.do(ScheduleJob("run", "22:00", ""))
     assert (the_job(project).time, the_job(project).read()) == ("22:00", before)
+    person.do(ScheduleJob("run"))
+    person.click("Set it again")
+    job = the_job(project)
+    assert (job.time, job.read().order, "GH_HOST" in job.read().preamble) == ("22:00", order, False)
 
 
 def test_each_job_that_did_not_start_is_told_of_and_its_button_keeps_its_limit(project):

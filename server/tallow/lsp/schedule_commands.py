@@ -56,8 +56,11 @@ def carry_out(store: Store, project: Project, wanted: ScheduleJob) -> Sequence[R
         return [Notice(f"No {wanted.job} is scheduled for this project any more.")]
     job = jobs.get(kind)
     if job and wanted == ScheduleJob(wanted.job):
+        until = (script := job.read()) and script.order.until
+        again = replace(wanted, at=job.time, until=str(until or ""), afresh=True)
         options = [
             Option(Button("Change the time", replace(wanted, at=""))),
+            Option(Button("Set it again", again), "with this editor's Tallow and PATH"),
             Option(Button("Remove", replace(wanted, remove=True)), "a live run goes on"),
         ]
         return [Pick(f"Schedule: {JOB_NAMES[kind]}", f"Daily, {job_times(job)}", options)]
@@ -89,9 +92,10 @@ def _schedule(
     except RefusedError as error:
         return replace(ask_end, problem=str(error))
     order = JobOrder(project.root, kind, until, before.order.max_stories if before else None)
+    # An editor may lack the PATH of the terminal in which the job was installed.
+    like = before if before and before.can_start and not wanted.afresh else None
     try:
-        # An editor may lack the PATH of the terminal in which the job was installed.
-        install_schedule(store, project, order, at, before if before and before.can_start else None)
+        install_schedule(store, project, order, at, like)
     except BadTimeError as error:
         return replace(ask_start, problem=error.in_words)
     except RefusedError as error:

@@ -253,6 +253,8 @@ class ScheduleJob(Action):
     until: str | None = None
     """Empty for a job that runs to its end."""
     remove: bool = False
+    afresh: bool = False
+    """Whether a job that is there already gets this server's Python and variables."""
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ def _last_time(store: Store, job: Schedule) -> tuple[str, str, bool]:
     """Return how the job last went, in brief and in full, and whether that is a trouble."""
     script, last = job.read(), job.last_start()
     if script is None or not script.can_start:
-        return "cannot start", "Its script or its Python is gone. Schedule it again.", True
+        return "cannot start", "Its script or its Python is gone. Set it again.", True
     if due := _missed_start(job, last.at if last else 0):
         when = local_time(due, _MOMENT)
         if _changed_at(job.log) >= due:
