@@ -16,6 +16,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from tests.support.github_issues import Issues
+
 HOSTS = {"gh": "github.com", "glab": "gitlab.example.invalid"}
 REPOSITORY = "team/project"
 
@@ -24,7 +26,9 @@ class Forge:
     def __init__(self, program, remote):
         self.program, self.remote = program, remote
         self.pulls, self.is_down = [], False
-        self.variables = {}
+        self.variables, self.issues = {}, Issues()
+        self.failures = []
+        """Statuses and documents, which answer the next requests."""
 
     def git(self, *args):
         return subprocess.check_output(["git", "-C", self.remote, *args], text=True).strip()
@@ -43,12 +47,16 @@ class Forge:
     def answer(self, method, url, body):
         if self.is_down:
             return 401, {"message": "Bad credentials"}
+        if self.failures:
+            return self.failures.pop(0)
         if self.program == "gh":
             return 200, {"data": self._github(body.get("query", ""), body.get("variables", {}))}
         return self._gitlab(method, unquote(url.path), parse_qs(url.query), body)
 
     def _github(self, query, variables):
         given = variables.get("input", {})
+        if about_issues := self.issues.answer(query, variables):
+            return about_issues
         if "createPullRequest" in query:
             names = ("headRefName", "baseRefName", "title", "body", "draft")
             return {"createPullRequest": {"pullRequest": _node(self.open(*map(given.get, names)))}}
@@ -64,6 +72,7 @@ class Forge:
         if "RepositoryInfo" in query:
             owner, default = {"login": "team"}, {"name": "main"}
             about = {"id": "1", "name": "project", "owner": owner, "defaultBranchRef": default}
+            about["url"] = f"https://{HOSTS['gh']}/{REPOSITORY}"
             return {"repository": about | {"viewerPermission": "WRITE"}}
         return {}
 

@@ -66,6 +66,7 @@ KINDS = (
         "openspec", "OpenSpec change", "openspec/changes/*/tasks.md", "openspec/changes/*/tasks.md"
     ),
     Kind("fix_plan", "Ralph fix plan", "*fix_plan.md", ".ralph/fix_plan.md @fix_plan.md"),
+    Kind("github_issues", "GitHub issues", ".tallow-issues.jsonl", max_bytes=20_000_000),
 )
 
 

@@ -22,6 +22,7 @@ _CHOSEN_ALONG_WITH = {
     "name": ("command", "model", "args"),
     "backend": ("name", "base_url", "api_key_env"),
 }
+_GITHUB_LABEL = ("stories", "github_label")
 _MAX_SHOWN_CHARACTERS = 80
 _REQUIREMENTS = {
     "bool_type": "must be true or false, without quotes",
@@ -96,6 +97,9 @@ def _load(root: Path, project_text: str | None) -> Settings:
             message = f"[{export.TABLE}] is not a project's to set. Move it to {layers[0][0]}."
             lines = (line for key, line in source.lines.items() if key[:1] == (export.TABLE,))
             problems.append(Problem(source.path, min(lines, default=1), message))
+        if source.path.name != SETTINGS_FILE and (line := source.lines.get(_GITHUB_LABEL)):
+            message = f"github_label is for each project to set. Move it to its {SETTINGS_FILE}."
+            problems.append(Problem(source.path, line, message))
         values = _merged(values, source.values)
     try:
         settings = Settings.model_validate(values)

@@ -25,6 +25,8 @@ from tallow.config.values import (
 )
 
 Stage = Literal["plan", "develop", "repair", "review", "triage"]
+ISSUES_COPY = ".tallow-issues.jsonl"
+"""The backlog of a project that has `github_label`."""
 
 
 class Limits(Table):
@@ -175,6 +177,12 @@ class Stories(Table):
         description="The backlog's path in the project. Left out, it is looked for in the usual "
         "places.",
     )
+    github_label: Text | None = Field(
+        default=None,
+        title="GitHub label",
+        description="In place of a backlog file, work through the open GitHub issues on which a "
+        "maintainer has put this label. It needs your gh, and belongs in tallow.toml.",
+    )
     verify: tuple[Text, ...] = Field(
         default=(),
         title="Verify commands",
@@ -252,8 +260,19 @@ class Stories(Table):
             return {"isolation": "worktree", **values}
         return values
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_label_implies_its_backlog(cls, values: object) -> object:
+        if isinstance(values, dict) and values.get("github_label"):
+            return {"backlog": ISSUES_COPY, **values}
+        return values
+
     @model_validator(mode="after")
     def _has_what_its_choices_need(self) -> Self:
+        if self.github_label and self.backlog != ISSUES_COPY:
+            raise ValueError("github_label takes the place of backlog, so remove one of them")
+        if self.backlog == ISSUES_COPY and not self.github_label:
+            raise ValueError("that backlog is a copy of GitHub's issues, and needs github_label")
         if self.branch and self.isolation != "worktree":
             raise ValueError('branch needs isolation = "worktree"')
         if self.pull_request != "off" and not self.branch:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.remotes import NO_PROMPTS, find_remote, require_program
-from tallow.config.models import Settings
+from tallow.config.models import ISSUES_COPY, Settings
 from tallow.onboarding.check import Check, with_output
 from tallow.runs.planning import plan_run
 from tallow.runs.project import find_project
@@ -22,7 +22,8 @@ _SECONDS = 30
 
 
 def delivery_checks(root: Path, settings: Settings, try_commands: bool) -> Iterator[Check]:
-    if not settings.stories.branch:
+    lacks_its_issues = settings.stories.github_label and not (root / ISSUES_COPY).exists()
+    if not settings.stories.branch or lacks_its_issues:  # The backlog's check says why.
         return
     try:
         project = find_project(root)

@@ -23,6 +23,7 @@ from tallow.onboarding.choices import as_toml
 from tallow.onboarding.delivery_checks import delivery_checks
 from tallow.onboarding.export_checks import export_checks
 from tallow.onboarding.hook_checks import skipped_hooks
+from tallow.onboarding.issue_checks import issues_check
 from tallow.onboarding.night_trial_checks import night_trial_checks
 from tallow.onboarding.notify_checks import notify_checks
 from tallow.onboarding.protections import PROTECTIONS, WORKTREES, is_set
@@ -54,7 +55,8 @@ def examine(cwd: Path, *, try_commands: bool = True, send_a_test: bool = False) 
         return [*checks, Check("settings", "error", str(error)), data_directory]
     has_commit = any(check.name == "first commit" and check.level == "ok" for check in checks)
     try_commands = try_commands and has_commit and data_directory.level == "ok"
-    checks += [_settings(root), _backlog(root, settings), *_commands(root, settings, try_commands)]
+    backlog = (issues_check if settings.stories.github_label else _backlog)(root, settings)
+    checks += [_settings(root), backlog, *_commands(root, settings, try_commands)]
     if has_commit:
         checks += [*skipped_hooks(root), *_work_tree(root, settings)]
     checks += [*_agents(root, settings), *_night_models(root, settings), *_memory(root, settings)]

@@ -22,6 +22,7 @@ from tallow.notify.receivers import find_receivers
 from tallow.notify.sending import why_unusable
 from tallow.onboarding.check import with_output
 from tallow.onboarding.delivery_checks import PULL_REQUEST, delivery_checks
+from tallow.onboarding.issue_checks import issue_faults
 from tallow.runs.scheduling.needs import agents_at_work
 from tallow.sessions.run import why_unavailable
 from tallow.store.runs import RunKind
@@ -55,6 +56,7 @@ def probe(root: Path, kind: RunKind) -> Findings:
                 faults[receiver.name] = f"Notices cannot go to {receiver.name}. {cause}"
         if kind is not RunKind.NIGHT:
             faults |= _git_faults(runner)
+            faults |= issue_faults(root, settings)
             faults |= _delivery_faults(root, settings)
     return Findings(variables, programs_found(settings, kind), faults)
 

@@ -12,6 +12,7 @@ from tallow.store import questions, runs, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, Selection
 from tallow.stories.branch.holding import refuse_a_branch_in_use
+from tallow.stories.issues.copy import fetch_issues
 from tallow.stories.plan import Plan, refuse_an_unready_repository
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.system.errors import RefusedError
@@ -64,8 +65,9 @@ def preview_sweep(project: Project) -> Plan:
 
 
 def _preview(project: Project, kind: RunKind, selection: Selection) -> Plan:
+    fetch_issues(project.root, settings := load_settings(project.root))
     with Store() as store:
-        return plan_run(store, project, kind, load_settings(project.root), selection)[0]
+        return plan_run(store, project, kind, settings, selection)[0]
 
 
 def _start(
@@ -81,6 +83,7 @@ def _start(
     with sole_run(store, project, kind) as lock:
         # First, since a killed agent may have left files that would make the tree look dirty.
         settle_dead_sessions(store, project_id := project.ensure_id(store))
+        fetch_issues(project.root, settings)
         plan, options = plan_run(store, project, kind, settings, selection)
         if latest := unfinished_story_run(store, project):
             _refuse_to_pay_again(store, latest, plan)

@@ -22,6 +22,7 @@ from tallow.stories import worktrees
 from tallow.stories.branch.holding import home_of
 from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
+from tallow.stories.issues.in_a_run import has_changed_on_github
 from tallow.stories.job import Job
 from tallow.stories.owner import require_rest
 from tallow.stories.plan import dirty_tree_message
@@ -151,6 +152,8 @@ class Loop:
         if not self._may_start(story, backlog) or self._is_too_late(story, to_do, backlog):
             return None
         halt_if_due(self._store, self._run.id, spending=True)
+        if has_changed_on_github(self._store, self._run, self.home, story.key, self._held_locks):
+            return self._next(to_do, uncounted)
         return self._begin(story, backlog, carried)
 
     def _is_too_late(

@@ -4,8 +4,11 @@ import hashlib
 import re
 from enum import StrEnum
 
+from tallow.backlog.github_issues import closing_lines
 from tallow.checkouts.commits import chore_subjects, story_subjects
+from tallow.config.models import ISSUES_COPY
 from tallow.stories.job import Job
+from tallow.stories.marking import finished_behind
 from tallow.stories.workspace import Workspace
 from tallow.system.text import one_line
 
@@ -32,7 +35,16 @@ def commit_messages(job: Job, ending: Ending) -> list[str]:
         *(f"Tallow-With: {_short(each)}" for each in carried),
         _trailer(job.story.key, job.run_id, ending),
     ]
-    return ["\n".join([subject, "", *trailers]) for subject in subjects]
+    closing = _closing_lines(job) if ending is Ending.DONE else []
+    body = [*closing, ""] if closing else []
+    return ["\n".join([subject, "", *body, *trailers]) for subject in subjects]
+
+
+def _closing_lines(job: Job) -> list[str]:
+    """Return the lines that close GitHub's issues when the commit reaches the default branch."""
+    if job.home.stories_name == ISSUES_COPY:
+        return closing_lines(story.text for story in finished_behind(job, job.home))
+    return closing_lines([job.progress.text]) if job.story.backlog == ISSUES_COPY else []
 
 
 def find_commit(job: Job, tree: Workspace, ending: Ending) -> str | None:

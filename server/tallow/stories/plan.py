@@ -35,12 +35,14 @@ class Plan:
 def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
     read_templates(root, settings.prompts)
     backlog = read_backlog(find_backlog(root, settings.stories.backlog))
-    if not backlog.stories:
+    if not backlog.stories and any(problem.severity == "error" for problem in backlog.problems):
         raise InputError(backlog.problems)
     chosen, stuck = foresee(backlog, selection)
     if not chosen:
         _refuse_a_mistaken_selection(backlog, selection)
     warnings = [str(problem) for problem in backlog.problems]
+    if settings.stories.github_label and warnings:  # Strangers decide how many there are.
+        warnings = ["\n".join(problem.message for problem in backlog.problems)]
     if stuck:
         warnings.append(f"Not started: {listing(stuck, 5)}")
     if left := passed_over(backlog, selection):

@@ -11,6 +11,7 @@ from tallow.cli.output import print_table, say
 from tallow.config.load import load_settings
 from tallow.runs.project import find_project
 from tallow.stories.branch.reading import reader_for
+from tallow.stories.issues.copy import fetch_issues
 from tallow.views.documents import Document
 
 
@@ -23,6 +24,7 @@ def backlog(
     if file is None:
         project = find_project(Path.cwd())
         root, settings = project.root, load_settings(project.root)
+        fetch_issues(root, settings)
         read = reader_for(root, project.id, settings)
         choice = explain_choice(root, settings.stories.backlog, read)
         found = read(root / choice.chosen.name)

@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from tallow.backlog.github_issues import closed_by
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.commits import story_subjects
 from tallow.checkouts.remotes import NO_PROMPTS, find_remote, require_program
-from tallow.config.models import Stories
+from tallow.config.models import ISSUES_COPY, Stories
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.delivery.forges import Proposal, failure, open_or_update
@@ -23,6 +24,7 @@ from tallow.system.git import Git
 
 # GitHub takes 65,536 characters, some of which are left for the user's own words.
 _MOST_CHARS = 60_000
+_MOST_ISSUES = 100
 _FETCH_SECONDS = 60
 
 
@@ -84,10 +86,19 @@ def _push_and_propose(
     if not (pushed := runner.run(push)).passed:
         raise failure("git push", pushed)
     require_program(remote)
-    title = story_subjects(settings.commit_subject, branch, f"work through {run.options.backlog}")
-    report = _reports(store, run, set(commits.split()))
+    backlog = "the labelled issues" if run.options.backlog == ISSUES_COPY else run.options.backlog
+    title = story_subjects(settings.commit_subject, branch, f"work through {backlog}")
+    closing = _closing_list(git, f"{base_tip}..{ref}")
+    report = closing + _reports(store, run, set(commits.split()))
     proposal = Proposal(branch, base, title[0], report, settings.pull_request == "draft")
     return open_or_update(runner, remote, proposal)
+
+
+def _closing_list(git: Git, commits: str) -> str:
+    """Return a list that closes the issues of the finished stories, even after a squash."""
+    search = "log", "--no-show-signature", "--reverse", "--format=%b", "--grep=^Tallow-Done: "
+    lines = closed_by(git.run(*search, commits, "--"))[:_MOST_ISSUES]
+    return "".join(f"- {line}\n" for line in lines) + "\n" * bool(lines)
 
 
 def _runner(store: Store, run: Run, held_locks: tuple[int, ...]) -> Runner:

@@ -95,7 +95,8 @@ def _passes(store: Store, project: Project, run: Run) -> bool:
     if has_only_delivery_left(store, run.id) or has_paused_at_a_window(store, run):
         return True
     # A pause names the setting that is its cause.
-    if any(cap.setting in reason for cap in HARD_CAPS if cap.scope is Per.DAY):
+    causes = ["stories.github_label", *(cap.setting for cap in HARD_CAPS if cap.scope is Per.DAY)]
+    if any(setting in reason for setting in causes):
         return True
     latest = (each.session_id for each in begun if not each.is_settled)
     return any(sessions.get(store, id).outcome == Outcome.UNAVAILABLE for id in latest if id)

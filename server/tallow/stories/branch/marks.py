@@ -11,6 +11,7 @@ from tallow.backlog.files import (
     status_files,
 )
 from tallow.backlog.model import Status, Story
+from tallow.config.models import ISSUES_COPY
 from tallow.store import journal, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -82,7 +83,8 @@ def _remembered(
     done = [
         (key, own_key, progress)
         for key, title, own_key, progress in _done_on_branches(store, project_id, checkout, name)
-        if key in to_do and to_do[key].title == title
+        # A key in a file may be used again for other work, and an issue's number is not.
+        if key in to_do and (to_do[key].title == title or name == ISSUES_COPY)
     ]
     if not done:
         return

@@ -102,7 +102,10 @@ def _run_choices(store: Store, run: Run) -> Iterator[Choice]:
 def _work_to_start(files: ProjectFiles) -> Iterator[Choice]:
     path = files.backlog_path()
     backlog = files.backlog(path).stories if path else ()
-    if to_do := sum(story.status is Status.TODO for story in backlog):
+    settings = files.settings()
+    if label := settings and settings.stories.github_label:  # Only GitHub knows how many there are.
+        yield Choice("Start", Button("Run stories", RunStories()), f"the issues labelled {label}")
+    elif to_do := sum(story.status is Status.TODO for story in backlog):
         yield Choice("Start", Button("Run stories", RunStories()), f"{to_do:,} to do")
     if left := open_entries(files.backlog(files.deferred_work_path())):
         sweep = Button("Sweep deferred work", Sweep())

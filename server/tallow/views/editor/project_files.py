@@ -13,7 +13,7 @@ from tallow.backlog.formats import DEFERRED_WORK_FILE
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
 from tallow.config.load import SETTINGS_FILE, check_settings, line_in, load_settings
-from tallow.config.models import Limits, Settings
+from tallow.config.models import ISSUES_COPY, Limits, Settings
 from tallow.meter.day_caps import DayCaps, find_day_caps
 from tallow.meter.in_force import settings_in_force
 from tallow.store.database import Store
@@ -126,7 +126,8 @@ class ProjectFiles:
     def _story_problems(self) -> list[Problem]:
         found, settings = self._found(), self.settings()
         problems = [*self.backlog(found.backlog).problems] if found.backlog else []
-        if found.why_not and settings and settings.stories.backlog:
+        # GitHub's issues have no file until somebody asks for them.
+        if found.why_not and settings and settings.stories.backlog not in (None, ISSUES_COPY):
             line = self.setting_line("stories.backlog")
             problems.append(Problem(self.settings_path, line, found.why_not))
         if found.deferred_work != found.backlog and self._buffer(found.deferred_work) is not None:

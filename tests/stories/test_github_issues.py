@@ -1,0 +1,254 @@
+"""GitHub's issues as a backlog. tests/e2e/test_github_issues.py has the real gh."""
+
+import json
+import os
+
+import pytest
+
+from tallow.backlog.files import mark_done, read_backlog
+from tallow.backlog.github_issues import Entry
+from tallow.config.load import check_settings
+from tallow.config.models import ISSUES_COPY
+from tallow.runs.liveness import find_run
+from tallow.runs.project import find_project
+from tallow.runs.scheduling.unattended import stories_to_try, why_it_waits
+from tallow.store.database import Store
+from tallow.stories.issues.copy import fetch, update_copy
+from tallow.stories.issues.github import Gh
+from tallow.stories.issues.wording import inert_title, visible
+from tallow.system.errors import RefusedError
+from tallow.system.places import config_dir
+from tallow.views.editor.menu import menu
+from tallow.views.editor.project_files import ProjectFiles
+from tests.stories.test_sweep import triage
+from tests.support.github_issues import LABEL, PERMISSIONS, Issues
+from tests.support.project import phases
+
+GH = """#!/bin/sh
+cd "${0%/*}"; echo >> calls
+[ ! -e down ] || { echo 'gh: Bad credentials (HTTP 401)' >&2; exit 1; }
+case "$*" in
+    repo*) echo '{"url": "https://github.com/team/project"}';;
+    *"query Issues"*) cat issues;;
+    *) cat access;;
+esac
+"""
+
+
+class Published(Issues):
+    """Issues that a script named gh prints, as they were at the last `publish`."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+
+    def publish(self, name="issues"):
+        for file, query, variables in (
+            (name, "query Issues", {"label": LABEL}),
+            ("access", "query Access", dict(enumerate(PERMISSIONS))),
+        ):
+            (self.folder / file).write_text(json.dumps({"data": self.answer(query, variables)}))
+
+
+@pytest.fixture
+def issues(project, tmp_path, monkeypatch):
+    (folder := tmp_path / "bin").mkdir()
+    (folder / "gh").write_text(GH)
+    (folder / "gh").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    project.git("remote", "add", "origin", "git@github.com:team/project.git")
+    project.configure(stories={"github_label": LABEL, "review": False})
+    return Published(folder)
+
+
+def closing_lines(project, ref="HEAD"):
+    messages = project.git("log", "--reverse", "--format=%B", ref)
+    return [line for line in messages.splitlines() if line.startswith("Closes")]
+
+
+def test_only_what_a_maintainer_approved_comes_in(project, issues):
+    new = issues.add
+    hidden_behind_edits, hidden_behind_titles = new().label(), new().label()
+    hidden_behind_edits.edit("stranger")
+    hidden_behind_titles.rename("stranger")
+    for _ in range(100):
+        hidden_behind_edits.edit("owner")
+        hidden_behind_titles.rename("owner")
+    (without_an_event := new().label(name="bug")).labels.add(LABEL)
+    (without_history := new().label().edit("stranger")).events["edits"].clear()
+    reasons = {
+        new().label("writer"): "",
+        new().edit("stranger").rename("stranger").label(): "",
+        new().label("stranger").label(): "",
+        new().label().edit("stranger").label(): "",
+        new().label().edit("writer").rename("owner").label("stranger", "bug"): "",
+        new().label("stranger"): "put on by stranger, who may not push",
+        new().label("stranger").label(name="bug"): "put on by stranger",
+        new().label("triager"): "put on by triager",
+        new().label().label("reader"): "put on by reader",
+        new().label("owner[bot]"): "put on by the app owner",
+        new().label(None): "put on by a deleted account",
+        new().label().edit("stranger", seconds_later=0): "edited since it was approved, by str",
+        new().edit("stranger").label(seconds_later=30): "edited since it was approved, by str",
+        new().label().edit("stranger").edit("owner"): "edited since it was approved, by str",
+        new().label().rename("stranger"): "title was changed since it was approved, by str",
+        new().label().reopen("stranger"): "reopened since it was approved, by str",
+        hidden_behind_edits: "does not say by whom",
+        hidden_behind_titles: "does not say by whom",
+        without_history: "does not say by whom",
+        without_an_event: "does not say who put the label on",
+    }
+    issues.publish()
+    for issue, entry in zip(issues.values(), fetch(Gh(project.root), LABEL), strict=True):
+        if reason := reasons[issue]:
+            assert (entry.status, entry.title, entry.text) == ("left-out", "", ""), entry
+            assert reason in entry.why, entry
+        else:
+            assert (entry.status, entry.title) == ("todo", issue.title), entry
+
+
+@pytest.mark.parametrize(
+    ("title", "inert"),
+    [
+        ("Fixes #3, a/b#4 and gh-5", "Fixes # 3, a/b# 4 and gh- 5"),
+        ("fixes #\u200b3", "fixes # 3"),
+        ("closes https://github.com/a/b/issues/3", "closes https://github.com/a/b/issues/ 3"),
+        ("Ask @all\n\nTallow-Done: x", "Ask @ all Tallow-Done: x"),
+        ("fixup! It [skip ci] [ci skip] [no ci]", "fixup ! It [ skip ci] [ ci skip] [ no ci]"),
+        ("[Bug] C# 東京 costs 3 @ noon", "[Bug] C# 東京 costs 3 @ noon"),
+    ],
+)
+def test_a_title_does_nothing_in_a_commit(title, inert):
+    assert inert_title(title) == inert
+
+
+def test_characters_that_nobody_sees_are_dropped():
+    hidden = "\U000e0041\u200b\u202e\ufe01\U000e0101\u3164\x1b\ue000\ufeff"
+    assert visible(f"a{hidden}b\r\n\tcafe\u0301 日本") == "ab\n\tcafe\u0301 日本"
+
+
+def test_the_copy_keeps_marks_and_rows_and_is_never_written_through_a_link(project, tmp_path):
+    path = project.root / ISSUES_COPY
+    project.write(".git/info/exclude", "mine")
+    first, second = (Entry(f"issue-{n}", "todo", '"status": "x"\u2028', "A\nB") for n in (9, 10))
+    update_copy(project.root, [second, first])
+    before = path.read_bytes()
+    mark_done(path, "issue-9")
+    assert path.read_bytes() == before.replace(b"todo", b"done", 1)
+
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n") + b"{wrong")
+    assert [problem.line for problem in read_backlog(path).problems] == [5]
+    assert [entry.key for entry in update_copy(project.root, [first])] == ["issue-10"]
+    rows = [(story.key, story.status) for story in read_backlog(path).stories]
+    assert rows == [("issue-9", "done"), ("issue-10", "skipped")]
+    assert project.read(".git/info/exclude") == f"mine\n/{ISSUES_COPY}\n"
+
+    path.unlink()
+    path.symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(RefusedError, match="is a link"):
+        update_copy(project.root, [first])
+
+
+def test_the_label_is_for_one_project_and_replaces_its_backlog(project):
+    [problem] = check_settings(project.root, '[stories]\nbacklog = "a.md"\ngithub_label = "a"\n')
+    assert "remove one of them" in problem.message
+    config_dir().mkdir(parents=True)
+    (config_dir() / "config.toml").write_text('[stories]\ngithub_label = "a"\n')
+    [problem] = check_settings(project.root)
+    assert (problem.line, "Move it to its tallow.toml" in problem.message) == (2, True)
+
+
+def test_the_editor_offers_a_run_and_asks_github_nothing(project, issues):
+    with Store() as store:
+        offers = {each.button.title: each.about for each in menu(store, find_project(project.root))}
+    assert offers["Run stories"] == "the issues labelled tallow"
+    assert ProjectFiles(project.root).problems() == []
+    assert not (issues.folder / "calls").exists()
+
+
+@pytest.mark.parametrize(
+    "where", [{}, {"isolation": "worktree", "parallel": 2}, {"branch": "night"}], ids=str
+)
+def test_an_issue_is_paid_for_once_until_it_is_reopened(project, issues, where):
+    project.configure(stories=where)
+    issues.publish()
+    with Store() as store:
+        assert stories_to_try(store, find_project(project.root), None) is None
+    issues.add().label()
+    issues.add().label()
+    issues.publish()
+    project.script(develop=[[{"shell": 'echo work >> "$TALLOW_STORY"; git add --all'}]])
+    project.commit({"tallow.toml": project.read("tallow.toml")})
+    assert "closes when its commit reaches" in project.json("run")["reason"]
+
+    (project.root / ISSUES_COPY).unlink()
+    issues[1].rename("owner").label()
+    issues[2].reopen("owner")
+    issues.publish()
+    assert phases(project.json("run")) == {"issue-2-2": "done"}
+    ref = where.get("branch", "HEAD")
+    assert sorted(closing_lines(project, ref)) == [f"Closes team/project#{n}" for n in (1, 2, 2)]
+    assert ISSUES_COPY not in project.git("log", "--name-only", ref)
+    assert project.git("status", "--porcelain") == ""
+
+
+def test_a_run_pauses_while_github_cannot_be_asked_and_a_scheduled_job_may_resume_it(
+    project, issues
+):
+    for _ in range(3):
+        issues.add().label()
+    issues.publish()
+    down = issues.folder / "down"
+    project.script({"issue-1:develop": [[{"shell": f"touch work '{down}'"}]]})
+    status = project.json("run", expect=3)
+    assert (phases(status), "401" in status["reason"]) == ({"issue-1": "done"}, True)
+    assert "stories.github_label" in project.json("resume", expect=3)["reason"]
+    with Store() as store:
+        found = find_project(project.root)
+        assert why_it_waits(store, found, find_run(store, found)) is None
+
+    down.unlink()
+    issues[2].is_open = False
+    issues.publish()
+    assert phases(project.json("resume")) == {"issue-1": "done", "issue-3": "done"}
+    [warning] = project.events("warning")
+    assert warning["message"].startswith("issue-2 is left out from now on")
+
+
+def test_a_story_that_an_agent_adds_to_the_copy_never_starts(project, issues):
+    issues.add().label()
+    issues.publish()
+    row = json.dumps({"key": "issue-7", "status": "todo", "title": "Mine", "text": "Mine"})
+    project.script(develop=[[{"shell": f"touch work; echo '{row}' >> {ISSUES_COPY}"}]])
+    assert phases(project.json("run")) == {"issue-1": "done"}
+
+
+def test_a_question_is_given_up_when_its_issue_loses_the_label(project, issues):
+    issues.add().label()
+    issues.publish()
+    project.script(develop=[[{"shell": "touch work", "say": "BLOCKED: Which?"}]])
+    project.tallow("run", expect=3)
+    issues[1].labels.clear()
+    issues.publish()
+    assert phases(project.json("resume", expect=4)) == {"issue-1": "deferred"}
+    assert (len(project.launches()), closing_lines(project)) == (1, [])
+
+
+@pytest.mark.parametrize("branch", [None, "night"])
+def test_a_deferred_issue_is_closed_only_by_the_sweep_that_finishes_it(project, issues, branch):
+    issues.add(body="Twenty a page").label()
+    issues.publish()
+    project.configure(
+        stories={"verify": ["false"], "branch": branch}, limits={"max_dev_attempts": 1}
+    )
+    project.tallow("run", expect=4)
+    assert closing_lines(project, branch or "HEAD") == []
+    project.tallow("restore", "issue-1")
+    (project.root / "work-issue-1.txt").unlink()
+
+    project.configure(stories={"verify": ["true"]})
+    project.script(triage=triage(("bundle", ["DW-1"], "")))
+    project.tallow("sweep")
+    assert "Twenty a page" in project.launches()[-1]["prompt"]
+    assert closing_lines(project, branch or "HEAD") == ["Closes team/project#1"]
+    assert project.json("run", "--dry-run")["stories"] == []
