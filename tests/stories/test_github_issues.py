@@ -177,7 +177,8 @@ def test_an_issue_is_paid_for_once_until_it_is_reopened(project, issues, where):
     issues.add().label()
     issues.add().label()
     issues.publish()
-    project.script(develop=[[{"shell": 'echo work >> "$TALLOW_STORY"; git add --all'}]])
+    commits = 'echo work >> "$TALLOW_STORY"; git add --all; git commit -qm Mine'
+    project.script(develop=[[{"shell": commits}]])
     project.commit({"tallow.toml": project.read("tallow.toml")})
     assert "closes when its commit reaches" in project.json("run")["reason"]
 
@@ -212,7 +213,7 @@ def test_a_run_pauses_while_github_cannot_be_asked_and_a_scheduled_job_may_resum
     issues.publish()
     assert phases(project.json("resume")) == {"issue-1": "done", "issue-3": "done"}
     [warning] = project.events("warning")
-    assert warning["message"].startswith("issue-2 is left out from now on")
+    assert "issue-2 is left out from now on" in warning["message"]
 
 
 def test_a_story_that_an_agent_adds_to_the_copy_never_starts(project, issues):

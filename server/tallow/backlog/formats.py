@@ -58,6 +58,7 @@ KINDS = (
     ),
     Kind("prd", "Ralph PRD", "*.json", "scripts/ralph/prd.json ralph/prd.json prd.json"),
     Kind("deferred_work", "deferred work", f"{DEFERRED_WORK_FILE} *.{DEFERRED_WORK_FILE}"),
+    Kind("github_issues", "GitHub issues", ".tallow-issues.jsonl", max_bytes=20_000_000),
     Kind("spec_kit", "spec-kit tasks", "specs/*/tasks.md", "specs/*/tasks.md"),
     Kind("checklist", "Markdown checklist", "*.md *.markdown *.txt", _PLAIN_PLACES),
     Kind("headings", "stories as headings", "*.md *.markdown", _PLAIN_PLACES, by_content=True),
@@ -66,7 +67,6 @@ KINDS = (
         "openspec", "OpenSpec change", "openspec/changes/*/tasks.md", "openspec/changes/*/tasks.md"
     ),
     Kind("fix_plan", "Ralph fix plan", "*fix_plan.md", ".ralph/fix_plan.md @fix_plan.md"),
-    Kind("github_issues", "GitHub issues", ".tallow-issues.jsonl", max_bytes=20_000_000),
 )
 
 
