@@ -9,6 +9,7 @@ from tallow.backlog.files import mark_done, read_backlog
 from tallow.backlog.github_issues import Entry
 from tallow.config.load import check_settings
 from tallow.config.models import ISSUES_COPY
+from tallow.lsp.cockpit import answer
 from tallow.runs.liveness import find_run
 from tallow.runs.project import find_project
 from tallow.runs.scheduling.unattended import stories_to_try, why_it_waits
@@ -18,10 +19,10 @@ from tallow.stories.issues.github import Gh
 from tallow.stories.issues.wording import inert_title, visible
 from tallow.system.errors import RefusedError
 from tallow.system.places import config_dir
-from tallow.views.editor.menu import menu
 from tallow.views.editor.project_files import ProjectFiles
 from tests.stories.test_sweep import triage
 from tests.support.github_issues import LABEL, PERMISSIONS, Issues
+from tests.support.lsp_client import lsp_session
 from tests.support.project import phases
 
 GH = """#!/bin/sh
@@ -158,12 +159,38 @@ def test_the_label_is_for_one_project_and_replaces_its_backlog(project):
     assert (problem.line, "Move it to its tallow.toml" in problem.message) == (2, True)
 
 
-def test_the_editor_offers_a_run_and_asks_github_nothing(project, issues):
-    with Store() as store:
-        offers = {each.button.title: each.about for each in menu(store, find_project(project.root))}
-    assert offers["Run stories"] == "the issues labelled tallow"
-    assert ProjectFiles(project.root).problems() == []
-    assert not (issues.folder / "calls").exists()
+async def test_an_editor_asks_github_nothing_until_stories_are_run(project, issues):
+    issues.add().label()
+    issues.add().label("stranger")
+    issues.add().label("stranger")
+    issues.publish()
+    async with lsp_session(project.root) as editor:
+        choices = answer("tallow/menu", project.root, {})["choices"]
+        offers = {choice["title"]: choice["about"] for choice in choices}
+        assert offers["Run stories"] == "the issues labelled tallow"
+        assert ProjectFiles(project.root).problems() == []
+        assert not (issues.folder / "calls").exists()
+
+        await editor.execute("tallow.run")
+        await editor.until(lambda: "finished" in editor.status.text)
+        [warning] = editor.said("is left out")
+        assert "issue-2" in warning.text
+        assert "issue-3" in warning.text
+        await editor.until(lambda: len(editor.diagnostics(project.root / ISSUES_COPY)) == 2)
+        rows = answer("tallow/overview", project.root, {"run": project.status()["run"]})
+        assert "issue-1: A thing" in str(rows)
+
+
+def test_a_killed_story_is_finished_even_if_its_issue_has_gone(project, issues):
+    issues.add().label()
+    issues.publish()
+    project.script(develop=[[{"spend": 5, "wait_for": "never"}], [{"shell": "touch work"}]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(5)
+    project.kill_worker()
+    issues[1].labels.clear()
+    issues.publish()
+    assert phases(project.json("resume")) == {"issue-1": "done"}
 
 
 @pytest.mark.parametrize(

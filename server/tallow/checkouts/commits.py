@@ -49,6 +49,8 @@ def commit_through_hooks(
     choose_paths: Callable[[str], list[str]],
     messages: Sequence[str],
     verify_again: Callable[[], None] = lambda: None,
+    *,
+    even_if_empty: bool = False,
 ) -> Rejection | None:
     """Commit the paths that `choose_paths` picks from a snapshot, if it picks any.
 
@@ -57,7 +59,7 @@ def commit_through_hooks(
     """
     git, untried, reformats = Git(runner.root), list(messages), 0
     parent, tree = git.head(), git.snapshot()
-    while paths := choose_paths(tree):
+    while (paths := choose_paths(tree)) or even_if_empty:
         rejection = _commit(git, runner, tree, paths, untried[0])
         before, tree = tree, git.snapshot()
         reformats += tree != before

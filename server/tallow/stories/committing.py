@@ -33,7 +33,7 @@ from tallow.stories.marking import (
     mark_finished,
     undo_agents_tick,
 )
-from tallow.stories.messages import Ending, commit_messages, find_commit
+from tallow.stories.messages import Ending, commit_messages, find_commit, needs_its_message
 from tallow.stories.owner import own_base, require_its_branch
 from tallow.stories.saving import without_work
 from tallow.stories.verify import Failure, run_checks
@@ -114,6 +114,7 @@ def _commit_through_hooks(job: Job) -> None:
             lambda tree: [path for path in job.workspace.to_commit(tree) if path not in left_out],
             commit_messages(job, Ending.DONE),
             partial(_verify_any_edits, job, "After a hook changed files, "),
+            even_if_empty=needs_its_message(job),
         )
 
     if not (rejection := attempt()):

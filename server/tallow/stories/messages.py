@@ -40,6 +40,14 @@ def commit_messages(job: Job, ending: Ending) -> list[str]:
     return ["\n".join([subject, "", *body, *trailers]) for subject in subjects]
 
 
+def needs_its_message(job: Job) -> bool:
+    """Return whether to commit even where the agent has committed all the work itself.
+
+    Only the message closes an issue, or tells a later run what a branch has done.
+    """
+    return not job.is_triage and (job.has_own_branch or bool(_closing_lines(job)))
+
+
 def _closing_lines(job: Job) -> list[str]:
     """Return the lines that close GitHub's issues when the commit reaches the default branch."""
     if job.home.stories_name == ISSUES_COPY:

@@ -29,7 +29,7 @@ def has_changed_on_github(
 
     def row() -> tuple[Status, str] | None:
         story = read_backlog(home.backlog).find(key)
-        return story and (story.status, story.text)
+        return (story.status, story.text) if story else None
 
     if not _works_on_issues(run):
         return False
