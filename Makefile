@@ -18,6 +18,7 @@ export NEOVIM ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/neo
 export GH ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/gh/bin/gh)
 export GLAB ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/glab/bin/glab)
 export OTEL_TUI ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/otel-tui/bin/otel-tui)
+export BEADS ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/beads/bin/bd)
 # The agent CLIs need Node 22.19 or later.
 export AGENT_NODE ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tallow-ci/node/bin/node)
 
@@ -30,6 +31,7 @@ WHEELHOUSE := build/wheelhouse
 AGENT_CLIS := tests/e2e/agents/node_modules/.package-lock.json
 GIT_HOOKS := tests/e2e/hooks/node_modules/.package-lock.json
 OPENSPEC := tests/e2e/openspec/node_modules/.package-lock.json
+TRACKERS := tests/e2e/trackers/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
 .PHONY: demo test test-extension lint vsix pins e2e installs bench soak dev-tools e2e-tools
@@ -77,7 +79,7 @@ soak: $(DEV_TOOLS)
 
 # .ci/run makes these two first, since targets that run side by side would each make them.
 dev-tools: $(DEV_TOOLS)
-e2e-tools: $(AGENT_CLIS) $(GIT_HOOKS) $(OPENSPEC)
+e2e-tools: $(AGENT_CLIS) $(TRACKERS) $(GIT_HOOKS) $(OPENSPEC)
 
 $(BIN)/pip:
 	@$(PYTHON) -I server/tallow/system/versions.py
@@ -101,5 +103,5 @@ $(WHEELHOUSE): $(REQUIREMENTS) | $(BIN)/pip
 	cd $* && npm ci
 
 # Their locks leave out some platforms' optional binaries, which `npm ci` takes for a mistake.
-$(AGENT_CLIS) $(CCUSAGE): %/node_modules/.package-lock.json: %/package-lock.json
+$(AGENT_CLIS) $(TRACKERS) $(CCUSAGE): %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm install --no-save --no-audit --no-fund

@@ -47,6 +47,7 @@ def scratch_user(tmp_path_factory, monkeypatch):
         "GH",
         "GLAB",
         "OTEL_TUI",
+        "BEADS",
         "AGENT_NODE",
         "PYTEST_CURRENT_TEST",
     }

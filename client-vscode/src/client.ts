@@ -22,7 +22,7 @@ import type { Server, Status } from "./server";
 export const EXECUTE_IN_PROJECT = "tallow.executeInProject";
 
 // Files are matched by name, because VS Code has no built-in TOML language.
-const DOCUMENTS = ["**/*.{md,markdown,yaml,yml,json}", "tallow.toml"];
+const DOCUMENTS = ["**/*.{md,markdown,yaml,yml,json,jsonl}", "tallow.toml"];
 
 /** What the window provides to each of its language clients. */
 export interface ClientHost {

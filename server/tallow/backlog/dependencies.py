@@ -37,7 +37,7 @@ def link(path: Path, stories: Sequence[Story]) -> tuple[list[Story], list[Proble
     for index, story in enumerate(linked):
         if circle := circles.get(story.key):
             message = f"{story.key} waits for itself, in a circle of {listing(circle)}. Break it."
-            problems.append(Problem(path, story.line, message))
+            problems.append(Problem(story.path or path, story.line, message))
             linked[index] = replace(story, startable=False)
     return linked, problems
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -19,6 +19,7 @@ from tallow.backlog.formats import (
     with_word,
 )
 from tallow.backlog.model import Backlog, Status, Story
+from tallow.backlog.trackers import Texts, read_sources
 from tallow.system.errors import InputError, Problem, TallowError
 from tallow.system.files import read_text, write_atomically
 
@@ -26,24 +27,28 @@ _ROOT_MARKS = ("tallow.toml", "_bmad", ".git")
 _ANY_GATE = re.compile(r"gate\W{0,4}:", re.IGNORECASE)
 
 
-def read_backlog(path: Path, text: str | None = None) -> Backlog:
+def read_backlog(
+    path: Path, text: str | None = None, unsaved: Mapping[Path, str] | None = None
+) -> Backlog:
     """Return the backlog, with any mistakes as its problems. Raises InputError if unreadable.
 
-    `text` stands in for the file, as yet unsaved.
+    `text` stands in for the file, as yet unsaved, and `unsaved` for any other, by its real path.
     """
     if text is None:
         text = "" if is_deferred_work(path) and not path.exists() else read_backlog_text(path)
-    backlog = parse_backlog(path, text)
     if is_deferred_work(path):
-        return backlog
+        return parse_backlog(path, text)
+    sources, unreadable = read_sources(path, text, unsaved)
+    backlog = parse_backlog(path, text, sources)
+    backlog = replace(backlog, problems=(*unreadable, *backlog.problems))
     return _with_gates(_with_state(backlog, text)) if backlog.stories else backlog
 
 
 @lru_cache(maxsize=8)  # A run and an editor both read an unchanged backlog again and again.
-def parse_backlog(path: Path, text: str) -> Backlog:
-    """Return what this text alone says: without gates, or the statuses of a stories.yaml."""
-    rows, problems = _read_rows(path, text)
-    stories, bad_links = link(path, [row.story for row in rows])
+def parse_backlog(path: Path, text: str, sources: Texts = ()) -> Backlog:
+    """Return what these texts alone say: without gates, or the statuses of a stories.yaml."""
+    rows, problems = _read_rows(path, text, sources)
+    stories, bad_links = link(path, [row.story for row in rows if row.is_listed])
     repeats = dict(_repeated_keys(path, stories))
     if repeats:
         stories = [replace(s, startable=False) if s in repeats else s for s in stories]
@@ -52,6 +57,11 @@ def parse_backlog(path: Path, text: str) -> Backlog:
         tuple(stories),
         tuple(sorted([*problems, *bad_links, *repeats.values()], key=lambda problem: problem.line)),
     )
+
+
+def every_story(path: Path, text: str, sources: Texts = ()) -> list[Story]:
+    """Return the stories of these texts, with those that their tool keeps out of sight."""
+    return [row.story for row in _read_rows(path, text, sources)[0]]
 
 
 def forget_parses(path: Path) -> None:
@@ -70,7 +80,7 @@ def status_files(path: Path) -> list[Path]:
 
 
 def mark_done(path: Path, key: str, note: str = "") -> None:
-    """Mark a story done, unless it is done or skipped. Only deferred work keeps the note."""
+    """Mark a story done, unless it is done or skipped. Few formats keep the note."""
     text, row = _find_row(path, key)
     if row.story.status not in (Status.DONE, Status.SKIPPED):
         _write_status(path, text, row, format_of(path, text).done, note)
@@ -97,12 +107,16 @@ def read_backlog_text(path: Path) -> str:
 
 
 @lru_cache(maxsize=2)  # Marking a story reads the text that was just parsed.
-def _read_rows(path: Path, text: str) -> tuple[list[Row], list[Problem]]:
+def _read_rows(path: Path, text: str, sources: Texts) -> tuple[list[Row], list[Problem]]:
     if len(text) > (max_bytes := max_bytes_of(path)):
         return [], [Problem(path, 1, f"A backlog may have at most {max_bytes:,} bytes.")]
     file_format = format_of(path, text)
-    rows, problems = file_format.read(path, lines_of(text))
-    if not rows and file_format.example:
+    if tracker := file_format.tracker:
+        rows, problems = tracker.read(path, lines_of(text), dict(sources))
+    else:
+        rows, problems = file_format.read(path, lines_of(text))
+    is_explained = tracker and problems
+    if not any(row.is_listed for row in rows) and file_format.example and not is_explained:
         problems.append(Problem(path, 1, f"No stories found. Write them as {file_format.example}"))
     return rows, problems
 
@@ -141,20 +155,27 @@ def _repeated_keys(path: Path, stories: list[Story]) -> Iterator[tuple[Story, Pr
     for key, (first, *others) in by_key.items():
         for story in [first, *others] if others else []:
             twin = others[0] if story is first else first
-            message = f"The key {key} is also on line {twin.line}. Rename one; neither will start."
-            yield story, Problem(path, story.line, message)
+            where = _where(twin, story)
+            message = f"The key {key} is also {where}. Rename one; neither will start."
+            yield story, Problem(story.path or path, story.line, message)
+
+
+def _where(twin: Story, story: Story) -> str:
+    is_apart = twin.path != story.path
+    return f"in {twin.path.name}" if twin.path and is_apart else f"on line {twin.line}"
 
 
 def _find_row(path: Path, key: str) -> tuple[str, Row]:
     text = read_backlog_text(path)
-    rows = [row for row in _read_rows(path, text)[0] if row.story.key == key]
+    sources = read_sources(path, text)[0]
+    rows = [row for row in _read_rows(path, text, sources)[0] if row.story.key == key]
+    rows = [row for row in rows if row.is_listed] or rows
     if not rows:
         raise TallowError(f"{path}: The story {key} is no longer there. Put its row back.")
     if len(rows) > 1:
-        raise TallowError(
-            f"{path}:{rows[0].story.line}: The key {key} is also on line {rows[1].story.line}. "
-            "Rename one."
-        )
+        first, twin = rows[0].story, rows[1].story
+        place = f"{first.path or path}:{first.line}"
+        raise TallowError(f"{place}: The key {key} is also {_where(twin, first)}. Rename one.")
     (story,) = _with_state(Backlog(path, (rows[0].story,), ()), text).stories
     return text, replace(rows[0], story=story)
 

@@ -12,6 +12,8 @@ from tallow.system.errors import InputError, Problem
 from tallow.system.files import BOM, line_ending, read_text
 
 MAX_BACKLOG_BYTES = 1_000_000
+MAX_TRACKER_BYTES = 20_000_000
+"""For a file that a tool writes, and that keeps every finished story."""
 DEFERRED_WORK_FILE = "deferred-work.md"
 _PLAIN_PLACES = "tasks.md todo.md backlog.md docs/tasks.md docs/todo.md docs/backlog.md"
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
@@ -67,6 +69,29 @@ KINDS = (
         "openspec", "OpenSpec change", "openspec/changes/*/tasks.md", "openspec/changes/*/tasks.md"
     ),
     Kind("fix_plan", "Ralph fix plan", "*fix_plan.md", ".ralph/fix_plan.md @fix_plan.md"),
+    Kind(
+        "task_master",
+        "Task Master",
+        names=".taskmaster/tasks/*.json",
+        places=".taskmaster/tasks/tasks.json",
+        max_bytes=MAX_TRACKER_BYTES,
+    ),
+    Kind(
+        "task_master",
+        "older Task Master",
+        names="tasks.json",
+        places="tasks/tasks.json",
+        by_content=True,
+        max_bytes=MAX_TRACKER_BYTES,
+    ),
+    Kind("beads", "Beads", "*.jsonl", ".beads/issues.jsonl", max_bytes=MAX_TRACKER_BYTES),
+    Kind(
+        "backlog_md",
+        "Backlog.md",
+        names="backlog.config.yml *backlog/config.yml *backlog/config.yaml",
+        places="backlog.config.yml backlog/config.yml backlog/config.yaml "
+        ".backlog/config.yml .backlog/config.yaml",
+    ),
 )
 
 
@@ -76,6 +101,30 @@ class Row:
     """Its dependencies are still as the file spells them. Its priority sets the order of work."""
     status_at: tuple[int, int] | None
     """The line and column, from 0, of the written status. None if it cannot be edited in place."""
+    is_listed: bool = True
+    """False for a story that the tool keeps out of sight, as under another tag."""
+
+
+@dataclass(frozen=True)
+class Database:
+    """Statuses that are in no commit, and that every work tree shares."""
+
+    exists: Callable[[Path], bool]
+    refresh: Callable[[Path], None]
+    """Runs the tool, so that `Tracker.sources` has what the database holds now."""
+
+
+@dataclass(frozen=True)
+class Tracker:
+    """What a format adds when a tool keeps it in more than one file."""
+
+    read: Callable[[Path, list[str], Mapping[Path, str]], tuple[list[Row], list[Problem]]]
+    """Stands in for `Format.read`, and also takes the texts of the sources."""
+    sources: Callable[[Path], list[Path]]
+    """Gives the other files to read, which need not exist, and any folder that lists them."""
+    owned: Callable[[Path], list[Path]]
+    """Gives the tool's other files and folders. A change in them is never a story's work."""
+    database: Database | None = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +159,7 @@ class Format:
     """Gives the files of the story with this key, where the format has a place for them."""
     spec_file: Callable[[Path, Story], Path] | None = None
     """Gives where a story's plan is or belongs, where the format has a place for it."""
+    tracker: Tracker | None = None
     has_files_beside: bool = False
     """Story files and deferred work belong in the backlog's own folder."""
     forget: Callable[[], None] | None = None
@@ -155,7 +205,7 @@ def is_deferred_work(path: Path) -> bool:
 
 def _refuse(path: Path, _lines: list[str]) -> tuple[list[Row], list[Problem]]:
     titles = ", ".join(kind.title for kind in KINDS if kind.places)
-    message = f"A backlog is a .md, .yaml or .json file in one of these formats: {titles}."
+    message = f"A backlog is a .md, .yaml, .json or .jsonl file in one of these formats: {titles}."
     return [], [Problem(path, 1, message)]
 
 

@@ -1,6 +1,7 @@
 """A backlog and its stories, whatever the format, and the words that statuses are written in."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -49,6 +50,10 @@ class Story:
     """It writes tests that fail until later stories are done."""
     verified_with: str | None = None
     """Names the tests and the stories that make them pass, by the key of the first of them."""
+    is_begun: bool = False
+    """It may be taken, though it or a part of it is marked as under way or done."""
+    path: Path | None = None
+    """The file that `line` is in, where that may not be the backlog's own."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,9 @@ class Backlog:
 
     def find(self, key: str) -> Story | None:
         return next((story for story in self.stories if story.key == key), None)
+
+    def file_of(self, story: Story) -> Path:
+        return story.path or self.path
 
 
 _SPELLINGS = {
@@ -78,3 +86,8 @@ def status_of(word: str) -> Status | None:
 
 def spelled_plainly(word: str) -> str:
     return re.sub(r"[\s_]+", "-", word.strip().lower())
+
+
+def tool_word(word: str) -> str:
+    """Return a tool's own status or priority plainly, though a person has typed it by hand."""
+    return spelled_plainly(unicodedata.normalize("NFKC", word).strip().rstrip("."))

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from tallow.backlog.trackers import source_paths
 from tallow.runs.project import Project
 from tallow.store.database import Store
 from tallow.store.runs import Run, State
@@ -40,6 +41,8 @@ class Reader:
         self._offered_report: Run | None = None
         self._check_at = self._refresh_at = 0.0
         self._marks: dict[Path, tuple[object, Marks]] = {}
+        self._backlogs_of: dict[Path, Path] = {}
+        """The backlog of each open file that is a part of one."""
 
     def view_if_due(self) -> EditorView | None:
         """Return what the editor should show, or None if nothing can have changed."""
@@ -92,18 +95,20 @@ class Reader:
         self.own.stop()
         self.store.close()
 
-    def marks(self, path: Path) -> Marks:
-        """Return a backlog's hints and lenses, which are made again only if an input changed."""
+    def marks(self, document: Path) -> Marks:
+        """Return a document's hints and lenses, which are made again only if an input changed."""
         version = self.store.data_version()
         self._catch_up()
         run, files = self.history.story_run(self.store), self.files
+        path = self._backlogs_of.get(document, document)
         inputs = version, run, files.backlog(path), files.backlog_path(), files.settings()
-        if path not in self._marks or self._marks[path][0] != inputs:
-            self._marks[path] = inputs, story_marks(self.store, self.history, files, path)
-        return self._marks[path][1]
+        if document not in self._marks or self._marks[document][0] != inputs:
+            marks = story_marks(self.store, self.history, files, path, document)
+            self._marks[document] = inputs, marks
+        return self._marks[document][1]
 
     def open_backlogs(self) -> dict[Path, Path]:
-        """Return the backlogs that the editor has open: the project's path by the real path."""
+        """Return the open files that have stories: the project's path by the real path."""
         if not self.files.buffers:
             return {}
         self._catch_up()
@@ -112,6 +117,14 @@ class Reader:
             return {}
         paths = [self.files.backlog_path(), self.files.deferred_work_path()]
         paths += [self.files.root / run.options.backlog] if run else []
+        names = {real.name for real in self.files.buffers}
+        self._backlogs_of = {
+            source: path
+            for path in filter(None, paths)
+            for source in source_paths(path)
+            if source.name in names
+        }
+        paths += self._backlogs_of
         return {real: p for p in paths if p and (real := p.resolve()) in self.files.buffers}
 
     def _catch_up(self) -> None:

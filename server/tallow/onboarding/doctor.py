@@ -10,6 +10,7 @@ from tallow.agents.versions import installed_version
 from tallow.backlog.files import read_backlog
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
+from tallow.backlog.trackers import refresh
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Agent, Settings, Stage
 from tallow.config.templates import read_templates
@@ -111,7 +112,8 @@ def _settings(root: Path) -> Check:
 
 def _backlog(root: Path, settings: Settings) -> Check:
     try:
-        backlog = read_backlog(find_backlog(root, settings.stories.backlog))
+        refresh(path := find_backlog(root, settings.stories.backlog))
+        backlog = read_backlog(path)
     except TallowError as error:
         return Check("backlog", "error", str(error))
     to_do = sum(story.startable and story.status is Status.TODO for story in backlog.stories)

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tallow.backlog.locate import backlogs_with_work, has_work
+from tallow.backlog.locate import backlog_if_any, backlogs_with_work, has_work
+from tallow.backlog.trackers import refresh
 from tallow.checkouts.remotes import find_remote, require_program
 from tallow.config.models import Prompts, Settings
 from tallow.runs.project import Project
@@ -22,6 +23,8 @@ def plan_run(
 ) -> tuple[Plan, RunOptions]:
     """Return the plan, and the options of a run that follows it. This spends nothing."""
     template, root = settings.stories.branch, project.root
+    if backlog_path := backlog_if_any(root, settings.stories.backlog):
+        refresh(backlog_path)
     # What is selected may depend on stories that are done only on the branch.
     plan = _plan(root, kind, settings, Selection() if template else selection)
     checkout = plan.workspace

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tallow.backlog.trackers import has_database
 from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
@@ -11,6 +12,7 @@ from tallow.runs.project import Project
 from tallow.store import questions, runs, stories
 from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, Selection
+from tallow.store.stories import Phase
 from tallow.stories.branch.holding import refuse_a_branch_in_use
 from tallow.stories.issues.copy import fetch_issues
 from tallow.stories.plan import Plan, refuse_an_unready_repository
@@ -111,6 +113,13 @@ def _refuse_to_pay_again(store: Store, latest: Run, plan: Plan) -> None:
             '\n`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
             "gives the story up if you have marked it as skipped.",
         )
+    if has_database(plan.workspace.backlog):  # It is told of a commit only afterwards.
+        committing = (each for each in begun if each.phase is Phase.COMMITTING)
+        if paid := {stories.get(store, each.story_id).key for each in committing} & in_the_way:
+            raise RefusedError(
+                f"Run {latest.id} has paid for {listing(sorted(paid))}, and has yet to close it. "
+                "`tallow resume` does so."
+            )
     carried = stories.carried_in_run(store, latest.id)
     if keys := [story.key for story in plan.stories if story.key in carried]:
         raise UnfinishedRunError(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
+from tallow.backlog.trackers import source_paths
 from tallow.checkouts.commits import (
     COMMIT_MSG,
     PRE_COMMIT,
@@ -28,9 +29,11 @@ from tallow.stories.job import Job
 from tallow.stories.marking import (
     AWAITING_OPERATOR,
     close_entries,
+    close_in_database,
     finished_behind,
     left_in_spec,
     mark_finished,
+    own_files_are_committed,
     undo_agents_tick,
 )
 from tallow.stories.messages import Ending, commit_messages, find_commit, needs_its_message
@@ -133,10 +136,9 @@ def _blamed_control_files(job: Job, rejection: Rejection) -> list[str]:
     if rejection.hook != PRE_COMMIT or job.is_triage:
         return []
     workspace = job.workspace
-    names = workspace.names_of(
-        *(workspace.backlogs if job.is_isolated else workspace.control_files)
-    )
     changed = workspace.to_commit(workspace.git.snapshot())
+    names = {*workspace.of_backlogs(changed)}
+    names |= set() if job.is_isolated else workspace.names_of(workspace.deferred_work)
     return [name for name in changed if name in names and Path(name).name in rejection.output]
 
 
@@ -163,9 +165,12 @@ def _marked(job: Job) -> Iterator[None]:
     workspace = job.workspace
     # A mark cannot land on a backlog that the user is editing. It is then made there, uncommitted.
     can_land = not job.is_isolated or (
-        job.home.control_files_are_committed() and workspace.backlog.exists()
+        job.home.control_files_are_committed()
+        and workspace.backlog.exists()
+        and own_files_are_committed(job)
     )
-    before = {path: path.read_bytes() for path in workspace.control_files if path.exists()}
+    files = {*workspace.control_files, *(p for b in workspace.backlogs for p in source_paths(b))}
+    before = {path: path.read_bytes() for path in files if path.is_file()}
     if job.has_own_branch:  # What is not committed there is gone when the run ends.
         close_entries(job, workspace, finished_behind(job, job.home))
     if can_land:
@@ -202,6 +207,7 @@ def _record(job: Job, commit_id: str) -> None:
     if job.is_isolated:
         share_specs(job, landing=True)
         mark_finished(job, job.home)
+    close_in_database(job, commit_id)
     result = left_in_spec(job, job.progress.started_at)
     row = read_backlog(job.home.backlog).find(job.story.key)
     base = own_base(job.home.git, job.progress, commit_id)

@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from tallow.backlog.files import (
-    parse_backlog,
+    every_story,
     read_backlog,
     read_backlog_text,
     restore_status,
     status_files,
 )
 from tallow.backlog.model import Status, Story
+from tallow.backlog.trackers import has_database, owned_paths
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.notify import without_notify
 from tallow.config.schema import describe_changes
@@ -21,8 +22,10 @@ from tallow.store import stories
 from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
+from tallow.stories.marking import refresh_databases
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
+from tallow.stories.story_files import check_story_files, copy_story_files
 from tallow.system.errors import InputError
 from tallow.system.files import write_atomically
 from tallow.system.text import listing
@@ -38,8 +41,10 @@ def copy_control_files(job: Job, folder: Path) -> None:
     workspace = job.workspace
     shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
     for path in {workspace.backlog, *filter(Path.exists, workspace.control_files)}:
-        copy = folder / _ROW_COPIES / path.relative_to(workspace.root)
-        write_atomically(copy, read_backlog_text(path))
+        if not has_database(path):
+            copy = folder / _ROW_COPIES / path.relative_to(workspace.root)
+            write_atomically(copy, read_backlog_text(path))
+    copy_story_files(job, folder)
     _note_marks(job, folder)
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
 
@@ -51,6 +56,8 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
     for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
         name = copy.relative_to(copies).as_posix()
         _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
+    check_story_files(job, folder)
+    refresh_databases(job.checkout)
     _check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 
@@ -81,7 +88,7 @@ def _restore_lost_rows(job: Job, name: str, before: str, folder: Path, after_a_c
 
 
 def _keys(path: Path, text: str) -> dict[str, None]:
-    return dict.fromkeys(story.key for story in parse_backlog(path, text).stories)
+    return dict.fromkeys(story.key for story in every_story(path, text))
 
 
 def _report_changed_settings(job: Job, copy: Path) -> None:
@@ -119,10 +126,29 @@ def _check_marks(job: Job, folder: Path) -> None:
     for path in sorted(job.workspace.control_files):
         was, rows = before.get(_name(job, path), {}), _rows(path)
         is_only_a_copy = job.is_isolated and path in job.workspace.backlogs
-        if not is_only_a_copy or status_files(path):
+        added = [row for row in rows if row.key not in was]
+        if has_database(path):
+            _check_database(job, path, was, rows)
+        elif not is_only_a_copy or status_files(path):
             _check_ticks(job, path, was, rows)
+        elif added and owned_paths(path):
+            _save_stories_that_cannot_land(job, path, added)
         if job.is_isolated and path == job.workspace.deferred_work:
-            _save_entries_that_cannot_land(job, [row.key for row in rows if row.key not in was])
+            _save_entries_that_cannot_land(job, [row.key for row in added])
+
+
+def _check_database(job: Job, path: Path, was: Marks, rows: tuple[Story, ...]) -> None:
+    """Reopen the story if its agent has closed it. A rollback would leave that mark standing."""
+    own = next((row for row in rows if row.key == job.story.key), None)
+    is_users_mark = own and own.written_status == job.progress.written_status
+    if own and own.status is Status.DONE and not (job.is_sweep or is_users_mark):
+        restore_status(path, own.key, job.progress.written_status)
+        message = "It was closed during the session. Tallow closes it once it is committed."
+        job.note(EventKind.MARK_TAKEN_BACK, "story reopened", message, keys=[own.key])
+    # The stories that run beside this one are closed in the same database.
+    begun = stories.in_run(job.store, job.run_id)
+    beside = {stories.get(job.store, each.story_id).key for each in begun} - _waiting_keys(job)
+    _check_ticks(job, path, was, tuple(row for row in rows if row.key not in beside))
 
 
 def _check_ticks(job: Job, path: Path, was: Marks, rows: tuple[Story, ...]) -> None:
@@ -173,6 +199,15 @@ def _save_entries_that_cannot_land(job: Job, added: list[str]) -> None:
         ref = save_work(job, "notes", also=[name])
         message = f"{listing(added)} cannot land from its worktree. See git show {ref}:{name}"
         job.alert(EventKind.NOTES_SAVED, "deferred work was added during", message, ref=ref)
+
+
+def _save_stories_that_cannot_land(job: Job, path: Path, added: list[Story]) -> None:
+    """Save the tasks that an agent filed in its worktree's copy of the backlog."""
+    names = sorted({_name(job, row.path or path) for row in added})
+    ref = save_work(job, "notes", also=names)
+    keys = listing([row.key for row in added])
+    message = f"{keys} cannot land from its worktree. See {listing(names)} in {ref}"
+    job.alert(EventKind.NOTES_SAVED, "stories were added during", message, ref=ref)
 
 
 def _rows(path: Path) -> tuple[Story, ...]:

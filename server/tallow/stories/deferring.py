@@ -1,6 +1,7 @@
 """Defer a story: save its work, take it out of the work tree, and commit an entry that says so."""
 
 from tallow.backlog.model import Status
+from tallow.backlog.trackers import has_database
 from tallow.checkouts.commits import Rejection, commit_through_hooks
 from tallow.meter.halt import pause
 from tallow.store.journal import EventKind
@@ -47,6 +48,8 @@ def _defer_from_worktree(job: Job) -> Rejection | None:
     """Commit the entry in the worktree, so that no hook meets the user's unfinished work."""
     home, workspace, rejection = job.home, job.workspace, None
     _save_what_the_worktree_holds(job)
+    if has_database(home.backlog):  # The agent's marks in it do not go with the worktree.
+        undo_agents_tick(job, Status.IN_PROGRESS)
     names = home.names_of(home.deferred_work)
     can_land = home.git.is_clean(sorted(names)) and not any(map(home.git.is_ignored, names))
     if names and can_land and not job.is_sweep:
@@ -72,7 +75,7 @@ def _save_what_the_worktree_holds(job: Job) -> None:
     # A worker that died here may have moved the worktree on to a newer commit already.
     start = workspace.git.run("merge-base", "HEAD", job.home.git.head())
     changed = {*workspace.git.changed_paths(start, workspace.snapshot())}
-    if changed - workspace.names_of(*workspace.backlogs) and not job.progress.saved_ref:
+    if changed - {*workspace.of_backlogs(changed)} and not job.progress.saved_ref:
         job.save(saved_ref=save_work(job, "deferred"))
 
 

@@ -24,12 +24,14 @@ from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
 from tallow.stories.issues.in_a_run import has_changed_on_github
 from tallow.stories.job import Job
+from tallow.stories.marking import refresh_databases
 from tallow.stories.owner import require_rest
 from tallow.stories.plan import dirty_tree_message
 from tallow.stories.selection import candidates, done_keys, why_waiting
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.stories.steps import over_its_cap, run_to_end
 from tallow.stories.timing import note_left, why_too_late
+from tallow.stories.workspace import Workspace
 from tallow.system.text import listing, one_line
 
 _MOST_THREADS = 32
@@ -55,6 +57,7 @@ class Loop:
     def __init__(self, store: Store, run: Run, held_locks: tuple[int, ...]) -> None:
         self._store, self._run, self._held_locks = store, run, held_locks
         self.home, self.selection = home_of(store, run), run.options.selection
+        self._checkout = Workspace.of(run.root, run.options)
         self._begun: set[str] = set()
         self._under_way: dict[str, Job] = {}
         """Running, or waiting for a person with its work in place."""
@@ -68,6 +71,7 @@ class Loop:
         """Run stories until none can start. After a halt, those under way end by themselves."""
         settle_dead_sessions(self._store, self._run.project_id)
         self.home.remove_drafts()
+        refresh_databases(self._checkout)
         unfinished = deque(self._unfinished_jobs())
         running: dict[Future[Progress], Job] = {}
         halts: list[Exception] = []
@@ -138,6 +142,7 @@ class Loop:
             self._deferred_in_a_row.append(job)
 
     def _next(self, to_do: Callable[[Backlog], list[Story]], uncounted: int) -> Job | None:
+        refresh_databases(self._checkout)
         backlog = read_backlog(self.home.backlog)
         for key, job in self._parked.items():
             if not stays_parked(job):

@@ -6,9 +6,12 @@ from tallow.backlog.deferrals import append_deferred, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
 from tallow.backlog.model import Status, Story
 from tallow.backlog.specs import SkillResult, skill_result, spec_path
+from tallow.backlog.trackers import has_database, owned_paths, refresh
+from tallow.meter.halt import pause
 from tallow.stories.job import Job
 from tallow.stories.selection import done_keys, why_waiting
 from tallow.stories.workspace import Workspace
+from tallow.system.errors import TallowError
 
 AWAITING_OPERATOR = "awaiting-operator"
 
@@ -21,14 +24,47 @@ def mark_finished(job: Job, tree: Workspace) -> None:
     """Mark the story done, and close its deferred entries. Doing so again changes nothing."""
     key, result = job.story.key, left_in_spec(job, job.progress.started_at)
     behind = finished_behind(job, tree)
-    if result and result.status == AWAITING_OPERATOR:
+    if result and result.status == AWAITING_OPERATOR and not has_database(tree.backlog):
         mark_awaiting_operator(tree.backlog, key)
-    elif not job.is_sweep:
+    elif not job.is_sweep and not has_database(tree.backlog):
         for each in (*job.progress.carries, key):
             mark_done(tree.backlog, each)
-    for story in behind:
+    for story in [] if has_database(tree.backlogs[-1]) else behind:
         mark_done(tree.backlogs[-1], story.key)
     close_entries(job, tree, behind)
+
+
+def own_files_are_committed(job: Job) -> bool:
+    """Return whether git has the story's own file unchanged, where it is marked in one."""
+    home, path = job.home, job.home.backlogs[-1]
+    if has_database(path) or not owned_paths(path):
+        return True
+    rows = finished_behind(job, home) if job.is_sweep else [read_backlog(path).find(job.story.key)]
+    names = sorted(home.names_of(*(row.path for row in rows if row and row.path)))
+    return not names or (all(map(home.git.is_tracked, names)) and home.git.is_clean(names))
+
+
+def refresh_databases(checkout: Workspace) -> None:
+    for path in checkout.backlogs:
+        refresh(path)
+
+
+def close_in_database(job: Job, commit_id: str) -> None:
+    """Close the story where no commit can hold its mark, and so only once it is committed."""
+    if not has_database(path := job.checkout.backlogs[-1]):
+        return
+    keys = (
+        [each.key for each in finished_behind(job, job.home)] if job.is_sweep else [job.story.key]
+    )
+    try:
+        refresh(path)
+        for key in filter(read_backlog(path).find, keys):
+            mark_done(path, key, f"Committed by Tallow as {commit_id[:8]}")
+    except TallowError as error:
+        raise pause(
+            f"{job.story.key} is committed, and its issue is still open. {error} "
+            "Resume tries again, and spends nothing on it."
+        ) from error
 
 
 def close_entries(job: Job, tree: Workspace, behind: Sequence[Story]) -> None:
@@ -72,11 +108,12 @@ def record_deferral(job: Job, tree: Workspace) -> None:
     if job.is_sweep:
         return
     story = read_backlog(job.home.backlog).find(job.story.key)
+    has_row = story and story.path in (None, job.home.backlog)
     append_deferred(
         tree.root / job.home.deferred_work.relative_to(job.home.root),
         title=f"{job.story.key}: {job.progress.title}",
         origin=f"Tallow run {job.run_id}, story {job.story.key}",
-        location=f"{job.story.backlog}:{story.line}" if story else job.story.backlog,
+        location=f"{job.story.backlog}:{story.line}" if story and has_row else job.story.backlog,
         reason=job.progress.reason,
         saved_ref=job.progress.saved_ref,
     )
@@ -90,5 +127,6 @@ def undo_agents_tick(job: Job, *also: Status) -> None:
         bundled | carried | {job.story.key: job.progress.written_status}
     ).items():
         story = read_backlog(backlog).find(key)
-        if story and story.status in (Status.DONE, Status.REVIEW, *also):
+        is_begun = story and story.is_begun and Status.IN_PROGRESS in also
+        if story and (is_begun or story.status in (Status.DONE, Status.REVIEW, *also)):
             restore_status(backlog, key, written_status)

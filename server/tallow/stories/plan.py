@@ -126,6 +126,7 @@ def _refuse_a_mistaken_selection(backlog: Backlog, selection: Selection) -> None
         if not story.startable:
             raise InputError(backlog.problems)
         reason = why_waiting(story, done_keys(backlog)) or f"it is {story.status}"
-        raise RefusedError(f"{name}:{story.line}: {key} is not started: {reason}.")
+        place = f"{backlog.file_of(story).name}:{story.line}"
+        raise RefusedError(f"{place}: {key} is not started: {reason}.")
     if selection.epic is not None and all(s.epic != selection.epic for s in backlog.stories):
         raise RefusedError(f"{name} has no epic {selection.epic}.")

@@ -1,15 +1,16 @@
 """A work tree with its control files: the backlog, deferred work and tallow.toml."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from tallow.backlog.deferrals import deferred_stories, deferred_work_path
+from tallow.backlog.trackers import has_database, owned_paths, source_paths
 from tallow.config.load import SETTINGS_FILE
 from tallow.store.runs import RunOptions
 from tallow.system.errors import RefusedError
-from tallow.system.files import DRAFTS
+from tallow.system.files import DRAFTS, copy_over
 from tallow.system.git import Git
 from tallow.system.text import listing
 
@@ -49,6 +50,24 @@ class Workspace:
     @property
     def control_files(self) -> set[Path]:
         return {*self.backlogs, self.deferred_work}
+
+    def of_backlogs(self, paths: Iterable[str]) -> list[str]:
+        """Return those of git's names that are a backlog's, or that its tool keeps."""
+        names = self.names_of(*self.backlogs)
+        owned = self.names_of(*(path for each in self.backlogs for path in owned_paths(each)))
+        return [path for path in paths if path in names or _is_under(path, owned)]
+
+    def copy_backlog_to(self, other: "Workspace") -> None:
+        """Give another work tree this one's backlog, with the files that it is read from."""
+        copy_over(self.backlog.resolve(), other.backlog)
+        if has_database(self.backlog):
+            return  # Every work tree reads the same one.
+        ours = {p.relative_to(self.root) for p in source_paths(self.backlog) if p.is_file()}
+        for path in filter(Path.is_file, source_paths(other.backlog)):
+            if path.relative_to(other.root) not in ours:
+                path.unlink()
+        for name in ours:
+            copy_over(self.root / name, other.root / name)
 
     def keys_behind(self, entries: Sequence[str]) -> set[str]:
         """Return the keys of the stories whose deferrals wrote these entries of a sweep."""
@@ -90,8 +109,9 @@ class Workspace:
 
     def control_files_are_committed(self) -> bool:
         """Return whether git has no change to them. A sweep ignores an untracked story backlog."""
-        own = self.names_of(self.backlog, self.deferred_work)
-        tracked = filter(self.git.is_tracked, self.names_of(*self.control_files) - own)
+        marked = {path for path in self.control_files if not has_database(path)}
+        own = self.names_of(*marked & {self.backlog, self.deferred_work})
+        tracked = filter(self.git.is_tracked, self.names_of(*marked) - own)
         return self.git.is_clean(sorted([*own, *tracked]))
 
     def to_commit(self, tree: str) -> list[str]:
@@ -100,14 +120,19 @@ class Workspace:
             name for name in self.names_of(*self.backlogs) if not self.git.is_tracked(name)
         }
         left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
-        return [path for path in self.git.changed_paths("HEAD", tree) if path not in left_out]
+        changed = self.git.changed_paths("HEAD", tree)
+        if untracked or any(map(has_database, self.backlogs)):  # A database has files of its own.
+            left_out |= {
+                name for name in self.of_backlogs(changed) if not self.git.is_tracked(name)
+            }
+        return [path for path in changed if path not in left_out]
 
     def control_names(self) -> set[str]:
         """Return git's names for the control files, tallow.toml among them."""
         return self.names_of(self.root / SETTINGS_FILE, *self.control_files)
 
     def without_control_files(self, paths: list[str]) -> list[str]:
-        control = self.control_names()
+        control = self.control_names().union(self.of_backlogs(paths))
         return [path for path in paths if path not in control]
 
     def _refuse_nested_work(self) -> None:
@@ -117,3 +142,7 @@ class Workspace:
                 "In a submodule, commit or undo the changes. Otherwise ignore the folder, move it "
                 "away, or remove its .git."
             )
+
+
+def _is_under(path: str, names: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{name}/") for name in names)

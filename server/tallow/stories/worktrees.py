@@ -31,7 +31,7 @@ def prepare(job: Job) -> None:
         run_with_hooks(runner(job, "hooks", at_home=True), *add)
     for name in job.settings.stories.worktree_seed:
         copy_over(job.checkout.root / name, root / name)
-    copy_over(job.home.backlog.resolve(), job.workspace.backlog)
+    job.home.copy_backlog_to(job.workspace)
     ready_mark(job).touch()
 
 
@@ -61,7 +61,7 @@ def catch_up(job: Job) -> None:
     git.run("reset", "--hard", ref)  # So that files the story added are tracked, and go too.
     git.run("reset", "--hard", head)
     conflicts = git.merge_into_work_tree(job.progress.baseline, "HEAD", ref)
-    copy_over(job.home.backlog.resolve(), job.workspace.backlog)
+    job.home.copy_backlog_to(job.workspace)
     job.save(baseline=head, restore_point=head, catch_up_ref=None, conflicts=tuple(conflicts))
 
 
@@ -73,8 +73,8 @@ def unresolved_conflicts(job: Job) -> list[str]:
 def reset_backlog(job: Job) -> None:
     """Undo changes to the worktree's backlog, which is only a copy for the agent to read."""
     workspace, baseline = job.workspace, job.progress.baseline
-    tree, names = workspace.git.snapshot(), workspace.names_of(*workspace.backlogs)
-    if changed := [path for path in workspace.git.changed_paths(baseline, tree) if path in names]:
+    tree = workspace.git.snapshot()
+    if changed := workspace.of_backlogs(workspace.git.changed_paths(baseline, tree)):
         workspace.git.restore(baseline, tree, changed)
 
 

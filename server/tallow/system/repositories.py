@@ -17,6 +17,17 @@ def main_root(folder: Path) -> Path:
     return folder
 
 
+def git_folder(folder: Path) -> tuple[Path, Path] | None:
+    """Return the root of the folder's work tree, and the git folder that all work trees share."""
+    with suppress(OSError, ValueError):
+        folder = Path(os.path.realpath(folder))
+        for root in (folder, *folder.parents):
+            if (own := root / ".git").exists():
+                own = own if own.is_dir() else _follow(own)
+                return root, _follow(own / "commondir") if (own / "commondir").is_file() else own
+    return None
+
+
 def work_trees(main: Path) -> list[Path]:
     """Return the main work tree, and then each linked one."""
     found = [main]

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tallow.backlog.files import (
+    every_story,
     mark_done,
-    parse_backlog,
     read_backlog,
     restore_status,
     status_files,
 )
 from tallow.backlog.model import Status, Story
+from tallow.backlog.trackers import has_database, owned_paths
 from tallow.config.models import ISSUES_COPY
 from tallow.store import journal, stories
 from tallow.store.database import Store
@@ -36,15 +37,17 @@ def marks_ahead(
     found = {}
     for path in checkout.backlogs:
         name = path.relative_to(checkout.root).as_posix()
-        to_do = {row.key: row for row in read_backlog(path).stories if row.status not in _OVER}
+        # A database has a story as done at once, and only a branch has its work.
+        over = () if has_database(path) else _OVER
+        to_do = {row.key: row for row in read_backlog(path).stories if row.status not in over}
         marks: Marks = dict.fromkeys(_remembered(store, project_id, checkout, name, tip, to_do))
-        marks |= _written(checkout, name, tip)
+        marks |= _written(checkout, name, tip) if over else {}
         found[name] = {key: word for key, word in marks.items() if key in to_do}
     return found
 
 
 def apply_marks(path: Path, marks: Marks) -> None:
-    for row in read_backlog(path).stories if marks else ():
+    for row in read_backlog(path).stories if marks and not has_database(path) else ():
         if row.key in marks and row.startable and row.status not in _OVER:
             if word := marks[row.key]:
                 restore_status(path, row.key, word)
@@ -54,11 +57,16 @@ def apply_marks(path: Path, marks: Marks) -> None:
 
 def _written(checkout: Workspace, name: str, tip: str) -> Marks:
     """Return the marks that were committed on the branch since it left the user's."""
-    git = checkout.git
-    before, after = (
-        parse_backlog(checkout.root / name, git.text_at(commit, name) or "").stories
-        for commit in (git.run("merge-base", "HEAD", tip), tip)
-    )
+    git, path = checkout.git, checkout.root / name
+    shared = git.run("merge-base", "HEAD", tip)
+    changed = checkout.of_backlogs(git.changed_paths(shared, tip)) if owned_paths(path) else []
+
+    def stories_at(commit: str) -> list[Story]:
+        texts = ((checkout.root / n, git.text_at(commit, n)) for n in changed if n != name)
+        sources = tuple((file, text) for file, text in texts if text)
+        return every_story(path, git.text_at(commit, name) or "", sources)
+
+    before, after = stories_at(shared), stories_at(tip)
     were_over = {row.key for row in before if row.status in _OVER}
     return {
         row.key: None if row.status is Status.DONE else row.written_status
@@ -116,7 +124,9 @@ def _done_on_branches(
 
 def _holds_a_mark(checkout: Workspace, name: str, commit: str | None) -> bool:
     files = checkout.names_of(checkout.root / name, *status_files(checkout.root / name))
+    others = checkout.names_of(*checkout.backlogs)
     try:
-        return not files.isdisjoint(checkout.git.changed_paths(f"{commit}^", f"{commit}"))
+        changed = checkout.git.changed_paths(f"{commit}^", f"{commit}")
+        return not files.isdisjoint(changed) or bool({*checkout.of_backlogs(changed)} - others)
     except GitError:
         return False

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from tallow.backlog.files import status_files
+from tallow.backlog.trackers import has_database, owned_paths
 from tallow.store.database import Store
 from tallow.stories.branch.choice import Branch, unmerged_branch
 from tallow.stories.branch.marks import Marks, apply_marks, marks_ahead
@@ -75,7 +76,8 @@ def _resolve_control_files(home: Workspace, conflicts: list[str]) -> list[str]:
     for name in conflicts:
         path = home.root / name
         sides = [git.text_at(f":{stage}", name) for stage in (2, 1, 3)]
-        if path not in home.control_files or sides[0] is None or sides[2] is None:
+        is_control_file = path in home.control_files or home.of_backlogs([name])
+        if not is_control_file or sides[0] is None or sides[2] is None:
             left.append(name)
         elif path == home.deferred_work:
             write_atomically(path, os.fsencode(git.union(*(side or "" for side in sides))))
@@ -92,10 +94,22 @@ def _bring_in_control_files(checkout: Workspace, home: Workspace) -> None:
         for path in filter(Path.is_file, (backlog, *status_files(backlog))):
             if git.differs_from(shared, name := _name(checkout, path)):
                 copy_over(path, home.root / name)
+        for name in [] if has_database(backlog) else _changed_under(checkout, backlog, shared):
+            (home.root / name).unlink(missing_ok=True)
+            copy_over(checkout.root / name, home.root / name)
     if git.is_ignored(deferred_work):
         # No branch can hold it, so new entries go to the user's own file.
         (home.root / deferred_work).parent.mkdir(parents=True, exist_ok=True)
         (home.root / deferred_work).symlink_to(checkout.deferred_work)
+
+
+def _changed_under(checkout: Workspace, backlog: Path, commit: str) -> list[str]:
+    """Return the files of the backlog's tool that are untracked, or not as the commit has them."""
+    if not (owned := sorted(checkout.names_of(*owned_paths(backlog)))):
+        return []
+    lists = ("diff", "--name-only", "--no-renames", "-z", commit), ("ls-files", "--others", "-z")
+    names = (checkout.git.run("--literal-pathspecs", *args, "--", *owned) for args in lists)
+    return "".join(names).split("\0")[:-1]
 
 
 def _refuse_uncommitted_deferred_work(checkout: Workspace) -> None:

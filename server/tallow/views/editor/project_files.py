@@ -12,6 +12,7 @@ from tallow.backlog.files import forget_parses, read_backlog, status_files
 from tallow.backlog.formats import DEFERRED_WORK_FILE
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Backlog
+from tallow.backlog.trackers import source_paths
 from tallow.config.load import SETTINGS_FILE, check_settings, line_in, load_settings
 from tallow.config.models import ISSUES_COPY, Limits, Settings
 from tallow.meter.day_caps import DayCaps, find_day_caps
@@ -68,18 +69,20 @@ class ProjectFiles:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
     def backlog(self, path: Path) -> Backlog:
-        text = self._buffer(path)
+        text, parts = self._buffer(path), source_paths(path)
+        names = {part.name for part in parts}
+        unsaved = {real: each for real, each in self.buffers.items() if real.name in names}
 
         def read() -> Backlog:
             try:
-                return read_backlog(path, text)
+                return read_backlog(path, text, unsaved)
             except InputError as error:
                 return Backlog(path, (), error.problems)
             finally:
                 forget_parses(path)  # Each keystroke makes a text that will not be read again.
 
-        sources = [path, self.deferred_work_path(), *status_files(path)]
-        return self._cached(f"backlog {path}", sources, read, text)
+        sources = [path, self.deferred_work_path(), *status_files(path), *parts]
+        return self._cached(f"backlog {path}", sources, read, (text, unsaved))
 
     def setting_line(self, name: str, path: Path | None = None) -> int:
         text = self._buffer(path := path or self.settings_path)

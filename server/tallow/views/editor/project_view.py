@@ -136,7 +136,8 @@ def _with_deferrals(
     findings = [*overruns]
     places = {(each.problem.path, each.problem.line): n for n, each in enumerate(overruns)}
     for each, row in deferred:
-        path, words = files.root / each.story.backlog, f"{row.key} is deferred. {each.reason}"
+        path = row.path or files.root / each.story.backlog
+        words = f"{row.key} is deferred. {each.reason}"
         fixes = [*map(QuickFix, [*each.buttons(), dismiss_button(each.event)])]
         if (number := places.get((path, row.line))) is None:
             findings.append(
@@ -189,7 +190,7 @@ def _open_overruns(
         path, key = files.root / overrun.story.backlog, overrun.story.key
         row = files.backlog(path).find(key)
         if row and not _is_done(store, overrun.story, row.status, key in under_way):
-            problem = Problem(path, row.line, overrun.message, "warning")
+            problem = Problem(row.path or path, row.line, overrun.message, "warning")
             at_work = run if key in under_way else None
             fixes = overrun_fixes(overrun.cap, key, overrun.budget, at_work)
             yield overrun, Finding(problem, overrun.cap.kind, fixes)

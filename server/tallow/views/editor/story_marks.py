@@ -49,6 +49,8 @@ class Lenses:
     """All that a backlog's lenses depend on, which is quicker to compare than they are to make."""
 
     backlog: Backlog
+    document: Path
+    """The file that they are drawn on, which may be one story's own."""
     is_current: bool
     control: Button | None
     """Stops the latest run, or goes on with it."""
@@ -62,6 +64,8 @@ class Lenses:
         """Yield each lens as its line and its button."""
         starts = {} if self.is_live else self._starts()
         for story in self.backlog.stories:
+            if self.backlog.file_of(story) != self.document:
+                continue
             key, line = story.key, story.line
             if key in self.asked:
                 yield line, Button("Answer", Answer(story=key))
@@ -95,7 +99,10 @@ class Marks(NamedTuple):
     lenses: Lenses
 
 
-def story_marks(store: Store, history: History, files: ProjectFiles, path: Path) -> Marks:
+def story_marks(
+    store: Store, history: History, files: ProjectFiles, path: Path, document: Path | None = None
+) -> Marks:
+    document = document or path
     run, name, backlog = history.story_run(store), files.name_of(path), files.backlog(path)
     spent = spend.query(store, spend.of_backlog(history.project_id, name), spend.BY_STORY)
     totals = {each.story: each for each in spent}
@@ -116,7 +123,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
         waiting = dict.fromkeys(wait.stories, short_wait(wait)) if wait else {}
         landed = done_on_its_branch(store, run, name)
         for story in backlog.stories:
-            if total := totals.get(story.key):
+            if (total := totals.get(story.key)) and backlog.file_of(story) == document:
                 label = _spend(total, cap_tokens, weight)
                 if phase := phases.get(story.key):
                     label = f"{waiting.get(story.key) or _activity(run, phase)} · {label}"
@@ -127,6 +134,7 @@ def story_marks(store: Store, history: History, files: ProjectFiles, path: Path)
                 hints.append(Hint(story.line, total.story_id, label))
     lenses = Lenses(
         backlog,
+        document,
         is_current=path == files.backlog_path(),
         control=next(iter(controls(store, run, files.settings_for(store, run))), None)
         if run
