@@ -186,6 +186,11 @@ _REFUSALS = (
         "--discard drops it.",
         "<Discard Proposal> drops it.",
     ),
+    Form(
+        "Run {run} has paid for {keys}, and has yet to close it. ",
+        "`tallow resume` does so.",
+        "<Resume> does so.",
+    ),
     Form("A night is trying that edit now. ", "`tallow stop` ends it.", "<Stop> ends it."),
     Form(
         "Nothing was restored. Run {run} is {text} ",
