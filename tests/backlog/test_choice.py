@@ -3,11 +3,26 @@ import pytest
 from tallow.backlog.choice import explain_choice
 from tallow.backlog.files import parse_backlog
 from tallow.backlog.locate import find_backlog
+from tallow.onboarding.doctor import examine
+from tallow.runs.project import find_project
+from tallow.store.database import Store
 from tallow.store.runs import Selection
 from tallow.stories.selection import passed_over
+from tallow.views.editor.menu import menu
 from tests.backlog.test_locate import write
 from tests.support.backlogs import FLAT_KIRO, PLANS
+from tests.support.lsp_client import lsp_session
 from tests.support.project import ONE_STORY, SampleProject
+
+
+def offers(project):
+    with Store() as store:
+        return {each.button.title: each.about for each in menu(store, find_project(project.root))}
+
+
+def backlog_check(project):
+    checks = examine(project.root, try_commands=False)
+    return next((check.level, check.detail) for check in checks if check.name == "backlog")
 
 
 def test_a_newer_format_never_displaces_a_checklist_with_work(tmp_path):
@@ -37,9 +52,10 @@ def test_the_choice_is_explained(tmp_path, boxes, configured, chosen, why, other
     assert [each.name for each in choice.others] == [f"specs/{n}/tasks.md" for n in others]
 
 
-def test_the_backlog_command_names_the_others(tmp_path):
+def test_the_commands_and_the_menu_name_the_others(tmp_path):
     project = SampleProject(tmp_path, ONE_STORY)
     assert "choice" not in project.json("backlog")
+    assert "Choose backlog…" not in offers(project)
     project.commit(FLAT_KIRO.files)
     assert project.json("backlog")["choice"] == {
         "path": "tasks.md",
@@ -50,14 +66,33 @@ def test_the_backlog_command_names_the_others(tmp_path):
         "others": [{"path": FLAT_KIRO.name, "format": "Kiro spec", "to_do": 3, "total": 5}],
     }
     assert "This is tasks.md, as it is the first found" in project.tallow("backlog").stdout
+    said = (
+        "The backlog is tasks.md, as it is the first found with work left. "
+        f"Others: {FLAT_KIRO.name} (3 to do)."
+    )
+    assert project.json("run", "--dry-run")["warnings"] == [said]
+    assert backlog_check(project) == ("ok", f"tasks.md: 1 of 1 to do\n{said}")
+    assert offers(project)["Choose backlog…"] == "now tasks.md"
+
+    project.configure(stories={"backlog": "tasks.md"})
+    assert project.json("run", "--dry-run")["warnings"] == []
+    project.commit({"tasks.md": "- [x] Finished\n"})
+    [warning] = project.json("run", "--dry-run")["warnings"]
+    assert "as stories.backlog names it. Others: .kiro/" in warning
 
 
-def test_what_is_done_on_the_runs_branch_is_shown_as_done(tmp_path):
-    project = SampleProject(tmp_path, ONE_STORY + "- [ ] T002 More\n")
+async def test_what_is_done_on_the_runs_branch_is_shown_as_done(tmp_path):
+    project = SampleProject(tmp_path, ONE_STORY + "- [ ] T002 More (depends on T001)\n")
     project.configure(stories={"branch": "work", "review": False})
     project.tallow("run", "--max-stories", "1")
     assert "[x]" not in project.read("tasks.md")
     assert [story["status"] for story in project.json("backlog")["stories"]] == ["done", "todo"]
+    assert backlog_check(project) == ("ok", "tasks.md: 1 of 2 to do")
+    assert offers(project)["Run stories"] == "1 to do"
+    async with lsp_session(project.root) as editor:
+        editor.open(path := project.root / "tasks.md")
+        starts = [lens for lens in await editor.lenses(path) if lens.command.title == "Run"]
+    assert [lens.range.start.line for lens in starts] == [3]
 
 
 def test_a_run_names_what_it_passes_over_and_is_brief_about_hundreds(tmp_path):

@@ -96,3 +96,38 @@ def test_a_bmad_story_with_no_file_gets_its_section_of_the_epics(tmp_path):
     assert (
         "epics.md:\n\n#### Histoire 1.2 : Meteor tally\nCount with one thumb.\n</story>" in without
     )
+
+
+STORY_FILE = "_bmad-output/implementation-artifacts/1-1-site-list.md"
+STORY = "# Story 1.1\r\n\r\nStatus: ready-for-dev\r\n\r\n## Tasks\r\n- [ ] Status: shown\r\n"
+MARKED = STORY.replace("ready-for-dev", "done")
+ONE_ROW = {BOARD: "development_status:\n  1-1-site-list: ready-for-dev\n", STORY_FILE: STORY}
+
+
+@pytest.mark.parametrize(
+    "stories", [{"isolation": "none"}, {"isolation": "worktree"}, {"branch": "work"}], ids=str
+)
+def test_a_bmad_story_file_is_marked_in_the_storys_commit(tmp_path, stories):
+    project = project_with(tmp_path, ONE_ROW, **stories)
+    project.tallow("run")
+    tip = stories.get("branch", "HEAD")
+    changed = project.git("show", "--format=", "--name-only", tip).split()
+    assert changed == [STORY_FILE, BOARD, "work-1-1-site-list.txt"]
+    assert "Status: done" in project.git("show", f"{tip}:{STORY_FILE}")
+    assert project.read(STORY_FILE) == (STORY if "branch" in stories else MARKED)
+    assert project.git("status", "--porcelain") == "?? tallow.toml"
+
+
+def test_a_story_file_that_the_user_is_editing_is_marked_where_it_is(tmp_path):
+    project = project_with(tmp_path, ONE_ROW, isolation="worktree")
+    project.write(STORY_FILE, STORY + "Mine.\r\n")
+    project.tallow("run")
+    assert project.read(STORY_FILE) == MARKED + "Mine.\r\n"
+    assert "Mine" not in project.git("show", f"HEAD:{STORY_FILE}")
+
+
+def test_a_story_file_is_not_left_marked_when_its_commit_fails(tmp_path):
+    project = project_with(tmp_path, ONE_ROW)
+    project.hook("commit-msg", "exit 1")
+    project.tallow("run", expect=None)
+    assert (project.status()["state"], project.read(STORY_FILE)) == ("paused", STORY)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tallow.agents import NAMES, profile
 from tallow.agents.adapter import adapter_class
 from tallow.agents.versions import installed_version
-from tallow.backlog.files import read_backlog
+from tallow.backlog.choice import explain_choice
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
 from tallow.backlog.trackers import refresh
@@ -33,9 +33,11 @@ from tallow.onboarding.schedule_checks import scheduled_jobs
 from tallow.onboarding.toolchains import likely_setup_commands, likely_verify_commands
 from tallow.onboarding.window_checks import window_checks
 from tallow.runs.launch import refuse_a_new_run_at_a_cap
+from tallow.runs.project import find_project
 from tallow.sessions.run import why_unavailable
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
+from tallow.stories.branch.reading import reader_for
 from tallow.stories.plan import refuse_a_mistaken_seed
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError, TallowError
@@ -112,8 +114,10 @@ def _settings(root: Path) -> Check:
 
 def _backlog(root: Path, settings: Settings) -> Check:
     try:
-        refresh(path := find_backlog(root, settings.stories.backlog))
-        backlog = read_backlog(path)
+        refresh(find_backlog(root, settings.stories.backlog))
+        read = reader_for(root, find_project(root).id, settings)
+        choice = explain_choice(root, settings.stories.backlog, read)
+        backlog = read(root / choice.chosen.name)
     except TallowError as error:
         return Check("backlog", "error", str(error))
     to_do = sum(story.startable and story.status is Status.TODO for story in backlog.stories)
@@ -127,7 +131,8 @@ def _backlog(root: Path, settings: Settings) -> Check:
         return Check("backlog", "error", "\n".join(lines))
     if not to_do:
         lines.append("Add a story to give Tallow something to start.")
-    return Check("backlog", "warning" if len(lines) > 1 else "ok", "\n".join(lines))
+    others = [str(choice)] if choice.others else []
+    return Check("backlog", "warning" if len(lines) > 1 else "ok", "\n".join(lines + others))
 
 
 def _templates(root: Path, settings: Settings) -> Iterator[Check]:

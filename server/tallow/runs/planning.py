@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from tallow.backlog.choice import explain_choice
 from tallow.backlog.locate import backlog_if_any, backlogs_with_work, has_work
 from tallow.backlog.trackers import refresh
 from tallow.checkouts.remotes import find_remote, require_program
@@ -13,6 +14,7 @@ from tallow.store.database import Store
 from tallow.store.runs import RunKind, RunOptions, Selection
 from tallow.stories.branch.choice import Branch, choose_branch, unmerged_branch
 from tallow.stories.branch.holding import preview
+from tallow.stories.branch.reading import reader_for
 from tallow.stories.plan import NO_UV, Plan, plan_stories, plan_sweep
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import TallowError
@@ -22,6 +24,26 @@ def plan_run(
     store: Store, project: Project, kind: RunKind, settings: Settings, selection: Selection
 ) -> tuple[Plan, RunOptions]:
     """Return the plan, and the options of a run that follows it. This spends nothing."""
+    plan, options = _plan_and_options(store, project, kind, settings, selection)
+    if kind == RunKind.STORIES and (note := _of_other_backlogs(project, settings, plan)):
+        plan = replace(plan, warnings=[note, *plan.warnings])
+    return plan, options
+
+
+def _of_other_backlogs(project: Project, settings: Settings, plan: Plan) -> str:
+    """Return why this backlog is taken, if another has work that the user may have meant."""
+    if (configured := settings.stories.backlog) and plan.stories:
+        return ""
+    choice = explain_choice(
+        project.root, configured, reader_for(project.root, project.id, settings)
+    )
+    is_planned = choice.chosen.name == plan.workspace.backlog_name
+    return str(choice) if is_planned and any(each.to_do for each in choice.others) else ""
+
+
+def _plan_and_options(
+    store: Store, project: Project, kind: RunKind, settings: Settings, selection: Selection
+) -> tuple[Plan, RunOptions]:
     template, root = settings.stories.branch, project.root
     if backlog_path := backlog_if_any(root, settings.stories.backlog):
         refresh(backlog_path)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
+from tallow.backlog.story_status import mark_story_file
 from tallow.backlog.trackers import source_paths
 from tallow.checkouts.commits import (
     COMMIT_MSG,
@@ -39,6 +40,7 @@ from tallow.stories.marking import (
 from tallow.stories.messages import Ending, commit_messages, find_commit, needs_its_message
 from tallow.stories.owner import own_base, require_its_branch
 from tallow.stories.saving import without_work
+from tallow.stories.story_file_marks import story_files_to_mark
 from tallow.stories.verify import Failure, run_checks
 from tallow.stories.work_environment import runner
 from tallow.system.files import write_atomically
@@ -169,12 +171,19 @@ def _marked(job: Job) -> Iterator[None]:
         and workspace.backlog.exists()
         and own_files_are_committed(job)
     )
-    files = {*workspace.control_files, *(p for b in workspace.backlogs for p in source_paths(b))}
+    own_files = story_files_to_mark(job, workspace)
+    files = {
+        *own_files,
+        *workspace.control_files,
+        *(p for b in workspace.backlogs for p in source_paths(b)),
+    }
     before = {path: path.read_bytes() for path in files if path.is_file()}
     if job.has_own_branch:  # What is not committed there is gone when the run ends.
         close_entries(job, workspace, finished_behind(job, job.home))
     if can_land:
         mark_finished(job, workspace)
+    for path in own_files:
+        mark_story_file(path)
     marked = {path: path.read_bytes() for path in before}
     try:
         yield
@@ -206,6 +215,8 @@ def _act_on(job: Job, rejection: Rejection) -> None:
 def _record(job: Job, commit_id: str) -> None:
     if job.is_isolated:
         share_specs(job, landing=True)
+        for path in story_files_to_mark(job, job.home):
+            mark_story_file(path)
         mark_finished(job, job.home)
     close_in_database(job, commit_id)
     result = left_in_spec(job, job.progress.started_at)

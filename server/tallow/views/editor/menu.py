@@ -1,18 +1,25 @@
 """The menu that a click on the status bar opens. It offers only what makes sense now."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from tallow.backlog.choice import explain_choice
+from tallow.backlog.locate import backlogs_in
 from tallow.backlog.model import Status
 from tallow.runs.project import Project
 from tallow.store import overview, proposals, stories
 from tallow.store.database import Store
 from tallow.store.runs import LANES, Run, State
+from tallow.stories.branch.reading import reader_for
 from tallow.stories.selection import open_entries
+from tallow.system.errors import TallowError
 from tallow.system.text import listing, one_line
 from tallow.views.buttons import (
     Action,
     Button,
+    ChooseBacklog,
     RaiseBudget,
     Resume,
     RunNight,
@@ -61,7 +68,7 @@ def menu(store: Store, project: Project) -> list[Choice]:
     for run in latest:
         choices += [each for each in _run_choices(store, run) if each.button.action not in offered]
     if not any(_occupies_work_tree(store, run) for run in latest if run.has_stories):
-        choices += _work_to_start(ProjectFiles(project.root))
+        choices += _work_to_start(ProjectFiles(project.root), project)
     if not any(run.is_night and run.state is State.RUNNING for run in latest):
         choices.append(Choice("Start", Button("Run night", RunNight())))
     if project.id and proposals.latest_adoption(store, project.id):
@@ -99,14 +106,24 @@ def _run_choices(store: Store, run: Run) -> Iterator[Choice]:
         yield Choice(name, report_button(run), f"of the {run.state} run")
 
 
-def _work_to_start(files: ProjectFiles) -> Iterator[Choice]:
+def _to_do(files: ProjectFiles, project: Project, path: Path) -> int:
+    if (settings := files.settings()) and settings.stories.branch:
+        with suppress(TallowError):
+            read = reader_for(files.root, project.id, settings)
+            return explain_choice(files.root, settings.stories.backlog, read).chosen.to_do
+    return sum(story.status is Status.TODO for story in files.backlog(path).stories)
+
+
+def _work_to_start(files: ProjectFiles, project: Project) -> Iterator[Choice]:
     path = files.backlog_path()
-    backlog = files.backlog(path).stories if path else ()
     settings = files.settings()
     if label := settings and settings.stories.github_label:  # Only GitHub knows how many there are.
         yield Choice("Start", Button("Run stories", RunStories()), f"the issues labelled {label}")
-    elif to_do := sum(story.status is Status.TODO for story in backlog):
+    elif path and (to_do := _to_do(files, project, path)):
         yield Choice("Start", Button("Run stories", RunStories()), f"{to_do:,} to do")
+    if not label and {*backlogs_in(files.root)} - {path}:
+        in_use = f"now {files.name_of(path)}" if path else ""
+        yield Choice("Start", Button("Choose backlog…", ChooseBacklog()), in_use)
     if left := open_entries(files.backlog(files.deferred_work_path())):
         sweep = Button("Sweep deferred work", Sweep())
         yield Choice("Start", sweep, f"{len(left):,} open")

@@ -58,6 +58,7 @@ class Lenses:
     under_way: Set[str]
     asked: Set[str]
     worked_on: Set[str]
+    done_on_branch: Set[str]
     deferred: Mapping[str, list[Button]]
 
     def __iter__(self) -> Iterator[tuple[int, Button]]:
@@ -83,11 +84,12 @@ class Lenses:
         if not self.is_current:
             entries = open_entries(self.backlog) if is_deferred_work(self.backlog.path) else []
             return {each.key: Button("Sweep all open work", Sweep()) for each in entries}
-        done = done_keys(self.backlog)
+        done = {*done_keys(self.backlog), *self.done_on_branch}
         return {
             story.key: Button("Run", RunStories(story=story.key))
             for story in self.backlog.stories
             if story.startable
+            and story.key not in done
             and story.status not in (Status.DONE, Status.SKIPPED)
             and not why_waiting(story, done)
         }
@@ -116,12 +118,12 @@ def story_marks(
         for each, _ in open_deferrals(store, history.deferrals(store), files)
         if each.story.backlog == name
     }
+    landed = done_on_its_branch(store, run, name) if run else set()
     if run:
         limits = files.limits_for(store, run)
         cap_tokens, weight = limits.max_tokens_per_story, limits.cache_read_weight
         wait = current_wait(store, run)
         waiting = dict.fromkeys(wait.stories, short_wait(wait)) if wait else {}
-        landed = done_on_its_branch(store, run, name)
         for story in backlog.stories:
             if (total := totals.get(story.key)) and backlog.file_of(story) == document:
                 label = _spend(total, cap_tokens, weight)
@@ -143,6 +145,7 @@ def story_marks(
         under_way=set(phases),
         asked=asked,
         worked_on=set(totals),
+        done_on_branch=landed,
         deferred=deferred,
     )
     return Marks(hints, lenses)
