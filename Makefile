@@ -1,11 +1,14 @@
 # Every target does its own set-up. Paths stay relative, so the clone's path may hold a space.
 PYTHON ?= python3
 PYTEST_ARGS ?=
-WORKERS ?= auto
+# Tests spend part of their time waiting for processes, so there are more workers than cores.
+CORES := $(shell getconf _NPROCESSORS_ONLN)
+test: WORKERS ?= $(shell expr $(CORES) + $(CORES))
+e2e: WORKERS ?= $(shell expr $(CORES) + 1)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Workers take one test at a time, so that the slow ones, which come first, are shared out.
-PARALLEL_PYTEST := $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
+PARALLEL_PYTEST = $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
 
 # Real agents and a VS Code without a login run where they can reach, and be reached by, nothing.
 UNSHARE := unshare $(if $(filter 0,$(shell id -u)),-n,-rn)

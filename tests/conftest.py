@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -30,6 +31,8 @@ def pytest_collection_modifyitems(items):
         return next(ranks, len(SLOW_TESTS))
 
     items.sort(key=rank)
+    # Each search for garbage would otherwise go through all that collecting has loaded.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
