@@ -3,7 +3,9 @@ import pytest
 from tallow.backlog.choice import explain_choice
 from tallow.backlog.files import parse_backlog
 from tallow.backlog.locate import find_backlog
+from tallow.config.load import load_settings
 from tallow.onboarding.doctor import examine
+from tallow.onboarding.init import init_project
 from tallow.runs.project import find_project
 from tallow.store.database import Store
 from tallow.store.runs import Selection
@@ -31,6 +33,22 @@ def test_a_newer_format_never_displaces_a_checklist_with_work(tmp_path):
     write(tmp_path / "BACKLOG.md", "## US-1: A\nStatus: open\n")
     checklist = write(tmp_path / "docs/todo.md")
     assert find_backlog(tmp_path, None) == checklist
+
+
+def test_headings_with_boxes_keep_the_turn_that_they_had_as_a_checklist(tmp_path):
+    headings = write(tmp_path / "BACKLOG.md", "## US-1: A\nStatus: open\n- [ ] b\n")
+    write(tmp_path / "docs/todo.md")
+    assert find_backlog(tmp_path, None) == headings
+
+
+@pytest.mark.parametrize(
+    ("plan", "is_named"), [("flat kiro", False), ("openspec", False), ("fix plan", True)]
+)
+def test_init_names_no_backlog_that_will_soon_be_over(tmp_path, plan, is_named):
+    name = PLANS[plan].name
+    write(tmp_path / name, PLANS[plan].text)
+    assert init_project(tmp_path).notes[0].startswith(f"Backlog: {name}")
+    assert load_settings(tmp_path).stories.backlog == (name if is_named else None)
 
 
 @pytest.mark.parametrize(

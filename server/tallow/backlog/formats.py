@@ -16,6 +16,8 @@ MAX_TRACKER_BYTES = 20_000_000
 """For a file that a tool writes, and that keeps every finished story."""
 DEFERRED_WORK_FILE = "deferred-work.md"
 _PLAIN_PLACES = "tasks.md todo.md backlog.md docs/tasks.md docs/todo.md docs/backlog.md"
+_KIRO_PLACE = ".kiro/specs/*/tasks.md"
+_OPENSPEC_PLACE = "openspec/changes/*/tasks.md"
 _LINE_END = re.compile(r"(\r\n|\r|\n)")
 
 
@@ -33,6 +35,8 @@ class Kind:
     by_content: bool = False
     """Other files have such names too, so its `Format.claims` decides."""
     max_bytes: int = MAX_BACKLOG_BYTES
+    is_short_lived: bool = False
+    """A project has one for each piece of work, so settings that name one are soon out of date."""
 
     @property
     def format(self) -> "Format":
@@ -64,11 +68,11 @@ KINDS = (
     Kind("spec_kit", "spec-kit tasks", "specs/*/tasks.md", "specs/*/tasks.md"),
     Kind("checklist", "Markdown checklist", "*.md *.markdown *.txt", _PLAIN_PLACES),
     Kind("headings", "stories as headings", "*.md *.markdown", _PLAIN_PLACES, by_content=True),
-    Kind("kiro", "Kiro spec", ".kiro/specs/*/tasks.md", ".kiro/specs/*/tasks.md"),
+    Kind("kiro", "Kiro spec", _KIRO_PLACE, _KIRO_PLACE, is_short_lived=True),
+    Kind("openspec", "OpenSpec change", _OPENSPEC_PLACE, _OPENSPEC_PLACE, is_short_lived=True),
     Kind(
-        "openspec", "OpenSpec change", "openspec/changes/*/tasks.md", "openspec/changes/*/tasks.md"
+        "fix_plan", "Ralph fix plan", "fix_plan.md @fix_plan.md", ".ralph/fix_plan.md @fix_plan.md"
     ),
-    Kind("fix_plan", "Ralph fix plan", "*fix_plan.md", ".ralph/fix_plan.md @fix_plan.md"),
     Kind(
         "task_master",
         "Task Master",

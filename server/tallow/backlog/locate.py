@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
 from tallow.backlog.deferrals import deferred_work_path
-from tallow.backlog.files import read_backlog
-from tallow.backlog.formats import KINDS, Kind, kind_of
+from tallow.backlog.files import read_backlog, read_backlog_text
+from tallow.backlog.formats import KINDS, Kind, kind_of, lines_of
 from tallow.backlog.model import Status, Story
 from tallow.system.errors import InputError, RefusedError
 
@@ -72,7 +72,10 @@ def _configured(root: Path, configured: str) -> Path:
             f"{_HOW_TO_SET}."
         )
     if not path.is_file():
-        raise RefusedError(f"There is no backlog file at {path}. Write it, or {_HOW_TO_SET}.")
+        others = " Without that setting, Tallow looks for one." * bool(backlogs_in(root))
+        raise RefusedError(
+            f"There is no backlog file at {path}. Write it, or {_HOW_TO_SET}.{others}"
+        )
     # One spelling for one file: a story's spend is kept under its backlog's path.
     return root / path.resolve().relative_to(root.resolve())
 
@@ -96,7 +99,12 @@ def _candidates(root: Path) -> Iterator[Path]:
 def _is_found_as(kind: Kind, path: Path) -> bool:
     """Return whether it is this format's turn, as files of one name may differ in format."""
     actual = kind_of(path)
-    return actual is kind or not (kind.by_content or (actual and actual.by_content))
+    if actual is kind or kind.by_content:
+        return actual is kind
+    if not (actual and actual.by_content):
+        return True
+    # Stories with boxes were once found as a checklist, and the file keeps that turn.
+    return bool(kind.format.read(path, lines_of(read_backlog_text(path)))[0])
 
 
 def _names_in(folder: Path) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.agents import SHARED_MEMORY_FILE, Profile, cli_profiles
+from tallow.backlog.formats import kind_of
 from tallow.backlog.locate import find_backlog
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import Settings
@@ -104,7 +105,9 @@ def _backlog(root: Path, choices: Choices) -> str:
         path = find_backlog(root, choices.values.get("stories.backlog"))
     except RefusedError as error:
         return str(error)
-    name = path.relative_to(root).as_posix()
+    name, kind = path.relative_to(root).as_posix(), kind_of(path)
+    if kind and kind.is_short_lived and "stories.backlog" not in choices.values:
+        return f"Backlog: {name}, for now. Each run takes the first that has work left."
     return choices.add("stories.backlog", name) or f"Backlog: {name}"
 
 
