@@ -100,6 +100,10 @@ def test_keys_are_those_of_a_plain_checklist_since_spend_is_kept_under_them(plan
     [
         ("- [-] 1. A\n- [~] 2. B\n", {"1-a": "in-progress", "2-b": "todo"}),
         ("- [ ] 1. A\n  - [-] 1.1 B\n", {"1-a": "in-progress"}),
+        ("- [-] 1. A\n  - [x] 1.1 B\n  - [ ] 1.2 C\n", {"1-a": "todo"}),
+        ("- [-] 1. A\n  - [x] 1.1 B\n  - [-] 1.2 C\n", {"1-a": "in-progress"}),
+        ("- [ ] 1. A\n  - [x] 1.1 B\n  - [ ]* 1.2 C\n    - [ ] D\n", {"1-a": "done"}),
+        ("- [ ] 1. A\n  - [ ]* 1.1 B\n    - [ ] C\n  - [ ] 1.2 D\n", {"1-a": "todo"}),
         ("- [x] 1. A\n  - [ ] 1.1 B\n", {"1-a": "done"}),
         ("- [ ] 1. A\n  - [ ]* 1.1 B\n", {"1-a": "skipped"}),
         ("- [ ] 1. A\n  - Do it\n  - [ ]* 1.1 B\n", {"1-a": "todo"}),
@@ -121,6 +125,10 @@ def test_kiros_marks(text, expected):
         ("Points: 3 | Status: `Ready` | P1", "todo", "Points: 3 | Status: `Done` | P1"),
         ("| **Status** | Planned |", "todo", "| **Status** | Done |"),
         ("Status: [ ] Planned", "todo", "Status: [x] Done"),
+        ("Status: Ready for development", "todo", "Status: Done"),
+        ("Status: Planned for May", "todo", "Status: Done for May"),
+        ("Status: Ready for QA", "review", "Status: Done"),
+        ("Status: Pending review", "review", "Status: Done"),
         ("Status: Ready for review", "review", "Status: Done"),
         ("Status: 🔄 In Progress", "in-progress", "Status: ✅ Done"),
         ("Status: ✅", "done", "Status: ✅"),
@@ -144,6 +152,11 @@ def test_status_lines(line, status, marked, tmp_path):
         "## API-2: Search\n- [ ] a\n- [ ] b\n**Acceptance criteria:** It is quick.\n",
         "## API-2: Search\n**Exit criteria:**\n- [ ] a\n",
         "## US1: Sign in\n- [ ] T001 a\n",
+        "## US1: Sign in\nAs a cook\n- [ ] T001 a\n- [ ] T002 b\n",
+        "## API-1: Search\nStatus: Doing\n- [ ] a\n## API-2: Later\nStatus: Planned\n",
+        "## 1. A\nStatus: open\n## 2. B\nStatus: open\n## 3. C\n- [ ] a\n## 4. D\n- [ ] b\n",
+        "## 1. A\nStatus: open\n## 2. B\nStatus: open\n## 3. Aims\n## 4. Risks\n",
+        "## Feature 1: Search\n- [ ] a\n## Feature 2: Sort\n- [ ] b\n",
         "# Plan\nStatus: Draft\n## Acceptance criteria\n- [ ] a\n",
         "- [ ] a\n- [ ] b\n## BUG-1: It hangs\nStatus: open\n",
         "- [ ] a\n```\n## US-1: An example\nStatus: open\n## US-2: Another\nStatus: open\n```\n",
@@ -161,6 +174,13 @@ def test_boxes_under_a_topic_stay_a_checklist(text):
         ("## ✅ [US-1] A\n### Acceptance criteria\n- [ ] b\n", {"US-1": "done"}),
         ("## US-1: A\n**Acceptatiecriteria:**\n- [ ] b\n- Status: done or not\n", {"US-1": "todo"}),
         ("## US-1: A\nAs a cook\n- [ ] Status: done is green\n", {"US-1": "todo"}),
+        ("## US-1: A\nAs a cook\n- [ ] AC-1 b\n", {"US-1": "todo"}),
+        ("## 1. Pay\nStatus: open\n## 2. Tip\nStatus: done\n", {"pay": "todo", "tip": "done"}),
+        ("## Feature 1.1: A\n**Acceptance criteria:**\n- [ ] b\n", {"Feature-1.1": "todo"}),
+        ("## Feature 1\nStatus: open\n## US-1: A\nStatus: open\n", {"US-1": "todo"}),
+        ("## Template\n### US-0: X\nStatus: open\n## US-1: A\nStatus: new\n", {"US-1": "todo"}),
+        ("## Email templates\n### US-1: A\nStatus: open\n", {"US-1": "todo"}),
+        ("## US-1: A\nStatus: Ready to deploy\n", {"US-1": "skipped"}),
         ("## Done\n### US-1 A\nAs a cook\n- [ ] b\n", {"US-1": "done"}),
         (
             "## Pay\nStatus: open\nAs a cook\n## Tip\nStatus: done\nAs a guest\n",
@@ -173,10 +193,71 @@ def test_which_headings_are_stories(text, expected):
 
 
 def test_what_is_not_run_in_a_file_of_headings_is_reported():
-    text = "- [ ] Loose\n## US-1: A\nStatus: Maybe\n## US-2: B\nWords.\n"
+    text = "- [ ] Loose\n## US-1: A\nStatus: Maybe\n- [ ] a\n## US-2: B\n## US-3: C\n"
     problems = parse_backlog(Path("BACKLOG.md"), text).problems
     assert [(problem.line, problem.message[:24]) for problem in problems] == [
         (1, "This file's stories are "),
         (3, "'Maybe' is not a known s"),
-        (4, "US-2 has no status, so i"),
+        (5, "Skipped for want of a st"),
     ]
+    assert "US-2, US-3" in problems[-1].message
+
+
+@pytest.mark.parametrize(
+    ("heading", "status"),
+    [
+        ("US-1: Pay ✅", "done"),
+        ("US-1 ✅ pay", "done"),
+        ("US-1: Pay ✅ COMPLETE (in May)", "done"),
+        ("US-1: Pay - DONE", "done"),
+        ("~~US-1: Pay~~", "done"),
+        ("US-1: Mark an order as DONE", "todo"),
+        ("US-1: Show a ✅ when it is paid", "todo"),
+        ("US-1: Pay - NOT DONE", "todo"),
+        ("US-1: Admin - Closed accounts", "todo"),
+        ("US-1: Pay (blocked)", "skipped"),
+        ("US-1: Pay ⏸️ DEFERRED TO JUNE", "skipped"),
+        ("US-1: Pay [In Progress]", "in-progress"),
+    ],
+)
+def test_a_heading_may_say_its_status_but_its_title_is_only_a_title(heading, status):
+    assert statuses(f"## {heading}\nAs a cook\n- [ ] b\n") == {"US-1": status}
+
+
+def test_a_checklists_items_stay_stories_beside_headings_that_have_no_boxes(tmp_path):
+    text = "## Next\n- [ ] Sort them\n## BUG-1: A\nStatus: fixed\n## BUG-2: B\nStatus: open\n"
+    path = saved(tmp_path, "TODO.md", text)
+    assert statuses(text) == {"sort-them": "todo", "BUG-1": "done", "BUG-2": "todo"}
+    assert read_backlog(path).problems == ()
+    mark_done(path, "sort-them")
+    assert changed_lines(text, path.read_text()) == ["- [x] Sort them"]
+    restore_status(path, "sort-them", "[ ]")
+    assert path.read_text() == text
+
+
+def test_only_ralphs_own_file_is_a_fix_plan():
+    assert statuses("## Future\n- [ ] A\n", "docs/hotfix_plan.md") == {"a": "todo"}
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("Checkpoint - Ensure all tests pass", True),
+        ("Final checkpoint", True),
+        ("Run the full test suite and fix any failures", True),
+        ("Run `pnpm test` to confirm the fix", True),
+        ("Checkpoint the model every hundred steps", False),
+        ("Checkpoint-aware resume", False),
+        ("Checkpoint: saving\n  - [ ] 1.1 Write the file", False),
+        ("Run the tests in CI", False),
+        ("Run tests for each pull request", False),
+        ("Run lint before a commit", False),
+        ("Run migrations at start-up and validate the schema", False),
+        ("Run health checks in parallel", False),
+        ("Run-time tests", False),
+        ("Run the tests\n  - [ ] 1.1 Cover the parser", False),
+    ],
+)
+def test_only_a_task_that_asks_for_nothing_but_checks_may_change_nothing(title, expected):
+    [story] = parse_backlog(Path(FLAT_KIRO.name), f"- [ ] 1. {title}\n").stories
+    assert story.may_change_nothing is expected

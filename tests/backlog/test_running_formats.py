@@ -4,6 +4,7 @@ import pytest
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
+from tallow.backlog.story_status import mark_story_file
 from tests.support.backlogs import FIX_PLAN, FLAT_KIRO, HEADINGS, NESTED_KIRO, OPENSPEC, SPEC_KIT
 from tests.support.project import SampleProject, phases
 
@@ -116,6 +117,13 @@ def test_a_bmad_story_file_is_marked_in_the_storys_commit(tmp_path, stories):
     assert "Status: done" in project.git("show", f"{tip}:{STORY_FILE}")
     assert project.read(STORY_FILE) == (STORY if "branch" in stories else MARKED)
     assert project.git("status", "--porcelain") == "?? tallow.toml"
+
+
+def test_a_status_that_is_no_storys_is_left_in_its_file(tmp_path):
+    path = tmp_path / "1-1-validation-report.md"
+    path.write_text("Status: Failed\n")
+    mark_story_file(path)
+    assert path.read_text() == "Status: Failed\n"
 
 
 def test_a_story_file_that_the_user_is_editing_is_marked_where_it_is(tmp_path):

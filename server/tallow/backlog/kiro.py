@@ -22,7 +22,9 @@ _STAR = re.compile(r"\\?\*(?!\*)")
 _REFERENCE = re.compile(r"\W*+(?:_|requirements?\b|validates\b)", re.IGNORECASE)
 _ON_REQUEST = re.compile(r"""\s*inclusion\s*:\s*["']?(?!always)\w""", re.IGNORECASE)
 _CHECKPOINT = re.compile(
-    r"(?:final\s+)?checkpoint\b|(?:最终)?检查点|(?:最終)?チェックポイント", re.IGNORECASE
+    r"(?:(?:final\s)?checkpoint(?:\sfinal)?|(?:最终)?检查点|(?:最終)?チェックポイント)"
+    r"\s*+\d*+(?:\s*+$|\s*+[:\uff1a\u2013\u2014]|\s*+-\s)",
+    re.IGNORECASE,
 )
 _STATUSES = {"[-]": Status.IN_PROGRESS, "[~]": Status.TODO}  # The second is "queued".
 _SPEC_FILES = ("requirements.md", "bugfix.md", "design.md")
@@ -51,8 +53,10 @@ FORMAT = task_list('numbered tasks: "- [ ] 1. Add a login page".', _context, _ar
 
 def _as_kiro_means_it(task: Task) -> Task:
     story, (own, *steps) = task.story, task.boxes
-    required = [step for step in steps if not _is_optional(step)]
+    required = [*_required(steps)]
     status = _STATUSES.get(own.written, story.status)
+    if status is Status.IN_PROGRESS and any(step.is_ticked for step in required):
+        status = Status.TODO  # The group is only begun. A sub-task under way has its own mark.
     is_all_optional = steps and not required and not _has_own_text(task)
     if (_is_optional(own) or is_all_optional) and status is not Status.DONE:
         story, status = replace(story, written_status="optional"), Status.SKIPPED
@@ -70,9 +74,19 @@ def _as_kiro_means_it(task: Task) -> Task:
         title=title or story.key,
         text=f"{story.text}\n\n{_ONLY_REQUIRED}" if is_partial else story.text,
         epic=story.epic or _group_number(task),
-        may_change_nothing=story.may_change_nothing or bool(_CHECKPOINT.match(title)),
+        may_change_nothing=not required and bool(_CHECKPOINT.match(title)),
     )
     return replace(task, story=story, boxes=(own, *required))
+
+
+def _required(steps: list[Box]) -> Iterator[Box]:
+    """Yield the steps that have no star, and are not indented under one that has."""
+    starred = None
+    for step in steps:
+        if starred is None or step.column <= starred.column:
+            starred = step if _is_optional(step) else None
+        if starred is None:
+            yield step
 
 
 def _flat_group(group: Task, members: list[Task]) -> Iterator[Task]:

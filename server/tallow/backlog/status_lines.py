@@ -16,15 +16,22 @@ _VALUE = re.compile(
     r"(?P<words>[^\W\d_]++(?:[\s_'-][^\W\d_]++){0,3})?"
 )
 _MORE_SPELLINGS = {
-    Status.TODO: "planned open new ready not-started not-done approved",
-    Status.IN_PROGRESS: "doing started wip in-development partial partially",
-    Status.REVIEW: "under-review needs-review testing in-testing",
+    Status.TODO: "planned open new ready not-started not-done approved ready-to-start "
+    "ready-for-development ready-for-implementation",
+    Status.IN_PROGRESS: "doing started wip inprogress in-development partial partially",
+    Status.REVIEW: "under-review needs-review pending-review testing in-testing ready-for-qa",
     Status.DONE: "closed finished implemented delivered shipped resolved fixed released",
     Status.SKIPPED: "archived cancelled canceled on-hold idea proposed rejected superseded "
     "obsolete dropped postponed won't-do won't-fix wontfix",
 }
 _STATUSES = {word: status for status, words in _MORE_SPELLINGS.items() for word in words.split()}
-TICK = "\N{WHITE HEAVY CHECK MARK}"
+_TICK = "\N{WHITE HEAVY CHECK MARK}"
+_PLANNED_FOR = re.compile(r"planned\s(?:for|in)\b", re.IGNORECASE)
+# A tick in the middle of a sentence, as in "Show a ✅ when paid", is a part of the title.
+_TITLE_SAYS_DONE = re.compile(
+    rf"^(?:~~|\[[xX]\])|^(?:\S++\s(?:\d\S*+\s)?)?\W*?{_TICK}|{_TICK}(?![\s\ufe0f]*+[a-z])"
+)
+_REMARK = re.compile(r"(?:[(\[|]|\s-\s|[^\w\s!-~])[\s*_]*+([A-Za-z][A-Za-z' -]{0,40})")
 
 
 @dataclass(frozen=True)
@@ -47,19 +54,33 @@ def status_line(shown: Sequence[str], indexes: Iterable[int]) -> StatusLine | No
     return None
 
 
+def status_in_title(title: str) -> tuple[Status | None, str]:
+    """Return what a remark such as "(blocked)" or "- DONE" says of a story, and its words."""
+    for remark in map(str.strip, _REMARK.findall(title)):
+        words = _without_remark(remark) if remark.split()[0].isupper() else remark
+        if (status := _status_of(words)) in (Status.DONE, Status.SKIPPED, Status.IN_PROGRESS):
+            return status, words
+    return Status.DONE if _TITLE_SAYS_DONE.search(title) else None, ""
+
+
 def _read(index: int, value: re.Match[str]) -> StatusLine:
     sign, words = value["sign"] or "", value["words"] or ""
     column = value.start("sign" if sign else "words")
     if not words:
-        return StatusLine((index, column), sign, Status.DONE if TICK in sign else None, TICK)
-    # A remark may follow the status, so the longest start that is known counts.
-    starts = [words[: word.end()] for word in re.finditer(r"[^\s_-]+", words)]
-    known = next(filter(_status_of, reversed(starts)), words)
+        return StatusLine((index, column), sign, Status.DONE if _TICK in sign else None, _TICK)
+    known = _without_remark(words)
     done = "DONE" if known.isupper() else "done" if known.islower() else "Done"
     if sign:
-        done = ("[x]" if sign.startswith("[") else TICK) + value["gap"] + done
+        done = ("[x]" if sign.startswith("[") else _TICK) + value["gap"] + done
     written = (sign + value["gap"] if sign else "") + known
     return StatusLine((index, column), written, _status_of(known), done)
+
+
+def _without_remark(words: str) -> str:
+    """Return the longest start that is a status. "Ready to ship" is not work that is ready."""
+    starts = [words[: word.end()] for word in re.finditer(r"[^\s_-]+", words)]
+    known = next(filter(_status_of, reversed(starts)), words)
+    return words if _status_of(known) is Status.TODO and not _PLANNED_FOR.match(words) else known
 
 
 def _status_of(words: str) -> Status | None:

@@ -31,7 +31,7 @@ def mark_story_file(path: Path) -> None:
     front, lines = front_matter(text), lines_of(text)
     body = len(front.lines) + 2 if front.lines else 0
     line = status_line(visible(lines), range(len(lines))[body : body + _HEAD_LINES])
-    if line and line.status not in _OVER:
+    if line and line.status and line.status not in _OVER:
         marked = with_word(marked, line.at, line.written, line.done)
     if front.status and status_of(front.status) not in _OVER:
         marked = with_status(marked, "done")

@@ -13,7 +13,14 @@ from tallow.backlog.model import Status, Story
 from tallow.backlog.ticks import DONE, write_boxes, written
 from tallow.system.errors import Problem
 
-_RUNS_CHECKS = re.compile(r"(?:re-?)?run\b.*\b(?:tests?|suite|lint|validat|check)", re.IGNORECASE)
+# Narrow on purpose: "Run the tests in CI" and "Run migrations and check them" ask for a change.
+_ONLY_RUNS_CHECKS = re.compile(
+    r"(?!.*\b(?:add|write|create|implement|document|update|each|every|CI)\b)(?:re-?)?run\s++"
+    r"(?:(?:(?!(?:and|in|on|with)\s)[\w-]++\s){0,4}(?:tests|suites?|lint(?:er|ing)?)"
+    r"|`(?=[^`]*(?:test|lint|validate|check))[^`]++`)"
+    r"(?:\s*+(?:$|[.,:;(\u2013\u2014-])|\sfor\s|\s(?:and|to)\s(?:fix|resolve|verify|confirm|ensure))",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ def task_list(
         tasks, problems = _tasks(path, lines)
         tasks = [*arrange(tasks)]
         problems += checklist.story_problems(path, (task.story for task in tasks))
-        return [Row(_with_boxes(task), None) for task in tasks], problems
+        return [Row(_story(task), None) for task in tasks], problems
 
     def write(path: Path, story: Story, status: str, _note: str) -> None:
         tasks = arrange(_tasks(path, lines_of(read_backlog_text(path)))[0])
@@ -57,12 +64,15 @@ def _tasks(path: Path, lines: list[str]) -> tuple[list[Task], list[Problem]]:
         steps = boxes(visible(lines[item.start : item.end]), 1, item.end - item.start)
         moved = [replace(step, line=step.line + item.start) for step in steps]
         details = lines[item.start + 1 : moved[0].line if moved else item.end]
-        story = replace(row.story, may_change_nothing=bool(_RUNS_CHECKS.match(row.story.title)))
-        tasks.append(Task(story, item.headings, (own, *moved), tuple(details)))
+        tasks.append(Task(row.story, item.headings, (own, *moved), tuple(details)))
     return tasks, problems
 
 
-def _with_boxes(task: Task) -> Story:
-    if task.story.status is Status.SKIPPED:
-        return task.story
-    return replace(task.story, written_status=written(task.boxes))
+def _story(task: Task) -> Story:
+    story, own = task.story, task.boxes[0]
+    if story.status is Status.SKIPPED:
+        return story
+    has_steps = any(box.line > own.line for box in task.boxes)
+    if not has_steps and _ONLY_RUNS_CHECKS.match(story.title):
+        story = replace(story, may_change_nothing=True)
+    return replace(story, written_status=written(task.boxes))
