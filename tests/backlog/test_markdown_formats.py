@@ -176,6 +176,10 @@ def test_boxes_under_a_topic_stay_a_checklist(text):
         ("## US-1: A\nAs a cook\n- [ ] Status: done is green\n", {"US-1": "todo"}),
         ("## US-1: A\nAs a cook\n- [ ] AC-1 b\n", {"US-1": "todo"}),
         ("## 1. Pay\nStatus: open\n## 2. Tip\nStatus: done\n", {"pay": "todo", "tip": "done"}),
+        (
+            "## 1. A\nStatus: new\n## 2. B\nStatus: new\n## 3. C\nStatus: new\n- [ ] c\n## 4. D\n",
+            {"a": "todo", "b": "todo", "c": "todo", "d": "skipped"},
+        ),
         ("## Feature 1.1: A\n**Acceptance criteria:**\n- [ ] b\n", {"Feature-1.1": "todo"}),
         ("## Feature 1\nStatus: open\n## US-1: A\nStatus: open\n", {"US-1": "todo"}),
         ("## Template\n### US-0: X\nStatus: open\n## US-1: A\nStatus: new\n", {"US-1": "todo"}),
@@ -233,6 +237,11 @@ def test_a_checklists_items_stay_stories_beside_headings_that_have_no_boxes(tmp_
     assert changed_lines(text, path.read_text()) == ["- [x] Sort them"]
     restore_status(path, "sort-them", "[ ]")
     assert path.read_text() == text
+
+
+def test_a_groups_long_name_is_not_copied_to_each_sub_task():
+    text = f"- [ ] 1. {'Word ' * 2_000}\n- [ ] 1.1 A\n"
+    assert len(parse_backlog(Path(FLAT_KIRO.name), text).find("1.1").text) < 600
 
 
 def test_only_ralphs_own_file_is_a_fix_plan():

@@ -16,6 +16,7 @@ from tallow.backlog.model import Status, Story
 from tallow.backlog.task_lists import Task, task_list
 from tallow.system.errors import InputError
 from tallow.system.files import read_text
+from tallow.system.text import shortened
 
 _NUMBER = re.compile(r"(?:\\?\*(?!\*))?[\s*]*+(\d++)(\.\d++)*+\.?\**+\s*+")
 _STAR = re.compile(r"\\?\*(?!\*)")
@@ -28,6 +29,7 @@ _CHECKPOINT = re.compile(
 )
 _STATUSES = {"[-]": Status.IN_PROGRESS, "[~]": Status.TODO}  # The second is "queued".
 _SPEC_FILES = ("requirements.md", "bugfix.md", "design.md")
+_MAX_NAME_CHARS = 500
 _ONLY_REQUIRED = (
     "Leave out the sub-tasks that are ticked, and those with a star, which are optional."
 )
@@ -102,8 +104,9 @@ def _flat_group(group: Task, members: list[Task]) -> Iterator[Task]:
             group, story=replace(group.story, text=text, may_change_nothing=bool(required))
         )
     left = {each.story.key for each in required if each.story.status is not Status.DONE}
+    name = shortened(group.boxes[0].label.strip(), _MAX_NAME_CHARS)
     for member in members:
-        text = f"Part of task {group.boxes[0].label.strip()}\n\n{member.story.text}"
+        text = f"Part of task {name}\n\n{member.story.text}"
         story = replace(member.story, text=text)
         if is_optional and story.status is not Status.DONE:
             story = replace(story, status=Status.SKIPPED, written_status="optional")

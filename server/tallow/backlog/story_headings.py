@@ -124,12 +124,16 @@ def _tells_of_a_story(line: str) -> bool:
 
 
 def _stories(headings: list[Heading]) -> list[Heading]:
-    """Return the families in which more headings are plainly stories than plainly topics."""
+    """Return the families in which more headings are plainly stories than lists of tasks."""
     plain = Counter(each.family for each in headings if _is_plainly_a_story(each))
-    topics = Counter(each.family for each in headings if _is_plainly_a_topic(each))
+    lists = Counter(each.family for each in headings if _is_a_list_of_tasks(each))
+    # Any document numbers its sections, so most of those without an id must have a status.
+    marked = Counter(each.family for each in headings if each.id or each.status)
+    unmarked = Counter(each.family for each in headings) - marked
     stories: list[Heading] = []
     for heading in headings:
-        if plain[heading.family] < max(1 if heading.id else 2, topics[heading.family] + 1):
+        family, least = heading.family, 1 if heading.id else 2
+        if plain[family] < max(least, lists[family] + 1) or marked[family] <= unmarked[family]:
             continue
         if stories and heading.section.start < stories[-1].section.end:
             if stories[-1].is_called_a_story or (stories[-1].id and not heading.id):
@@ -146,12 +150,10 @@ def _is_plainly_a_story(heading: Heading) -> bool:
     return heading.has_criteria or heading.is_called_a_story or is_one_item
 
 
-def _is_plainly_a_topic(heading: Heading) -> bool:
+def _is_a_list_of_tasks(heading: Heading) -> bool:
     if _is_plainly_a_story(heading):
         return False
-    if heading.is_called_a_story:
-        return _has_tasks_with_ids(heading)
-    return bool(heading.boxes) or not (heading.id or heading.status)
+    return _has_tasks_with_ids(heading) if heading.is_called_a_story else bool(heading.boxes)
 
 
 def _has_tasks_with_ids(heading: Heading) -> bool:
