@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -13,7 +14,9 @@ from tallow.lsp.cockpit import answer
 from tallow.runs.liveness import find_run
 from tallow.runs.project import find_project
 from tallow.runs.scheduling.unattended import stories_to_try, why_it_waits
+from tallow.runs.stories import preview_sweep
 from tallow.store.database import Store
+from tallow.stories.issues import in_a_run
 from tallow.stories.issues.copy import fetch, update_copy
 from tallow.stories.issues.github import Gh
 from tallow.stories.issues.wording import inert_title, visible
@@ -23,10 +26,11 @@ from tallow.views.editor.project_files import ProjectFiles
 from tests.stories.test_sweep import triage
 from tests.support.github_issues import LABEL, PERMISSIONS, Issues
 from tests.support.lsp_client import lsp_session
-from tests.support.project import phases
+from tests.support.project import phases, wait_for
 
 GH = """#!/bin/sh
 cd "${0%/*}"; echo >> calls
+[ ! -e flaky ] || { rm flaky; echo 'gh: Server Error (HTTP 502)' >&2; exit 1; }
 [ ! -e down ] || { echo 'gh: Bad credentials (HTTP 401)' >&2; exit 1; }
 case "$*" in
     repo*) echo '{"url": "https://github.com/team/project"}';;
@@ -94,6 +98,9 @@ def test_only_what_a_maintainer_approved_comes_in(project, issues):
         new().label().edit("stranger").edit("owner"): "edited since it was approved, by str",
         new().label().rename("stranger"): "title was changed since it was approved, by str",
         new().label().reopen("stranger"): "reopened since it was approved, by str",
+        new().label().transfer(): "came from another repository",
+        new().transfer().label(seconds_later=1): "came from another repository",
+        new().transfer().label(): "",
         hidden_behind_edits: "does not say by whom",
         hidden_behind_titles: "does not say by whom",
         without_history: "does not say by whom",
@@ -243,12 +250,95 @@ def test_a_run_pauses_while_github_cannot_be_asked_and_a_scheduled_job_may_resum
     assert "issue-2 is left out from now on" in warning["message"]
 
 
-def test_a_story_that_an_agent_adds_to_the_copy_never_starts(project, issues):
+def test_a_scheduled_job_outlasts_a_passing_failure_and_pays_for_nothing_twice(
+    project, issues, monkeypatch
+):
+    monkeypatch.setattr(in_a_run, "RETRY_AFTER_SECONDS", (0,))
+    issues.add().label()
     issues.add().label()
     issues.publish()
-    row = json.dumps({"key": "issue-7", "status": "todo", "title": "Mine", "text": "Mine"})
-    project.script(develop=[[{"shell": f"touch work; echo '{row}' >> {ISSUES_COPY}"}]])
-    assert phases(project.json("run")) == {"issue-1": "done"}
+    flaky = issues.folder / "flaky"
+    project.script({"issue-1:develop": [[{"shell": f"touch work '{flaky}'"}]]})
+    for _ in range(2):
+        project.tallow("schedule", "run", "--now")
+        assert phases(project.status()) == {"issue-1": "done", "issue-2": "done"}
+    assert (len(project.launches()), flaky.exists()) == (2, False)
+
+
+def test_what_an_agent_writes_in_the_copy_is_undone(project, issues):
+    for _ in range(4):
+        issues.add().label()
+    issues.publish()
+    rows = [{"key": "issue-7", "status": "todo"}, {"key": "issue-5", "status": "done"}]
+    edits = [f"echo '{json.dumps(row)}' >> {ISSUES_COPY}" for row in rows]
+    edits += [f"sed -i '2s/A thing/Mine/; 3s/todo/done/; 4s/todo/withdrawn/' {ISSUES_COPY}"]
+    project.script({"issue-1:develop": [[{"shell": "; ".join(["touch work", *edits])}]]})
+    assert phases(project.json("run")) == {f"issue-{n}": "done" for n in (1, 2, 3, 4)}
+    assert "issue-2: A thing" in project.subjects()
+    assert (len(project.events("backlog-restored")), project.events("warning")) == (1, [])
+    issues.add().label()
+    issues.publish()
+    assert [story["key"] for story in project.json("run", "--dry-run")["stories"]] == ["issue-5"]
+
+
+def test_a_title_that_a_check_writes_in_the_copy_reaches_no_commit(project, issues):
+    issues.add().label()
+    issues.add().label()
+    issues.publish()
+    project.configure(stories={"verify": [f"sed -i '2s/A thing/Mine/' {ISSUES_COPY}"]})
+    project.tallow("run")
+    assert "issue-2: A thing" in project.subjects()
+
+
+def test_a_copy_that_came_with_the_repository_is_refused(project, issues):
+    issues.add().label()
+    issues.publish()
+    project.commit({ISSUES_COPY: '{"key": "issue-1", "status": "done"}\n'})
+    assert f"git rm {ISSUES_COPY}" in " ".join(project.tallow("run", expect=2).stderr.split())
+    project.git("rm", ISSUES_COPY)
+    (project.root / ISSUES_COPY).mkdir()
+    assert "so remove this" in " ".join(project.tallow("run", expect=2).stderr.split())
+
+
+def test_another_repositorys_issue_of_the_same_number_is_not_taken_for_done(project, issues):
+    issues.add().label()
+    issues.publish()
+    project.tallow("run")
+    (project.root / ISSUES_COPY).unlink()
+    (issues.folder / "gh").write_text(GH.replace("team/project", "team/fork"))
+    assert [story["key"] for story in project.json("run", "--dry-run")["stories"]] == ["issue-1"]
+
+
+def test_an_agents_commit_that_would_close_a_deferred_issue_is_named(project, issues):
+    issues.add().label()
+    issues.publish()
+    project.configure(stories={"verify": ["false"]}, limits={"max_dev_attempts": 1})
+    commits = {"shell": "touch work; git add work; git commit -qm 'Fixes #1'"}
+    project.script(develop=[[commits, {"spend": 5, "wait_for": "go"}]])
+    project.tallow("run", "--detach")
+    project.wait_for_spend(5)
+    project.commit({"mine": "The user's own."}, "Fixes #9")
+    project.release("go")
+    assert phases(project.wait_for_state("finished")) == {"issue-1": "deferred"}
+    commit = project.git("log", "--format=%h", "--grep=Fixes #1")
+    [warning] = project.events("warning")
+    assert f"Reword {commit} before" in warning["message"]
+
+
+def test_an_answer_in_a_live_run_does_not_revive_an_issue_without_the_label(project, issues):
+    issues.add().label()
+    issues.add().label()
+    issues.publish()
+    project.configure(stories={"on_question": "park"})
+    asks, busy = {"say": "BLOCKED: Which?"}, {"shell": "touch work", "wait_for": "go"}
+    project.script({"issue-1:develop": [[asks]], "issue-2:develop": [[busy]]})
+    project.tallow("run", "--detach")
+    wait_for(lambda: len(project.launches()) == 2)
+    project.tallow("answer", "The first")
+    issues[1].labels.clear()
+    issues.publish()
+    project.release("go")
+    assert phases(project.wait_for_state("finished")) == {"issue-1": "deferred", "issue-2": "done"}
 
 
 def test_a_question_is_given_up_when_its_issue_loses_the_label(project, issues):
@@ -280,3 +370,56 @@ def test_a_deferred_issue_is_closed_only_by_the_sweep_that_finishes_it(project, 
     assert "Twenty a page" in project.launches()[-1]["prompt"]
     assert closing_lines(project, branch or "HEAD") == ["Closes team/project#1"]
     assert project.json("run", "--dry-run")["stories"] == []
+    (project.root / ISSUES_COPY).unlink()
+    assert project.json("run", "--dry-run")["stories"] == []
+
+
+def defer_all(project, issues, count):
+    for number in range(count):
+        issues.add(f"Thing {number + 1}").label()
+    issues.publish()
+    limits = {"max_dev_attempts": 1, "max_deferrals_in_a_row": 0}
+    project.configure(stories={"verify": ["false"]}, limits=limits)
+    project.tallow("run", expect=4)
+    project.configure(stories={"verify": ["true"]})
+
+
+def test_a_sweep_leaves_the_deferred_work_of_an_issue_that_is_no_longer_let_in(project, issues):
+    defer_all(project, issues, 4)
+    issues[1].labels.clear()
+    issues[4].edit("stranger")
+    issues.publish()
+    issues[3].labels.clear()
+    issues.publish("later")
+    withdraws = f"touch work; cp '{issues.folder}/later' '{issues.folder}/issues'"
+    bundles = (("bundle", [f"DW-{n}"], "") for n in (1, 2, 3, 4))
+    project.script(triage=triage(*bundles), develop=[[{"shell": withdraws}]])
+    project.tallow("sweep")
+    *_, sorting, only_bundle = project.launches()
+    assert re.findall(r'<entry id="(DW-\d)', sorting["prompt"]) == ["DW-2", "DW-3"]
+    assert "Thing 2" in only_bundle["prompt"]
+    assert closing_lines(project) == ["Closes team/project#2"]
+    assert "DW-1, DW-4" in project.events("warning")[0]["message"]
+
+    issues[1].label()
+    issues.publish()
+    assert [each.key for each in preview_sweep(find_project(project.root)).stories] == ["DW-1"]
+    project.configure(stories={"github_label": None})
+    assert preview_sweep(find_project(project.root)).stories == []
+
+
+def test_a_bundle_that_waits_for_an_answer_is_given_up_with_its_issue(project, issues):
+    defer_all(project, issues, 1)
+    project.script(triage=triage(("bundle", ["DW-1"], "")), develop=[[{"say": "BLOCKED: Which?"}]])
+    project.tallow("sweep", expect=3)
+    launched = len(project.launches())
+    issues[1].labels.clear()
+    issues.publish()
+    assert phases(project.json("answer", "The first", expect=4))["DW-1"] == "deferred"
+    assert len(project.launches()) == launched
+
+
+def test_any_other_backlog_without_a_story_is_still_refused(project):
+    project.commit({"deferred-work.md": "# Deferred work\n"})
+    project.configure(stories={"backlog": "deferred-work.md"})
+    project.tallow("run", expect=2)

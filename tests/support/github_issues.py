@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 LABEL = "tallow"
 PERMISSIONS = {"owner": "ADMIN", "writer": "WRITE", "triager": "TRIAGE", "reader": "READ"}
 _PAGE, _EVENTS = 25, 100
+_LISTS = "edits", "labellings", "renamings", "reopenings", "transfers"
 
 
 class Issue:
@@ -16,7 +17,7 @@ class Issue:
     def __init__(self, number, title, body):
         self.number, self.title, self.body = number, title, body
         self.labels, self.is_open, self.last_edited_at = set(), True, None
-        self.events = {name: [] for name in ("edits", "labellings", "renamings", "reopenings")}
+        self.events = {name: [] for name in _LISTS}
         self._now = datetime(2026, 1, 1, tzinfo=UTC)
 
     def label(self, by="owner", name=LABEL, **when):
@@ -24,8 +25,12 @@ class Issue:
         return self._add("labellings", by, {"label": {"id": f"id of {name}"}}, **when)
 
     def edit(self, by, body="Edited.", **when):
+        """GitHub's history begins with the original, and keeps the latest 99 edits beside it."""
+        if not (edits := self.events["edits"]):
+            edits.append({"at": "2026-01-01T00:00:00Z", "actor": {"login": "a", "kind": "User"}})
         self._add("edits", by, {}, **when)
-        self.body, self.last_edited_at = body, self.events["edits"][-1]["at"]
+        del edits[1 : -(_EVENTS - 1)]
+        self.body, self.last_edited_at = body, edits[-1]["at"]
         return self
 
     def rename(self, by, title="Renamed", **when):
@@ -35,6 +40,10 @@ class Issue:
     def reopen(self, by):
         self.is_open = True
         return self._add("reopenings", by, {})
+
+    def transfer(self, by="owner"):
+        """The issue arrives from another repository, with the labels whose names match."""
+        return self._add("transfers", by, {})
 
     def node(self):
         lists = {

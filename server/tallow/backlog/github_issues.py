@@ -12,10 +12,11 @@ from tallow.backlog.model import Status, Story
 from tallow.system.errors import Problem
 from tallow.system.text import one_line
 
+DONE_TRAILER = "Tallow-Issue: "
 _STATUS = re.compile(r'"status"\s*:\s*"')
-_NAME = r"[\w.-]+/[\w.-]+#\d+"
-_REFERENCE = re.compile(rf"GitHub issue ({_NAME}): ", re.ASCII)
-_CLOSING_LINE = re.compile(rf"^Closes {_NAME}$", re.ASCII | re.MULTILINE)
+_REPOSITORY = r"[\w.-]+/[\w.-]+"
+_REFERENCE = re.compile(rf"GitHub issue (({_REPOSITORY})#\d+): ", re.ASCII)
+_CLOSING_LINE = re.compile(rf"^Closes {_REPOSITORY}#\d+$", re.ASCII | re.MULTILINE)
 _STATUSES = {"todo": Status.TODO, "done": Status.DONE}
 _ALL_THERE_IS = "That is all of the issue that was approved. Do not look up it or its comments."
 
@@ -72,6 +73,15 @@ def story_text(reference: str, title: str, body: str) -> str:
 def closing_lines(texts: Iterable[str]) -> list[str]:
     """Return the lines of a commit message that close the issues with these stories' texts."""
     return [f"Closes {found[1]}" for text in texts if (found := _REFERENCE.match(text))]
+
+
+def done_trailer(key: str, text: str) -> str | None:
+    """Return the line by which a commit says that it finished the story with this text.
+
+    It names the repository, since a fork has its parent's commits and issues of its own.
+    """
+    found = _REFERENCE.match(text)
+    return f"{DONE_TRAILER}{key} ({found[2]})" if found else None
 
 
 def closed_by(messages: str) -> list[str]:

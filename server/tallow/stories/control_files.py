@@ -16,6 +16,7 @@ from tallow.backlog.files import (
 from tallow.backlog.model import Status, Story
 from tallow.backlog.trackers import has_database, owned_paths
 from tallow.config.load import SETTINGS_FILE, load_settings
+from tallow.config.models import ISSUES_COPY
 from tallow.config.notify import without_notify
 from tallow.config.schema import describe_changes
 from tallow.store import stories
@@ -55,11 +56,26 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
     copies = folder / _ROW_COPIES
     for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
         name = copy.relative_to(copies).as_posix()
-        _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
+        if name == ISSUES_COPY:
+            _restore_issues(job, read_backlog_text(copy))
+        else:
+            _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
     check_story_files(job, folder)
     refresh_databases(job.checkout)
     _check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
+
+
+def _restore_issues(job: Job, before: str) -> None:
+    """Undo any change to the copy of GitHub's issues. A false `done` would outlive every fetch."""
+    if (path := job.workspace.root / ISSUES_COPY).is_symlink():
+        path.unlink()
+    with suppress(InputError):
+        if read_backlog_text(path) == before:
+            return
+    write_atomically(path, before)
+    message = f"{ISSUES_COPY} changed during the session. Only GitHub decides what it holds."
+    job.note(EventKind.BACKLOG_RESTORED, "backlog restored", message)
 
 
 def _restore_lost_rows(job: Job, name: str, before: str, folder: Path, after_a_crash: bool) -> None:

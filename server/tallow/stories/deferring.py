@@ -10,6 +10,7 @@ from tallow.stories import worktrees
 from tallow.stories.carrying import settle_carried
 from tallow.stories.commands import restore_command
 from tallow.stories.inspection import change_field
+from tallow.stories.issues.closing_commits import warn_of_closing_commits
 from tallow.stories.job import Job
 from tallow.stories.marking import record_deferral, undo_agents_tick
 from tallow.stories.messages import Ending, commit_messages, find_commit
@@ -41,6 +42,7 @@ def _defer_in_place(job: Job) -> Rejection | None:
     rejection = commit_in_place(job, Ending.DEFERRED)
     if rejection and job.home.uncommitted_work():
         raise pause(f"The commits of {job.story.key} could not be undone. {rejection}")
+    warn_of_closing_commits(job)
     return rejection
 
 

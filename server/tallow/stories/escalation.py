@@ -14,6 +14,7 @@ from tallow.store.stories import Changes, Phase
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
 from tallow.stories.saving import bring_back, park_work, unparked
+from tallow.stories.withdrawn import is_withdrawn
 from tallow.stories.worktrees import unresolved_conflicts
 from tallow.system.text import listing, one_line
 
@@ -54,7 +55,8 @@ def stays_parked(job: Job) -> bool:
     """Return whether nobody has answered or marked the story. Asking again would cost a session."""
     story = read_backlog(job.home.backlog).find(job.story.key)
     is_untouched = story is not None and story.written_status == job.progress.status_when_escalated
-    return is_untouched and job.settings.stories.on_question == "park" and not _answered(job)
+    waits = is_untouched and job.settings.stories.on_question == "park"
+    return waits and not (_answered(job) or is_withdrawn(job))
 
 
 def take_up_escalated(job: Job) -> None:
@@ -68,7 +70,7 @@ def take_up_escalated(job: Job) -> None:
     progress, conflicts = job.progress, unresolved_conflicts(job)
     with job.store.write():
         questions.drop(job.store, job.run_id, job.story.key)
-        if story is None or marked is Status.SKIPPED:
+        if story is None or marked is Status.SKIPPED or is_withdrawn(job):
             job.save(phase=Phase.DEFERRING, reason=f"Set aside after: {progress.reason}")
         elif marked is Status.DONE and not conflicts:
             job.save(phase=Phase.COMMITTING, written_status=story.written_status)

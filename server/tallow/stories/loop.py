@@ -22,7 +22,7 @@ from tallow.stories import worktrees
 from tallow.stories.branch.holding import home_of
 from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
-from tallow.stories.issues.in_a_run import has_changed_on_github
+from tallow.stories.issues.in_a_run import fetch_before_a_story
 from tallow.stories.job import Job
 from tallow.stories.marking import refresh_databases
 from tallow.stories.owner import require_rest
@@ -147,7 +147,10 @@ class Loop:
         for key, job in self._parked.items():
             if not stays_parked(job):
                 row = backlog.find(key)
-                return self._parked.pop(key) if not row or self._may_start(row, backlog) else None
+                if row and not self._may_start(row, backlog):
+                    return None
+                self._fetch_issues()
+                return self._parked.pop(key)
         carried = stories.carried_in_run(self._store, self._run.id)
         story = self._next_story(backlog, to_do(backlog), carried, uncounted)
         if story is None:
@@ -157,9 +160,12 @@ class Loop:
         if not self._may_start(story, backlog) or self._is_too_late(story, to_do, backlog):
             return None
         halt_if_due(self._store, self._run.id, spending=True)
-        if has_changed_on_github(self._store, self._run, self.home, story.key, self._held_locks):
+        if self._fetch_issues() and story not in to_do(read_backlog(self.home.backlog)):
             return self._next(to_do, uncounted)
         return self._begin(story, backlog, carried)
+
+    def _fetch_issues(self) -> bool:
+        return fetch_before_a_story(self._store, self._run, self.home, self._held_locks)
 
     def _is_too_late(
         self, story: Story, to_do: Callable[[Backlog], list[Story]], backlog: Backlog

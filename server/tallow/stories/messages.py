@@ -4,7 +4,7 @@ import hashlib
 import re
 from enum import StrEnum
 
-from tallow.backlog.github_issues import closing_lines
+from tallow.backlog.github_issues import closing_lines, done_trailer
 from tallow.checkouts.commits import chore_subjects, story_subjects
 from tallow.config.models import ISSUES_COPY
 from tallow.stories.job import Job
@@ -31,11 +31,13 @@ def commit_messages(job: Job, ending: Ending) -> list[str]:
         titles = {Ending.DEFERRED: f"Defer {key}", Ending.SET_ASIDE: f"Set aside {key}"}
         subjects = chore_subjects(template, key, titles.get(ending, title))
     carried = job.progress.carries if ending is Ending.DONE else ()
+    issues = _finished_issues(job) if ending is Ending.DONE else {}
     trailers = [
+        *filter(None, map(done_trailer, issues, issues.values())),
         *(f"Tallow-With: {_short(each)}" for each in carried),
         _trailer(job.story.key, job.run_id, ending),
     ]
-    closing = _closing_lines(job) if ending is Ending.DONE else []
+    closing = closing_lines(issues.values())
     body = [*closing, ""] if closing else []
     return ["\n".join([subject, "", *body, *trailers]) for subject in subjects]
 
@@ -45,14 +47,14 @@ def needs_its_message(job: Job) -> bool:
 
     Only the message closes an issue, or tells a later run what a branch has done.
     """
-    return not job.is_triage and (job.has_own_branch or bool(_closing_lines(job)))
+    return not job.is_triage and (job.has_own_branch or bool(_finished_issues(job)))
 
 
-def _closing_lines(job: Job) -> list[str]:
-    """Return the lines that close GitHub's issues when the commit reaches the default branch."""
+def _finished_issues(job: Job) -> dict[str, str]:
+    """Return the texts, by key, of the GitHub issues that are done once this story is."""
     if job.home.stories_name == ISSUES_COPY:
-        return closing_lines(story.text for story in finished_behind(job, job.home))
-    return closing_lines([job.progress.text]) if job.story.backlog == ISSUES_COPY else []
+        return {story.key: story.text for story in finished_behind(job, job.home)}
+    return {job.story.key: job.progress.text} if job.story.backlog == ISSUES_COPY else {}
 
 
 def find_commit(job: Job, tree: Workspace, ending: Ending) -> str | None:

@@ -65,6 +65,12 @@ def own_base(git: Git, progress: Progress, commit_id: str | None = None) -> str:
     return base if git.changed_paths(progress.baseline, base) else progress.baseline
 
 
+def own_ranges(git: Git, progress: Progress) -> list[str]:
+    """Return the commits that the story has made in the user's work tree, as git's ranges."""
+    moves = _own_moves(progress, git.moves_of(progress.branch))
+    return [f"{before}..{after}" for before, after in moves]
+
+
 def _own_moves(progress: Progress, moves: list[tuple[str, str, str]]) -> list[tuple[str, str]]:
     """Return how the story has moved its branch, newest first. Parking undid any earlier moves."""
     prefix = f"{_mark(progress)}: "

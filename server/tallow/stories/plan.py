@@ -17,6 +17,7 @@ from tallow.config.models import Settings
 from tallow.config.templates import read_templates
 from tallow.store.runs import Selection
 from tallow.stories.selection import done_keys, foresee, open_entries, passed_over, why_waiting
+from tallow.stories.withdrawn import entries_to_sweep
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.text import listing
@@ -35,7 +36,7 @@ class Plan:
 def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
     read_templates(root, settings.prompts)
     backlog = read_backlog(find_backlog(root, settings.stories.backlog))
-    if not backlog.stories and any(problem.severity == "error" for problem in backlog.problems):
+    if not (backlog.stories or settings.stories.github_label):
         raise InputError(backlog.problems)
     chosen, stuck = foresee(backlog, selection)
     if not chosen:
@@ -62,12 +63,16 @@ def plan_sweep(root: Path, settings: Settings) -> Plan:
     backlog = read_backlog(path)
     if any(problem.severity == "error" for problem in backlog.problems) and not backlog.stories:
         raise InputError(backlog.problems)
-    entries = open_entries(backlog)
+    names = (each.relative_to(root).as_posix() for each in (path, stories) if each)
+    workspace = Workspace(root, *names)
+    entries = entries_to_sweep(workspace)
     warnings = [str(problem) for problem in backlog.problems]
+    taken = {entry.key for entry in entries}
+    if left := [entry.key for entry in open_entries(backlog) if entry.key not in taken]:
+        warnings.append(f"Passed over: {listing(left)} (the GitHub issue is no longer let in)")
     if entries and not settings.stories.verify:
         warnings.append(NO_VERIFY)
-    names = (each.relative_to(root).as_posix() for each in (path, stories) if each)
-    return Plan(Workspace(root, *names), entries, warnings)
+    return Plan(workspace, entries, warnings)
 
 
 def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> None:

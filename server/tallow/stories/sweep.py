@@ -15,19 +15,23 @@ from tallow.stories.job import triage_key
 from tallow.stories.loop import Loop
 from tallow.stories.selection import open_entries
 from tallow.stories.triage import Ruling, stored_rulings
+from tallow.stories.withdrawn import entries_to_sweep
+from tallow.stories.workspace import Workspace
 
 
 def run_sweep(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
     loop, folder = Loop(store, run, held_locks), runs.folder(store, run.id)
-    if not stories.in_run(store, run.id) and not open_entries(read_backlog(loop.home.backlog)):
+    if not stories.in_run(store, run.id) and not entries_to_sweep(loop.home):
         return "No deferred work is open"
 
-    def to_do(backlog: Backlog) -> list[Story]:
+    def to_do(_: Backlog) -> list[Story]:
         begun = stories.in_run(store, run.id)
         if not begun:
             title = "Close deferred work that is resolved"
             return [Story(triage_key(run.id), 1, Status.TODO, "", title, "", exclusive=True)]
-        return _bundles(store, run, backlog, stored_rulings(folder)) if begun[0].is_settled else []
+        if not begun[0].is_settled:
+            return []
+        return _bundles(store, run, loop.home, stored_rulings(folder))
 
     loop.work_through(to_do, uncounted=1)
     _pause_for_decisions(store, run)
@@ -38,8 +42,8 @@ def run_sweep(store: Store, run: Run, held_locks: tuple[int, ...]) -> str:
     return f"{bundles}; {resolved} entries were resolved already, and {left} stay open"
 
 
-def _bundles(store: Store, run: Run, backlog: Backlog, rulings: list[Ruling]) -> list[Story]:
-    still_open = {entry.key: entry for entry in open_entries(backlog)}
+def _bundles(store: Store, run: Run, home: Workspace, rulings: list[Ruling]) -> list[Story]:
+    still_open = {entry.key: entry for entry in entries_to_sweep(home)}
     answered = {each.key: each for each in questions.of_run(store, run.id) if each.answer}
     bundles = []
     for ruling in rulings:

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.agents.contract import Outcome
-from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Story
 from tallow.meter.halt import pause
 from tallow.store import questions
@@ -15,8 +14,8 @@ from tallow.store.stories import Phase
 from tallow.stories.job import Job
 from tallow.stories.plan import dirty_tree_message
 from tallow.stories.saving import roll_back
-from tallow.stories.selection import open_entries
 from tallow.stories.sessions import session_result
+from tallow.stories.withdrawn import entries_to_sweep
 from tallow.system.files import write_atomically
 from tallow.system.text import last_json_object
 
@@ -35,7 +34,7 @@ def triage(job: Job) -> None:
     # What is changed now may be the user's, and only the session's own edits are to be undone.
     if not job.is_isolated and (message := dirty_tree_message(job.home)):
         raise pause(message)
-    entries = open_entries(read_backlog(job.home.backlog))
+    entries = entries_to_sweep(job.home)
     result = session_result(job, "triage", lambda _: _prompt(job, entries))
     rulings = parse_rulings(result.reply, {entry.key for entry in entries})
     roll_back(job)

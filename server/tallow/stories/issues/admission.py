@@ -7,6 +7,8 @@ from tallow.stories.issues.queries import Actor, Event, Issue
 
 # A maintainer reads an issue before labelling it, so a change just before may not have been seen.
 _READING_TIME = timedelta(minutes=1)
+# GitHub keeps the original and this many edits, and does not say that it has dropped others.
+_EDITS_KEPT = 99
 _AGAIN = "Read it, then take the label off and put it on again."
 
 
@@ -16,6 +18,9 @@ def why_left_out(issue: Issue, label_id: str, maintainers: Collection[Actor]) ->
         return f"GitHub does not say who put the label on. {_AGAIN}"
     if labelling.actor not in maintainers:
         return f"The label was put on by {_stranger(labelling)}. {_AGAIN}"
+    # A label comes along by its name, and GitHub does not promise that the history does.
+    if any(event.at >= labelling.at - _READING_TIME for event in issue.transfers.nodes):
+        return f"It came from another repository, and the label may have come with it. {_AGAIN}"
     for what, change in _changes_since(issue, labelling):
         if change is None:
             return f"{what} since it was approved, and GitHub does not say by whom. {_AGAIN}"
@@ -47,7 +52,7 @@ def _changes_since(issue: Issue, labelling: Event) -> Iterator[tuple[str, Event 
     if issue.last_edited_at and issue.last_edited_at >= since:
         edits = [e for e in issue.edits.nodes if e.at >= since] if issue.edits else []
         yield from (("Its text was edited", edit) for edit in edits)
-        if not (issue.edits and edits) or issue.edits.page_info.is_cut:
+        if not (issue.edits and 0 < len(edits) < _EDITS_KEPT) or issue.edits.page_info.is_cut:
             yield "Its text was edited", None
     for what, events, start in (
         ("Its title was changed", issue.renamings, since),

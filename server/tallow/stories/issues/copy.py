@@ -9,7 +9,14 @@ from msgspec.structs import replace
 
 from tallow.backlog.files import read_backlog_text
 from tallow.backlog.formats import lines_of, max_bytes_of
-from tallow.backlog.github_issues import Entry, entry_on, story_text, written
+from tallow.backlog.github_issues import (
+    DONE_TRAILER,
+    Entry,
+    done_trailer,
+    entry_on,
+    story_text,
+    written,
+)
 from tallow.config.models import ISSUES_COPY, Settings
 from tallow.stories.issues.admission import actors_that_matter, why_left_out
 from tallow.stories.issues.github import Gh, Repository
@@ -20,7 +27,6 @@ from tallow.system.files import write_atomically
 from tallow.system.git import Git
 
 RETRY_AFTER_SECONDS: Sequence[float] = (2,)
-_DONE = re.compile(r"^\s*Tallow-Done: (issue-[\d-]+) \(run ", re.MULTILINE)
 
 
 def fetch_issues(root: Path, settings: Settings) -> None:
@@ -47,13 +53,13 @@ def update_copy(root: Path, fetched: Iterable[Entry]) -> list[Entry]:
     dropped, since a story under way needs its own.
     """
     path, git = root / ISSUES_COPY, Git(root)
-    if path.is_symlink():
-        raise RefusedError(f"{path} is a link. Tallow writes that file, so remove the link.")
+    _refuse_a_foreign_copy(git, path)
     before = _entries_in(path)
-    done = {key for key, entry in before.items() if entry.status == "done"} | _committed(git)
     after = {key: Entry(key, "withdrawn", entry.title) for key, entry in before.items()}
     after |= {entry.key: entry for entry in fetched}
-    after |= {key: replace(after[key], status="done", why="") for key in done & after.keys()}
+    done, trailers = {key for key in before if before[key].status == "done"}, _done_trailers(git)
+    done |= {key for key, entry in after.items() if done_trailer(key, entry.text) in trailers}
+    after |= {key: replace(after[key], status="done", why="") for key in done}
     content = written(sorted(after.values(), key=_number))
     if len(content) > (most := max_bytes_of(path)):
         raise RefusedError(f"The issues of stories.github_label have over {most:,} bytes of text.")
@@ -62,6 +68,16 @@ def update_copy(root: Path, fetched: Iterable[Entry]) -> list[Entry]:
         write_atomically(path, content)
     were_to_do = (after[key] for key, entry in before.items() if entry.status == "todo")
     return [entry for entry in were_to_do if entry.status in ("left-out", "withdrawn")]
+
+
+def _refuse_a_foreign_copy(git: Git, path: Path) -> None:
+    if git.is_tracked(ISSUES_COPY):
+        raise RefusedError(
+            f"git tracks {path}, so anyone's commit could mark issues done in it. Use "
+            f"`git rm {ISSUES_COPY}`, and commit that."
+        )
+    if path.is_symlink() or (path.exists() and not path.is_file()):
+        raise RefusedError(f"{path} is a link or a folder. Tallow writes a file, so remove this.")
 
 
 def _entry(repository: Repository, issue: Issue, why_left_out: str) -> Entry:
@@ -87,10 +103,10 @@ def _number(entry: Entry) -> list[tuple[int, str]]:
     return [(len(digits), digits) for digits in re.findall(r"\d+", entry.key)]
 
 
-def _committed(git: Git) -> set[str]:
-    """Return the stories whose commits HEAD has. The subjects are left out, as being strangers'."""
-    search = "log", "--no-show-signature", "--format=%b", "--grep=Tallow-Done: issue-", "HEAD", "--"
-    return {*_DONE.findall(git.run(*search))} if git.has_commit() else set()
+def _done_trailers(git: Git) -> set[str]:
+    """Return those that HEAD has. A squash indents them, and subjects are strangers' words."""
+    search = "log", "--no-show-signature", "--format=%b", f"--grep={DONE_TRAILER}", "HEAD", "--"
+    return {*map(str.strip, git.run(*search).splitlines())} if git.has_commit() else set()
 
 
 def _have_git_ignore_it(git: Git) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from tallow.backlog.files import read_backlog
-from tallow.backlog.model import Status
 from tallow.config.models import ISSUES_COPY
 from tallow.meter.halt import halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
@@ -22,20 +20,13 @@ from tallow.system.errors import RefusedError
 RETRY_AFTER_SECONDS: Sequence[float] = (2, 30, 120, 300)
 
 
-def has_changed_on_github(
-    store: Store, run: Run, home: Workspace, key: str, held_locks: tuple[int, ...]
+def fetch_before_a_story(
+    store: Store, run: Run, home: Workspace, held_locks: tuple[int, ...]
 ) -> bool:
-    """Fetch the issues before a story starts, and return whether it has to be chosen again."""
-
-    def row() -> tuple[Status, str] | None:
-        story = read_backlog(home.backlog).find(key)
-        return (story.status, story.text) if story else None
-
-    if not _works_on_issues(run):
-        return False
-    before = row()
-    _fetch_again(store, run, home, held_locks)
-    return row() != before
+    """Fetch the issues if the run works on them, and return whether it does."""
+    if works_on_issues := _works_on_issues(run):
+        _fetch_again(store, run, home, held_locks)
+    return works_on_issues
 
 
 def fetch_at_a_resume(

@@ -34,6 +34,10 @@ query Issues($owner: String!, $name: String!, $label: String!, $after: String) {
             pageInfo { isCut: hasPreviousPage }
             nodes { ... on ReopenedEvent { at: createdAt actor { ...who } } }
           }
+          transfers: timelineItems(itemTypes: [TRANSFERRED_EVENT], last: 1) {
+            pageInfo { isCut: hasPreviousPage }
+            nodes { ... on TransferredEvent { at: createdAt actor { ...who } } }
+          }
         }
       }
     }
@@ -96,6 +100,7 @@ class Issue(_Reply, frozen=True):
     labellings: Events
     renamings: Events
     reopenings: Events
+    transfers: Events
 
 
 class _Cursor(_Reply, frozen=True):
