@@ -5,6 +5,7 @@ import pytest
 from tallow.backlog.files import mark_done, parse_backlog, read_backlog, restore_status
 from tallow.backlog.formats import kind_of
 from tallow.backlog.model import Status
+from tallow.backlog.specs import story_context
 from tallow.store.runs import Selection
 from tallow.stories.selection import foresee
 from tests.backlog.test_samples import WAYS_TO_SAVE
@@ -242,6 +243,17 @@ def test_a_checklists_items_stay_stories_beside_headings_that_have_no_boxes(tmp_
 def test_a_groups_long_name_is_not_copied_to_each_sub_task():
     text = f"- [ ] 1. {'Word ' * 2_000}\n- [ ] 1.1 A\n"
     assert len(parse_backlog(Path(FLAT_KIRO.name), text).find("1.1").text) < 600
+
+
+def test_context_that_leads_outside_the_project_is_left_out(tmp_path):
+    root, outside = tmp_path / "project", saved(tmp_path, "notes.md", "Words.\n")
+    for name, text in FLAT_KIRO.files.items():
+        saved(root, name, text)
+    kept, *linked = (root / name for name in FLAT_KIRO.context)
+    for path in linked:
+        path.unlink()
+        path.symlink_to(outside)
+    assert story_context(root, Path(FLAT_KIRO.name), "2.1").files == (kept,)
 
 
 def test_only_ralphs_own_file_is_a_fix_plan():

@@ -60,6 +60,7 @@ def test_a_checkpoint_needs_no_change_but_its_checks_must_pass(tmp_path, isolati
     project.script({f"{checkpoint}:{stage}": [[{"spend": 5}]] for stage in ("develop", "repair")})
     project.tallow("run", "--story", checkpoint, expect=None)
     assert phases(project.status())[checkpoint] != "done"
+    assert "`test -f work-2-ring-the-bell.txt`" in project.status()["stories"][0]["reason"]
     project.tallow("stop", expect=None)
     project.tallow("run")
     assert phases(project.status()) == dict.fromkeys(NESTED_KIRO.to_do, "done")
