@@ -48,6 +48,9 @@ def test_order_is_by_ordinal_then_priority_then_number_and_a_parent_comes_last(t
         task_file("task-4", ordinal=500.5),
     )
     assert order_in(tmp_path) == [f"task-{n}" for n in (4, 3, 1, 2.1, 2, 9, 10)]
+    assert not found_in(tmp_path).find("task-2").may_change_nothing
+    mark_done(found_in(tmp_path).path, "task-2.1")
+    assert [s.key for s in found_in(tmp_path).stories if s.may_change_nothing] == ["task-2"]
 
 
 def test_what_waits_says_why_in_its_own_file(tmp_path):

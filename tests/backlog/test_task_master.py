@@ -5,6 +5,8 @@ import pytest
 from tallow.backlog.files import mark_done, read_backlog, restore_status
 from tallow.backlog.locate import backlog_if_any
 from tallow.backlog.model import Status
+from tallow.store.runs import Selection
+from tallow.stories.selection import passed_over
 from tallow.system.errors import InputError
 from tests.support.trackers import (
     TASK_MASTER,
@@ -38,7 +40,7 @@ def test_another_tools_tasks_json_is_no_backlog(tmp_path):
     assert backlog_if_any(tmp_path, None) is None
 
 
-def test_order_is_by_work_in_progress_then_priority_then_fewest_dependencies_then_id(tmp_path):
+def test_order_is_by_priority_then_fewest_dependencies_then_id(tmp_path):
     tasks = [
         master_task(1, "completed"),
         master_task(2, priority="low"),
@@ -48,9 +50,18 @@ def test_order_is_by_work_in_progress_then_priority_then_fewest_dependencies_the
         master_task(4, priority="High"),
         master_task(5, "in-progress", priority="low", subtasks=PARTS, dependencies=[2]),
         master_task(6, "review"),
+        master_task(7, subtasks=[master_task(1, "in-progress")]),
     ]
     write_files(tmp_path, {TASK_MASTER: master_file(tasks)})
-    assert order_in(tmp_path) == ["5", "4", "9", "10", "3", "2"]
+    assert order_in(tmp_path) == ["4", "9", "10", "3", "2"]
+    in_hand = {"in progress": ["5", "7"], "in review": ["6"]}
+    assert passed_over(found_in(tmp_path), Selection()) == in_hand
+
+
+def test_a_task_may_change_nothing_once_its_subtasks_are_done(tmp_path):
+    tasks = [master_task(n, subtasks=parts) for n, parts in enumerate([PARTS[::2], PARTS, []])]
+    write_files(tmp_path, {TASK_MASTER: master_file(tasks)})
+    assert [s.may_change_nothing for s in found_in(tmp_path).stories] == [True, False, False]
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ from tests.support.trackers import (
 def test_task_master_takes_a_tags_tasks_in_the_same_order(tmp_path):
     tasks = json.loads(task_master(random_tasks(3, 3))[TASK_MASTER])["master"]["tasks"]
     parts = [master_task(1, "done"), master_task(2, dependencies=[1])]
-    tasks.append(master_task(6, "in-progress", priority="low", subtasks=parts, dependencies=[7]))
+    tasks.append(master_task(6, priority="low", subtasks=parts))
     tasks += [master_task(7, "cancelled"), master_task(8, dependencies=[7], priority="high")]
     files = {
         TASK_MASTER: master_file([master_task(1)], bees=tasks),
@@ -38,7 +38,7 @@ def test_task_master_takes_a_tags_tasks_in_the_same_order(tmp_path):
 
     for key in order:
         upcoming = clis.ask_task_master(tmp_path, "next")["task"]["id"]
-        assert f"bees/{upcoming}".partition(".")[0] == key
+        assert f"bees/{upcoming}" == key
         mark_done(tmp_path / TASK_MASTER, key)
 
     assert clis.ask_task_master(tmp_path, "next")["task"] is None

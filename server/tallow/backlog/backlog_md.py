@@ -78,7 +78,13 @@ def read(
         story = replace(task.story, priority=rank)
         if story.status not in (Status.DONE, Status.SKIPPED):
             needs, unknown = _needs(task, by_id, subtasks, config)
-            story = replace(story, depends_on=needs, held=story.held or _why_held(unknown))
+            parts = {part.story.status for part in subtasks[_canonical(story.key, config)]}
+            story = replace(
+                story,
+                depends_on=needs,
+                held=story.held or _why_held(unknown),
+                may_change_nothing=parts - {Status.SKIPPED} == {Status.DONE},
+            )
             if unknown:
                 line, message = task.fields["dependencies"].line, _why_held(unknown)
                 problems.append(Problem(story.path or path, line, message, "warning"))

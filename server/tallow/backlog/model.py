@@ -50,8 +50,8 @@ class Story:
     """It writes tests that fail until later stories are done."""
     verified_with: str | None = None
     """Names the tests and the stories that make them pass, by the key of the first of them."""
-    is_begun: bool = False
-    """It may be taken, though it or a part of it is marked as under way or done."""
+    has_marked_parts: bool = False
+    """Some of its parts have left their first status, whatever its own is."""
     path: Path | None = None
     """The file that `line` is in, where that may not be the backlog's own."""
 

@@ -145,9 +145,8 @@ def _stories(
         if story.status not in (Status.DONE, Status.SKIPPED):
             needs, unknown = _needs(task, tasks)
             held = _why_held(task, unknown)
-            problems += [Problem(path, line, f"{story.key} is held. {held}", "warning")] * bool(
-                held
-            )
+            if held:
+                problems.append(Problem(path, line, f"{story.key} is held. {held}", "warning"))
             story = replace(story, depends_on=tuple(_key(tag, each) for each in needs), held=held)
         stories.append(replace(story, priority=ranks[id_]))
     return stories, problems
@@ -164,44 +163,32 @@ def _story(tag: str, task: Task, line: int) -> Story:
         parts += _details(subtask)
     if subtasks:
         parts.append("Do every subtask that is not done, cancelled or deferred.")
-    status = _status(task)
+    status, of_parts = _status(task) or Status.TODO, {*map(_status, subtasks)}
+    if status is Status.TODO and Status.IN_PROGRESS in of_parts:
+        status = Status.IN_PROGRESS
     of_subtasks = ", ".join(f"{_id(each)} {_word(each)}" for each in subtasks)
     is_open = status not in (Status.DONE, Status.SKIPPED)
     return Story(
         key=key,
         line=line,
-        # Task Master offers a task in progress first, and one finished subtask makes it so.
-        status=status if status and status is not Status.IN_PROGRESS else Status.TODO,
+        status=status,
         written_status=_word(task) + (_SUBTASKS + of_subtasks if subtasks and is_open else ""),
         title=title,
         text=valid_unicode("\n\n".join(parts)),
-        is_begun=any(_status(each) is not Status.TODO for each in (task, *subtasks)),
+        may_change_nothing=of_parts - {Status.SKIPPED} == {Status.DONE},
+        has_marked_parts=bool(of_parts - {Status.TODO}),
     )
 
 
-def _order(task: Task) -> tuple[object, ...]:
-    """Return the task's place: by its best ready subtask if it is in progress, else by itself."""
-    own = 1, _priority(task, task), len(_dependencies(task))
-    ready = [(0, _priority(each, task), len(_dependencies(each))) for each in _ready_subtasks(task)]
-    return *min(ready, default=own), int(_id(task)) if _id(task).isdecimal() else 0
-
-
-def _ready_subtasks(task: Task) -> list[Task]:
-    subtasks = _subtasks(task) if _status(task) is Status.IN_PROGRESS else []
-    done = {_id(each) for each in subtasks if _status(each) is Status.DONE}
-    return [
-        each
-        for each in subtasks
-        if _status(each) in (Status.TODO, Status.IN_PROGRESS)
-        and all(name.removeprefix(f"{_id(task)}.") in done for name in _dependencies(each))
-    ]
+def _order(task: Task) -> tuple[int, int, int]:
+    priority = _PRIORITIES.get(tool_word(str(task.get("priority"))), _PRIORITIES["medium"])
+    return priority, len(_dependencies(task)), int(_id(task)) if _id(task).isdecimal() else 0
 
 
 def _needs(task: Task, tasks: dict[str, Task]) -> tuple[list[str], list[str]]:
     """Return the ids of the tasks that it waits for, and the names that stand for nothing."""
     needs, unknown = [], []
-    # Task Master goes on with a task that somebody has begun, whatever that depends on.
-    for name in [] if _ready_subtasks(task) else _dependencies(task):
+    for name in _dependencies(task):
         parent, _, part = name.rpartition(".")
         subtask = next((s for s in _subtasks(tasks.get(parent, {})) if _id(s) == part), None)
         if name in tasks:
@@ -240,11 +227,6 @@ def _word(task: Task) -> str:
 def _status(task: Task) -> Status | None:
     word = tool_word(_word(task))
     return Status.SKIPPED if word in _CANCELLED else status_of(word)
-
-
-def _priority(task: Task, parent: Task) -> int:
-    word = task.get("priority") or parent.get("priority")
-    return _PRIORITIES.get(tool_word(str(word)), _PRIORITIES["medium"])
 
 
 def _dependencies(task: Task) -> list[str]:

@@ -1,6 +1,7 @@
 """Write a story's ending in the backlog and in deferred work."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from tallow.backlog.deferrals import append_deferred, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
@@ -60,11 +61,19 @@ def close_in_database(job: Job, commit_id: str) -> None:
         refresh(path)
         for key in filter(read_backlog(path).find, keys):
             mark_done(path, key, f"Committed by Tallow as {commit_id[:8]}")
+            if is_still_open(path, key):
+                raise TallowError("Its tool reported no error, and did not close it.")
     except TallowError as error:
         raise pause(
             f"{job.story.key} is committed, and its issue is still open. {error} "
             "Resume tries again, and spends nothing on it."
         ) from error
+
+
+def is_still_open(backlog: Path, key: str) -> bool:
+    """Return whether a run could yet take the story, now or once it is put back as to do."""
+    row = read_backlog(backlog).find(key)
+    return bool(row and row.status not in (Status.DONE, Status.SKIPPED) and not row.held)
 
 
 def close_entries(job: Job, tree: Workspace, behind: Sequence[Story]) -> None:
@@ -120,13 +129,13 @@ def record_deferral(job: Job, tree: Workspace) -> None:
 
 
 def undo_agents_tick(job: Job, *also: Status) -> None:
-    backlog = job.workspace.backlog
+    backlog = (job.checkout if has_database(job.checkout.backlog) else job.workspace).backlog
     bundled = dict.fromkeys(job.progress.closes if job.is_sweep else (), "open")
     carried = dict.fromkeys(job.progress.carries, job.progress.written_status)
     for key, written_status in (
         bundled | carried | {job.story.key: job.progress.written_status}
     ).items():
         story = read_backlog(backlog).find(key)
-        is_begun = story and story.is_begun and Status.IN_PROGRESS in also
+        is_begun = story and story.has_marked_parts and Status.IN_PROGRESS in also
         if story and (is_begun or story.status in (Status.DONE, Status.REVIEW, *also)):
             restore_status(backlog, key, written_status)
