@@ -124,6 +124,12 @@ def test_the_database_outranks_the_export_and_reading_runs_nothing(tmp_path, bd)
     assert (tmp_path / "calls").read_text() == "\n"
 
 
+def test_a_project_with_no_export_is_told_how_to_make_one(tmp_path):
+    write_files(tmp_path, {".beads/metadata.json": "{}"})
+    with pytest.raises(RefusedError, match=r"uses Beads, .* `bd export -o \.beads/issues\.jsonl`"):
+        found_in(tmp_path)
+
+
 def test_a_bd_that_fails_or_hangs_is_an_error(tmp_path, bd, monkeypatch):
     path = export(tmp_path, issue("a"))
     bd("echo no database >&2; exit 1")

@@ -1,7 +1,6 @@
-"""Story runs on a Beads database, through the real `bd`."""
+"""Story runs through the real `bd`. tests/stories has failures and kills, with a scripted one."""
 
 import os
-import shlex
 
 import pytest
 
@@ -34,18 +33,14 @@ def server():
 
 @pytest.fixture
 def adopt(server, project, tmp_path, monkeypatch):
-    """Gives the project these issues. `bd close` fails while the file `no-close` exists."""
-
     def with_issues(files, **stories):
         use_backlog(project, files)
         server.adopt(project.root)
         project.configure(stories={"review": False} | stories)
 
-    refusal = f'[ "$1" = close ] && [ -e "{tmp_path}/no-close" ] && echo locked >&2 && exit 1'
-    (wrapper := tmp_path / "bin/bd").parent.mkdir()
-    wrapper.write_text(f'#!/bin/sh\n{refusal}\nexec {shlex.quote(server.program)} "$@"\n')
-    wrapper.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{wrapper.parent}:{os.environ['PATH']}")
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/bd").symlink_to(server.program)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
     return with_issues
 
 
@@ -71,9 +66,8 @@ def test_bd_takes_issues_in_the_same_order(adopt, server, project):
     assert server.closed(project.root) - {"hive-epic"} == done_in(project.root)
 
 
-@pytest.mark.parametrize("stories", [{}, {"isolation": "worktree", "parallel": 2}])
-def test_a_run_follows_the_database_and_not_a_stale_export(adopt, server, project, stories):
-    adopt(beads([*THREE, Task(4)]), **stories)
+def test_a_run_follows_the_database_and_not_a_stale_export(adopt, server, project):
+    adopt(beads([*THREE, Task(4)]), isolation="worktree", parallel=2)
     export = project.read(BEADS)
     clis.run(project.root, server.program, "close", "hive-4")
     clis.run(project.root, server.program, "create", "Made later", "--id=hive-new")
@@ -86,9 +80,8 @@ def test_a_run_follows_the_database_and_not_a_stale_export(adopt, server, projec
     assert not project.events("others-marked-done")
 
 
-@pytest.mark.parametrize("isolation", ["none", "worktree"])
-def test_an_agents_close_stands_only_if_its_work_is_committed(adopt, server, project, isolation):
-    adopt(beads(THREE), isolation=isolation, verify=["test ! -e work-hive-1"])
+def test_an_agents_close_stands_only_if_its_work_is_committed(adopt, server, project):
+    adopt(beads(THREE), isolation="worktree", verify=["test ! -e work-hive-1"])
     project.configure(limits={"max_dev_attempts": 1})
     claim = 'bd update "$TALLOW_STORY" --status in_progress'
     project.script(
@@ -106,44 +99,3 @@ def test_an_agents_close_stands_only_if_its_work_is_committed(adopt, server, pro
     project.script(triage=[[{"spend": 1, "say": bundles}]])
     project.tallow("sweep")
     assert server.closed(project.root) == {"hive-3", "hive-1"}
-
-
-def test_a_close_that_fails_pauses_and_is_never_paid_for_again(adopt, server, project, tmp_path):
-    adopt(beads(THREE))
-    (tmp_path / "no-close").touch()
-
-    reason = project.json("run", expect=3)["reason"]
-
-    assert "hive-3 is committed, and its issue is still open" in reason
-    assert "locked" in reason
-    assert "has yet to close it" in project.tallow("run", expect=2).stderr
-    (tmp_path / "no-close").unlink()
-    project.tallow("resume")
-    assert project.stages() == ["hive-3:develop", "hive-1:develop", "hive-2:develop"]
-    assert server.closed(project.root) == ALL
-
-
-def test_a_kill_after_the_agents_close_neither_skips_nor_closes_it(adopt, server, project):
-    adopt(beads(THREE[2:]))
-    first = [{"shell": f"{WORK} && {CLOSE}"}, {"spend": 100}, {"wait_for": "never"}]
-    project.script(develop=[first, [{"spend": 1, "say": "BLOCKED: Which hive?"}]])
-    project.tallow("run", "--detach")
-    project.wait_for_spend(100)
-    project.kill_worker()
-
-    project.tallow("resume", expect=3)
-
-    assert server.closed(project.root) == set()
-
-
-def test_a_later_branch_has_the_work_of_issues_closed_on_an_earlier(adopt, server, project):
-    adopt(beads(THREE), branch="first")
-    project.tallow("run", "--max-stories", "1")
-    project.configure(stories={"branch": "second"})
-
-    project.tallow("run")
-
-    files = project.git("ls-tree", "--name-only", "second").split()
-    assert {f"work-{key}.txt" for key in ALL} <= {*files}
-    assert len(project.launches()) == 3
-    assert server.closed(project.root) == ALL

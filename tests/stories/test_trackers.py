@@ -1,6 +1,8 @@
 """Runs on the backlogs of Task Master, Beads and Backlog.md. tests/e2e has Beads' database."""
 
+import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -141,6 +143,23 @@ def test_a_worktree_has_the_users_tasks_and_saves_one_that_its_agent_files(proje
     assert project.git("show", "--format=", "--name-only") == "work-TASK-3"
     (saved,) = project.events("notes-saved")
     assert "TASK-4" in project.git("show", f"{saved['ref']}:backlog/tasks/task-4 - New.md")
+
+
+@pytest.mark.parametrize("tracker", [task_master, backlog_md])
+def test_what_an_agent_writes_in_a_worktrees_tasks_is_saved_and_told(project, tracker):
+    files = tracker(THREE[1:])
+    start(project, files, isolation="worktree")
+    names = shlex.join(files)
+    plays(
+        project, f"{WORK} && sed -i.old 's/Do /Never do /' {names} && find . -name '*.old' -delete"
+    )
+
+    project.tallow("run", "--max-stories", "1")
+
+    (saved,) = project.events("notes-saved")
+    assert saved["keys"] == [f"{KEY_PREFIXES[tracker]}{number}" for number in (2, 3)]
+    assert project.git("grep", "-h", "Never do", saved["ref"]).count("Never do") == 2
+    assert "were changed" in Path(project.status()["run_dir"], "ATTENTION").read_text()
 
 
 def test_a_mark_goes_when_a_hook_refuses_its_commit(project):

@@ -23,7 +23,7 @@ from tests.support.project import wait_for
 
 _MODULES = Path(__file__).parents[1] / "e2e/trackers/node_modules"
 _DOLT_CALL = re.compile(rb"CALL DOLT_(?:ADD|COMMIT)\(")
-_DATABASES = 16
+_DATABASES = 4
 _DOLT_TABLES = (
     "dolt_ignore (pattern VARCHAR(200) PRIMARY KEY, ignored BOOL)",
     "dolt_status (table_name TEXT, staged BOOL, status TEXT)",

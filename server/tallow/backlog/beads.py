@@ -36,6 +36,7 @@ _STATUSES = {
 _NO_WORK = ("epic", "milestone", "gate", "message", "molecule", "merge-request", "event", "convoy")
 _MACHINERY = ("agent", "role", "rig")
 _NEVER_BLOCK = ("closed", "pinned", "tombstone")
+_ONLY_EXPORTED = "Beads' database does not have it. `bd import` adds what the export has."
 _TEXTS = {
     "description": "",
     "design": "Design: ",
@@ -49,7 +50,7 @@ class _Issue:
     fields: dict[str, Any]
     path: Path
     line: int
-    held: str = ""
+    is_only_exported: bool = False
 
     @property
     def id(self) -> str:
@@ -114,7 +115,8 @@ def read(
 
 def write(path: Path, story: Story, status: str, note: str) -> None:
     if beads_database.exists(path):
-        beads_database.set_status(path, story.key, status or "open", note)
+        if story.held != _ONLY_EXPORTED:  # `bd` would take its id for the start of another's.
+            beads_database.set_status(path, story.key, status or "open", note)
         return
     text = read_text(path, max_bytes=max_bytes_of(path))
     line = lines_of(text)[story.line - 1]
@@ -205,12 +207,19 @@ def _issues(path: Path, lines: list[str]) -> tuple[list[_Issue], list[Problem]]:
         if isinstance(fields, dict) and _text(fields.get("_type", "issue")).lower() != "issue":
             continue
         if isinstance(fields, dict) and _text(fields.get("id")):
-            issues.append(_Issue(fields, path, number))
+            issues.append(_without_unread_texts(_Issue(fields, path, number)))
         else:
             problems.append(
                 Problem(path, number, 'This is not read as an issue: it needs an "id".')
             )
     return issues, problems
+
+
+def _without_unread_texts(issue: _Issue) -> _Issue:
+    """Drop what no agent is given, which is most of a large backlog."""
+    for name in ("comments", "close_reason", *(_TEXTS if issue.status == "closed" else ())):
+        issue.fields.pop(name, None)
+    return issue
 
 
 def _merged(exported: list[_Issue], in_database: list[_Issue], copy: str) -> list[_Issue]:
@@ -226,20 +235,20 @@ def _merged(exported: list[_Issue], in_database: list[_Issue], copy: str) -> lis
         elif issue.id in known:
             merged[issue.id] = replace(issue, fields=known[issue.id].fields)
         else:
-            held = "Beads' database does not have it. `bd import` adds what the export has."
-            merged[issue.id] = replace(issue, held=held)
+            merged[issue.id] = replace(issue, is_only_exported=True)
     return [*merged.values(), *(issue for issue in in_database if issue.id not in merged)]
 
 
 def _story(issue: _Issue) -> Story:
     title, fields = issue.text("title") or issue.id, issue.fields
     texts = [f"{label}{fields[name]}" for name, label in _TEXTS.items() if fields.get(name)]
-    held = issue.held
-    if issue.status not in _STATUSES:
+    held, status = "", _STATUSES.get(issue.status, Status.TODO)
+    if issue.is_only_exported:
+        held = _ONLY_EXPORTED
+    elif issue.status not in _STATUSES:
         held = f"Its status is {issue.text('status')!r}, not 'open'."
-    elif "human" in issue.list_of("labels"):
+    elif status is Status.TODO and "human" in issue.list_of("labels"):
         held = "Its label says that it is for a human."
-    status = _STATUSES.get(issue.status, Status.TODO)
     return Story(
         key=issue.id,
         line=issue.line,
@@ -248,7 +257,7 @@ def _story(issue: _Issue) -> Story:
         title=title,
         text=valid_unicode("\n\n".join([f"{issue.id}: {title}", *texts])),
         epic=next(iter(issue.links("parent-child")), None),
-        held=held if status is Status.TODO else "",
+        held=held,
         path=issue.path,
     )
 

@@ -28,6 +28,10 @@ HEADER = "tallow-copy"
 _SIGNS = ("metadata.json", "config.yaml", "redirect", "dolt", "embeddeddolt", "*.db")
 # An embedded database takes one process at a time, and an older copy must not replace a newer.
 _LOCK = threading.RLock()
+# Any command of Beads 1.x may rewrite the export and stage it, at most once a minute. Asking must
+# change nothing. Marking must replace an agent's mark in the export, and leave git's index free.
+_ASKING = {"BD_EXPORT_AUTO": "false"}
+_MARKING = {"BD_EXPORT_INTERVAL": "1ms", "BD_EXPORT_GIT_ADD": "false"}
 
 
 def copy_path(export: Path) -> Path | None:
@@ -54,7 +58,7 @@ def refresh(export: Path) -> None:
     folder = export.absolute().parent.parent
     with _LOCK:
         header = json.dumps({"_type": HEADER, "at": time.time(), "folder": str(folder)})
-        write_atomically(copy, f"{header}\n".encode() + _bd(folder, "export"))
+        write_atomically(copy, f"{header}\n".encode() + _bd(folder, _ASKING, "export"))
 
 
 def set_status(export: Path, id_: str, status: str, reason: str) -> None:
@@ -65,9 +69,9 @@ def set_status(export: Path, id_: str, status: str, reason: str) -> None:
             with copy.open("rb") as file:
                 folder = Path(json.loads(file.readline())["folder"])
         if status == "closed":
-            _bd(folder, "close", f"--reason={reason or 'Done'}", "--", id_)
+            _bd(folder, _MARKING, "close", f"--reason={reason or 'Done'}", "--", id_)
         else:
-            _bd(folder, "update", f"--status={status}", "--", id_)
+            _bd(folder, _MARKING, "update", f"--status={status}", "--", id_)
         refresh(folder / export.parent.name / export.name)
 
 
@@ -75,7 +79,7 @@ def _has_signs(export: Path) -> bool:
     return export.parent.name == ".beads" and any(any(export.parent.glob(s)) for s in _SIGNS)
 
 
-def _bd(folder: Path, *args: str) -> bytes:
+def _bd(folder: Path, variables: dict[str, str], *args: str) -> bytes:
     """Return what `bd` prints. Files take that, since a server that it starts would hold a pipe."""
     if not (program := shutil.which("bd")):
         raise RefusedError(
@@ -89,7 +93,7 @@ def _bd(folder: Path, *args: str) -> bytes:
                 process = subprocess.Popen(
                     [program, *args],
                     cwd=folder,
-                    env=for_a_program({**os.environ, "PWD": str(folder)}),
+                    env=for_a_program({**os.environ, **variables, "PWD": str(folder)}),
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
                     stderr=stderr,
@@ -106,8 +110,8 @@ def _bd(folder: Path, *args: str) -> bytes:
             except OSError as error:
                 raise RefusedError(f"{program} cannot be run: {error.strerror}.") from error
         if code:
-            said = one_line(redact(file_tail(err, 600) or file_tail(out, 600)), 600)
-            raise RefusedError(f"`bd {args[0]}` failed with exit {code}: {said}")
+            said = one_line(redact(file_tail(err, 600) or file_tail(out, 600)), 600).rstrip(".")
+            raise RefusedError(f"`bd {args[0]}` failed with exit {code}: {said}.")
         if (size := out.stat().st_size) > MAX_TRACKER_BYTES:
             limit = f"the limit is {MAX_TRACKER_BYTES:,}"
             raise RefusedError(f"`bd {args[0]}` gave {size:,} bytes; {limit}.")

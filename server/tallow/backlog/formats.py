@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
@@ -35,6 +36,8 @@ class Kind:
     by_content: bool = False
     """Other files have such names too, so its `Format.claims` decides."""
     max_bytes: int = MAX_BACKLOG_BYTES
+    if_missing: str = ""
+    """What to do where the folder of its one place is there, and the file is not."""
     is_short_lived: bool = False
     """A project has one for each piece of work, so settings that name one are soon out of date."""
 
@@ -88,7 +91,14 @@ KINDS = (
         by_content=True,
         max_bytes=MAX_TRACKER_BYTES,
     ),
-    Kind("beads", "Beads", "*.jsonl", ".beads/issues.jsonl", max_bytes=MAX_TRACKER_BYTES),
+    Kind(
+        "beads",
+        "Beads",
+        names="*.jsonl",
+        places=".beads/issues.jsonl",
+        max_bytes=MAX_TRACKER_BYTES,
+        if_missing="Make it once, with `bd export -o .beads/issues.jsonl`.",
+    ),
     Kind(
         "backlog_md",
         "Backlog.md",
@@ -172,6 +182,19 @@ class Format:
 
 def kind_of(path: Path, text: str | None = None) -> Kind | None:
     """Return the file's format. Where its name is not enough, `text` stands in for the file."""
+    if text is None and any(kind.by_content for kind in kinds_by_name(path)):
+        with suppress(OSError):
+            if (status := path.stat()).st_size > MAX_BACKLOG_BYTES:
+                return _kind_of_large(path, (status.st_ino, status.st_size, status.st_mtime_ns))
+    return _kind_by_text(path, text)
+
+
+@lru_cache(maxsize=8)  # An editor asks at every keystroke.
+def _kind_of_large(path: Path, _version: tuple[int, ...]) -> Kind | None:
+    return _kind_by_text(path, None)
+
+
+def _kind_by_text(path: Path, text: str | None) -> Kind | None:
     for kind in kinds_by_name(path):
         if not kind.by_content:
             return kind

@@ -26,6 +26,11 @@ def find_backlog(root: Path, configured: str | None) -> Path:
         )
     found = list(dict.fromkeys(_candidates(root)))
     if not found:
+        for kind in KINDS:
+            if kind.if_missing and (root / kind.places).parent.is_dir():
+                raise RefusedError(
+                    f"{root} uses {kind.title}, and has no {kind.places}. {kind.if_missing}"
+                )
         raise RefusedError(
             f'No backlog found in {root}. Write tasks.md with a line such as "- [ ] Add a login '
             f'page" for each story, or {_HOW_TO_SET}.'

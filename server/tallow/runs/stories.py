@@ -15,8 +15,10 @@ from tallow.store.runs import Run, RunKind, Selection
 from tallow.store.stories import Phase
 from tallow.stories.branch.holding import refuse_a_branch_in_use
 from tallow.stories.issues.copy import fetch_issues
+from tallow.stories.marking import is_still_open
 from tallow.stories.plan import Plan, refuse_an_unready_repository
 from tallow.stories.sessions import settle_dead_sessions
+from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError
 from tallow.system.text import listing, one_line
 
@@ -114,8 +116,11 @@ def _refuse_to_pay_again(store: Store, latest: Run, plan: Plan) -> None:
             "gives the story up if you have marked it as skipped.",
         )
     if has_database(plan.workspace.backlog):  # It is told of a commit only afterwards.
-        committing = (each for each in begun if each.phase is Phase.COMMITTING)
-        if paid := {stories.get(store, each.story_id).key for each in committing} & in_the_way:
+        committing = [each for each in begun if each.phase is Phase.COMMITTING]
+        own = {stories.get(store, each.story_id).key for each in committing}
+        entries = [entry for each in committing for entry in each.closes]
+        behind = Workspace.of(plan.workspace.root, latest.options).keys_behind(entries)
+        if paid := [key for key in own | behind if is_still_open(plan.workspace.backlog, key)]:
             raise RefusedError(
                 f"Run {latest.id} has paid for {listing(sorted(paid))}, and has yet to close it. "
                 "`tallow resume` does so."

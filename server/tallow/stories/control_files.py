@@ -14,7 +14,7 @@ from tallow.backlog.files import (
     status_files,
 )
 from tallow.backlog.model import Status, Story
-from tallow.backlog.trackers import has_database, owned_paths
+from tallow.backlog.trackers import has_database
 from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.config.models import ISSUES_COPY
 from tallow.config.notify import without_notify
@@ -142,15 +142,12 @@ def _check_marks(job: Job, folder: Path) -> None:
     for path in sorted(job.workspace.control_files):
         was, rows = before.get(_name(job, path), {}), _rows(path)
         is_only_a_copy = job.is_isolated and path in job.workspace.backlogs
-        added = [row for row in rows if row.key not in was]
         if has_database(path):
             _check_database(job, path, was, rows)
         elif not is_only_a_copy or status_files(path):
             _check_ticks(job, path, was, rows)
-        elif added and owned_paths(path):
-            _save_stories_that_cannot_land(job, path, added)
         if job.is_isolated and path == job.workspace.deferred_work:
-            _save_entries_that_cannot_land(job, [row.key for row in added])
+            _save_entries_that_cannot_land(job, [row.key for row in rows if row.key not in was])
 
 
 def _check_database(job: Job, path: Path, was: Marks, rows: tuple[Story, ...]) -> None:
@@ -162,7 +159,7 @@ def _check_database(job: Job, path: Path, was: Marks, rows: tuple[Story, ...]) -
         message = "It was closed during the session. Tallow closes it once it is committed."
         job.note(EventKind.MARK_TAKEN_BACK, "story reopened", message, keys=[own.key])
     # The stories that run beside this one are closed in the same database.
-    begun = stories.in_run(job.store, job.run_id)
+    begun = (e for e in stories.in_run(job.store, job.run_id) if e.phase is not Phase.DEFERRED)
     beside = {stories.get(job.store, each.story_id).key for each in begun} - _waiting_keys(job)
     _check_ticks(job, path, was, tuple(row for row in rows if row.key not in beside))
 
@@ -215,15 +212,6 @@ def _save_entries_that_cannot_land(job: Job, added: list[str]) -> None:
         ref = save_work(job, "notes", also=[name])
         message = f"{listing(added)} cannot land from its worktree. See git show {ref}:{name}"
         job.alert(EventKind.NOTES_SAVED, "deferred work was added during", message, ref=ref)
-
-
-def _save_stories_that_cannot_land(job: Job, path: Path, added: list[Story]) -> None:
-    """Save the tasks that an agent filed in its worktree's copy of the backlog."""
-    names = sorted({_name(job, row.path or path) for row in added})
-    ref = save_work(job, "notes", also=names)
-    keys = listing([row.key for row in added])
-    message = f"{keys} cannot land from its worktree. See {listing(names)} in {ref}"
-    job.alert(EventKind.NOTES_SAVED, "stories were added during", message, ref=ref)
 
 
 def _rows(path: Path) -> tuple[Story, ...]:

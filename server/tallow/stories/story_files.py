@@ -1,6 +1,7 @@
 """Check what a session did to the other files that a backlog is read from."""
 
 import json
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,11 +16,14 @@ from tallow.system.files import write_atomically
 from tallow.system.text import listing
 
 _COPY = "story-files.json"
+_CHECKSUMS = "story-checksums.json"
 
 
 def copy_story_files(job: Job, folder: Path) -> None:
     """Keep the files' texts, and the name of the file of each story that is not done."""
     root, backlog = job.workspace.root, job.workspace.backlog
+    if checksums := {story.key: _checksum(story) for story in _only_copied(job)}:
+        write_atomically(folder / _CHECKSUMS, json.dumps(checksums))
     if not owned_paths(backlog) or has_database(backlog):
         return
     texts = {str(path.relative_to(root)): text for path, text in read_sources(backlog)[0]}
@@ -34,6 +38,12 @@ def copy_story_files(job: Job, folder: Path) -> None:
 
 
 def check_story_files(job: Job, folder: Path) -> None:
+    _restore_lost_stories(job, folder)
+    if (checksums := folder / _CHECKSUMS).exists():
+        _save_edits_that_cannot_land(job, json.loads(checksums.read_bytes()))
+
+
+def _restore_lost_stories(job: Job, folder: Path) -> None:
     """Put the files back if the story itself went, as by `backlog task complete` or a new tag.
 
     Any other story that went may have been removed by the user.
@@ -70,6 +80,30 @@ def _put_back(job: Job, texts: dict[str, str], lost: set[str]) -> str:
         if name in in_the_way or not (root / name).exists():
             write_atomically(root / name, text)
     return ref
+
+
+def _save_edits_that_cannot_land(job: Job, checksums: dict[str, int]) -> None:
+    """Save what an agent wrote in a worktree's copy. These tools ask it for notes and new tasks."""
+    edited = [story for story in _only_copied(job) if checksums.get(story.key) != _checksum(story)]
+    if not edited:
+        return
+    workspace, keys = job.workspace, sorted(story.key for story in edited)
+    names = sorted(workspace.names_of(*(story.path or workspace.backlogs[-1] for story in edited)))
+    ref = save_work(job, "notes", also=names)
+    message = f"That cannot land from a worktree. See {listing(keys)} in {ref}: {listing(names, 3)}"
+    tell = job.note if keys == [job.story.key] else job.alert
+    tell(EventKind.NOTES_SAVED, "stories were changed or added during", message, ref=ref, keys=keys)
+
+
+def _only_copied(job: Job) -> tuple[Story, ...]:
+    """Return a tracker's stories as the job's worktree has them, which goes when the job ends."""
+    backlog = job.workspace.backlogs[-1]
+    is_a_copy = job.is_isolated and owned_paths(backlog) and not has_database(backlog)
+    return _stories(backlog) if is_a_copy else ()
+
+
+def _checksum(story: Story) -> int:
+    return zlib.crc32(story.text.encode(errors="replace"))
 
 
 def _stories(backlog: Path) -> tuple[Story, ...]:

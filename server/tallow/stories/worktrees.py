@@ -5,11 +5,13 @@ import shutil
 import threading
 from pathlib import Path
 
+from tallow.backlog.trackers import has_database
 from tallow.checkouts.commits import run_with_hooks
 from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
 from tallow.stories.work_environment import runner, worktree_of
+from tallow.stories.workspace import Workspace
 from tallow.system.files import copy_over
 
 # Stories land one at a time, and git's list of worktrees takes one writer.
@@ -89,7 +91,19 @@ def land(job: Job, commit: str) -> None:
             (git.root / name).unlink(missing_ok=True)
         git.run(*merge)
     else:
+        _make_way_for_an_export(job.home, commit)
         run_with_hooks(runner(job, "hooks", at_home=True), *merge)
+
+
+def _make_way_for_an_export(home: Workspace, commit: str) -> None:
+    """Let a database's export land, which a hook has committed and its tool has since rewritten.
+
+    git leaves a file alone where the index already has it as the commit does.
+    """
+    if any(map(has_database, home.backlogs)):
+        changed = {*home.of_backlogs(home.git.changed_paths("HEAD", commit))}
+        if exports := changed - home.names_of(home.deferred_work):
+            home.git.stage(commit, sorted(exports.intersection(home.git.uncommitted_paths())))
 
 
 def _branch(job: Job) -> str:
