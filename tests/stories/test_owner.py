@@ -184,3 +184,28 @@ def test_an_agents_commit_in_a_run_paused_at_format_2_is_undone_by_its_deferral(
         store.change("UPDATE progress SET unmarked_commits = ?", commits)
     failing.tallow("answer", "Yes", expect=4)
     assert "work" not in failing.git("ls-files").split()
+
+
+def test_the_users_commit_is_not_the_work_of_an_agent_that_did_nothing(project):
+    project.configure(limits={"max_dev_attempts": 1})
+    project.script(develop=[[{"spend": 100}, {"wait_for": "go"}]])
+    start(project)
+    project.commit({"mine": "mine\n"}, "Mine")
+    assert let_it_end(project, "finished")["reason"] == "0 done, 1 deferred"
+    [deferral] = project.events("story-deferred")
+    assert deferral["reason"].startswith(
+        "The session changed no file. The commits that changed mine"
+    )
+    assert project.git("show", "HEAD:mine") == "mine"
+
+
+@pytest.mark.parametrize("keeps_it", [True, False])
+def test_the_users_commit_does_not_stand_in_for_verified_work_that_is_gone(project, keeps_it):
+    review = [{"spend": 99}, {"wait_for": "go", "say": '{"verdict": "approve"}'}]
+    project.script(develop=[[{"spend": 1, "shell": "echo a > work"}]], review=[review])
+    start(project)
+    project.git(*(("add", "work") if keeps_it else ("clean", "--force", "work")))
+    project.commit({"mine": "mine\n"}, "Mine")
+    assert let_it_end(project, "finished")["reason"] == "1 done, 0 deferred"
+    assert project.git("show", "HEAD:work") == "a"
+    assert len(project.events("work-gone")) == (not keeps_it)

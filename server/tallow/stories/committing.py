@@ -149,7 +149,9 @@ def _has_lost_its_work(job: Job) -> bool:
     progress = job.progress
     if not progress.verified_tree or progress.catch_up_ref or progress.conflicts:
         return False
-    return not job.workspace.work_since(progress.baseline)
+    # A commit that the user has made since is no substitute for it.
+    verified = job.workspace.work_between(progress.baseline, progress.verified_tree)
+    return {*verified}.isdisjoint(job.workspace.work_since(progress.baseline))
 
 
 def _verify_any_edits(job: Job, circumstance: str = "") -> None:

@@ -30,7 +30,7 @@ from tallow.stories.escalation import NeedsPerson, escalate, take_up_escalated
 from tallow.stories.ignored_specs import share_specs
 from tallow.stories.job import Job
 from tallow.stories.marking import left_in_spec
-from tallow.stories.owner import require_its_branch
+from tallow.stories.owner import own_base, require_its_branch
 from tallow.stories.prompts import (
     blocked_reason,
     parse_review,
@@ -124,7 +124,7 @@ def verify(job: Job) -> None:
     changed = own_work(job)
     specs = story_files(workspace.root, workspace.backlog, job.story.key)
     if not changed - workspace.names_of(*specs) and not _may_change_nothing(job):
-        fail_attempt(job, Failure("The session changed no file."))
+        fail_attempt(job, _changed_nothing(job))
     elif conflicts := worktrees.unresolved_conflicts(job):
         fail_attempt(job, Failure(f"Conflict markers are left in {listing(conflicts)}."))
     elif failure := run_checks(job):
@@ -132,12 +132,23 @@ def verify(job: Job) -> None:
             fail_checks(job, failure)
     else:
         # A story that rightly changed nothing has no work to review, or to lose.
-        has_work = changed or workspace.work_since(job.progress.baseline)
+        has_work = changed or workspace.work_since(own_base(job.home.git, job.progress))
         tree = workspace.git.snapshot() if has_work else None
         with job.store.write():
             job.note(EventKind.VERIFY_PASSED, "verified")
             phase = Phase.REVIEWING if tree and job.settings.stories.review else Phase.COMMITTING
             job.save(phase=phase, verified_tree=tree, feedback="", conflicts=())
+
+
+def _changed_nothing(job: Job) -> Failure:
+    """Name what others have committed, since that may be an agent that drops the reflog's mark."""
+    words, base = "The session changed no file.", own_base(job.home.git, job.progress)
+    if others := job.workspace.work_between(job.progress.baseline, base):
+        words += (
+            f" The commits that changed {listing(others)} are not marked as its own, and do not "
+            "count. Uncommitted changes do."
+        )
+    return Failure(words)
 
 
 def _may_change_nothing(job: Job) -> bool:
