@@ -2,6 +2,7 @@
 
 import pytest
 
+from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
 from tallow.store.database import Store
 from tallow.store.runs import State
@@ -29,7 +30,7 @@ async def test_a_cap_set_during_a_run_is_offered_and_a_click_applies_it(project,
         project.configure(limits={"max_tokens_per_run": 7000})
         [offer] = await editor.until(lambda: editor.messages)
         assert offer.text.endswith("yet: max_tokens_per_run from no limit to 7,000.")
-        [mark] = editor.diagnostics(settings, "setting-not-applied")
+        [mark] = await editor.until(lambda: editor.diagnostics(settings, "setting-not-applied"))
         assert "max_tokens_per_run" in settings.read_text().splitlines()[mark.range.start.line]
         assert project.status()["state"] == "running"
 
@@ -49,7 +50,8 @@ async def test_a_cap_set_during_a_run_is_offered_and_a_click_applies_it(project,
     assert "8,000 of 50,000" in row["description"]
 
     project.release("go")
-    [going] = cockpit.click(refusal.buttons[0])
+    going, changed = cockpit.click(refusal.buttons[0])
+    assert changed.text.endswith("max_tokens_per_run: 7,000 -> 50,000")
     assert going.text.startswith("max_tokens_per_run now has a cap of 50,000")
     project.wait_for_state("finished")
 
@@ -109,3 +111,22 @@ def test_a_run_that_the_days_cap_refuses_offers_a_higher_one(project, cockpit):
     assert titles(refusal) == ["Raise to 3k in tallow.toml"]
     cockpit.click(*refusal.buttons)
     assert "max_tokens_per_day = 3" in project.read("tallow.toml")
+
+
+def test_a_button_gives_a_live_run_its_own_amount_whatever_an_agent_has_saved(project, cockpit):
+    project.configure(limits={"max_tokens_per_session": 5000, "session_budget_mode": "warn"})
+    with Store() as store:
+        past = Past(store, project)
+        run = past.run()
+        past.story("T001", phase=Phase.DEVELOPING)
+        with past.alive():
+            record_usage(store, past.session("develop", 6000), [])
+            button = cockpit.notices()[0].buttons[1]
+            project.configure(limits={"max_tokens_per_session": 0})
+            [raised] = cockpit.click(button)
+            row = cockpit.section("Waiting for you")["children"][0]
+        assert settings_in_force(store, run).limits.max_tokens_per_session == 12_000
+    assert "a cap of 12,000" in raised.text
+    assert "max_tokens_per_session = 0" in project.read("tallow.toml")
+    assert row["description"].startswith("max_tokens_per_session from 12,000 to no limit")
+    assert "your edit or an agent's" in row["tooltip"]

@@ -6,12 +6,15 @@ import uuid
 from dataclasses import replace
 
 from tallow.budget.usage import Request, Usage
+from tallow.config.load import load_settings
+from tallow.runs.liveness import run_lock
 from tallow.runs.project import find_project
 from tallow.store import journal, ledger, nights, runs, sessions, stories
 from tallow.store.nights import PastNight
 from tallow.store.runs import Run, RunKind, RunOptions, State
 from tallow.store.sessions import Session
 from tallow.store.stories import Phase, Progress
+from tallow.system import locks
 from tests.support.stored import settings_json
 
 MODEL = "claude-sonnet-4-6"
@@ -26,7 +29,7 @@ class Past:
         self.project_id = self.project.ensure_id(store)
         self.head = sample.git("rev-parse", "HEAD")
 
-    def run(self, kind="stories", *, hours_ago=1, **limits):
+    def run(self, kind="stories", *, hours_ago=1, branch="", **limits):
         self.now = time.time() - hours_ago * 3600
         self.run_id, self.story_id = uuid.uuid4().hex[:12], None
         run = Run(
@@ -38,13 +41,19 @@ class Past:
                 State.RUNNING,
                 self.now,
             ),
-            *(0.1, settings_json(**limits), RunOptions("tasks.md")),
+            *(0.1, settings_json(**limits), RunOptions("tasks.md", branch=branch)),
         )
         runs.add(self.store, run)
         journal.append(self.store, run.id, "run-start", "run started")
         self.folder = runs.folder(self.store, run.id)
         self.folder.mkdir(parents=True)
         return run.id
+
+    def alive(self):
+        """A context in which the run is live, under the settings that are saved now."""
+        saved = load_settings(self.project.root)
+        runs.set_settings(self.store, self.run_id, saved.model_dump_json())
+        return locks.hold(run_lock(self.store, self.run_id))
 
     def story(self, key, title="", phase=Phase.DONE, **fields):
         self.story_id = stories.identify(self.store, self.project_id, "tasks.md", key).id

@@ -7,7 +7,7 @@ from tallow.meter.caps import Cap
 from tallow.runs.amounts import describe_cap, find_cap, read_amount
 from tallow.runs.caps import go_on_with_cap, raise_cap
 from tallow.runs.day_budget import find_own_cap, raise_day_budget
-from tallow.runs.liveness import find_run, latest_runs
+from tallow.runs.liveness import find_run, latest_runs, live_runs
 from tallow.runs.project import Project
 from tallow.store import overview, runs
 from tallow.store.database import Store
@@ -20,6 +20,7 @@ from tallow.views.editor.pauses import controls
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import highest_spend
 from tallow.views.editor.quick_fixes import raise_again_button
+from tallow.views.editor.run_notices import opening_notices
 
 
 def raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> list[Notice]:
@@ -36,14 +37,13 @@ def raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> list[No
     if wanted.run and wanted.story:
         raise RefusedError("A cap is raised for a story or for a run, not for both.")
     if wanted.run and given is None:
-        go_on_with_cap(store, project, wanted.run, wanted.limit, None)
-        return []
-    return [_raise(store, project, cap, read_amount(cap, given), wanted)]
+        return _go_on(store, project, wanted.run, cap, None)
+    return _raise(store, project, cap, read_amount(cap, given), wanted)
 
 
 def _raise(
     store: Store, project: Project, cap: Cap, amount: Quantity, wanted: RaiseBudget
-) -> Notice:
+) -> list[Notice]:
     name, note = wanted.story or cap.setting, ""
     spent = highest_spend(store, project, cap, wanted.story)
     if wanted.past_spend and spent and _is_spent(amount, spent):
@@ -53,13 +53,21 @@ def _raise(
     if now is not None and is_higher(now, amount.value):
         amount = Quantity(now, cap.unit)  # An old button must not lower what was raised since.
     if wanted.run:
-        go_on_with_cap(store, project, wanted.run, cap.setting, amount.typed)
-        return Notice(f"{describe_cap(name, amount)}, and the run goes on.{note}")
-    raise_cap(store, project, cap.setting, amount.typed, wanted.story)
+        opening = _go_on(store, project, wanted.run, cap, amount.typed)
+        return [Notice(f"{describe_cap(name, amount)}, and the run goes on.{note}"), *opening]
+    may_lower = not wanted.past_spend
+    raise_cap(store, project, cap.setting, amount.typed, wanted.story, may_lower=may_lower)
     if spent and _is_spent(amount, spent):
         words = f"{describe_cap(name, amount)}, but {spent.figure} is spent already."
-        return Notice(words, "warning", [raise_again_button(cap, wanted.story, spent)])
-    return Notice(f"{describe_cap(name, amount)}.{note}", "info", _next(store, project, wanted))
+        return [Notice(words, "warning", [raise_again_button(cap, wanted.story, spent)])]
+    return [Notice(f"{describe_cap(name, amount)}.{note}", "info", _next(store, project, wanted))]
+
+
+def _go_on(store: Store, project: Project, name: str, cap: Cap, given: object) -> list[Notice]:
+    """Return what a resume has to say, since it takes up every other saved setting too."""
+    run = find_run(store, project, name)
+    go_on_with_cap(store, project, run.id, cap.setting, given)
+    return [] if run.state is State.RUNNING else opening_notices(store, run.id)
 
 
 def _is_spent(amount: Quantity, spent: Reading) -> bool:
@@ -71,8 +79,13 @@ def _cap_now(store: Store, project: Project, cap: Cap, wanted: RaiseBudget) -> f
     if wanted.run:
         run = find_run(store, project, wanted.run)
         return cap_in_force(store, cap, Spender(run.id), files.limits_for(store, run))
-    # A story's own raise refuses to lower its cap.
-    return cap.amount(saved.limits) if not wanted.story and (saved := files.settings()) else None
+    if wanted.story:  # Its own raise refuses to lower its cap.
+        return None
+    # The file's cap may be an agent's edit, which a button must not hand to a live run.
+    if live := live_runs(store, project):
+        caps = [cap.amount(files.limits_for(store, run)) for run in live]
+        return min(filter(None, caps), default=0)
+    return cap.amount(saved.limits) if (saved := files.settings()) else None
 
 
 def _next(store: Store, project: Project, wanted: RaiseBudget) -> list[Button]:

@@ -6,7 +6,7 @@ from tallow.budget.caps import is_higher
 from tallow.budget.units import Quantity
 from tallow.config.edit import write_setting
 from tallow.config.load import load_settings
-from tallow.config.models import Limits
+from tallow.config.models import Limits, Settings
 from tallow.meter.budget_status import (
     Spender,
     cap_in_force,
@@ -33,20 +33,35 @@ _WINDING_UP_SECONDS = 10
 
 
 def raise_cap(
-    store: Store, project: Project, limit: str, given: object, story_key: str | None = None
+    store: Store,
+    project: Project,
+    limit: str,
+    given: object,
+    story_key: str | None = None,
+    *,
+    may_lower: bool = True,
 ) -> Quantity:
-    """Set the cap for live runs and in tallow.toml or, with `story_key`, for that story alone."""
+    """Set the cap for live runs and in tallow.toml or, with `story_key`, for that story alone.
+
+    Without `may_lower`, the file and each run keep a higher cap that they have.
+    """
     cap = find_cap(limit)
     amount = read_amount(cap, given)
     if story_key is not None and cap.scope is not Per.STORY:
         raise RefusedError(f"Only {STORY_CAP.setting} can be raised for one story.")
     live = live_runs(store, project)
+
+    def takes_it(settings: Settings) -> bool:
+        return may_lower or not is_higher(cap.amount(settings.limits), amount.value)
+
     if story_key is None:
         # Under one lock, so that no editor takes the change for one that the run lacks.
         with store.write():
-            write_setting(project.root, f"limits.{cap.setting}", amount.value)
+            if may_lower or takes_it(load_settings(project.root)):
+                write_setting(project.root, f"limits.{cap.setting}", amount.value)
             for run in live:
-                set_limit(store, run.id, cap.setting, amount.value)
+                if takes_it(settings_in_force(store, run.id)):
+                    set_limit(store, run.id, cap.setting, amount.value)
     limits = (settings_in_force(store, live[0].id) if live else load_settings(project.root)).limits
     with store.write():
         if story_key is not None:

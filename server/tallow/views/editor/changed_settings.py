@@ -13,6 +13,7 @@ from tallow.views.editor.notices import Notice
 from tallow.views.editor.project_files import ProjectFiles
 
 _OFFERED = "settings-offered"
+_WHOSE = "The settings were changed, by your edit or an agent's."
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,12 @@ class Unapplied:
     def text(self) -> str:
         now = [each for each in self.changes if each.can_be_applied]
         words = f"The live run does not have this change yet: {_listed(now)}." if now else ""
-        return f"{words} {_only_later(self.changes)}".strip()
+        return " ".join(filter(None, [_WHOSE, words, _only_later(self.changes)]))
+
+    @property
+    def figures(self) -> str:
+        """Return the changes alone, those that a click would apply first."""
+        return _listed(sorted(self.changes, key=lambda each: not each.can_be_applied))
 
     @property
     def buttons(self) -> list[Button]:
