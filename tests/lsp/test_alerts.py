@@ -1,13 +1,20 @@
 """Whatever a run defers, undoes or ignores reaches the editor, with a way on."""
 
+from cProfile import Profile
+from pstats import Stats
+
 import pytest
 
-from tallow.store import journal, questions
+from tallow.meter.record import record_usage
+from tallow.store import journal, questions, runs
 from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import State
 from tallow.store.stories import Phase
+from tallow.stories.timing import note_left
 from tallow.views.editor.alerts import FOR_THE_RECORD, SHOWN_AS_STATE
+from tallow.views.editor.details import all_that_waits
+from tallow.views.editor.overview import MOST_ALERTS
 from tests.support.cockpit import Cockpit, titles
 from tests.support.lsp_client import lsp_session
 from tests.support.past import Past
@@ -95,7 +102,7 @@ def test_a_story_that_its_cap_deferred_offers_room_and_then_another_try(project,
     [finding] = cockpit.open()[0].findings
     assert "(600 raw). T001 is deferred. It passed" in finding.problem.message
     [actions] = cockpit.waiting().values()
-    assert "Try again" not in actions
+    assert "Try again" not in [*actions, *(fix.button.title for fix in finding.fixes)]
     [raised] = cockpit.click(actions["Raise cap to 1.2k"])
     cockpit.click(*raised.buttons)
     assert project.wait_for_state("finished")["reason"] == "1 done, 0 deferred"
@@ -205,3 +212,89 @@ def test_running_again_over_an_open_question_offers_to_answer_it(past, cockpit):
     [offer] = cockpit.execute("tallow.run")
     assert offer.text.endswith("has asked about T001: Tabs?")
     assert titles(offer) == ["Answer", "Resume"]
+
+
+def test_a_second_try_is_not_spent_on_another_backlogs_story_of_the_same_key(
+    project, past, cockpit
+):
+    past.run()
+    defer(past, "T001")
+    past.end()
+    try_again = cockpit.waiting()["T001 is deferred"]["Try again"]
+    project.commit({"other.md": "- [ ] T001 Something else\n"})
+    project.configure(stories={"backlog": "other.md"})
+    [refusal] = cockpit.click(try_again)
+    assert refusal.text == "That T001 is in tasks.md, and the backlog in use is other.md."
+    cockpit.click(*refusal.buttons)
+    assert 'backlog = "tasks.md"' in project.read("tallow.toml")
+    assert len(cockpit.section("Runs")["children"]) == 1
+
+
+def test_a_warning_of_the_story_under_way_is_never_folded_into_a_summary(project, past, cockpit):
+    project.write("tasks.md", f"{TWO_STORIES}- [ ] T003 Add a third\n")
+    project.configure(limits={"max_tokens_per_story": 500})
+    past.run()
+    defer(past, "T001")
+    defer(past, "T002")
+    past.story("T003", phase=Phase.DEVELOPING)
+    with past.alive():
+        record_usage(past.store, past.session("develop", 600), [])
+        summary, warning = cockpit.notices()
+    assert summary.text == "Deferred: T001, T002."
+    assert titles(warning) == ["Stop run", "Raise cap to 1.2k"]
+
+
+def test_a_summary_leads_to_what_waits_only_if_something_does(past, cockpit):
+    past.run(max_tokens_per_story=500)
+    for key in "ABCD":
+        past.story(key)
+        record_usage(past.store, past.session("develop", 600), [])
+    past.end()
+    [summary] = cockpit.notices()
+    assert (summary.text, titles(summary)) == ("Over a cap: A, B, C, D.", ["Show report"])
+
+
+def test_an_editor_with_no_view_finds_questions_among_what_waits(past):
+    questions.ask(past.store, past.run(), "T001", "Tabs?")
+    past.end(State.PAUSED)
+    assert all_that_waits(past.store, past.project).text == "T001 asks: Tabs?\n"
+
+
+def test_an_open_window_hears_of_stories_left_before_their_run_has_ended(past, cockpit):
+    run = past.run()
+    with past.alive():
+        note_left(past.store, runs.get(past.store, run), ["T001"], "too late")
+        assert [each.text for each in cockpit.notices()] == [
+            "left for lack of time: T001: too late."
+        ]
+
+
+@pytest.mark.parametrize("summary", [None, "1 done, 0 deferred"])
+def test_a_failed_push_waits_until_a_later_run_takes_up_its_branch(past, cockpit, summary):
+    words = EventKind.PULL_REQUEST_FAILED, "the push failed", "No.", Urgency.ATTENTION
+    journal.append(past.store, past.run(branch="monday"), *words, summary=summary)
+    past.end(State.PAUSED)
+    for branch, waits in [("tuesday", True), ("monday", False), ("wednesday", False)]:
+        past.run(branch=branch)
+        past.end()
+        assert [*cockpit.waiting()] == ["The push failed"] * waits, branch
+
+
+def test_a_long_history_is_dismissed_at_once_and_is_not_read_again_for_each_row(
+    project, past, cockpit
+):
+    keys = [f"T{number:03}" for number in range(MOST_ALERTS + 10)]
+    project.write("tasks.md", "".join(f"- [ ] {key} Do it\n" for key in keys))
+    past.run()
+    with past.store.write():
+        for key in keys:
+            defer(past, key)
+    past.end()
+    cockpit.waiting()
+    with Profile() as profile:
+        section = cockpit.section("Waiting for you")
+    calls = {name: count for (_, _, name), (count, *_) in Stats(profile).stats.items()}
+    assert "parse_backlog" not in calls
+    assert calls["source_paths"] < 10
+    cockpit.click(*section["actions"])
+    assert cockpit.waiting() == {}

@@ -26,7 +26,7 @@ from tallow.views.buttons import (
     TextAction,
 )
 from tallow.views.editor.charts import Json, spend_document
-from tallow.views.editor.details import Details, all_alerts, details
+from tallow.views.editor.details import Details, all_that_waits, details
 from tallow.views.editor.menu import menu
 from tallow.views.editor.overview import overview_rows, story_rows
 from tallow.views.editor.spend_gaps import gaps_document
@@ -66,7 +66,7 @@ def show_text(store: Store, project: Project, action: TextAction, able: Abilitie
     if isinstance(action, ShowWaiting):
         if able.cockpit:
             return Notification("tallow/showWaiting", {})
-        return _as_a_file(store, project, all_alerts(store, project))
+        return _as_a_file(store, project, all_that_waits(store, project))
     if isinstance(action, ShowDetails):
         found, where = details(store, project, action), {"kind": "details"} | action.arguments()
         if able.cockpit:

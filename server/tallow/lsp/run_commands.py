@@ -31,6 +31,7 @@ from tallow.views.buttons import (
     Answer,
     ApplySettings,
     Button,
+    ChooseBacklog,
     Dismiss,
     OpenBacklog,
     RaiseBudget,
@@ -65,7 +66,9 @@ def carry_out(store: Store, project: Project, action: Action, able: Abilities) -
 
 def _carry_out(store: Store, project: Project, action: Action, able: Abilities) -> Sequence[Result]:
     match action:
-        case RunStories(story, epic, max_stories):
+        case RunStories(story, epic, max_stories, backlog):
+            if backlog and (refusal := _in_another_backlog(project, story, backlog)):
+                return [refusal]
             return _start(store, project, RunKind.STORIES, Selection(story, epic, max_stories))
         case Sweep(max_bundles):
             return _start(store, project, RunKind.SWEEP, Selection(max_stories=max_bundles))
@@ -100,6 +103,15 @@ def _carry_out(store: Store, project: Project, action: Action, able: Abilities) 
 
 def _start(store: Store, project: Project, kind: RunKind, selection: Selection) -> list[Notice]:
     return opening_notices(store, start_if_there_is_work(store, project, kind, selection).id)
+
+
+def _in_another_backlog(project: Project, key: str | None, backlog: str) -> Notice | None:
+    """Refuse a button of a backlog that is no longer in use. Its key may name another story."""
+    files = ProjectFiles(project.root)
+    if (path := files.backlog_path()) is None or (in_use := files.name_of(path)) == backlog:
+        return None
+    words = f"That {key or 'story'} is in {backlog}, and the backlog in use is {in_use}."
+    return Notice(words, "warning", [Button("Use its backlog", ChooseBacklog(backlog))])
 
 
 def _stopped(run: Run) -> Notice:
@@ -159,7 +171,7 @@ def _apply(store: Store, project: Project, run: Run, digest: str) -> Notice:
     if changes := apply_changes(store, run, digest):
         return Notice(describe_applied(changes))
     for found in unapplied(store, [run], ProjectFiles(project.root)):
-        words = f"Nothing was applied, as the settings have changed again. {found.text}"
+        words = f"Nothing was applied, as that offer is out of date. {found.text}"
         return replace(found.notice, text=words)
     return Notice("The live run has the settings as they are saved.")
 

@@ -123,6 +123,12 @@ def of_project(store: Store, project_id: str | None) -> list[Run]:
     return [_run(row) for row in store.rows(sql, project_id)]
 
 
+def begun_after(store: Store, run: Run) -> list[Run]:
+    sql = """SELECT * FROM runs WHERE project_id = ?
+             AND rowid > (SELECT rowid FROM runs WHERE id = ?) ORDER BY rowid"""
+    return [_run(row) for row in store.rows(sql, run.project_id, run.id)]
+
+
 def exists(store: Store, run_id: str) -> bool:
     return bool(store.row("SELECT 1 FROM runs WHERE id = ?", run_id))
 

@@ -70,6 +70,8 @@ class RunStories(Action):
     story: str | None = None
     epic: str | None = None
     max_stories: int | None = field(default=None, metadata={"gt": 0})
+    backlog: str | None = None
+    """The backlog that the button was made for. Nothing is run while another is in use."""
 
 
 @dataclass(frozen=True)

@@ -57,4 +57,5 @@ def summary(store: Store, alerts: Sequence[Alert], others: Sequence[Event]) -> N
     if run.has_stories and run.state is State.FINISHED:
         for ending in journal.claim_routine(store, run.id, EventKind.RUN_FINISHED)[-1:]:
             words.insert(0, f"{ending.text.rstrip('.')}.")
-    return Notice(" ".join(words), "warning", [SHOW_WAITING, report_button(run)])
+    waits = [SHOW_WAITING] if alerts or groups["Asking you"] else []
+    return Notice(" ".join(words), "warning", [*waits, report_button(run)])

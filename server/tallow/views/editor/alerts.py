@@ -8,16 +8,23 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tallow.config.models import Limits
 from tallow.meter.budget_status import story_budget
 from tallow.meter.caps import CAPS, STORY_CAP
-from tallow.runs.liveness import observe
-from tallow.store import journal, overview
+from tallow.store import journal, runs
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
-from tallow.store.runs import Run, RunKind, State
+from tallow.store.runs import Run, State
 from tallow.views.advice import editors_words
 from tallow.views.buttons import Button, OpenBacklog, RetryPush, ShowDetails, ShowDiff
-from tallow.views.editor.deferrals import WAIT_SECONDS, Deferral, open_deferrals, standing_deferrals
+from tallow.views.editor.deferrals import (
+    WAIT_SECONDS,
+    Deferral,
+    limits_of_a_new_run,
+    observed_runs,
+    open_deferrals,
+    standing_deferrals,
+)
 from tallow.views.editor.night_notices import NIGHT_EVENTS
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.quick_fixes import raise_button
@@ -66,12 +73,13 @@ def waiting_alerts(store: Store, project_id: str | None, files: ProjectFiles) ->
     """Return the project's alerts that still wait for a person, oldest first."""
     since, left_out = time.time() - WAIT_SECONDS, SHOWN_AS_STATE | FOR_THE_RECORD
     events = journal.undismissed(store, project_id, since, but_for=left_out)
-    observed = {run_id: observe(store, str(run_id)) for run_id in {e.run_id for e in events}}
     deferrals = open_deferrals(store, standing_deferrals(store, project_id, events), files)
-    alerts = [_of_deferral(store, each, files) for each, _ in deferrals]
-    for event in events:
-        run = observed[event.run_id]
-        if event.kind != EventKind.STORY_DEFERRED and _is_open(store, run, event):
+    limits = limits_of_a_new_run(files)
+    alerts = [_of_deferral(store, each, limits) for each, _ in deferrals]
+    others = [event for event in events if event.kind != EventKind.STORY_DEFERRED]
+    observed = observed_runs(store, others)
+    for event in others:
+        if _is_open(store, run := observed[event.run_id], event):
             alerts.append(alert_of(run, event))
     return sorted(alerts, key=lambda alert: alert.event.id)
 
@@ -95,12 +103,9 @@ def editors_message(event: Event) -> str:
     return editors_words(event.text).removeprefix(f"{event.title}: ") if event.message else ""
 
 
-def _of_deferral(store: Store, deferral: Deferral, files: ProjectFiles) -> Alert:
+def _of_deferral(store: Store, deferral: Deferral, limits: Limits) -> Alert:
     key, reason, buttons = deferral.story.key, deferral.reason, deferral.buttons()
-    limits = files.limits_for(store, deferral.run)
     if (budget := story_budget(store, deferral.story, limits)).is_over:
-        # An enforced cap would keep the story from starting again.
-        buttons = deferral.buttons(may_start=STORY_CAP.mode(limits) != "enforce")
         buttons.append(raise_button(STORY_CAP, key, budget))
     return Alert(
         deferral.event, deferral.run, f"{key} is deferred", reason, buttons, deferral.progress.title
@@ -114,18 +119,19 @@ def _is_open(store: Store, run: Run, event: Event) -> bool:
         is_ignored = "story" in event.fields and run.state is not State.RUNNING
         return is_ignored and not journal.of_kinds(store, run.id, _NEW_SETTINGS, after_id=event.id)
     if event.kind == EventKind.PULL_REQUEST_FAILED:
-        # With a summary the run has paused for this alone, and so has a row already.
-        is_retried = journal.of_kinds(store, run.id, _DELIVERY, after_id=event.id)
-        return not (event.fields["summary"] or is_retried or _has_handed_on_its_branch(store, run))
+        if journal.of_kinds(store, run.id, _DELIVERY, after_id=event.id):
+            return False
+        if later := _later_story_runs(store, run):
+            return all(each.options.branch != run.options.branch for each in later)
+        # With a summary the run has paused for this alone, and the latest run's pause has a row.
+        return not event.fields["summary"]
     if event.kind == EventKind.STORIES_LEFT:
-        return run.state is State.FINISHED and _latest(store, run).id == run.id
+        # It is written just before the run ends, which an open window does not wait for.
+        is_resumed = journal.of_kinds(store, run.id, (EventKind.RUN_RESUME,), after_id=event.id)
+        is_ending = run.state in (State.RUNNING, State.FINISHED) and not is_resumed
+        return is_ending and not _later_story_runs(store, run)
     return True
 
 
-def _has_handed_on_its_branch(store: Store, run: Run) -> bool:
-    latest = _latest(store, run)
-    return latest.id != run.id and latest.options.branch == run.options.branch
-
-
-def _latest(store: Store, run: Run) -> Run:
-    return observe(store, overview.recent_runs(store, run.project_id, RunKind.STORIES, most=1)[0])
+def _later_story_runs(store: Store, run: Run) -> list[Run]:
+    return [each for each in runs.begun_after(store, run) if each.has_stories]

@@ -1,9 +1,13 @@
 """The deferred stories that still wait for a person, and what can be done about each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 from tallow.backlog.model import Status, Story
+from tallow.config.models import Limits
+from tallow.meter.budget_status import story_budget
+from tallow.meter.caps import STORY_CAP
 from tallow.runs.liveness import observe
 from tallow.store import journal, overview, runs, stories
 from tallow.store.database import Store
@@ -26,6 +30,8 @@ class Deferral:
     run: Run
     story: StoredStory
     progress: Progress
+    is_held_by_its_cap: bool = False
+    """Whether an enforced cap would defer it again at once."""
 
     @property
     def reason(self) -> str:
@@ -38,7 +44,8 @@ class Deferral:
     def buttons(self, *, may_start: bool = True) -> list[Button]:
         key, run = self.story.key, self.run
         restore = [Button("Restore", Restore(key, run.id))] if self.progress.saved_ref else []
-        return [failure_button(run, key), *restore, *[try_again_button(run, key)] * may_start]
+        again = [try_again_button(run, key)] if may_start and not self.is_held_by_its_cap else []
+        return [failure_button(run, key), *restore, *again]
 
 
 def failure_button(run: Run, key: str) -> Button:
@@ -48,7 +55,7 @@ def failure_button(run: Run, key: str) -> Button:
 def try_again_button(run: Run, key: str) -> Button:
     if run.kind is RunKind.SWEEP:
         return Button("Sweep again", Sweep())
-    return Button("Try again", RunStories(story=key))
+    return Button("Try again", RunStories(story=key, backlog=run.options.backlog))
 
 
 def dismiss_button(*events: Event) -> Button:
@@ -62,8 +69,9 @@ def standing_deferrals(
     if not (deferred := [event for event in events if event.kind == EventKind.STORY_DEFERRED]):
         return []
     found, swept = [], dict(_swept_on_a_branch(store, project_id))
+    observed = observed_runs(store, deferred)
     for event in deferred:
-        run, key = observe(store, str(event.run_id)), event.fields["story"]
+        run, key = observed[event.run_id], event.fields["story"]
         tries = stories.latest_tries(store, project_id, run.options.backlog, key, 1)
         if tries and tries[0].run_id == run.id and swept.get(key, 0) < event.id:
             found.append(Deferral(event, run, stories.get(store, tries[0].story_id), tries[0]))
@@ -75,14 +83,31 @@ def open_deferrals(
 ) -> Iterator[tuple[Deferral, Story]]:
     """Yield those that are not dismissed, restored or settled in the backlog, with their rows."""
     dismissed = journal.dismissed_among(store, [each.event.id for each in deferrals])
+
+    # This runs at each change of the store, so a file is looked at once and not for each row.
+    @cache
+    def open_rows(name: str) -> dict[str, Story]:
+        rows = files.backlog(files.root / name).stories
+        return {row.key: row for row in rows if row.status not in (Status.DONE, Status.SKIPPED)}
+
+    limits = limits_of_a_new_run(files) if deferrals else Limits()
+    is_enforced = STORY_CAP.mode(limits) == "enforce"
     for each in deferrals:
-        row = files.backlog(files.root / each.story.backlog).find(each.story.key)
-        if (
-            row
-            and row.status not in (Status.DONE, Status.SKIPPED)
-            and each.event.id not in dismissed
-        ):
-            yield each, row
+        if each.event.id in dismissed:
+            continue
+        if row := open_rows(each.story.backlog).get(each.story.key):
+            # The story is read again, since its own cap may have been raised.
+            story = stories.get(store, each.story.id) if is_enforced else None
+            is_held = story is not None and story_budget(store, story, limits).is_over
+            yield replace(each, is_held_by_its_cap=is_held), row
+
+
+def limits_of_a_new_run(files: ProjectFiles) -> Limits:
+    return saved.limits if (saved := files.settings()) else Limits()
+
+
+def observed_runs(store: Store, events: Sequence[Event]) -> dict[str | None, Run]:
+    return {run_id: observe(store, str(run_id)) for run_id in {each.run_id for each in events}}
 
 
 def _swept_on_a_branch(store: Store, project_id: str | None) -> Iterator[tuple[str, int]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tallow.meter.budget_status import budget_status_of_run
-from tallow.runs.liveness import find_run, project_runs
+from tallow.runs.liveness import find_run, latest_runs, project_runs
 from tallow.runs.project import Project
 from tallow.store import journal, runs
 from tallow.store.database import Store
@@ -17,6 +17,7 @@ from tallow.system.text import file_tail, one_line, safe_name
 from tallow.views.advice import editors_words
 from tallow.views.buttons import ShowDetails
 from tallow.views.editor.alerts import editors_message, waiting_alerts
+from tallow.views.editor.overview import waiting_rows
 from tallow.views.editor.pauses import reason_now
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.rows import run_name
@@ -52,11 +53,13 @@ def details(store: Store, project: Project, wanted: ShowDetails) -> Details:
     return Details(title, printable("\n\n".join(filter(None, parts))) + "\n")
 
 
-def all_alerts(store: Store, project: Project) -> Details:
-    """Return the alerts that wait, for an editor that has no Tallow view."""
+def all_that_waits(store: Store, project: Project) -> Details:
+    """Return what waits for a person, for an editor that has no Tallow view."""
+    rows = waiting_rows(store, project, latest_runs(store, project))
     alerts = waiting_alerts(store, project.id, ProjectFiles(project.root))
-    lines = [f"{alert.label}: {alert.reason}\n" for alert in alerts]
-    return Details("waiting", "\n".join(lines) or "Nothing waits for you.\n")
+    lines = [f"{row.label}: {row.description or row.tooltip}\n" for row in rows]
+    lines += [f"{alert.label}: {alert.reason}\n" for alert in alerts]
+    return Details("waiting", printable("\n".join(lines)) or "Nothing waits for you.\n")
 
 
 def _of_event(store: Store, project: Project, name: str | None, event_id: int) -> Iterator[str]:

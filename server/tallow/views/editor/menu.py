@@ -33,7 +33,7 @@ from tallow.views.editor.alerts import waiting_alerts
 from tallow.views.editor.night_notices import UNDO
 from tallow.views.editor.notices import report_button
 from tallow.views.editor.overview import diff_button, log_button, waiting_rows
-from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_files import ProjectFiles, saved_files
 from tallow.views.editor.rows import Row, recent_runs, run_name
 from tallow.views.editor.story_texts import story_name
 from tallow.views.run import run_controls
@@ -77,7 +77,7 @@ def menu(store: Store, project: Project) -> list[Choice]:
 
 
 def _alert_choices(store: Store, project: Project) -> list[Choice]:
-    alerts = waiting_alerts(store, project.id, ProjectFiles(project.root))
+    alerts = waiting_alerts(store, project.id, saved_files(project.root))
     if alerts[1:]:
         return [Choice("Waiting for you", SHOW_WAITING, listing([a.label for a in alerts], 3))]
     return [Choice("Waiting for you", each, a.label) for a in alerts for each in a.buttons]

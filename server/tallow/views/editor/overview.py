@@ -37,7 +37,7 @@ from tallow.views.editor.night_notices import waiting_prompts
 from tallow.views.editor.night_rows import cut_short_rows, night_rows, proposal_rows
 from tallow.views.editor.notices import report_button
 from tallow.views.editor.pauses import controls, details_buttons, reason_now
-from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_files import ProjectFiles, saved_files
 from tallow.views.editor.project_view import offers_to_raise
 from tallow.views.editor.rows import (
     KIND_NAMES,
@@ -67,8 +67,8 @@ def overview_rows(store: Store, project: Project) -> list[Row]:
     """Return the view's sections, of which a project that has never run has none."""
     day_runs, night_runs, trial_runs = (recent_runs(store, project, lane) for lane in LANES)
     waiting = waiting_rows(store, project, day_runs[:1] + night_runs[:1] + trial_runs[:1])
-    files = ProjectFiles(project.root)
-    alerts = waiting_alerts(store, project.id, files)[-MOST_ALERTS:]
+    files = saved_files(project.root)
+    alerts = waiting_alerts(store, project.id, files)
     run_rows = [_story_run(store, run, run is day_runs[0], files) for run in day_runs]
     sections = [
         _waiting_section(waiting, alerts),
@@ -93,7 +93,7 @@ def story_rows(store: Store, run: Run) -> list[Row]:
 
 def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[Row]:
     """Return what waits for a person, alerts aside. `latest` is the newest run of each lane."""
-    files = ProjectFiles(project.root)
+    files = saved_files(project.root)
     caps = [*_caps(store, project)][:MOST_OF_A_KIND]
     raises = [button.action for row in caps for button in row.buttons]
     at_a_cap = {each.run for each in raises if isinstance(each, RaiseBudget)}
@@ -104,9 +104,8 @@ def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[
         if run.state in _NEEDS_RESUME and not asked and run.id not in at_a_cap:
             rows.append(_unfinished(store, run, files.settings_for(store, run)))
     for each in unapplied(store, latest, files):
-        names = ", ".join(change.name.rpartition(".")[2] for change in each.changes)
-        row_id = f"settings {each.run.id}"
-        rows.append(Row(row_id, "Setting not applied", names, each.text, "over", each.buttons))
+        row_id, label = f"settings {each.run.id}", "Setting not applied"
+        rows.append(Row(row_id, label, each.figures, each.text, "over", each.buttons))
     return [*rows, *caps, *cut_short_rows(store, latest, at_a_cap), *proposal_rows(store, project)]
 
 
@@ -121,7 +120,7 @@ def diff_button(run: Run, key: str, title: str = "Show changes") -> Button:
 def _waiting_section(rows: Sequence[Row], alerts: Sequence[Alert]) -> Row:
     """Return the section. A pile of alerts starts closed, so that each takes one line."""
     children = [*map(_with_buttons, rows)]
-    for alert in alerts:
+    for alert in alerts[-MOST_ALERTS:]:
         row = replace(_alert_row(alert), buttons=[*alert.buttons, dismiss_button(alert.event)])
         children.append(replace(_with_buttons(row), expanded=len(alerts) <= _MOST_OPEN, click=None))
     buttons = [dismiss_button(*(alert.event for alert in alerts))] if alerts[1:] else []

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -182,6 +182,12 @@ class ProjectFiles:
         if name not in self._cache or self._cache[name][0] != stamps:
             self._cache[name] = stamps, read()
         return cast(Value, self._cache[name][1])
+
+
+@lru_cache(maxsize=1)
+def saved_files(root: Path) -> ProjectFiles:
+    """Return the files as they are saved. Requests share them, so none parses a backlog anew."""
+    return ProjectFiles(root)
 
 
 def _deferred_work(root: Path, backlog: Path | None) -> Path:

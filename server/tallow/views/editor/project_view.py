@@ -19,7 +19,7 @@ from tallow.views.editor.deferrals import Deferral, dismiss_button, open_deferra
 from tallow.views.editor.history import History
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.pauses import reason_now
-from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_files import ProjectFiles, saved_files
 from tallow.views.editor.quick_fixes import (
     CapStop,
     QuickFix,
@@ -93,7 +93,7 @@ def view_project(store: Store, history: History, files: ProjectFiles) -> EditorV
 
 def offers_to_raise(store: Store, project: Project, others: Sequence[Notice] = ()) -> list[Notice]:
     """Return again each offer to raise a cap, for when its notification has gone."""
-    history, files = History(project.id), ProjectFiles(project.root)
+    history, files = History(project.id), saved_files(project.root)
     history.catch_up(store)
     latest = history.latest_runs(store)
     stops = _cap_stops(store, latest, files)

@@ -6,7 +6,7 @@ from tallow.meter.caps import WARNING_CAPS, Cap
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.liveness import observe
 from tallow.runs.project import Project
-from tallow.store import journal, overview, questions, sessions
+from tallow.store import journal, overview, questions, sessions, stories
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind, Urgency
 from tallow.store.nights import was_cut_short
@@ -20,7 +20,7 @@ from tallow.views.editor.alerts import SHOWN_AS_STATE, waiting_alerts
 from tallow.views.editor.night_notices import NIGHT_EVENTS, night_notice, waiting_prompts
 from tallow.views.editor.notices import Notice, report_button
 from tallow.views.editor.pauses import controls, details_buttons, reason_now
-from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.project_files import ProjectFiles, saved_files
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, raise_button
 from tallow.views.editor.schedule_notices import JOB_EVENTS, job_notice
 
@@ -32,7 +32,7 @@ def claim_notices(store: Store, project: Project) -> list[Notice]:
     events = journal.claim_notifications(store, project.id)
     if not (events := [*journal.claim_alerts(store, project.id), *events]):
         return []
-    alerts = news(waiting_alerts(store, project.id, ProjectFiles(project.root)), events)
+    alerts = news(waiting_alerts(store, project.id, saved_files(project.root)), events)
     paused = {event.run_id for event in events if event.kind == EventKind.RUN_PAUSED}
     told = [
         (event, notice)
@@ -41,12 +41,19 @@ def claim_notices(store: Store, project: Project) -> list[Notice]:
         if event.kind != EventKind.STORY_ESCALATED or event.run_id not in paused
         if (notice := _notice(store, event))
     ]
-    of_stories = [event for event, _ in told if event.run_id and event.fields.get("story")]
-    if len(alerts) > 1 or len(alerts) + len(of_stories) > _MOST_AT_ONCE:
-        rest = [notice for event, notice in told if event not in of_stories]
-        return [summary(store, alerts, of_stories), *rest]
-    ordered = sorted([*told, *((a.event, alert_notice(a)) for a in alerts)], key=lambda p: p[0].id)
-    return [notice for _, notice in ordered]
+    pile = [alert for alert in alerts if not _is_urgent(store, alert.event)]
+    of_stories = [
+        event
+        for event, _ in told
+        if event.run_id and event.fields.get("story") and not _is_urgent(store, event)
+    ]
+    told += [(alert.event, alert_notice(alert)) for alert in alerts]
+    told.sort(key=lambda pair: pair[0].id)
+    if len(pile) <= 1 and len(pile) + len(of_stories) <= _MOST_AT_ONCE:
+        return [notice for _, notice in told]
+    summed_up = {event.id for event in (*of_stories, *(alert.event for alert in pile))}
+    rest = [notice for event, notice in told if event.id not in summed_up]
+    return [summary(store, pile, of_stories), *rest]
 
 
 def finish_notices(store: Store, run: Run | None) -> list[Notice]:
@@ -94,6 +101,15 @@ def answer_button(question: Question) -> Button:
 
 def unanswered(store: Store, run_id: str) -> list[Question]:
     return [question for question in questions.of_run(store, run_id) if question.answer is None]
+
+
+def _is_urgent(store: Store, event: Event) -> bool:
+    """Return whether it is of a story that is spending now, and so needs its own Stop button."""
+    if event.urgency is not Urgency.NOTIFY or event.run_id is None:
+        return False
+    phase = stories.unsettled_phases(store, event.run_id).get(event.fields.get("story", ""))
+    is_at_work = phase not in (None, Phase.ESCALATED, Phase.CARRIED)
+    return is_at_work and observe(store, event.run_id).state is State.RUNNING
 
 
 def _notice(store: Store, event: Event) -> Notice | None:
