@@ -1,8 +1,10 @@
-"""The morning after a night of deferrals, and a cap set during a run, in real VS Code."""
+"""What a run defers, asks, undoes or fails to push, and a cap set meanwhile, in real VS Code."""
+
+import os
 
 from playwright.sync_api import expect
 
-from tests.support.project import TALLOW
+from tests.support.project import TALLOW, TWO_STORIES
 from tests.support.vscode import vscode
 
 TITLES = ("Add refunds", "Round the totals", "Export to CSV", "Send receipts")
@@ -78,3 +80,73 @@ def test_each_deferral_is_dealt_with_and_a_new_cap_reaches_the_run(project, tmp_
         expect(page.locator(".quick-input-list")).to_contain_text("T003 is deferred")
         editor.photograph(tmp_path, "6-menu")
     assert "<<<<<<<" in project.read("work.txt")
+
+
+def test_a_parked_question_an_agents_edits_and_a_failed_push_each_have_a_way_on(
+    project, tmp_path, scratch_user
+):
+    question = "Tabs, or [spaces](command:workbench.action.closeWindow)?"
+    project.commit({"tasks.md": TWO_STORIES})
+    project.git("clone", "--bare", ".", str(remote := tmp_path / "remote"))
+    project.git("remote", "add", "origin", str(remote))
+    (gh := tmp_path / "gh").write_text("#!/bin/sh\necho https://forge.invalid/a/b/pull/1\n")
+    gh.chmod(0o755)
+    project.hook("pre-push", "echo Not today; exit 1")
+    delivery = {"branch": "night", "pull_request": "draft"}
+    project.configure(stories={"on_question": "park", "review": False, **delivery})
+    loosens = f"printf '[limits]\\nmax_tokens_per_story = 0\\n' >> '{project.root}/tallow.toml'"
+    wrecks = [{"spend": 7, "wait_for": "go"}, {"shell": "touch b; echo gone > tasks.md"}]
+    project.script(
+        {
+            "T001:develop": [[{"spend": 1, "say": f"BLOCKED: {question}"}]],
+            "T001:repair": [[{"spend": 1, "shell": "touch a"}]],
+            "T002:develop": [[{"shell": loosens}, *wrecks]],
+        }
+    )
+    env = {"TALLOW_DATA_DIR": str(scratch_user / "data"), "HOME": str(scratch_user)}
+    env["PATH"] = f"{tmp_path}:{os.defpath}"
+    settings = {"tallow.serverPath": TALLOW}
+
+    with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
+        page = editor.page
+
+        def row(text):
+            return page.locator(".sidebar .monaco-list-row", has_text=text).first
+
+        editor.command("Tallow: Run Stories")
+        expect(editor.status).to_contain_text("T002")
+        editor.command("Tallow: Focus on Tallow View")
+        expect(row("Setting not applied")).to_contain_text("from 2,000,000 to no limit")
+        notices = editor.notifications()
+        expect(notices.filter(has_text="your edit or an agent's")).to_be_visible()
+        expect(parked := notices.filter(has_text="story parked")).to_be_visible()
+        expect(parked.get_by_role("link", name="spaces")).to_have_count(0)
+        editor.photograph(tmp_path, "1-parked")
+        parked.get_by_role("button", name="Answer").click()
+        expect(page.locator(".quick-input-widget")).to_contain_text("Tabs, or [spaces]")
+        editor.photograph(tmp_path, "2-answer")
+        page.keyboard.press("Escape")
+
+        project.release("go")
+        expect(row("The pull request failed")).to_contain_text("Not today")
+        editor.notifications()
+        editor.photograph(tmp_path, "3-paused")
+        editor.command("Notifications: Clear All Notifications")
+        row("Backlog restored").hover()
+        row("Backlog restored").get_by_label("Show Details").click()
+        expect(editor.line("+gone")).to_be_visible()
+        project.hook("pre-push", "true")
+        row("The pull request failed").click()
+        row("Retry push").click()
+        expect(editor.toast("night is pushed")).to_be_visible()
+        expect(row("The pull request failed")).to_have_count(0)
+        editor.photograph(tmp_path, "4-pushed")
+
+        row("Answer").click()
+        expect(page.locator(".quick-input-widget")).to_contain_text("Tabs, or [spaces]")
+        page.locator(".quick-input-box input").fill("Spaces")
+        page.keyboard.press("Enter")
+        expect(editor.status).to_contain_text("finished")
+        expect(editor.notifications().filter(has_text="2,000,000 -> 0")).to_be_visible()
+        editor.photograph(tmp_path, "5-finished")
+    assert project.git("-C", str(remote), "ls-tree", "--name-only", "night", "a", "b") == "a\nb"
