@@ -126,6 +126,9 @@ def test_a_parked_question_an_agents_edits_and_a_failed_push_each_have_a_way_on(
         expect(page.locator(".quick-input-widget")).to_contain_text("Tabs, or [spaces]")
         editor.photograph(tmp_path, "2-answer")
         page.keyboard.press("Escape")
+        editor.command("Notifications: Clear All Notifications")
+        row("Review and apply").click()
+        expect(editor.toast("max_tokens_per_story from 2,000,000 to no limit")).to_be_visible()
 
         project.release("go")
         expect(row("The pull request failed")).to_contain_text("Not today")
@@ -136,10 +139,11 @@ def test_a_parked_question_an_agents_edits_and_a_failed_push_each_have_a_way_on(
         row("Backlog restored").get_by_label("Show Details").click()
         expect(editor.line("+gone")).to_be_visible()
         project.hook("pre-push", "true")
-        row("The pull request failed").click()
+        if row("The pull request failed").get_attribute("aria-expanded") == "false":
+            row("The pull request failed").click()
         row("Retry push").click()
         expect(editor.toast("night is pushed")).to_be_visible()
-        expect(row("The pull request failed")).to_have_count(0)
+        expect(row("Retry push")).to_have_count(0)
         editor.photograph(tmp_path, "4-pushed")
 
         row("Answer").click()

@@ -68,7 +68,9 @@ def test_a_click_applies_only_what_it_showed_and_says_what_has_to_wait(project, 
 
     project.configure(stories={"verify": ["false"]}, limits={"session_timeout_min": 5})
     project.configure(night={"gate_mode": "trials"})
-    [applied] = cockpit.click(cockpit.waiting()["Setting not applied"]["Apply to this run"])
+    [shown] = cockpit.click(cockpit.waiting()["Setting not applied"]["Review and apply"])
+    assert "T001 8k / 2M" in cockpit.open()[0].status.text
+    [applied] = cockpit.click(shown.buttons[0])
     assert "The session under way keeps its session_timeout_min." in applied.text
     assert applied.text.endswith('Stop and Resume: stories.verify from ["true"] to ["false"].')
     assert "T001 8k weighted" in cockpit.open()[0].status.text

@@ -172,7 +172,7 @@ def _apply(store: Store, project: Project, run: Run, digest: str) -> Notice:
         return Notice(describe_applied(changes))
     for found in unapplied(store, [run], ProjectFiles(project.root)):
         words = f"Nothing was applied, as that offer is out of date. {found.text}"
-        return replace(found.notice, text=words)
+        return replace(found.notice, text=words) if digest else found.notice
     return Notice("The live run has the settings as they are saved.")
 
 

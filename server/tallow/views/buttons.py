@@ -130,8 +130,8 @@ class Dismiss(Action):
 class ApplySettings(Action):
     command = Command.APPLY_SETTINGS
     run: str
-    digest: str
-    """Names the changes that the person was shown. No others are applied."""
+    digest: str = ""
+    """Names the changes that the person was shown. No others are applied. Without it, it asks."""
 
 
 class ShowWaiting(Action):

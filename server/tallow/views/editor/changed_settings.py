@@ -34,13 +34,21 @@ class Unapplied:
 
     @property
     def buttons(self) -> list[Button]:
-        apply = Button("Apply to this run", ApplySettings(self.run.id, digest_of(self.changes)))
-        can = {each.can_be_applied for each in self.changes}
-        return [apply] * (True in can) + [Button("Stop run", Stop(self.run.id))] * (False in can)
+        action = ApplySettings(self.run.id, digest_of(self.changes))
+        return self._buttons(Button("Apply to this run", action))
+
+    @property
+    def row_buttons(self) -> list[Button]:
+        """Return buttons that apply nothing unseen, since a narrow row cuts the figures off."""
+        return self._buttons(Button("Review and apply", ApplySettings(self.run.id)))
 
     @property
     def notice(self) -> Notice:
         return Notice(self.text, "warning", self.buttons)
+
+    def _buttons(self, apply: Button) -> list[Button]:
+        can = {each.can_be_applied for each in self.changes}
+        return [apply] * (True in can) + [Button("Stop run", Stop(self.run.id))] * (False in can)
 
 
 def unapplied(store: Store, latest: Sequence[Run], files: ProjectFiles) -> Iterator[Unapplied]:

@@ -105,7 +105,7 @@ def waiting_rows(store: Store, project: Project, latest: Sequence[Run]) -> list[
             rows.append(_unfinished(store, run, files.settings_for(store, run)))
     for each in unapplied(store, latest, files):
         row_id, label = f"settings {each.run.id}", "Setting not applied"
-        rows.append(Row(row_id, label, each.figures, each.text, "over", each.buttons))
+        rows.append(Row(row_id, label, each.figures, each.text, "over", each.row_buttons))
     return [*rows, *caps, *cut_short_rows(store, latest, at_a_cap), *proposal_rows(store, project)]
 
 
