@@ -13,17 +13,21 @@ from tests.support.trackers import (
     KEY_PREFIXES,
     TASK_MASTER,
     THREE,
+    Task,
     backlog_md,
     beads,
     done_in,
     master_file,
     master_task,
+    order_in,
     task_file,
     task_master,
     use_backlog,
+    write_files,
 )
 
 WORK = 'echo work > "work-$TALLOW_STORY"'
+GENERATED = ".taskmaster/tasks/task_001.txt"
 OWN = "backlog/tasks/task-3 - Task.md"
 
 
@@ -124,12 +128,43 @@ def test_a_task_that_its_agent_takes_away_is_put_back(project, shell):
     assert project.events("backlog-restored")
 
 
+def test_a_finished_task_that_is_moved_with_the_agents_own_is_not_doubled(project):
+    start(project, backlog_md([Task(1, needs=(2, 3)), Task(2, is_done=True), Task(3)]))
+    plays(project, f"{WORK} && cd backlog && mkdir completed && mv tasks/task-[23]* completed")
+
+    project.tallow("run", "--max-stories", "1")
+
+    assert order_in(project.root) == ["TASK-1"]
+
+
 def test_an_agent_cannot_move_the_run_to_another_tag(project):
-    start(project, {TASK_MASTER: master_file([master_task(1)], bees=[master_task(1)])})
+    tasks = master_file([master_task(1)], bees=[master_task(1)])
+    start(project, {TASK_MASTER: tasks, GENERATED: "# Status: pending\n"})
     plays(project, f"""{WORK} && echo '{{"currentTag": "bees"}}' > .taskmaster/state.json""")
 
     assert phases(project.json("run")) == {"1": "done"}
     assert project.events("backlog-restored")
+    assert (project.root / GENERATED).exists()
+
+
+def test_a_file_that_task_master_generates_is_no_work(project):
+    start(project, {TASK_MASTER: master_file([master_task(1)])})
+    plays(project, f"echo '# Status: done' > {GENERATED}")
+
+    assert phases(project.json("run", expect=4)) == {"1": "deferred"}
+
+
+def test_a_repair_has_the_untracked_backlog_that_went_for_the_commit(project):
+    start(project, {"README": "Hives"}, isolation="worktree")
+    project.configure(limits={"max_dev_attempts": 2})
+    write_files(project.root, backlog_md(THREE[2:]))
+    project.hook("pre-commit", "! grep -s work work-TASK-3")
+    repair = [[{"spend": 1, "shell": f"cp '{OWN}' /dev/null && echo good > work-TASK-3"}]]
+    project.script(develop=[[{"spend": 1, "shell": WORK}]], repair=repair)
+
+    project.tallow("run")
+
+    assert done_in(project.root) == {"TASK-3"}
 
 
 def test_a_worktree_has_the_users_tasks_and_saves_one_that_its_agent_files(project):

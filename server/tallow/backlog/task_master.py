@@ -85,6 +85,12 @@ def _state_file(path: Path) -> Path:
     return (above if above.name == ".taskmaster" else above / ".taskmaster") / "state.json"
 
 
+def _owned(path: Path) -> list[Path]:
+    """Return its state, and the files that it generates from the tasks, statuses and all."""
+    generated = (f"task_[0-9]*.{suffix}" for suffix in ("txt", "md"))
+    return [_state_file(path), *(file for name in generated for file in path.parent.glob(name))]
+
+
 FORMAT = Format(
     read,
     done="done",
@@ -94,7 +100,7 @@ FORMAT = Format(
     tracker=Tracker(
         read,
         sources=lambda path: [_state_file(path)],
-        owned=lambda path: [_state_file(path)],
+        owned=_owned,
     ),
 )
 

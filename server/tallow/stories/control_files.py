@@ -40,6 +40,8 @@ Marks = dict[str, tuple[str, str]]
 
 def copy_control_files(job: Job, folder: Path) -> None:
     workspace = job.workspace
+    if job.is_isolated and not workspace.backlog.exists():  # An untracked one goes for a commit.
+        job.home.copy_backlog_to(workspace)
     shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
     for path in {workspace.backlog, *filter(Path.exists, workspace.control_files)}:
         if not has_database(path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.model import Status, Story
-from tallow.backlog.trackers import has_database, owned_paths, read_sources
+from tallow.backlog.trackers import has_database, owned_paths, read_sources, source_paths
 from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
@@ -68,16 +68,18 @@ def _put_back(job: Job, texts: dict[str, str], lost: set[str]) -> str:
 
     If no story has a file of its own, it is another that hides them, such as the one with the tag.
     """
-    root, names = job.workspace.root, {Path(name).name for name in lost}
-    owned = owned_paths(job.workspace.backlog)
-    files = (path for each in owned for path in (each, *each.rglob("*")) if path.is_file())
+    root, backlog, names = job.workspace.root, job.workspace.backlog, {Path(n).name for n in lost}
+    places = owned_paths(backlog) if lost else source_paths(backlog)
+    files = [path for each in places for path in (each, *each.rglob("*")) if path.is_file()]
     in_the_way = [str(path.relative_to(root)) for path in files if path.name in names or not lost]
+    # A finished task that was only moved would otherwise be there twice.
+    still_there = {path.name for path in files} - names if lost else set()
     ref = save_work(job, "backlog", also=in_the_way)
     for name in in_the_way:
         if name not in texts:
             (root / name).unlink()
     for name, text in texts.items():
-        if name in in_the_way or not (root / name).exists():
+        if name in in_the_way or not ((root / name).exists() or Path(name).name in still_there):
             write_atomically(root / name, text)
     return ref
 
