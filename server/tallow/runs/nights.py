@@ -28,6 +28,7 @@ from tallow.store.database import Store
 from tallow.store.runs import Run, RunKind, RunOptions
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.files import write_atomically
+from tallow.system.git import Git
 from tallow.system.places import data_dir
 
 
@@ -140,6 +141,7 @@ def harvest_to_file(
     mined = mine_for_review(found, settings)
     if mined.tasks:
         path.parent.mkdir(parents=True, exist_ok=True)
+        found = replace(found, notes=(*found.notes, *_keep_out_of_git(project.root, path)))
         text = tasks_file_text(mined.tasks, project=project.root.name, reviewed=False)
         if replaces:
             found = replace(found, notes=(*found.notes, _keep_a_copy(path)))
@@ -151,6 +153,18 @@ def harvest_to_file(
             name, ids = portable_path(project.root, path), [task.id for task in mined.tasks]
             reviews.offer(store, project.ensure_id(store), name, ids)
     return found, mined
+
+
+def _keep_out_of_git(root: Path, path: Path) -> list[str]:
+    """Have git ignore the file, whose private requests a story would commit, and say so."""
+    root, path = root.resolve(), path.resolve()
+    if not path.is_relative_to(root):
+        return []
+    git, name = Git(root), path.relative_to(root).as_posix()
+    if git.is_tracked(name) or git.is_ignored(name):
+        return []
+    git.ignore_locally(name)
+    return [f"git now ignores {name} in this clone. To share it, add it with `git add -f`."]
 
 
 def _keep_a_copy(path: Path) -> str:

@@ -163,6 +163,14 @@ class Git:
     def is_ignored(self, path: str) -> bool:
         return self.succeeds("check-ignore", "--quiet", "--", f"./{path}")
 
+    def ignore_locally(self, path: str) -> None:
+        """Add to the repository's own list, which no commit holds and all its worktrees share."""
+        listed = self.root / self.run("rev-parse", "--git-path", "info/exclude")
+        rules = listed.read_bytes() if listed.exists() else b""
+        rule = os.fsencode("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?"))
+        if rule not in rules.splitlines():
+            write_atomically(listed, rules + b"\n" * (rules[-1:] not in b"\n") + rule + b"\n")
+
     def is_clean(self, paths: Sequence[str]) -> bool:
         return not self.run(
             "status", "--porcelain", "--untracked-files=all", "--", *map(_literal, paths)
