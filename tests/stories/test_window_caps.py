@@ -15,6 +15,7 @@ from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.system.errors import RefusedError
 from tallow.system.places import data_dir
+from tallow.views.advice import in_editor
 from tallow.views.editor.history import History
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.project_view import view_project
@@ -119,6 +120,17 @@ def test_a_fallback_at_its_cap_does_not_keep_the_first_agent_from_going_on(proje
     assert "max_percent_of_week is reached" in project.json("run", expect=3)["reason"]
     assert do_job(project, RunKind.STORIES) == 0
     assert set(agents(project)) == {"command"}
+
+
+@pytest.mark.parametrize("capped", ["usual", "fallback"])
+def test_a_pause_with_both_agents_at_a_limit_has_the_editors_advice(project, other, capped):
+    full = claude(project, [week(70)])
+    project.configure(agent=full | {"fallback": other} if capped == "usual" else {"fallback": full})
+    project.script(develop=[[{"report": {"usage_limit": {}}, "exit": 1}]])
+    seen(70)
+    advised = in_editor(project.json("run", expect=3)["reason"])
+    assert ("[agent.fallback]" in advised.text, "`tallow" in advised.text) == (True, False)
+    assert [*advised.commands] == ["Raise Budget"]
 
 
 def test_only_the_stage_of_the_capped_agent_waits(project, other):

@@ -15,6 +15,7 @@ from tallow.store.database import Store
 from tallow.views.advice import in_editor
 from tallow.views.advice_forms import FINDINGS, MESSAGES, PALETTE, PRINTED
 from tallow.views.report import write_page
+from tests.support.own_logs import spend
 
 REPOSITORY = Path(__file__).parents[2]
 SOURCE = REPOSITORY / "server/tallow"
@@ -108,7 +109,8 @@ def has_a_form(text):
     for form in FORMS:
         before, found, after = text.partition(skeleton(form.terminal).strip("…."))
         lead = before.rpartition("…")[2].strip(". ")
-        if found and lead in skeleton(form.opening) and not TERMINAL.search(before + after):
+        is_whole = lead in skeleton(form.opening) and not after.strip("…. ")
+        if found and is_whole and not TERMINAL.search(before):
             return True
     return False
 
@@ -177,6 +179,12 @@ def test_a_quotation_within_a_message_that_has_advice_stays_as_it_is():
     assert [*advised.commands] == ["Send a Test Notice"]
 
 
+def test_a_long_message_that_nearly_fits_a_form_is_left_alone_without_a_search():
+    """A pattern that tried every way to fill its holes would not end."""
+    message = "1 done, 2 deferred" * 20_000 + "--"
+    assert in_editor(message, FORMS).text == message
+
+
 def test_a_reason_that_the_first_release_stored_is_covered():
     cause = "max_tokens_per_run is reached: 6,000 of 5,000 weighted tokens (6,000 raw)."
     stored = f"{cause} Its work is kept; `tallow resume --budget TOKENS` goes on."
@@ -201,6 +209,13 @@ def test_commands_print_the_editors_advice_only_when_an_editor_asks(project, mon
     refusal = json.loads(printed("harvest", expect=2).stderr)
     assert refusal["commands"] == {"Harvest Tasks": "tallow.harvest"}
     assert "Try --all." in project.tallow("usage").stdout
+
+    project.configure(notify={"command": ["true"]})
+    tested = printed("doctor", "--quick", "--notify").stdout
+    assert " ".join(tested.split()) == "ok notify notify.command took a test notice."
+    spend(project.root, "reply")
+    assert "█" not in printed("usage").stdout
+    assert "█" in project.tallow("usage").stdout
 
 
 def test_the_reports_page_has_the_editors_advice_and_the_agents_own_words(project):

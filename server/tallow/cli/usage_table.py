@@ -1,6 +1,7 @@
 """Print the usage report as a table for a person to read."""
 
 from tallow.budget.figures import short_count
+from tallow.cli.for_editor import is_for_editor
 from tallow.cli.output import Cell, print_table, say
 from tallow.system.text import listing, one_line
 from tallow.views.usage import UsageReport, UsageRow
@@ -49,5 +50,7 @@ def _figures(spend: UsageRow) -> list[str]:
 
 
 def _bar(spend: UsageRow, most_tokens: int) -> Cell:
+    if is_for_editor.get():  # Its panel is narrow, and would wrap each bar onto a line of its own.
+        return ""
     whole, eighths = divmod(-(-8 * _BAR_CELLS * spend.budget.weighted // max(most_tokens, 1)), 8)
     return "█" * whole + " ▏▎▍▌▋▊▉"[eighths], "cyan"

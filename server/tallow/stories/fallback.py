@@ -126,6 +126,10 @@ def _wait_for_a_reset(job: Job, agents: dict[str, Agent], limits: dict[str, Limi
     if until is None:
         raise pause(cause)
     capped = {key: reached for key in agents if (reached := limits[key].reached_cap)}
+    if capped and next(iter(agents)) not in capped:
+        # A reason that advises a higher cap opens with that cap, by which an editor knows it.
+        others = f"That holds back [agent.fallback], and the usual agent is at a limit: {causes[0]}"
+        cause = f"{causes[1]}\n{others}"
     if halt := instead_of_waiting(job.store, job.run_id, cause, until):
         for key, reached in capped.items():
             note_pause(job.store, job.run_id, login_of(job.settings, agents[key]), reached)

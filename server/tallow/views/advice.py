@@ -48,8 +48,12 @@ def _pattern(form: Form) -> re.Pattern[str]:
 
 
 def _regex(template: str) -> str:
-    def hole(name: str) -> str:
-        return f"(?P<{name}>{'(?s:.*)' if name == 'text' else _WITHIN_A_CLAUSE})"
+    start, *rest = _HOLE.split(template)
+    return re.escape(start) + "".join(map(_hole, rest[::2], rest[1::2]))
 
-    parts = enumerate(_HOLE.split(template))
-    return "".join(hole(part) if index % 2 else re.escape(part) for index, part in parts)
+
+def _hole(name: str, words_after: str) -> str:
+    if name == "text":
+        return f"(?P<text>(?s:.*)){re.escape(words_after)}"
+    # It ends at the first place that fits. To try others would take minutes on a long message.
+    return f"(?>(?P<{name}>{_WITHIN_A_CLAUSE}){re.escape(words_after)})"

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 
 class Form(NamedTuple):
-    """A whole message. `{text}` stands for anything, and another `{name}` for part of a clause."""
+    """A whole message.
+
+    `{text}` stands for anything. Another `{name}` stands for part of a clause, and ends where the
+    words after it first appear.
+    """
 
     opening: str
     terminal: str
@@ -64,6 +68,7 @@ _REASONS = (
             _REACHED,
             f"{_REACHED}With resume_at_reset = true, a run waits for it. ",
             f"{_REACHED}That is {{late}}. ",
+            f"{_REACHED.rstrip()}\n{{text}} ",
         )
     ),
     Form(
@@ -230,7 +235,7 @@ _IN_DOCUMENTS = (
     ),
     Form("Its name, as ", "`tallow usage --by model` shows it.", "<Show Spend> shows it."),
     Form(
-        'Past a day budget, "warn" warns once. {effect} ',
+        'Past a day budget, "warn" warns once. {text} ',
         "in the agents that `tallow hooks install` has set up.",
         "in the agents that <Hooks> has set up.",
     ),

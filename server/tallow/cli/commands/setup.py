@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from tallow.cli.for_editor import worded
+from tallow.cli.for_editor import is_for_editor, worded
 from tallow.cli.interface import AsJson, Option, print_document
 from tallow.cli.output import console, say, say_labelled, styled
 from tallow.onboarding.doctor import examine
@@ -49,6 +49,8 @@ def doctor(
         listed = [{"name": c.name, "level": c.level, "detail": c.detail} for c in checks]
         print_document({"ok": is_ready, "checks": listed})
     else:
+        if notify and is_for_editor.get():  # There it is a command of its own, in a small panel.
+            checks = [each for each in checks if each.name == "notify"] or checks
         for check in checks:
             level = f"{check.level:<9}", _STYLES[check.level]
             detail = "\n".join(worded(line, FINDINGS) for line in check.detail.split("\n"))
