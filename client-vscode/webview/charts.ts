@@ -23,7 +23,8 @@ const short = (value: unknown) => compact(value).replace("K", "k");
 const whole = format({ maximumFractionDigits: 0 });
 const percent = format({ style: "percent" });
 const dollars = format({ style: "currency", currency: "USD", maximumFractionDigits: 3 });
-const cents = format({ style: "currency", currency: "USD" });
+const rounded = format({ style: "currency", currency: "USD" });
+const cents = (usd: unknown) => (usd && Number(usd) < 0.005 ? "under $0.01" : rounded(usd));
 const UNITS = {
   tokens: { name: "Weighted tokens", tick: short, exact: (n: unknown) => `${whole(n)} weighted` },
   usd: { name: "Dollars, estimated at list prices", tick: dollars, exact: cents },

@@ -99,3 +99,12 @@ def test_a_run_whose_agent_gave_no_usage_is_unknown_and_not_nothing(project):
     shown = after_a_look(project)
     assert shown["run"]["isUnknown"]
     assert shown["gaps"][0].startswith("Runs whose agent reported no usage")
+
+
+def test_a_run_under_a_dollar_cap_is_not_said_to_have_no_cap(project):
+    project.settings["prices"] = [{"model": "own", "input": 1_000, "output": 1_000}]
+    project.configure(agent={"model": "own"}, limits={"max_usd_per_run": 2})
+    project.script(develop=[[{"spend": 490, "shell": "date > a"}]])
+    project.tallow("run")
+    figures = charts(project, None)["run"]["figures"]
+    assert figures[1:3] == [["25%", "of its cap of $2"], ["$0.50", "estimated at list prices"]]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import accumulate
 
+from tallow.budget.caps import DollarStatus, Reading
 from tallow.budget.figures import short_count
 from tallow.budget.usage import ModelUsage, Usage
 from tallow.config.models import Price
@@ -101,7 +102,8 @@ class _Scale:
 
 def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
     cap = NIGHT_CAP if run.is_night else RUN_CAP
-    budget = measure(store, cap, Spender(run.id), settings_in_force(store, run.id).limits)
+    limits = settings_in_force(store, run.id).limits
+    budget = measure(store, cap, Spender(run.id), limits)
     limit, scale = cap.setting, _Scale(budget.cache_read_weight, prices)
     by_stage = query(store, of_run(run.id), BY_STAGE)
     spent = [(each.story, each.stage, each.model_usage) for each in by_stage]
@@ -111,15 +113,15 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
         [max(span.latest_at, run.started_at), total.weighted(budget.cache_read_weight)]
         for span, total in zip(spans, totals, strict=True)
     ]
-    share = f"{budget.weighted / budget.cap:.0%}" if budget.cap else "No cap"
     cost = dollars((spend for _, _, spend in spent), prices)
+    caps = [each for each in (budget, DollarStatus(cost, limits.max_usd_per_run)) if each.cap]
     price = [str(cost), "estimated at list prices"]
     if cost.usd is None:
         price = ["Unpriced", "no list price is known"]
     estimated = ", partly estimated" * budget.estimated
     figures = [
         [short_count(budget.weighted), f"weighted tokens{estimated}"],
-        [share, f"of its cap of {short_count(budget.cap)}" if budget.cap else f"{limit} is 0"],
+        *([*map(_share_of_cap, caps)] or [["No cap", f"{limit} is 0"]]),
         price,
         [short_count(budget.usage.raw), "raw tokens"],
     ]
@@ -133,6 +135,11 @@ def _run(store: Store, run: Run, prices: Sequence[Price]) -> Json:
         "points": [[run.started_at, 0], *points] if points else [],
         "stories": _stories(store, run, spent, scale),
     }
+
+
+def _share_of_cap(reading: Reading) -> list[str]:
+    share = "Unknown" if reading.is_unknown else f"{reading.counted / reading.cap:.0%}"
+    return [share, f"of its cap of {reading.unit.short(reading.cap)}"]
 
 
 def _stories(store: Store, run: Run, spent: Sequence[Share], scale: _Scale) -> Json:

@@ -103,7 +103,8 @@ def _with_budgets(status: StatusBar, budgets: Sequence[DayBudget]) -> StatusBar:
     if not (capped := [each for each in budgets if each.reading.cap]):
         return status
     reading = max((each.reading for each in capped), key=lambda it: it.counted / it.cap)
-    spent = reading.unit.short(reading.counted) if reading.unit.decimals == 0 else reading.figure
+    is_a_count = reading.unit.decimals == 0 and not reading.is_unknown
+    spent = reading.unit.short(reading.counted) if is_a_count else reading.figure
     part = f"today {spent} / {reading.unit.short(reading.cap)}"
     lines = [one_line(line) for each in capped for line in (each.figures, each.unpriced) if line]
     return status.plus(part, lines, warns=any(each.is_passed for each in capped))

@@ -25,10 +25,13 @@ class StatusBar:
     def plus(self, part: str, lines: Sequence[str], *, warns: bool = False) -> "StatusBar":
         """Return the bar with one more part in its text, and one more paragraph in its tooltip.
 
-        The part that gives the bar its colour comes first, since a long text loses its end.
+        The part that gives the bar its colour comes first, since a long text loses its end. A run's
+        state then moves along with the run's figures.
         """
         label, _, rest = (self.text or "Tallow").partition(": ")
-        is_the_cause = warns and self.severity == "info"
+        is_the_cause = warns and (self.severity == "info" or self.state is State.FINISHED)
+        if is_the_cause and label != "Tallow":
+            label, rest = "Tallow", f"{self.state}: {rest}"
         parts = " · ".join(filter(None, [part, rest] if is_the_cause else [rest, part]))
         return replace(
             self,
