@@ -291,3 +291,18 @@ async def test_a_night_that_stages_nothing_says_why(project, world, chance, mess
     shown = night_row(project)
     assert row in shown.description
     assert ("→" in shown.description, shown.mark) == (False, "unchanged")
+
+
+async def test_a_cap_too_small_for_a_proposal_is_told_while_the_night_runs(project, world):
+    project.configure(limits={"max_tokens_per_night": 1000})
+    may_answer = threading.Event()
+    world.status = lambda number: may_answer.wait(120) and 200
+    async with lsp_session(project.root) as editor:
+        await editor.execute("tallow.runNight")
+        try:
+            [told] = await editor.until(lambda: editor.said("unlikely to buy one proposal"))
+        finally:
+            may_answer.set()
+        await editor.until(lambda: editor.said("night token budget reached"))
+    assert told.buttons[-1] == "Stop night"
+    assert editor.said("unlikely to buy one proposal") == [told]

@@ -12,7 +12,7 @@ from tallow.views.editor.changed_settings import claim_offers
 from tallow.views.editor.day import DayWatch
 from tallow.views.editor.history import History
 from tallow.views.editor.hook_watch import claim_skip_notices
-from tallow.views.editor.night_notices import end_notices
+from tallow.views.editor.night_notices import end_notices, small_cap_notices
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.own_sessions import OwnSessions
 from tallow.views.editor.project_files import ProjectFiles
@@ -77,7 +77,7 @@ class Reader:
             notices += claim_skip_notices(self.own.live)
         latest = self.history.latest_runs(self.store)
         notices += claim_offers(self.store, latest, self.files)
-        notices += end_notices(self.store, latest)
+        notices += small_cap_notices(self.store, latest) + end_notices(self.store, latest)
         if not self._has_offered_resume:
             self._has_offered_resume = True
             offered = [notice.buttons for notice in notices]

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from tallow.meter.caps import NIGHT_CAP
 from tallow.meter.in_force import settings_in_force
 from tallow.store import journal, proposals, runs
 from tallow.store.database import Store
 from tallow.store.journal import Event, EventKind
 from tallow.store.runs import Run, State
 from tallow.views.advice_forms import NOTHING_TO_MINE
-from tallow.views.buttons import Adopt, Button, Review, Undo
+from tallow.views.buttons import Adopt, Button, Review, Stop, Undo
 from tallow.views.editor.notices import Notice, report_button
 from tallow.views.editor.quick_fixes import cap_stops, go_on_button, skipped_steps
 from tallow.views.stored_report import report_in
@@ -29,6 +30,17 @@ def end_notices(store: Store, latest: Sequence[Run]) -> list[Notice]:
     ]
     notices = (_night_end(store, run) if run.is_night else _verdict(run) for run in ended)
     return [notice for notice in notices if notice]
+
+
+def small_cap_notices(store: Store, latest: Sequence[Run]) -> list[Notice]:
+    """Return a live night's warning that its cap is too small. Afterwards the cap warns."""
+    return [
+        Notice(event.message, "warning", [Button("Stop night", Stop(run.id))])
+        for run in latest
+        if run.is_night and run.state is State.RUNNING
+        for event in journal.claim_routine(store, run.id, EventKind.WARNING)
+        if event.message.startswith(f"{NIGHT_CAP.setting} (")
+    ]
 
 
 def night_notice(store: Store, run: Run, event: Event) -> Notice | None:
