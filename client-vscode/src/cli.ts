@@ -7,6 +7,7 @@ import { showError } from "./messages";
 import { refusalIn, run } from "./process";
 import type { Server } from "./server";
 import type { Servers } from "./servers";
+import { tick } from "./walkthrough";
 
 /** With this, `tallow` advises the editor's actions in place of its own commands. */
 const FOR_EDITOR = { TALLOW_FOR_EDITOR: "1" };
@@ -47,7 +48,7 @@ export function registerCliCommands(
 
   async function init(server: Server): Promise<void> {
     if (await show(server, "Init Project", "init")) {
-      await vscode.commands.executeCommand("setContext", "tallow.hasSetUp", true);
+      await tick("project");
       await vscode.window.showTextDocument(vscode.Uri.joinPath(server.root, "tallow.toml"));
     }
   }

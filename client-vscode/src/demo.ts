@@ -6,6 +6,7 @@ import type { Executable } from "./executable";
 import { showError } from "./messages";
 import { run } from "./process";
 import type { Servers } from "./servers";
+import { tick } from "./walkthrough";
 
 // Opening a folder restarts the extension, so a file of this name tells it to run the demo.
 const ASKED_TO_RUN = "asked-to-run";
@@ -31,7 +32,7 @@ export async function openDemo(
     return;
   }
   await writeFile(join(parent, ASKED_TO_RUN), "");
-  await vscode.commands.executeCommand("setContext", "tallow.hasMadeDemo", true);
+  await tick("demo");
   await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(root), {
     forceNewWindow: Boolean(vscode.workspace.workspaceFolders),
     noRecentEntry: true,
@@ -47,7 +48,7 @@ export async function runDemoIfAsked(
   const request = server && join(server.root.fsPath, "..", ASKED_TO_RUN);
   if (server && request && existsSync(request)) {
     await rm(request);
-    await vscode.commands.executeCommand("setContext", "tallow.hasMadeDemo", true);
+    await tick("demo");
     await showTheSteps(context, vscode.Uri.joinPath(server.root, "tasks.md"));
     await server.execute("tallow.run");
   }

@@ -12,6 +12,7 @@ import { clickedProposal, PROPOSAL_SCHEME, Proposals } from "./proposals";
 import { Servers } from "./servers";
 import { StatusItem } from "./status";
 import { closeTabsOf } from "./tabs";
+import { openWalkthrough } from "./walkthrough";
 
 const SERVER_COMMANDS = [
   "tallow.run",
@@ -88,9 +89,7 @@ export function activate(context: vscode.ExtensionContext): void {
     servers.onDidRemove(closeTabsOf),
     registerCockpit(servers, context.extensionUri),
     registerCommand("tallow.demo", () => openDemo(context, executable)),
-    registerCommand("tallow.getStarted", () =>
-      vscode.commands.executeCommand("workbench.action.openWalkthrough", "tallow.tallow#start"),
-    ),
+    registerCommand("tallow.getStarted", openWalkthrough),
     registerCliCommands(context, executable, servers),
     executable.onDidRecover(() => servers.restart()),
     markerWatcher,

@@ -30,10 +30,8 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
 
     with vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
         output = editor.page.locator(".output-view")
-        open_walkthrough(editor)
         set_up = editor.page.locator(".getting-started-step", has_text="Set up a project")
-        set_up.click()
-        set_up.get_by_text("Init Project").click()
+        editor.command("Tallow: Init Project")
         expect(editor.line("[stories]")).to_be_visible()
         editor.photograph(tmp_path, "init")
         open_walkthrough(editor)
