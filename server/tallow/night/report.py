@@ -7,7 +7,7 @@ that older reports still open.
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -252,8 +252,8 @@ def read_report(path: Path) -> Report | None:
         return None
 
 
-def report_page(report: Report) -> str:
-    """Return the text of report.md."""
+def report_page(report: Report, worded: Callable[[str], str] = str) -> str:
+    """Return the text of report.md. `worded` puts Tallow's advice in a client's words."""
     title = "Dry run" if report.dry_run else f"Night {report.night}"
     usage, cap = report.usage, report.max_tokens_per_night
     spend = f"{usage.weighted:,}{f' of {cap:,}' if cap else ''} weighted tokens"
@@ -266,13 +266,13 @@ def report_page(report: Report) -> str:
     if test := report.held_out_test:
         summary.append(f"Held-out test: {test.passes}")
     if report.why_no_edits:
-        summary.append(report.why_no_edits)
+        summary.append(worded(report.why_no_edits))
     if report.staged:
         summary.append(f"Proposed for adoption: {_escaped(', '.join(report.staged))}")
     steps = ([step.step, f"{step.weighted:,}", f"{step.raw:,}"] for step in report.steps)
     blocks = [
         f"# {title}: {report.headline}",
-        "\n".join(f"- {line}" for line in [*summary, *map(_escaped, report.notes)]),
+        "\n".join(f"- {line}" for line in [*summary, *map(_escaped, map(worded, report.notes))]),
         _edits("What changed, and why", report.edits),
         _edits("Edits that were turned down", report.rejected_edits),
         _edits("Edits that matched no rule", report.unmatched_edits),

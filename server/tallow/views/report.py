@@ -3,6 +3,7 @@
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from tallow.night.report import read_report, report_page
 from tallow.runs.delivery.report import Cost, RunReport, StoryReport, build_report
 from tallow.runs.delivery.report_markdown import written
 from tallow.runs.delivery.report_outline import needs_you, outline
@@ -29,6 +30,14 @@ def write_page(store: Store, project: Project, run: Run) -> Path:
     else:
         text = written(outline(build_report(store, run, root=project.root), editors_words))
     write_atomically(path := folder(store, run.id) / PAGE, text)
+    return path
+
+
+def write_nights_page(saved: Path) -> Path:
+    """Return a night's report.md as a page with the editor's advice, if it has a report.json."""
+    if (report := read_report(saved.with_name("report.json"))) is None:
+        return saved
+    write_atomically(path := saved.with_name(PAGE), report_page(report, editors_words))
     return path
 
 
