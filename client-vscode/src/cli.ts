@@ -14,6 +14,7 @@ const FOR_EDITOR = { TALLOW_FOR_EDITOR: "1" };
 const TASKS = "tasks.json";
 const REPLACE = "Replace It";
 const OPEN = "Open It";
+const AGAIN = "Try Again";
 
 /** Registers the palette commands that run the `tallow` command line. */
 export function registerCliCommands(
@@ -31,13 +32,14 @@ export function registerCliCommands(
       return false;
     }
     void server.start();
+    const again = () => show(server, name, ...args);
     const title = server.titled(`Tallow: ${name}`);
     const { succeeded, stdout, stderr } = await vscode.window.withProgress(
       { location: vscode.ProgressLocation.Window, title },
       () => run(program, args, server.root.fsPath, FOR_EDITOR),
     );
     if (!succeeded && !stdout) {
-      void showRefusal(server, stderr);
+      void showRefusal(server, stderr, again);
     } else if (servers.all.includes(server)) {
       shownFor = server;
       output.replace(`${title}\n\n${stdout}${succeeded ? stderr : refusalIn(stderr).text}`);
@@ -102,10 +104,12 @@ export function registerCliCommands(
   );
 }
 
-async function showRefusal(server: Server, stderr: string): Promise<void> {
+/** Shows a refusal. It always has a button, without which VS Code shows only its first words. */
+async function showRefusal(server: Server, stderr: string, again: () => unknown): Promise<void> {
   const { text, commands } = refusalIn(stderr);
-  const title = await showError(server.named(text), ...Object.keys(commands));
-  await (title && runInProject(commands[title] ?? "", server));
+  const titles = Object.keys(commands);
+  const title = await showError(server.named(text), ...(titles.length ? titles : [AGAIN]));
+  await (title === AGAIN ? again() : title && runInProject(commands[title] ?? "", server));
 }
 
 /** Runs a command of the palette for one project, whichever editor is active. */

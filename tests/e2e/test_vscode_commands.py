@@ -37,8 +37,12 @@ def test_setting_up_needs_no_terminal(project, tmp_path, scratch_user):
         open_walkthrough(editor)
         expect(set_up.locator(".codicon.complete")).to_have_count(1)
 
-        project.configure(night={"model": {"backend": "mock"}})
+        project.write("tallow.toml", "[stories")
         editor.command("Tallow: Dry Run")
+        again = editor.notifications().get_by_role("button", name="Try Again")
+        expect(again).to_be_visible()
+        project.configure(night={"model": {"backend": "mock"}})
+        again.click()
         expect(output).to_contain_text("T001")
         editor.command("Tallow: Show Usage")
         expect(output).to_contain_text("4,321")

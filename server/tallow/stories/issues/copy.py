@@ -63,7 +63,7 @@ def update_copy(root: Path, fetched: Iterable[Entry]) -> list[Entry]:
     content = written(sorted(after.values(), key=_number))
     if len(content) > (most := max_bytes_of(path)):
         raise RefusedError(f"The issues of stories.github_label have over {most:,} bytes of text.")
-    _have_git_ignore_it(git)
+    git.ignore_locally(ISSUES_COPY)
     if not path.is_file() or path.read_bytes() != content:
         write_atomically(path, content)
     were_to_do = (after[key] for key, entry in before.items() if entry.status == "todo")
@@ -107,11 +107,3 @@ def _done_trailers(git: Git) -> set[str]:
     """Return those that HEAD has. A squash indents them, and subjects are strangers' words."""
     search = "log", "--no-show-signature", "--format=%b", f"--grep={DONE_TRAILER}", "HEAD", "--"
     return {*map(str.strip, git.run(*search).splitlines())} if git.has_commit() else set()
-
-
-def _have_git_ignore_it(git: Git) -> None:
-    """Use the repository's own list, which no commit holds and all of its worktrees share."""
-    path = git.root / git.run("rev-parse", "--git-path", "info/exclude")
-    rules, rule = path.read_bytes() if path.exists() else b"", f"/{ISSUES_COPY}".encode()
-    if rule not in rules.splitlines():
-        write_atomically(path, rules + b"\n" * (rules[-1:] not in b"\n") + rule + b"\n")
