@@ -68,6 +68,17 @@ def test_a_checkpoint_needs_no_change_but_its_checks_must_pass(tmp_path, isolati
     assert f"{checkpoint}:review" not in project.stages()
 
 
+def test_a_checkpoint_is_not_done_on_the_agents_word_alone(tmp_path):
+    files = {NESTED_KIRO.name: "- [ ] 1. Checkpoint\n"}
+    project = project_with(tmp_path, files, verify=[])
+    project.script(develop=[[{"spend": 5}]])
+    project.tallow("run", expect=None)
+    [story] = project.status()["stories"]
+    assert (story["phase"], project.stages()) == ("deferred", ["1-checkpoint:develop"])
+    assert "no verify command" in story["reason"]
+    assert project.read(NESTED_KIRO.name) == files[NESTED_KIRO.name]
+
+
 def test_two_changes_with_one_number_keep_their_own_spend_and_deferrals(tmp_path):
     first, second = (f"openspec/changes/{name}/tasks.md" for name in "ab")
     files = dict.fromkeys((first, second), "- [ ] 1.1 Add it\n")

@@ -123,8 +123,11 @@ def verify(job: Job) -> None:
             worktrees.catch_up(job)  # The user may have committed what mends them.
     changed = own_work(job)
     specs = story_files(workspace.root, workspace.backlog, job.story.key)
-    if not changed - workspace.names_of(*specs) and not _may_change_nothing(job):
+    is_unchanged = not changed - workspace.names_of(*specs)
+    if is_unchanged and not _may_change_nothing(job):
         fail_attempt(job, _changed_nothing(job))
+    elif is_unchanged and not job.settings.stories.verify:
+        give_up(job, "It changed no file, and there is no verify command to show that it is done.")
     elif conflicts := worktrees.unresolved_conflicts(job):
         fail_attempt(job, Failure(f"Conflict markers are left in {listing(conflicts)}."))
     elif failure := run_checks(job):
