@@ -51,3 +51,10 @@ async def test_the_editor_chooses_a_backlog_and_changes_one_line_of_the_settings
         assert project.read("tallow.toml").replace(f'backlog = "{OPENSPEC.name}"\n', "") == before
         editor.open(path := project.root / OPENSPEC.name)
         assert [lens.command.title for lens in await editor.lenses(path)] == ["Run", "Run"]
+
+        (project.root / OPENSPEC.name).unlink()  # As when the change is archived.
+        await editor.execute("tallow.chooseBacklog")
+        [question] = await editor.until(lambda: editor.said("Choose Backlog")[1:])
+        question.click("Automatic")
+        await editor.until(lambda: editor.said(f"Now that is {FLAT_KIRO.name}"))
+        assert project.read("tallow.toml") == before

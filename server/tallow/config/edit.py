@@ -15,7 +15,7 @@ from tallow.system.places import config_dir
 
 
 def write_setting(root: Path, dotted_name: str, value: object) -> None:
-    """Write one setting. Raises InputError, and writes nothing, if the result is invalid."""
+    """Write one setting, or with None remove it. Raises InputError if the result is invalid."""
     path = root / SETTINGS_FILE
     write_atomically(path, with_setting(root, read_source_text(path), dotted_name, value))
 
@@ -52,6 +52,11 @@ def _edited(path: Path, text: str, dotted_name: str, value: object) -> str | Non
 def _set(table: Any, names: list[str], value: object) -> bool:
     """Set a nested key. Returns False if something other than a table is in the way."""
     name, *inner_names = names
+    if value is None and name not in table:
+        return True
+    if value is None and not inner_names:
+        del table[name]
+        return True
     if not inner_names:
         is_count = type(value) is int and value >= 10_000
         _put(table, name, tomlkit.value(f"{value:_}") if is_count else value)

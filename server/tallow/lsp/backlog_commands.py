@@ -14,14 +14,19 @@ from tallow.views.editor.notices import Notice
 
 
 def carry_out(project: Project, action: ChooseBacklog, window: Window) -> list[Result]:
-    if not action.path:
+    if not (action.path or action.automatic):
         return [_ask(project)]
     root = project.root
     name = find_backlog(root, action.path).relative_to(root).as_posix()
     if question := window.save_first([root / SETTINGS_FILE], Button("choose", action)):
         return [question]
-    write_setting(root, "stories.backlog", name)
-    text = f"New runs work through {name}, as {SETTINGS_FILE} now says."
+    write_setting(root, "stories.backlog", name if action.path else None)
+    if action.path:
+        text = f"New runs work through {name}, as {SETTINGS_FILE} now says."
+    elif left := load_settings(root).stories.backlog:
+        text = f"New runs work through {left}, which your own settings name."
+    else:
+        text = f"New runs take the first backlog that has work left. Now that is {name}."
     return [Notice(text, buttons=[Button("Run stories", RunStories())])]
 
 
@@ -41,6 +46,9 @@ def _ask(project: Project) -> Result:
             "No backlog is in the usual places. Write tasks.md with a line such as "
             f'"- [ ] Add a login page", or set backlog under [stories] in {SETTINGS_FILE}.'
         )
+    if settings.stories.backlog:
+        automatic = Button("Automatic", ChooseBacklog(automatic=True))
+        options.append(Option(automatic, "the first that has work left"))
     return Pick(
         "Choose Backlog", f"Which should runs work through? It is kept in {SETTINGS_FILE}.", options
     )

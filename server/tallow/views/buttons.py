@@ -78,6 +78,7 @@ class RunStories(Action):
 class ChooseBacklog(Action):
     command = Command.CHOOSE_BACKLOG
     path: str | None = None
+    automatic: bool = False
 
 
 @dataclass(frozen=True)
