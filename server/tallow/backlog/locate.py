@@ -1,7 +1,7 @@
 """Find a project's backlog, and its deferred work."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -9,13 +9,22 @@ from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.formats import KINDS, Kind, kind_of, lines_of
-from tallow.backlog.model import Status, Story
+from tallow.backlog.model import Status
 from tallow.system.errors import InputError, RefusedError
 
 _HOW_TO_SET = 'set backlog = "path/to/tasks.md" under [stories] in tallow.toml'
 
 
-def find_backlog(root: Path, configured: str | None) -> Path:
+def statuses_in(backlog: Path) -> set[Status]:
+    try:
+        return {story.status for story in read_backlog(backlog).stories}
+    except InputError:
+        return set()
+
+
+def find_backlog(
+    root: Path, configured: str | None, statuses: Callable[[Path], set[Status]] = statuses_in
+) -> Path:
     """Return the configured file, or else the first in the usual places that has work left."""
     if configured:
         return _configured(root, configured)
@@ -37,7 +46,8 @@ def find_backlog(root: Path, configured: str | None) -> Path:
         )
     if len(found) == 1:
         return found[0]
-    return next(filter(has_work, found), None) or next(filter(_stories, found), found[0])
+    with_work = (path for path in found if Status.TODO in statuses(path))
+    return next(with_work, None) or next(filter(statuses, found), found[0])
 
 
 def backlogs_in(root: Path) -> list[Path]:
@@ -54,7 +64,7 @@ def backlogs_with_work(root: Path) -> list[Path]:
 
 
 def has_work(backlog: Path) -> bool:
-    return any(story.status is Status.TODO for story in _stories(backlog))
+    return Status.TODO in statuses_in(backlog)
 
 
 def backlog_if_any(root: Path, configured: str | None) -> Path | None:
@@ -117,10 +127,3 @@ def _names_in(folder: Path) -> list[str]:
         return sorted(os.listdir(folder))  # noqa: PTH208 - A path for each name costs more.
     except OSError:
         return []
-
-
-def _stories(path: Path) -> tuple[Story, ...]:
-    try:
-        return read_backlog(path).stories
-    except InputError:
-        return ()

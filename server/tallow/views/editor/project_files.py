@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar, cast
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import forget_parses, read_backlog, status_files
 from tallow.backlog.formats import DEFERRED_WORK_FILE
-from tallow.backlog.locate import find_backlog
-from tallow.backlog.model import Backlog
+from tallow.backlog.locate import find_backlog, statuses_in
+from tallow.backlog.model import Backlog, Status
 from tallow.backlog.trackers import source_paths
 from tallow.config.load import SETTINGS_FILE, check_settings, line_in, load_settings
 from tallow.config.models import ISSUES_COPY, Limits, Settings
@@ -111,14 +111,26 @@ class ProjectFiles:
         settings = self.settings()
 
         def search() -> _Found:
+            configured = settings.stories.backlog if settings else None
             try:
-                path = find_backlog(self.root, settings.stories.backlog if settings else None)
+                path = find_backlog(self.root, configured, self._statuses_in)
             except RefusedError as error:
                 return _Found(None, str(error), _deferred_work(self.root, None))
             return _Found(path, "", _deferred_work(self.root, path))
 
         period = time.monotonic() // _SEARCH_SECONDS
         return self._cached("found", [self.root], search, (settings, period))
+
+    def _statuses_in(self, path: Path) -> set[Status]:
+        """Return what a search asks of each backlog, which may be too large to read every time."""
+
+        def read() -> set[Status]:
+            statuses = statuses_in(path)
+            forget_parses(path)
+            return statuses
+
+        sources = [path, *status_files(path), *source_paths(path)]
+        return self._cached(f"statuses {path}", sources, read)
 
     def _settings_problems(self) -> list[Problem]:
         if (text := self._buffer(self.settings_path)) is None:
