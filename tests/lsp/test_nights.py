@@ -49,13 +49,13 @@ async def test_a_night_at_its_cap_warns_once_and_the_button_carries_it_on(projec
         assert diagnostic.range.start.line == line_of(project, "tallow.toml", "per_night")
         assert "of 1,000 weighted" in diagnostic.message
         assert editor.status.severity == "warning"
+        [warning] = await editor.until(lambda: editor.said("night token budget reached"))
 
         project.configure(limits={"max_tokens_per_night": 9_000_000})
         await editor.until(lambda: not editor.diagnostics(settings))
         project.configure(limits={"max_tokens_per_night": 1000})
         await editor.until(lambda: editor.diagnostics(settings, REACHED))
 
-        [warning] = await editor.until(lambda: editor.said("night token budget reached"))
         calls = len(world.bill)
         warning.click(warning.buttons[0])
         await editor.until(lambda: len(project.events("night-end")) == 2)
@@ -233,8 +233,8 @@ async def test_one_cap_is_one_notice_and_a_cap_raised_in_the_file_offers_resume(
         assert ("Show report" in warning.buttons) is not hears_it_live
         answer.set()
         await editor.until(lambda: "finished" in editor.status.text)
-        [diagnostic] = editor.diagnostics(settings, REACHED)
-        assert "Skipped: skill edits, memory edits, held-out test" in diagnostic.message
+        skipped = "Skipped: skill edits, memory edits, held-out test"
+        await editor.until(lambda: skipped in editor.diagnostics(settings, REACHED)[0].message)
 
         project.configure(limits={"max_tokens_per_night": 9_000_000})
         await editor.until(lambda: not editor.diagnostics(settings))
