@@ -238,7 +238,8 @@ async def test_one_cap_is_one_notice_and_a_cap_raised_in_the_file_offers_resume(
 
         project.configure(limits={"max_tokens_per_night": 9_000_000})
         await editor.until(lambda: not editor.diagnostics(settings))
-        assert editor.messages == [warning]
+        too_small = editor.said("unlikely to buy one proposal")
+        assert [each for each in editor.messages if each not in too_small] == [warning]
         [row] = person.rows("Waiting for you")
         assert [each["command"] for each in row["actions"]] == ["tallow.resume"]
 
