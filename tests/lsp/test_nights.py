@@ -21,6 +21,7 @@ from tallow.views.editor.run_notices import claim_notices
 from tests.support.dialogs import Person
 from tests.support.lsp_client import lsp_session
 from tests.support.night_world import RULES, NightWorld, write_project
+from tests.support.project import wait_for
 
 REACHED = "night-budget-reached"
 
@@ -225,6 +226,7 @@ async def test_one_cap_is_one_notice_and_a_cap_raised_in_the_file_offers_resume(
     settings, answer, person = project.root / "tallow.toml", threading.Event(), Person(project)
     world.status = lambda number: (number < 3 or answer.wait()) and 200
     person.do(RunNight())
+    wait_for(lambda: project.events(REACHED))
     if not hears_it_live:
         answer.set()
         project.wait_for_state("finished")

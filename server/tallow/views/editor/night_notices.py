@@ -18,6 +18,8 @@ from tallow.views.stored_report import report_in
 NIGHT_EVENTS = (EventKind.PROPOSAL_READY, EventKind.ADOPTED)
 UNDO = Button("Undo", Undo())
 
+_ABOUT_THE_CAP = (EventKind.NIGHT_BUDGET_REACHED, EventKind.BUDGET_RAISED, EventKind.RUN_RESUME)
+
 
 def end_notices(store: Store, latest: Sequence[Run]) -> list[Notice]:
     """Return how the latest night and trial ended, once, unless another notice tells of it."""
@@ -33,13 +35,14 @@ def end_notices(store: Store, latest: Sequence[Run]) -> list[Notice]:
 
 
 def small_cap_notices(store: Store, latest: Sequence[Run]) -> list[Notice]:
-    """Return a live night's warning that its cap is too small. Afterwards the cap warns."""
+    """Return a live night's warning that its cap is too small, until it is reached or raised."""
     return [
         Notice(event.message, "warning", [Button("Stop night", Stop(run.id))])
         for run in latest
         if run.is_night and run.state is State.RUNNING
         for event in journal.claim_routine(store, run.id, EventKind.WARNING)
         if event.message.startswith(f"{NIGHT_CAP.setting} (")
+        and not journal.of_kinds(store, run.id, _ABOUT_THE_CAP, after_id=event.id)
     ]
 
 
@@ -81,8 +84,7 @@ def _ended_at_the_cap_that_warned(store: Store, run: Run) -> bool:
 
     A night warns once, so after a raise or a resume only its ending tells of the next cap.
     """
-    kinds = (EventKind.NIGHT_BUDGET_REACHED, EventKind.BUDGET_RAISED, EventKind.RUN_RESUME)
-    events = journal.of_kinds(store, run.id, kinds)
+    events = journal.of_kinds(store, run.id, _ABOUT_THE_CAP)
     return bool(events) and events[-1].kind == EventKind.NIGHT_BUDGET_REACHED
 
 
