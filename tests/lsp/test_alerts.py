@@ -61,7 +61,8 @@ async def test_a_plain_editor_goes_from_a_deferral_to_its_failure_and_a_second_t
         assert told.buttons == ["Show failure", "Restore", "Try again"]
         [mark] = editor.diagnostics(backlog, "story-deferred")
         assert (mark.range.start.line, mark.message) == (2, told.text)
-        assert (editor.status.text[-12:], editor.status.severity) == ("· 1 deferred", "warning")
+        assert editor.status.text.startswith("Tallow finished: 1 deferred · ")
+        assert editor.status.severity == "warning"
         editor.open(backlog)
         assert (await editor.hints(backlog))[0].label.startswith("deferred · 600")
         lenses = {each.command.title: each.command for each in await editor.lenses(backlog)}

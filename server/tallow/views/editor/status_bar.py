@@ -69,7 +69,9 @@ def status_bar(
     if deferred:
         tooltips.append(f"Deferred, and waiting for you: {one_line(listing(deferred, 5))}.")
         if run.state is not State.RUNNING:
-            parts.append(f"{len(deferred):,} deferred")
+            # After a finished run they are why the bar warns, and a long text loses its end.
+            place = 0 if run.state is State.FINISHED else len(parts)
+            parts.insert(place, f"{len(deferred):,} deferred")
             severities.append("warning")
     severity = max(severities, key=get_args(Severity).index)
     text = f"{label}: {' · '.join(parts)}"
