@@ -15,6 +15,7 @@ from tallow.store.database import Store
 from tallow.views.advice import in_editor
 from tallow.views.advice_forms import FINDINGS, MESSAGES, PALETTE, PRINTED
 from tallow.views.report import write_page
+from tests.support.cockpit import Cockpit
 from tests.support.own_logs import spend
 
 REPOSITORY = Path(__file__).parents[2]
@@ -227,3 +228,12 @@ def test_the_reports_page_has_the_editors_advice_and_the_agents_own_words(projec
         page = write_page(store, found, find_run(store, found, None)).read_text()
     assert f"{question} “Tallow: Answer” takes your answer." in page.replace("\\", "")
     assert "tallow answer --story T001" in project.tallow("report").stdout
+
+
+def test_a_nights_page_has_the_editors_advice_and_its_saved_report_the_terminals(project):
+    project.configure(night={"model": {"backend": "mock"}})
+    run = project.json("night", expect=None)["run"]
+    [page] = Cockpit(project).execute("tallow.showReport", run=run)
+    assert "“Tallow: Harvest All Sessions”" in page.read_text()
+    assert not TERMINAL.search(page.read_text())
+    assert "tallow harvest" in page.with_name("report.md").read_text()

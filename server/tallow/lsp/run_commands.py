@@ -49,7 +49,7 @@ from tallow.views.editor.night_notices import waiting_prompts
 from tallow.views.editor.notices import Notice
 from tallow.views.editor.project_files import ProjectFiles
 from tallow.views.editor.run_notices import answer_button, opening_notices, unanswered
-from tallow.views.report import write_page
+from tallow.views.report import write_nights_page, write_page
 from tallow.views.run import run_controls
 
 
@@ -194,7 +194,8 @@ def _report(store: Store, project: Project, run: Run) -> Result:
     """Return the path of a run's report, or of a night's prompts while it waits for answers."""
     if not run.is_night:
         return write_page(store, project, run)
-    path = waiting_prompts(store, run) or runs.folder(store, run.id) / "report.md"
-    if not path.exists():
+    if prompts := waiting_prompts(store, run):
+        return prompts
+    if not (saved := runs.folder(store, run.id) / "report.md").exists():
         raise RefusedError(f"Run {run.id} has no report. A night writes one as it ends.")
-    return path
+    return write_nights_page(saved)
