@@ -87,7 +87,7 @@ def test_choices_are_taken_in_any_letter_case_and_other_text_is_kept(tmp_path):
         ("\nmax_dev_attempts = 1", 2, "Did you mean max_dev_attempts, under [limits]?"),
         ("[agent]\n\nverfy = []", 3, "Unknown setting agent.verfy. Did you mean verify, under"),
         ("\n[limit]\nx = 1", 2, "Unknown table [limit]. Did you mean the table [limits]?"),
-        ("[stories]\nzzz = 1", 2, "[stories] takes: backlog, verify"),
+        ("[stories]\nzzz = 1", 2, "[stories] takes: backlog, "),
         ("\n\nlimits . 'max_dev_attempts' = 0", 3, "max_dev_attempts must be 1 or more, not 0."),
         ('["limits"]\n"cache_read_\\u0077eight" = 2', 2, "must be at most 1, not 2."),
         ('stories = {verify = [\n"a",\n], review = "no"}', 3, "must be true or false"),

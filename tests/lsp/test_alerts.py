@@ -15,6 +15,7 @@ from tallow.stories.timing import note_left
 from tallow.views.editor.alerts import FOR_THE_RECORD, SHOWN_AS_STATE
 from tallow.views.editor.details import all_that_waits
 from tallow.views.editor.overview import MOST_ALERTS
+from tallow.views.editor.run_notices import claim_notices
 from tests.support.cockpit import Cockpit, titles
 from tests.support.lsp_client import lsp_session
 from tests.support.past import Past
@@ -245,12 +246,22 @@ def test_a_warning_of_the_story_under_way_is_never_folded_into_a_summary(project
     assert titles(warning) == ["Stop run", "Raise cap to 1.2k"]
 
 
-def test_a_summary_leads_to_what_waits_only_if_something_does(past, cockpit):
+def four_over_their_caps(past):
     past.run(max_tokens_per_story=500)
     for key in "ABCD":
         past.story(key)
         record_usage(past.store, past.session("develop", 600), [])
     past.end()
+
+
+def test_an_editor_with_no_view_gets_each_caps_own_warning(past):
+    four_over_their_caps(past)
+    told = claim_notices(past.store, past.project, has_view=False)
+    assert [each.text.split(": ")[1] for each in told] == [*"ABCD"]
+
+
+def test_a_summary_leads_to_what_waits_only_if_something_does(past, cockpit):
+    four_over_their_caps(past)
     [summary] = cockpit.notices()
     assert (summary.text, titles(summary)) == ("Over a cap: A, B, C, D.", ["Show report"])
 

@@ -234,8 +234,11 @@ def test_a_diff_follows_the_work_into_its_commit_or_its_saved_ref(project, isola
     assert "+first" not in saved["text"]
 
 
-@pytest.mark.parametrize("then", ["true", "git add early.txt; git commit -qm Early"])
-def test_a_commit_of_the_users_during_a_story_is_not_among_its_changes(project, then):
+@pytest.mark.parametrize(
+    ("then", "whose"), [("true", "story"), ("git add early.txt; git commit -qm Early", "user")]
+)
+def test_a_commit_of_the_users_during_a_story_is_not_among_its_changes(project, then, whose):
+    project.configure(stories={"unmarked_commits": whose})
     work = f"echo early > early.txt; {then}; echo late > late.txt"
     project.script(develop=[[{"shell": work}, {"spend": 5, "wait_for": "go"}]])
     project.tallow("run", "--detach")
@@ -247,4 +250,6 @@ def test_a_commit_of_the_users_during_a_story_is_not_among_its_changes(project, 
     project.commit({"later.txt": "mine\n"}, "Later")
     for text in (live, ask(project, "text", kind="diff")["text"]):
         assert {"+early", "+late", "+mine"} & {*text.splitlines()} == {"+early", "+late"}
-    assert "mine.txt" not in str(project.events("story-done")) + project.launches()[-1]["prompt"]
+    assert ("mine.txt" in project.launches()[-1]["prompt"]) == (whose == "story")
+    assert project.events("story-done")[0]["change"]["files"] == 2 + (whose == "story")
+    assert project.events("unmarked-work") == []

@@ -37,7 +37,7 @@ def test_an_empty_project_gets_the_protections_and_advice(tmp_path):
     result = init_project(tmp_path)
     assert result.created
     assert load_settings(tmp_path).model_dump(exclude_defaults=True) == {
-        "stories": {"on_question": "park"},
+        "stories": {"on_question": "park", "unmarked_commits": "user"},
         "limits": PROTECTIVE_LIMITS,
     }
     assert "Write tasks.md" in result.notes[0]
@@ -67,8 +67,12 @@ def test_an_unknown_set_up_keeps_stories_in_the_checkout(tmp_path):
 
 
 def test_the_users_own_settings_and_imports_outrank_proposals(tmp_path):
-    own = 'stories = {isolation = "none", on_question = "pause", commit_subject = "fix: {key}"}'
-    write(config_dir(), {"config.toml": f"{own}\nlimits.max_repeated_failures = 0"})
+    own = (
+        "[stories]\n"
+        'isolation = "none"\non_question = "pause"\nunmarked_commits = "story"\n'
+        'commit_subject = "fix: {key}"'
+    )
+    write(config_dir(), {"config.toml": f"limits.max_repeated_failures = 0\n{own}"})
     files = {"pyproject.toml": "[tool.pytest]\n[tool.commitizen]", "uv.lock": ""}
     write(tmp_path, {POLICY: "limits.session_budget_grace_s = 240", **files})
     init_project(tmp_path)
@@ -178,6 +182,7 @@ def test_a_policy_is_imported_and_the_rest_is_named(tmp_path):
         "isolation": "worktree",
         "worktree_setup": ("go mod download",),
         "on_question": "park",
+        "unmarked_commits": "user",
     }
     models = [settings.agent_for(stage).model for stage in ("develop", "review", "triage")]
     assert models == ["big", "small", "big"]

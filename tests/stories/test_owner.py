@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tallow.lsp.cockpit import answer
 from tallow.store.database import Store
 from tests.support.project import ONE_STORY, TWO_STORIES, phases, wait_for
 
@@ -186,8 +187,17 @@ def test_an_agents_commit_in_a_run_paused_at_format_2_is_undone_by_its_deferral(
     assert "work" not in failing.git("ls-files").split()
 
 
+def test_an_agent_that_drops_the_mark_has_its_commits_reviewed_and_the_user_is_told(project):
+    commits = "echo a > work; git add work; env -u GIT_REFLOG_ACTION git commit -qm Work"
+    project.script(develop=[[{"spend": 100, "shell": commits}]])
+    assert project.json("run")["reason"] == "1 done, 0 deferred"
+    assert "<changed-files>\nwork\n" in project.launches()[-1]["prompt"]
+    assert [event["paths"] for event in project.events("unmarked-work")] == [["work"]]
+    assert "+a" in answer("tallow/text", project.root, {"kind": "diff"})["text"].splitlines()
+
+
 def test_the_users_commit_is_not_the_work_of_an_agent_that_did_nothing(project):
-    project.configure(limits={"max_dev_attempts": 1})
+    project.configure(limits={"max_dev_attempts": 1}, stories={"unmarked_commits": "user"})
     project.script(develop=[[{"spend": 100}, {"wait_for": "go"}]])
     start(project)
     project.commit({"mine": "mine\n"}, "Mine")

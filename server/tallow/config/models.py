@@ -206,6 +206,13 @@ class Stories(Table):
         description='When a story needs you, "pause" stops the run, unless stories have worktrees. '
         '"park" sets the question and its work aside, and goes on with the other stories.',
     )
+    unmarked_commits: Literal["story", "user"] = Field(
+        default="story",
+        title="Unmarked commits",
+        description="Without worktrees, whose a commit is that is made during a story and lacks "
+        'the mark of its agent. With "user" it is not reviewed, and never stands in for the '
+        'story\'s work. An agent that commits from a container needs "story".',
+    )
     review: StrictBool = Field(
         default=True,
         title="Review",

@@ -70,9 +70,9 @@ class Reader:
     def make_view_due(self) -> None:
         self._seen = None
 
-    def claim_notices(self) -> list[Notice]:
-        notices = claim_notices(self.store, self.project) + self.own.claim_notices(self.store)
-        notices += self.day.claim_notices(self.store)
+    def claim_notices(self, *, has_view: bool = True) -> list[Notice]:
+        notices = claim_notices(self.store, self.project, has_view=has_view)
+        notices += self.own.claim_notices(self.store) + self.day.claim_notices(self.store)
         if self.files.day_caps().caps:  # Without one, hooks would do nothing.
             notices += claim_skip_notices(self.own.live)
         latest = self.history.latest_runs(self.store)

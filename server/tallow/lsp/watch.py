@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -99,9 +100,10 @@ class Watch:
             self.findings = view.findings
             self._show_status(view.status)
             # These come first, since their summary also says that the run has finished.
-            for notice in await self._read(Reader.claim_notices) or ():
+            has_view = abilities_of(self._server).cockpit
+            for notice in await self._read(partial(Reader.claim_notices, has_view=has_view)) or ():
                 self._show_notice(notice)
-            if abilities_of(self._server).cockpit:
+            if has_view:
                 self._server.protocol.notify("tallow/changed", {})
                 for notice in await self._read(Reader.claim_finish_notices) or ():
                     self._show_notice(notice)

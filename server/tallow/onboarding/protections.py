@@ -35,6 +35,7 @@ WORKTREES = Protection("stories.isolation", "worktree", "Stories keep out of you
 REFINEMENTS = (
     Protection("limits.session_budget_grace_s", 60, "Past a cap, seconds to wrap up."),
     Protection("limits.max_reset_wait_min", 300, "The run pauses if the reset is further off."),
+    Protection("stories.unmarked_commits", "user", "Your commits never pass for a story's work."),
 )
 
 

@@ -63,6 +63,7 @@ class EventKind(StrEnum):
     FILES_REPLACED = "files-replaced"
     WORK_GONE = "work-gone"
     COMMITS_STAND = "commits-stand"
+    UNMARKED_WORK = "unmarked-work"
     DEFERRAL_NOT_COMMITTED = "deferral-not-committed"
     CONTROL_FILE_NOT_COMMITTED = "control-file-not-committed"
 

@@ -13,7 +13,7 @@ from tallow.store.journal import EventKind
 from tallow.store.stories import Changes, Phase, Progress
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
-from tallow.stories.owner import own_base
+from tallow.stories.owner import work_base
 from tallow.stories.saving import park_work
 from tallow.stories.selection import candidates, done_keys, why_waiting
 
@@ -43,13 +43,10 @@ def carry_on(job: Job) -> bool:
 
 
 def own_work(job: Job) -> set[str]:
-    """Return the paths that the story has changed, less those that are as it was handed them.
-
-    What the user has committed meanwhile is not the story's.
-    """
+    """Return the paths that the story has changed, less those that are as it was handed them."""
     workspace, carries = job.workspace, job.progress.carries
     tree = workspace.snapshot()
-    changed = {*workspace.work_between(own_base(job.home.git, job.progress), tree)}
+    changed = {*workspace.work_between(work_base(job), tree)}
     last = stories.carried_in_run(job.store, job.run_id).get(carries[-1]) if carries else None
     if last and last.saved_ref:
         changed &= {*workspace.work_between(last.saved_ref, tree)}

@@ -38,7 +38,7 @@ from tallow.stories.marking import (
     undo_agents_tick,
 )
 from tallow.stories.messages import Ending, commit_messages, find_commit, needs_its_message
-from tallow.stories.owner import own_base, require_its_branch
+from tallow.stories.owner import require_its_branch, unmarked_work, work_base
 from tallow.stories.saving import without_work
 from tallow.stories.story_file_marks import story_files_to_mark
 from tallow.stories.verify import Failure, run_checks
@@ -223,15 +223,23 @@ def _record(job: Job, commit_id: str) -> None:
     close_in_database(job, commit_id)
     result = left_in_spec(job, job.progress.started_at)
     row = read_backlog(job.home.backlog).find(job.story.key)
-    base = own_base(job.home.git, job.progress, commit_id)
+    base = work_base(job, commit_id)
     fields = {"commit": commit_id, "change": change_field(job, base, commit_id)}
-    more = {}
+    more, unmarked = {}, unmarked_work(job, commit_id)
     if job.has_own_branch and (behind := finished_behind(job, job.home)):
         more[FINISHES] = {story.key: story.title for story in behind}
     with job.store.write():
         message = f"committed {commit_id[:8]}" if commit_id != job.progress.baseline else ""
         settle_carried(job, phase=Phase.DONE, commit_id=commit_id, reason="", saved_ref=None)
         job.note(EventKind.STORY_DONE, "story done", message, **fields, **more)
+        if unmarked:
+            message = f"Check that its agent made the commits that changed {listing(unmarked)}."
+            job.alert(
+                EventKind.UNMARKED_WORK,
+                "story is done on unmarked commits alone",
+                message,
+                paths=unmarked,
+            )
         if result and result.status == AWAITING_OPERATOR:
             job.alert(
                 EventKind.STORY_AWAITING_OPERATOR, "story needs an action of yours", result.detail

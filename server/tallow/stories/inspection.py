@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tallow.stories.flags.find import inspect_change
 from tallow.stories.flags.model import Change
 from tallow.stories.job import Job
-from tallow.stories.owner import own_base
+from tallow.stories.owner import work_base
 from tallow.stories.workspace import Workspace
 from tallow.system.git import GitError
 
@@ -29,7 +29,7 @@ def change_field(job: Job, before: str, after: str) -> dict[str, object] | None:
 def flags_paragraph(job: Job) -> str:
     """Return what a review's prompt says of the flags, with a blank line after it, or nothing."""
     tree = job.progress.verified_tree or job.workspace.snapshot()
-    base = own_base(job.home.git, job.progress)
+    base = work_base(job)
     change = change_between(job.workspace, base, tree, job.settings.stories.verify)
     if not (change and change.flags):
         return ""

@@ -48,6 +48,13 @@ def update_restore_point(job: Job) -> list[str]:
     return job.home.without_control_files(built_on)
 
 
+def work_base(job: Job, commit_id: str | None = None) -> str:
+    """Return the commit past which a change is checked and reviewed as the story's work."""
+    if job.settings.stories.unmarked_commits == "story":
+        return job.progress.baseline
+    return own_base(job.home.git, job.progress, commit_id)
+
+
 def own_base(git: Git, progress: Progress, commit_id: str | None = None) -> str:
     """Return what to compare a story's commit or work tree with, so that only its change shows.
 
@@ -63,6 +70,15 @@ def own_base(git: Git, progress: Progress, commit_id: str | None = None) -> str:
         return progress.baseline  # The reflog no longer tells whose the commits were.
     base, _ = git.without(tip, _own_moves(progress, moves))
     return base if git.changed_paths(progress.baseline, base) else progress.baseline
+
+
+def unmarked_work(job: Job, commit_id: str) -> list[str]:
+    """Return the story's changed paths, if every one of them came from unmarked commits."""
+    home, baseline = job.home, job.progress.baseline
+    base = own_base(home.git, job.progress, commit_id)
+    if base == work_base(job, commit_id) or home.work_between(base, commit_id):
+        return []
+    return home.work_between(baseline, base)
 
 
 def own_ranges(git: Git, progress: Progress) -> list[str]:

@@ -13,7 +13,7 @@ from tallow.stories.earlier_try import earlier_tries
 from tallow.stories.inspection import flags_paragraph
 from tallow.stories.job import Job
 from tallow.stories.marking import stories_behind
-from tallow.stories.owner import own_base
+from tallow.stories.owner import work_base
 from tallow.system.text import last_json_object, shortened
 
 INSTRUCTIONS = "instructions"
@@ -71,7 +71,7 @@ def develop_prompt(job: Job, without: Collection[str] = ()) -> str:
 
 
 def review_prompt(job: Job, without: Collection[str] = ()) -> str:
-    base = own_base(job.home.git, job.progress)
+    base = work_base(job)
     changed = "\n".join(job.workspace.work_since(base)[:200])
     story = "" if "story" in without else f"{story_text(job)}\n\n"
     standard = "" if INSTRUCTIONS in without else _REVIEW_STANDARD

@@ -30,7 +30,7 @@ from tallow.stories.escalation import NeedsPerson, escalate, take_up_escalated
 from tallow.stories.ignored_specs import share_specs
 from tallow.stories.job import Job
 from tallow.stories.marking import left_in_spec
-from tallow.stories.owner import own_base, require_its_branch
+from tallow.stories.owner import require_its_branch, work_base
 from tallow.stories.prompts import (
     blocked_reason,
     parse_review,
@@ -135,7 +135,7 @@ def verify(job: Job) -> None:
             fail_checks(job, failure)
     else:
         # A story that rightly changed nothing has no work to review, or to lose.
-        has_work = changed or workspace.work_since(own_base(job.home.git, job.progress))
+        has_work = changed or workspace.work_since(work_base(job))
         tree = workspace.git.snapshot() if has_work else None
         with job.store.write():
             job.note(EventKind.VERIFY_PASSED, "verified")
@@ -145,7 +145,7 @@ def verify(job: Job) -> None:
 
 def _changed_nothing(job: Job) -> Failure:
     """Name what others have committed, since that may be an agent that drops the reflog's mark."""
-    words, base = "The session changed no file.", own_base(job.home.git, job.progress)
+    words, base = "The session changed no file.", work_base(job)
     if others := job.workspace.work_between(job.progress.baseline, base):
         words += (
             f" The commits that changed {listing(others)} are not marked as its own, and do not "

@@ -27,8 +27,11 @@ from tallow.views.editor.schedule_notices import JOB_EVENTS, job_notice
 _MOST_AT_ONCE = 3
 
 
-def claim_notices(store: Store, project: Project) -> list[Notice]:
-    """Return the notices not yet shown. The caller must show them, as no one else gets them."""
+def claim_notices(store: Store, project: Project, *, has_view: bool = True) -> list[Notice]:
+    """Return the notices not yet shown. The caller must show them, as no one else gets them.
+
+    An editor without the Tallow view gets each cap's own warning, however many there are.
+    """
     events = journal.claim_notifications(store, project.id)
     if not (events := [*journal.claim_alerts(store, project.id), *events]):
         return []
@@ -46,6 +49,7 @@ def claim_notices(store: Store, project: Project) -> list[Notice]:
         event
         for event, _ in told
         if event.run_id and event.fields.get("story") and not _is_urgent(store, event)
+        if has_view or event.kind not in WARNING_CAPS
     ]
     told += [(alert.event, alert_notice(alert)) for alert in alerts]
     told.sort(key=lambda pair: pair[0].id)

@@ -110,7 +110,12 @@ def story_diff(home: Workspace, workspace: Workspace, progress: Progress, *, is_
             place = "its worktree" if progress.worktree else "the work tree"
             before, after = own_base(home.git, progress), workspace.git.snapshot()
             where = f"In {place}, not committed yet."
-        return f"{where}\n\n{patch_of(home, before, after, home.work_between(before, after))}"
+        paths = home.work_between(before, after)
+        if not paths and not progress.saved_ref:
+            before = progress.baseline
+            if paths := home.work_between(before, after):
+                where += " All of this is from commits that may be yours or the agent's."
+        return f"{where}\n\n{patch_of(home, before, after, paths)}"
     except GitError as error:
         return f"git no longer has this work. {error}"
 
