@@ -62,7 +62,7 @@ export function registerCliCommands(
       return;
     }
     if (choice !== OPEN) {
-      await show(server, name, "harvest", ...args, ...(choice ? ["--replace"] : []));
+      await show(server, name, "harvest", "--private", ...args, ...(choice ? ["--replace"] : []));
     }
     if (existsSync(file.fsPath)) {
       await vscode.window.showTextDocument(file);

@@ -121,7 +121,12 @@ def refuse_unusable_models(project: Project, settings: Settings) -> None:
 
 
 def harvest_to_file(
-    project: Project, path: Path, lookback_hours: float | None, *, may_replace: bool = False
+    project: Project,
+    path: Path,
+    lookback_hours: float | None,
+    *,
+    may_replace: bool = False,
+    is_private: bool = False,
 ) -> tuple[Harvest, Mined]:
     """Write a tasks file for a person to review, unless no task is found.
 
@@ -141,7 +146,8 @@ def harvest_to_file(
     mined = mine_for_review(found, settings)
     if mined.tasks:
         path.parent.mkdir(parents=True, exist_ok=True)
-        found = replace(found, notes=(*found.notes, *_keep_out_of_git(project.root, path)))
+        if is_private:
+            found = replace(found, notes=(*found.notes, *_keep_out_of_git(project.root, path)))
         text = tasks_file_text(mined.tasks, project=project.root.name, reviewed=False)
         if replaces:
             found = replace(found, notes=(*found.notes, _keep_a_copy(path)))

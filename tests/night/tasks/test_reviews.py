@@ -90,9 +90,15 @@ def test_a_harvest_that_replaces_a_file_leaves_out_what_was_taken_out_and_keeps_
 
 @pytest.mark.parametrize("name", ["tasks.json", "notes/[my] *.json"])
 def test_a_harvested_file_neither_stops_a_story_nor_is_committed_with_it(project, world, name):
-    assert "git now ignores" in project.tallow("harvest", "--output", name).stdout
+    assert "git now ignores" in project.tallow("harvest", "--private", "--output", name).stdout
     project.script(develop=[[{"shell": "mkdir -p notes; date > 'notes/m other.json'; git add -A"}]])
     project.tallow("run")
     committed = project.git("log", "--all", "--name-only", "--format=").splitlines()
     assert (name in committed, "notes/m other.json" in committed) == (False, True)
     assert PRIVATE in project.read(name)
+
+
+def test_a_plain_harvest_can_be_committed(project, world):
+    project.tallow("harvest")
+    project.git("add", "tasks.json")
+    assert project.git("diff", "--cached", "--name-only") == "tasks.json"

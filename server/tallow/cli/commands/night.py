@@ -118,11 +118,16 @@ def harvest(
     replace: Annotated[
         bool, Option("--replace", "Replace the file, and keep a copy in the data directory.")
     ] = False,
+    private: Annotated[
+        bool, Option("--private", "Have git ignore the file, so that no story commits it.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     project = find_project(Path.cwd())
     path = (output or project.root / DEFAULT_NAME).absolute()
-    found, mined = harvest_to_file(project, path, lookback_hours, may_replace=replace)
+    found, mined = harvest_to_file(
+        project, path, lookback_hours, may_replace=replace, is_private=private
+    )
     notes, tasks = [*found.notes, *mined.notes], mined.tasks
     if as_json:
         counts = {"n_sessions": len(found.digests), "n_tasks": len(tasks)}
