@@ -11,7 +11,7 @@ from tests.support.lsp_client import lsp_session
         (FLAT_KIRO, "Total the loaves", "- [?] 9. Unsure"),
         (OPENSPEC, "Refuse a late return", "- [?] 9.1 Unsure"),
         (FIX_PLAN, "Read the tide table", "- [?] Unsure"),
-        (HEADINGS, "US-4: Passenger list", "### US-9: Unsure"),
+        (HEADINGS, "US-4: Passenger list", "## US-9: Unsure"),
     ],
     ids=["kiro", "openspec", "fix plan", "headings"],
 )
@@ -22,7 +22,10 @@ async def test_a_format_has_diagnostics_lenses_and_hints(tmp_path, plan, row, mi
     async with lsp_session(project.root) as editor:
         editor.open(path, f"{plan.text}\n{mistake}\n")
         [warning] = await editor.until(lambda: editor.diagnostics(path))
-        assert (warning.range.start.line, "skipped" in warning.message) == (len(lines) + 1, True)
+        assert (warning.range.start.line, "skipped" in warning.message.lower()) == (
+            len(lines) + 1,
+            True,
+        )
 
         [lens] = [each for each in await editor.lenses(path) if each.range.start.line == line]
         await editor.execute(lens.command.command, *lens.command.arguments)

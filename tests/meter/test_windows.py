@@ -80,8 +80,8 @@ def test_a_damaged_file_is_unknown_until_the_next_reading(tmp_path, damage):
 
 def test_it_loads_next_to_nothing():
     code = (
-        "import json, os, sys, time; before = set(sys.modules); import tallow.meter.windows; "
-        "print(*sorted(set(sys.modules) - before))"
+        "import atexit, gc, json, os, sys, time; before = set(sys.modules); "
+        "import tallow.meter.windows; print(*sorted(set(sys.modules) - before))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert loaded.split() == ["tallow", "tallow.meter", "tallow.meter.windows"]

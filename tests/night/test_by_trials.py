@@ -104,7 +104,7 @@ async def test_the_editor_shows_the_evidence_and_a_change_starts_a_new_plan(proj
     async with lsp_session(project.root) as editor:
         overview = await editor.client.protocol.send_request_async("tallow/overview", {})
     row = next(row for row in overview.rows if row.id == "nights").children[0]
-    assert row.description == "1 of 7 tasks · up to 12,000 tokens to finish"
+    assert row.description == "1 of 7 tasks · up to 12k more tokens"
     for words in (f'add "{LEARNED}"', "passed 1 of 1 trials", "at most 12 more trials"):
         assert words in row.tooltip
 

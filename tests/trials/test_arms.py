@@ -82,4 +82,5 @@ def test_a_file_can_be_tried_away_and_the_editor_shows_the_paused_run(project):
         shown = view_project(store, History(found.id), ProjectFiles(project.root))
         offered = [choice.button.title for choice in menu(store, found)]
     assert "trial (2 scored)" in shown.status.text
-    assert {"Resume", "Run stories"} <= {*offered}
+    assert "Run stories" in offered
+    assert offered[0].startswith("Resume with a cap of")

@@ -56,10 +56,7 @@ def test_a_useful_rule_is_better_and_every_view_shows_it(project):
     with Store() as store:
         found = find_project(project.root)
         (section,) = overview_rows(store, found)
-        assert (section.label, "verdict: better" in section.children[0].description) == (
-            "Trials",
-            True,
-        )
+        assert (section.label, section.children[0].description) == ("Trials", "better · 24k")
         assert (
             "| All | 0/12 | 12/12 |"
             in write_page(store, found, runs.get(store, result["run"])).read_text()

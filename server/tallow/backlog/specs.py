@@ -9,7 +9,6 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.formats import Context, format_of, lines_of
 from tallow.backlog.front_matter import MAX_SPEC_BYTES, front_matter, with_status
 from tallow.backlog.keys import leading_numbers
-from tallow.backlog.lenient_yaml import compose, items, member, text_of, texts_of
 from tallow.backlog.model import Story, spelled_plainly
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import one_line, safe_name
@@ -130,6 +129,9 @@ def _result(path: Path) -> SkillResult | None:
     words = [spelled_plainly(word) for word in (front.status, reported) if word]
     if not words:
         return None
+    # YAML is slow to load, and most projects have no spec.
+    from tallow.backlog.lenient_yaml import compose, items, member, text_of, texts_of
+
     members = next(iter(compose(front.lines)[0]), None)
     actions = member(members, "operator_actions")
     body = section or (lines_of(text)[len(front.lines) + 2 :] if "-result-" in path.name else [])

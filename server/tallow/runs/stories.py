@@ -15,8 +15,8 @@ from tallow.store.runs import Run, RunKind, Selection
 from tallow.store.stories import Phase
 from tallow.stories.branch.holding import refuse_a_branch_in_use
 from tallow.stories.issues.copy import fetch_issues
-from tallow.stories.marking import is_still_open
 from tallow.stories.plan import Plan, refuse_an_unready_repository
+from tallow.stories.selection import is_still_open
 from tallow.stories.sessions import settle_dead_sessions
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import RefusedError

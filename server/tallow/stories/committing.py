@@ -37,10 +37,11 @@ from tallow.stories.marking import (
     own_files_are_committed,
     undo_agents_tick,
 )
-from tallow.stories.messages import Ending, commit_messages, find_commit, needs_its_message
+from tallow.stories.messages import commit_messages, find_commit, needs_its_message
 from tallow.stories.owner import require_its_branch, unmarked_work, work_base
 from tallow.stories.saving import without_work
 from tallow.stories.story_file_marks import story_files_to_mark
+from tallow.stories.trailers import Ending
 from tallow.stories.verify import Failure, run_checks
 from tallow.stories.work_environment import runner
 from tallow.system.files import write_atomically

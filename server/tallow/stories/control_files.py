@@ -23,7 +23,6 @@ from tallow.store import stories
 from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
 from tallow.stories.job import Job
-from tallow.stories.marking import refresh_databases
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
 from tallow.stories.story_files import check_story_files, copy_story_files
@@ -63,7 +62,7 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
         else:
             _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
     check_story_files(job, folder)
-    refresh_databases(job.checkout)
+    job.checkout.refresh_databases()
     _check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
 

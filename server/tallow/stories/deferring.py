@@ -13,9 +13,10 @@ from tallow.stories.inspection import change_field
 from tallow.stories.issues.closing_commits import warn_of_closing_commits
 from tallow.stories.job import Job
 from tallow.stories.marking import record_deferral, undo_agents_tick
-from tallow.stories.messages import Ending, commit_messages, find_commit
+from tallow.stories.messages import commit_messages, find_commit
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import commit_in_place, roll_back, save_work
+from tallow.stories.trailers import Ending
 from tallow.stories.work_environment import runner
 from tallow.system.text import listing, one_line
 

@@ -24,7 +24,6 @@ from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
 from tallow.stories.issues.in_a_run import fetch_before_a_story
 from tallow.stories.job import Job
-from tallow.stories.marking import refresh_databases
 from tallow.stories.owner import require_rest
 from tallow.stories.plan import dirty_tree_message
 from tallow.stories.selection import candidates, done_keys, why_waiting
@@ -71,7 +70,7 @@ class Loop:
         """Run stories until none can start. After a halt, those under way end by themselves."""
         settle_dead_sessions(self._store, self._run.project_id)
         self.home.remove_drafts()
-        refresh_databases(self._checkout)
+        self._checkout.refresh_databases()
         unfinished = deque(self._unfinished_jobs())
         running: dict[Future[Progress], Job] = {}
         halts: list[Exception] = []
@@ -142,7 +141,7 @@ class Loop:
             self._deferred_in_a_row.append(job)
 
     def _next(self, to_do: Callable[[Backlog], list[Story]], uncounted: int) -> Job | None:
-        refresh_databases(self._checkout)
+        self._checkout.refresh_databases()
         backlog = read_backlog(self.home.backlog)
         for key, job in self._parked.items():
             if not stays_parked(job):

@@ -1,7 +1,6 @@
 """Write a story's ending in the backlog and in deferred work."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from tallow.backlog.deferrals import append_deferred, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
@@ -10,7 +9,7 @@ from tallow.backlog.specs import SkillResult, skill_result, spec_path
 from tallow.backlog.trackers import has_database, owned_paths, refresh
 from tallow.meter.halt import pause
 from tallow.stories.job import Job
-from tallow.stories.selection import done_keys, why_waiting
+from tallow.stories.selection import done_keys, is_still_open, why_waiting
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import TallowError
 
@@ -45,11 +44,6 @@ def own_files_are_committed(job: Job) -> bool:
     return not names or (all(map(home.git.is_tracked, names)) and home.git.is_clean(names))
 
 
-def refresh_databases(checkout: Workspace) -> None:
-    for path in checkout.backlogs:
-        refresh(path)
-
-
 def close_in_database(job: Job, commit_id: str) -> None:
     """Close the story where no commit can hold its mark, and so only once it is committed."""
     if not has_database(path := job.checkout.backlogs[-1]):
@@ -68,12 +62,6 @@ def close_in_database(job: Job, commit_id: str) -> None:
             f"{job.story.key} is committed, and its issue is still open. {error} "
             "Resume tries again, and spends nothing on it."
         ) from error
-
-
-def is_still_open(backlog: Path, key: str) -> bool:
-    """Return whether a run could yet take the story, now or once it is put back as to do."""
-    row = read_backlog(backlog).find(key)
-    return bool(row and row.status not in (Status.DONE, Status.SKIPPED) and not row.held)
 
 
 def close_entries(job: Job, tree: Workspace, behind: Sequence[Story]) -> None:

@@ -1,25 +1,12 @@
-"""The messages of a story's commits, and the trailers by which a resume finds them again."""
-
-import hashlib
-import re
-from enum import StrEnum
+"""The messages of a story's commits, and finding such a commit again."""
 
 from tallow.backlog.github_issues import closing_lines, done_trailer
 from tallow.checkouts.commits import chore_subjects, story_subjects
 from tallow.config.models import ISSUES_COPY
 from tallow.stories.job import Job
 from tallow.stories.marking import finished_behind
+from tallow.stories.trailers import Ending, carried_trailer, trailer
 from tallow.stories.workspace import Workspace
-from tallow.system.text import one_line
-
-# With the rest of a trailer, this fits the 100 characters that commitlint allows a line.
-_MAX_KEY_CHARS = 56
-
-
-class Ending(StrEnum):
-    DONE = "Done"
-    DEFERRED = "Deferred"
-    SET_ASIDE = "Set-Aside"
 
 
 def commit_messages(job: Job, ending: Ending) -> list[str]:
@@ -34,8 +21,8 @@ def commit_messages(job: Job, ending: Ending) -> list[str]:
     issues = _finished_issues(job) if ending is Ending.DONE else {}
     trailers = [
         *filter(None, map(done_trailer, issues, issues.values())),
-        *(f"Tallow-With: {_short(each)}" for each in carried),
-        _trailer(job.story.key, job.run_id, ending),
+        *map(carried_trailer, carried),
+        trailer(job.story.key, job.run_id, ending),
     ]
     closing = closing_lines(issues.values())
     body = [*closing, ""] if closing else []
@@ -59,21 +46,4 @@ def _finished_issues(job: Job) -> dict[str, str]:
 
 def find_commit(job: Job, tree: Workspace, ending: Ending) -> str | None:
     """Return the story's commit in this work tree, which a dead worker may not have recorded."""
-    return tree.git.find_commit(job.progress.baseline, _trailer(job.story.key, job.run_id, ending))
-
-
-def tells_of_done(messages: str, key: str, run_id: str) -> bool:
-    """Return whether these commit messages say that the run finished the story."""
-    carried = rf"Tallow-With: {re.escape(_short(key))}\s+(Tallow-With: .*\s+)*Tallow-Done: .*"
-    is_carried = re.search(rf"{carried}\(run {re.escape(run_id)}\)", messages)
-    return bool(is_carried) or _trailer(key, run_id, Ending.DONE) in messages
-
-
-def _trailer(key: str, run_id: str, ending: Ending) -> str:
-    return f"Tallow-{ending}: {_short(key)} (run {run_id})"
-
-
-def _short(key: str) -> str:
-    if len(line := one_line(key)) <= _MAX_KEY_CHARS:
-        return line
-    return f"{line[: _MAX_KEY_CHARS - 9]}~{hashlib.sha256(line.encode()).hexdigest()[:8]}"
+    return tree.git.find_commit(job.progress.baseline, trailer(job.story.key, job.run_id, ending))

@@ -11,9 +11,10 @@ from tallow.meter.halt import pause
 from tallow.store.journal import EventKind
 from tallow.store.stories import Changes
 from tallow.stories.job import Job
-from tallow.stories.messages import Ending, commit_messages
+from tallow.stories.messages import commit_messages
 from tallow.stories.owner import own_git_variables, require_its_branch, update_restore_point
 from tallow.stories.plan import dirty_tree_message
+from tallow.stories.trailers import Ending
 from tallow.stories.work_environment import runner
 from tallow.system.text import listing, safe_name
 

@@ -1,7 +1,9 @@
 """Choose which of a backlog's stories a run takes."""
 
 from collections.abc import Collection
+from pathlib import Path
 
+from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Backlog, Status, Story, spelled_plainly
 from tallow.store.runs import Selection
 from tallow.system.text import listing
@@ -39,6 +41,12 @@ def passed_over(backlog: Backlog, selection: Selection) -> dict[str, list[str]]:
 
 def open_entries(deferred_work: Backlog) -> list[Story]:
     return candidates(deferred_work, Selection())
+
+
+def is_still_open(backlog: Path, key: str) -> bool:
+    """Return whether a run could yet take the story, now or once it is put back as to do."""
+    row = read_backlog(backlog).find(key)
+    return bool(row and row.status not in (Status.DONE, Status.SKIPPED) and not row.held)
 
 
 def done_keys(backlog: Backlog) -> set[str]:

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tallow.backlog.deferrals import deferred_stories, deferred_work_path
-from tallow.backlog.trackers import has_database, owned_paths, source_paths
+from tallow.backlog.trackers import has_database, owned_paths, refresh, source_paths
 from tallow.config.load import SETTINGS_FILE
 from tallow.store.runs import RunOptions
 from tallow.system.errors import RefusedError
@@ -91,6 +91,10 @@ class Workspace:
 
     def work_since(self, commit: str) -> list[str]:
         return self.work_between(commit, self.snapshot())
+
+    def refresh_databases(self) -> None:
+        for path in self.backlogs:
+            refresh(path)
 
     def uncommitted_work(self) -> list[str]:
         """Return the work since HEAD. It may be the user's, so none of it is copied into git."""

@@ -5,6 +5,7 @@ import pytest
 from tallow.config.load import check_settings
 from tallow.config.schema import known_fields, table_of
 from tallow.config.source import MAX_BYTES
+from tallow.views.advice import editors_words
 from tallow.views.editor.settings_help import setting_hover, suggestions
 
 
@@ -69,7 +70,7 @@ def test_a_key_that_is_set_in_this_table_is_not_suggested_again():
 def test_every_setting_is_suggested_and_explained_and_every_choice_is_valid(tmp_path):
     for name, field in known_fields().items():
         table, _, key = name.rpartition(".")
-        assert field.description in setting_hover(f"[{name}"[:-1], f"{name[-1]}]")
+        assert editors_words(field.description) in setting_hover(f"[{name}"[:-1], f"{name[-1]}]")
         if not table_of(field):
             assert key in labels(f"[{table}]\n|")
             for choice in labels(f"[{table}]\n{key} = |"):

@@ -17,7 +17,7 @@ from tallow.store import journal, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
 from tallow.store.stories import Progress
-from tallow.stories.messages import tells_of_done
+from tallow.stories.trailers import tells_of_done
 from tallow.stories.workspace import Workspace
 from tallow.system.git import GitError
 
