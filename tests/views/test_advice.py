@@ -164,7 +164,7 @@ def test_every_form_leaves_no_terminal_advice_and_names_commands_of_the_palette(
     "frame",
     [
         *("T001 needs you: {}", "run paused: T001 needs you: {}", "T001 is deferred. {}"),
-        *("story needs you: {}", "/work/tasks.md:3: {}", "git commit failed:\n{}", "  {}"),
+        *("story needs you: {}", "/project/tasks.md:3: {}", "git commit failed:\n{}", "  {}"),
     ],
 )
 def test_what_a_message_quotes_is_never_rewritten_and_brings_no_button(frame):
