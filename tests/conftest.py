@@ -1,5 +1,7 @@
 import gc
 import os
+import shutil
+import tempfile
 
 import pytest
 
@@ -23,6 +25,25 @@ SLOW_TESTS = (
     "tests/lsp/",
     "tests/onboarding/",
 )
+# These run in sandboxes that have a /dev of their own, or measure the machine as it is.
+ON_THE_MACHINE_AS_IT_IS = ("e2e", "benchmarks", "installs")
+RAM_DISK, RAM_DISK_BYTES = "/dev/shm", 4 << 30
+
+
+def pytest_configure(config):
+    if any(name in path for path in config.args for name in ON_THE_MACHINE_AS_IT_IS):
+        return
+    # Each checkout asks the Python on PATH about itself, and pyenv's shim is slow to answer.
+    folders = sorted(os.get_exec_path(), key=lambda path: "pyenv" in path and "shims" in path)
+    os.environ["PATH"] = os.pathsep.join(folders)
+    if "TMPDIR" not in os.environ and _has_a_ram_disk():
+        os.environ["TMPDIR"] = tempfile.tempdir = RAM_DISK
+
+
+def _has_a_ram_disk():
+    if not os.access(RAM_DISK, os.W_OK) or os.statvfs(RAM_DISK).f_flag & os.ST_NOEXEC:
+        return False
+    return shutil.disk_usage(RAM_DISK).free > RAM_DISK_BYTES
 
 
 def pytest_collection_modifyitems(items):
@@ -33,6 +54,15 @@ def pytest_collection_modifyitems(items):
     items.sort(key=rank)
     # Each search for garbage would otherwise go through all that collecting has loaded.
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def memory_given_back(request, tmp_path_factory):
+    """Keep the tests' folders on the RAM disk only if there is a failure to look into."""
+    yield
+    folder = tmp_path_factory.getbasetemp()
+    if folder.is_relative_to(RAM_DISK) and not request.session.testsfailed:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(autouse=True)

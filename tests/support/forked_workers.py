@@ -5,18 +5,18 @@ that changes something, or a project's program; `die_after=n` kills the worker r
 `die_inside=n` kills it in mid-program, the nth time that a script comes to `DEATH_POINT`.
 """
 
-import gc
+import functools
 import itertools
 import multiprocessing
 import os
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from pathlib import Path
 from unittest.mock import patch
 
-import tallow
 from tallow.checkouts.commands import Runner
 from tallow.runs.worker import work
 from tallow.store.database import Store
@@ -36,25 +36,21 @@ DEATH_POINT = """[ -z "$DIE_INSIDE" ] || {
     echo >> "$HOME/points-$WORKER"
     [ $(wc -l < "$HOME/points-$WORKER") != "$DIE_INSIDE" ] || { kill -9 "$WORKER"; sleep 60; }
 }"""
-NOT_IN_WORKERS = {"cli", "lsp", "onboarding", "views"}
 
 
-def _worker_modules():
-    """List the modules afresh, since a stale name is ignored and only makes each worker slow."""
-    package = Path(tallow.__file__).parent
-    for file in sorted(package.glob("*/**/[!_]*.py")):
-        parts = file.relative_to(package).with_suffix("").parts
-        if parts[0] not in NOT_IN_WORKERS:
-            yield ".".join(["tallow", *parts])
-
-
-_forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["pytest", "unittest.mock", "httpcore2", *_worker_modules()])
+@functools.cache
+def _forks():
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["tests.support.warm_up"])
+    # The server finds that module only from the folder that it starts in.
+    with chdir(Path(__file__).parents[2]):
+        forkserver.ensure_running()
+    return forks
 
 
 def in_a_fork(function, *args, die_after=None, die_in_seconds=None, die_inside=""):
     environment = os.environ | {"DIE_INSIDE": str(die_inside)}
-    process = _forks.Process(
+    process = _forks().Process(
         target=_mortal, args=(environment, die_after, die_in_seconds, function, *args)
     )
     process.start()
@@ -84,8 +80,6 @@ def _work(log, data_dir, run_id, project_lock, own_lock):
 
 
 def _mortal(environment, die_after, die_in_seconds, function, *args):
-    # A search for garbage would copy every page that the fork shares with its parent.
-    gc.freeze()
     os.setsid()
     os.environ.clear()
     os.environ.update(environment, WORKER=str(os.getpid()))

@@ -15,11 +15,12 @@ PYTEST = (
 )
 # It writes JUnit XML as any runner would, and starts far sooner than pytest.
 QUICK_RUNNER = """\
-import runpy, sys
+import sys
 report, *files = sys.argv[1:]
 cases = []
 for file in files:
-    for name, test in runpy.run_path(file).items():
+    exec(compile(open(file, "rb").read(), file, "exec"), names := {"__file__": file})
+    for name, test in names.items():
         if name.startswith("test"):
             try:
                 test()

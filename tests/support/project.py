@@ -89,7 +89,9 @@ class SampleProject:
             "stories": {"verify": ["true"]},
             "agent": {"name": "command", "command": [*agent, str(self.agent_folder)]},
         }
-        self.git("init", "-q")
+        self.git("init", "-q", "--template=")
+        for name in ("hooks", "info"):
+            (self.root / ".git" / name).mkdir()
         self.commit({"tasks.md": backlog})
         self.configure()
         self.script()
@@ -138,7 +140,7 @@ class SampleProject:
         for name, text in files.items():
             self.write(name, text)
         self.git("add", "--", *files)
-        self.git("commit", "-qm", message, "--", *files)
+        self.git("-c", "maintenance.auto=false", "commit", "-qm", message, "--", *files)
 
     def subjects(self):
         """Of the commits, oldest first."""

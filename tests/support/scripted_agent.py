@@ -4,14 +4,16 @@ A key may also be "<story>:<stage>". Each launch plays the next session, and the
 A session is a list of steps, each a dictionary with any of: "spend" (input tokens, or a usage),
 "shell", "wait_for" (a file name in the script's folder), "say", "report" (a JSON line)
 and "exit".
+
+It is started thousands of times, so it does without pathlib and subprocess, which load slowly.
 """
 
+# ruff: noqa: PTH110, PTH118, PTH123
 import json
 import os
-import subprocess
+import signal
 import sys
 import time
-from pathlib import Path
 
 DEFAULTS = {
     "review": [[{"spend": 10, "say": '{"verdict": "approve", "findings": []}'}]],
@@ -19,17 +21,34 @@ DEFAULTS = {
 }
 
 
+def read(path):
+    with open(path) as file:
+        return file.read()
+
+
 def append(path, record):
-    with path.open("a") as file:
+    with open(path, "a") as file:
         file.write(json.dumps(record) + "\n")
+
+
+def shell(command):
+    pid = os.posix_spawn(
+        "/bin/sh",
+        ["/bin/sh", "-c", command],
+        os.environ,
+        file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)],
+        setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
+    )
+    if status := os.waitpid(pid, 0)[1]:
+        sys.exit(f"{command!r} ended with {os.waitstatus_to_exitcode(status)}.")
 
 
 def main(folder):
     story, stage = os.environ["TALLOW_STORY"], os.environ["TALLOW_STAGE"]
-    script = DEFAULTS | json.loads((folder / "script.json").read_text())
+    script = DEFAULTS | json.loads(read(f"{folder}/script.json"))
     name = next(key for key in (f"{story}:{stage}", stage, "develop") if key in script)
-    launches = folder / "launches.jsonl"
-    played = sum(json.loads(line)["script"] == name for line in launches.read_text().splitlines())
+    launches = f"{folder}/launches.jsonl"
+    played = sum(json.loads(line)["script"] == name for line in read(launches).splitlines())
     launch = {"script": name, "story": story, "stage": stage, "pid": os.getpid()}
     append(launches, launch | {"prompt": sys.stdin.read()})
 
@@ -38,10 +57,10 @@ def main(folder):
             usage = spend if isinstance(spend, dict) else {"input": spend}
             usage = {"input": 0, "output": 0, "cache_read": 0, "cache_write": 0} | usage
             print(json.dumps({"id": str(number), "usage": usage}), flush=True)
-            append(folder / "bill.jsonl", usage)
+            append(f"{folder}/bill.jsonl", usage)
         if "shell" in step:
-            subprocess.run(step["shell"], shell=True, check=True, stdout=sys.stderr)
-        while "wait_for" in step and not (folder / step["wait_for"]).exists():
+            shell(step["shell"])
+        while "wait_for" in step and not os.path.exists(os.path.join(folder, step["wait_for"])):
             time.sleep(0.01)
         if "say" in step:
             print(step["say"], flush=True)
@@ -52,4 +71,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(sys.argv[1])

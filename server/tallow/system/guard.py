@@ -33,6 +33,7 @@ def main(lifeline: int, argv: list[str]) -> int:
         )
     except OSError as error:
         sys.stderr.write(f"Cannot run {argv[0]}: {error.strerror}.\n")
+        sys.stderr.flush()
         return 127 if isinstance(error, FileNotFoundError) else 126
 
     # A brief program that leaves nothing behind never needs this. For a longer one it is loaded
@@ -111,4 +112,5 @@ def _prctl(option: int, value: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))
+    # Nothing is left to flush, and Python's own clean-up would add to every program's time.
+    os._exit(main(int(sys.argv[1]), sys.argv[2:]))
