@@ -3,12 +3,14 @@ PYTHON ?= python3
 PYTEST_ARGS ?=
 # Tests spend part of their time waiting for processes, so there are more workers than cores.
 CORES := $(shell getconf _NPROCESSORS_ONLN)
-test: WORKERS ?= $(shell expr $(CORES) + $(CORES))
+test test-long: WORKERS ?= $(shell expr $(CORES) + $(CORES))
 e2e: WORKERS ?= $(shell expr $(CORES) + 1)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Workers take one test at a time, so that the slow ones, which come first, are shared out.
 PARALLEL_PYTEST = $(BIN)/pytest -n $(WORKERS) --maxschedchunk 1
+# Each of these plays whole runs many times over.
+LONG_TESTS := tests/crashes tests/pinned tests/trials tests/night/test_by_trials.py
 
 # Real agents and a VS Code without a login run where they can reach, and be reached by, nothing.
 UNSHARE := unshare $(if $(filter 0,$(shell id -u)),-n,-rn)
@@ -37,13 +39,16 @@ OPENSPEC := tests/e2e/openspec/node_modules/.package-lock.json
 TRACKERS := tests/e2e/trackers/node_modules/.package-lock.json
 CCUSAGE := tests/benchmarks/ccusage/node_modules/.package-lock.json
 
-.PHONY: demo test test-extension lint vsix pins e2e installs bench soak dev-tools e2e-tools
+.PHONY: demo test test-long test-extension lint vsix pins e2e installs bench soak dev-tools e2e-tools
 
 demo: $(TALLOW)
 	$(BIN)/tallow demo
 
 test: $(DEV_TOOLS)
-	$(PARALLEL_PYTEST) $(PYTEST_ARGS)
+	$(PARALLEL_PYTEST) $(addprefix --ignore=,$(LONG_TESTS)) $(PYTEST_ARGS)
+
+test-long: $(DEV_TOOLS)
+	$(PARALLEL_PYTEST) $(LONG_TESTS) $(PYTEST_ARGS)
 
 test-extension: $(EXTENSION_TOOLS)
 	cd client-vscode && npm test
