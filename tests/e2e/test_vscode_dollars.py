@@ -23,7 +23,7 @@ def test_past_a_dollar_cap_to_a_deferral_and_its_work_back(project, tmp_path, sc
         editor.photograph(tmp_path, "1-paused")
         toasts = page.locator(".notifications-toasts")
         toasts.get_by_role("button", name="Resume with a cap of $6").click()
-        expect(editor.status).to_contain_text("finished: 4k weighted · $4.00 / $6")
+        expect(editor.status).to_contain_text("1 deferred · 4k weighted · $4.00 / $6")
 
         row = page.locator(".sidebar .monaco-list-row", has_text="T001: ")
         expect(row).to_contain_text("deferred")

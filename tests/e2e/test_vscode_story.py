@@ -138,7 +138,7 @@ def test_a_story_key_is_plain_text_and_the_buttons_work(project, tmp_path, scrat
         editor.pick("Run stories")
         expect(editor.status).to_contain_text(f"{key} 1.5k / 1k")
         expect(editor.status.locator(".codicon-bug")).to_have_count(0)
-        warning = editor.notifications()
+        warning = editor.notifications().filter(has_text="budget exceeded")
         expect(warning).to_contain_text("[x] (command:a)")
         expect(warning.locator(".notification-list-item-message a")).to_have_count(0)
 
