@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
 from dataclasses import replace
@@ -39,7 +40,7 @@ def latest(project):
 
 def test_an_agent_that_deletes_a_failing_test_is_flagged_and_its_reviewer_is_told(project):
     project.commit({"test_it.py": TESTS})
-    project.configure(stories={"verify": [f'{sys.executable} -B -c "{RUN_TESTS}"']})
+    project.configure(stories={"verify": [shlex.join([sys.executable, "-B", "-c", RUN_TESTS])]})
     verdict = {"verdict": "approve", "findings": ["Check the arithmetic."]}
     project.script(
         develop=[[{"spend": 5, "shell": "echo a > a.txt"}]],

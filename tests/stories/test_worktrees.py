@@ -139,7 +139,7 @@ def test_work_removed_during_a_pause_is_done_again_and_never_marked_without_it(i
     isolated.write("work-T001.txt", "in the way")
     isolated.configure(stories={"verify": ["true"]})
     folder = Path(isolated.json("run", expect=3)["run_dir"])
-    isolated.git("worktree", "remove", "--force", str(next(folder.glob("worktrees/*/"))))
+    isolated.git("worktree", "remove", "--force", str(folder / "worktrees/T001-1"))
     (isolated.root / "work-T001.txt").unlink()
     isolated.tallow("resume")
     assert isolated.git("show", "HEAD:work-T001.txt") == "work"
