@@ -35,6 +35,8 @@ QUIET_SETTINGS = {
     "git.enabled": False,
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,
+    # Otherwise VS Code now and then announces a port that another test has opened.
+    "remote.autoForwardPorts": False,
 }
 SERVER_FLAGS = [
     "--bind-addr=127.0.0.1:0",
