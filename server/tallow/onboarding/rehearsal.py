@@ -29,6 +29,7 @@ from tallow.system.text import listing
 
 SETUP_SECONDS = 300
 COMMAND_SECONDS = 60
+_CHECKOUT_SECONDS = 300
 _DEPENDENCIES = ("node_modules", "vendor", "deps", ".env")
 # The guard of a doctor that was killed takes up to a second to end its command.
 _LOCK_SECONDS = 3
@@ -167,7 +168,7 @@ def scratch_worktree(root: Path) -> Iterator[tuple[Worktree, int]]:
         with locks.hold(folder.with_suffix(".lock"), timeout_seconds=_LOCK_SECONDS) as lock:
             _remove(worktree)
             try:
-                runner = Runner(root, folder / "checkout", SETUP_SECONDS, os.environ, (lock,))
+                runner = Runner(root, folder / "checkout", _CHECKOUT_SECONDS, os.environ, (lock,))
                 add = "worktree", "add", "--force", "--detach", str(worktree.root), "HEAD"
                 run_with_hooks(runner, *add)
                 yield worktree, lock
