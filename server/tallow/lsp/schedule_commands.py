@@ -10,7 +10,7 @@ from tallow.runs.project import Project
 from tallow.runs.scheduling.installed import Schedule, find_schedules
 from tallow.runs.scheduling.jobs import BadTimeError, install_schedule, remove_schedule
 from tallow.runs.scheduling.needs import secret_variables
-from tallow.runs.scheduling.script import COMMANDS, JobOrder
+from tallow.runs.scheduling.script import COMMANDS, JOB_KINDS, JobOrder
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.system import crontab
@@ -28,7 +28,6 @@ from tallow.views.editor.schedule_rows import (
     next_start,
 )
 
-_KINDS = {command: kind for kind, command in COMMANDS.items()}
 _PURPOSES = {
     RunKind.NIGHT: "Learn edits to your skill and memory files",
     RunKind.STORIES: "Work through the backlog",
@@ -50,7 +49,7 @@ def carry_out(store: Store, project: Project, wanted: ScheduleJob) -> Sequence[R
             for kind, command in COMMANDS.items()
         ]
         return [Pick("Schedule", "What should start by itself each day?", options)]
-    kind = _KINDS[wanted.job]
+    kind = JOB_KINDS[wanted.job]
     if wanted.remove:
         remove_schedule(store, project, kind)
         return [Notice(f"No {wanted.job} is scheduled for this project any more.")]

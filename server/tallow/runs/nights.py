@@ -180,10 +180,8 @@ def _keep_a_copy(path: Path) -> str:
     return f"The earlier {path.name} is kept as {copy}"
 
 
-def free_harvest(
-    project: Project, settings: Settings, lookback_hours: float | None = None
-) -> tuple[Harvest, Mined]:
+def free_harvest(project: Project, settings: Settings) -> tuple[Harvest, Mined]:
     """Harvest and guess at tasks. No model is called, and the next night still reads it all."""
     with Store() as store:
-        found = harvest(store, project.id, project.root, settings.night, lookback_hours)
+        found = harvest(store, project.id, project.root, settings.night, None)
     return found, mine_for_review(found, settings)

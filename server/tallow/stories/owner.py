@@ -74,9 +74,11 @@ def own_base(git: Git, progress: Progress, commit_id: str | None = None) -> str:
 
 def unmarked_work(job: Job, commit_id: str) -> list[str]:
     """Return the story's changed paths, if every one of them came from unmarked commits."""
+    if job.settings.stories.unmarked_commits != "story":
+        return []
     home, baseline = job.home, job.progress.baseline
     base = own_base(home.git, job.progress, commit_id)
-    if base == work_base(job, commit_id) or home.work_between(base, commit_id):
+    if base == baseline or home.work_between(base, commit_id):
         return []
     return home.work_between(baseline, base)
 

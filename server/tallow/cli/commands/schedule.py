@@ -13,18 +13,16 @@ from tallow.runs.scheduled import run_job
 from tallow.runs.scheduling.installed import Schedule, find_schedules
 from tallow.runs.scheduling.jobs import install_schedule, remove_schedule
 from tallow.runs.scheduling.needs import secret_variables
-from tallow.runs.scheduling.script import COMMANDS, JobOrder
+from tallow.runs.scheduling.script import JOB_KINDS, JobOrder
 from tallow.store.database import Store
 from tallow.store.runs import RunKind
 from tallow.system.clock import TimeOfDay
 from tallow.views.documents import Document
 
-_KINDS: dict[str, RunKind] = {command: kind for kind, command in COMMANDS.items()}
-
 
 def schedule(
     what: Annotated[
-        str, Option("JOB", "night, run or sweep. Default: night.", type=Choice([*_KINDS]))
+        str, Option("JOB", "night, run or sweep. Default: night.", type=Choice([*JOB_KINDS]))
     ] = "night",
     at: Annotated[str, Option("--at", "The local time to start.", "HH:MM")] = "03:17",
     until: Until = None,
@@ -38,7 +36,7 @@ def schedule(
     ] = False,
     as_json: AsJson = False,
 ) -> int:
-    kind, installs = _KINDS[what], not (show or remove)
+    kind, installs = JOB_KINDS[what], not (show or remove)
     if show and remove:
         raise UsageError("Invalid value: give --show or --remove, not both.")
     if now and (as_json or not installs):

@@ -22,6 +22,7 @@ COMMANDS: dict[RunKind, JobName] = {
     RunKind.SWEEP: "sweep",
 }
 """The command that starts each kind of run by hand, which is also the name of its job."""
+JOB_KINDS: dict[str, RunKind] = {command: kind for kind, command in COMMANDS.items()}
 
 _ENTRY = ("-I", "-m", "tallow.runs.scheduled")
 # A scheduler gives a job almost no environment. These say where things are, and none is a secret.
