@@ -72,7 +72,6 @@ def scratch_user(tmp_path_factory, monkeypatch):
     kept = {
         "PATH",
         "TMPDIR",
-        "CI",
         "CODE_SERVER",
         "OLD_CODE_SERVER",
         "CHROMIUM",
