@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tallow.backlog import beads_database, json_places
+from tallow.backlog import beads_database
 from tallow.backlog.formats import (
     Database,
     Format,
@@ -21,6 +21,7 @@ from tallow.backlog.formats import (
     with_lines,
 )
 from tallow.backlog.model import Status, Story, tool_word
+from tallow.system import json_places
 from tallow.system.errors import Problem, TallowError, json_problem
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import listing, one_line, valid_unicode

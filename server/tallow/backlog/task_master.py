@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tallow.backlog import json_places
 from tallow.backlog.formats import Format, Row, Tracker, max_bytes_of
 from tallow.backlog.model import Status, Story, status_of, tool_word
+from tallow.system import json_places
 from tallow.system.errors import Problem, json_problem
 from tallow.system.files import read_text, write_atomically
 from tallow.system.text import listing, one_line, valid_unicode

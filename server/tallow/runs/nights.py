@@ -138,12 +138,7 @@ def harvest_to_file(
     if not replaces and (path.exists() or path.is_symlink()):
         raise RefusedError(f"{path} exists, and is left alone. Name a new file with --output.")
     settings = load_settings(project.root)
-    with Store() as store:
-        found = harvest(store, project.id, project.root, settings.night, lookback_hours)
-        if replaces and project.id:
-            note_reviews(store, project.id, project.root, needs_review=False)
-            found = without_withheld(store, project.id, found)
-    mined = mine_for_review(found, settings)
+    found, mined = free_harvest(project, settings, lookback_hours, obeys_reviews=replaces)
     if mined.tasks:
         path.parent.mkdir(parents=True, exist_ok=True)
         if is_private:
@@ -180,8 +175,13 @@ def _keep_a_copy(path: Path) -> str:
     return f"The earlier {path.name} is kept as {copy}"
 
 
-def free_harvest(project: Project, settings: Settings) -> tuple[Harvest, Mined]:
+def free_harvest(
+    project: Project, settings: Settings, hours: float | None = None, *, obeys_reviews: bool = False
+) -> tuple[Harvest, Mined]:
     """Harvest and guess at tasks. No model is called, and the next night still reads it all."""
     with Store() as store:
-        found = harvest(store, project.id, project.root, settings.night, None)
+        found = harvest(store, project.id, project.root, settings.night, hours)
+        if obeys_reviews and project.id:
+            note_reviews(store, project.id, project.root, needs_review=False)
+            found = without_withheld(store, project.id, found)
     return found, mine_for_review(found, settings)

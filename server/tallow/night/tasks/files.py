@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from tallow.night.tasks.judges import check_from_json, check_warnings
 from tallow.night.tasks.task import Check, Grading, Split, Task
+from tallow.system import json_places
 from tallow.system.errors import InputError, Problem
 from tallow.system.files import BOM, line_ending, read_text, write_atomically
 from tallow.system.text import one_line, valid_unicode
@@ -18,8 +19,6 @@ FORMAT = "skillopt_sleep.tasks.v1"
 DEFAULT_NAME = "tasks.json"
 MAX_BYTES = 10_000_000
 MAX_PROBLEMS = 20
-
-_PUNCTUATION = re.compile(r"[\s,:]*")
 
 _KINDS = ("", "none", "answer", "exact", "rubric", "rule")
 _SPLITS: dict[str, Split] = {
@@ -44,7 +43,7 @@ class _Parsed(NamedTuple):
     """A file's own members and its tasks' fields, with where each stands in the text."""
 
     members: Mapping[str, object]
-    offsets: Mapping[object, int]
+    offsets: Mapping[str, int]
     items: list[tuple[object, int]]
 
 
@@ -65,13 +64,10 @@ def mark_reviewed(path: Path) -> None:
     elif text[start] == "[":
         end = len(text.rstrip())
         text = f'{text[:start]}{{"reviewed": true, "tasks": {text[start:end]}}}{text[end:]}'
+    elif "reviewed" in first:
+        text = json_places.edited(text, [(json_places.members(text, start)["reviewed"], "true")])
     else:
-        members = list(_children(text, start))
-        values = {key: at for (key, _), (_, at) in zip(members[::2], members[1::2], strict=True)}
-        if (at := values.get("reviewed")) is None:
-            text = f'{text[: start + 1]}"reviewed": true{", " * bool(values)}{text[start + 1 :]}'
-        else:
-            text = text[:at] + "true" + text[json.JSONDecoder().raw_decode(text, at)[1] :]
+        text = f'{text[: start + 1]}"reviewed": true{", " * bool(first)}{text[start + 1 :]}'
     write_atomically(path, BOM * saved.startswith(BOM) + text)
 
 
@@ -185,12 +181,13 @@ def _is_json_lines(text: str) -> bool:
 def _read_json(path: Path, text: str) -> _Parsed:
     document, start = _parse(path, text), len(text) - len(text.lstrip())
     if isinstance(document, dict):
-        members = list(_children(text, start))
-        offsets = {key: at for (key, _), (_, at) in zip(members[::2], members[1::2], strict=True)}
+        offsets = {key: at for key, (at, _) in json_places.members(text, start).items()}
     else:
         document, offsets = {"tasks": document}, {"tasks": start}
-    has_list = isinstance(document.get("tasks"), list)
-    return _Parsed(document, offsets, [*_children(text, offsets["tasks"])] if has_list else [])
+    if not isinstance(tasks := document.get("tasks"), list):
+        return _Parsed(document, offsets, [])
+    starts = (at for at, _ in json_places.elements(text, offsets["tasks"]))
+    return _Parsed(document, offsets, [*zip(tasks, starts, strict=True)])
 
 
 def _read_lines(path: Path, text: str) -> _Parsed:
@@ -245,14 +242,6 @@ def _tasks(
     if errors:
         raise InputError(errors)
     return tasks, warnings
-
-
-def _children(text: str, opening: int) -> Iterator[tuple[object, int]]:
-    """Yield a valid array's items, or an object's keys and values by turns, with their offsets."""
-    decoder, end = json.JSONDecoder(), opening + 1
-    while (gap := _PUNCTUATION.match(text, end)) and text[gap.end()] not in "]}":
-        value, end = decoder.raw_decode(text, gap.end())
-        yield value, gap.end()
 
 
 def _grading(fields: Mapping[str, Any]) -> tuple[Grading, str, tuple[Check, ...]]:
