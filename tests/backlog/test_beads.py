@@ -1,12 +1,16 @@
 import json
 import os
+import subprocess
+import sys
 
+import psutil
 import pytest
 
 from tallow.backlog import beads_database
 from tallow.backlog.files import mark_done, restore_status
 from tallow.backlog.trackers import refresh
 from tallow.system.errors import RefusedError
+from tests.support.project import wait_for
 from tests.support.trackers import (
     BEADS,
     done_in,
@@ -139,3 +143,41 @@ def test_a_bd_that_fails_or_hangs_is_an_error(tmp_path, bd, monkeypatch):
     monkeypatch.setattr(beads_database, "TIMEOUT_SECONDS", 0.1)
     with pytest.raises(RefusedError, match="`bd export` gave no answer"):
         refresh(path)
+
+
+@pytest.fixture
+def child(tmp_path):
+    """Gives the pid that `bd` writes in the file `child`, and ends that process afterwards."""
+    file, seen = tmp_path / "child", []
+
+    def pid():
+        seen.append(int(wait_for(lambda: file.exists() and file.read_text())))
+        return seen[-1]
+
+    yield pid
+    for each in filter(is_alive, seen):
+        psutil.Process(each).kill()
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_bd_that_hangs_ends_with_whoever_asked_it(tmp_path, bd, child):
+    path = export(tmp_path, issue("a"))
+    bd("sleep 600 & echo $! > child; wait")
+    ask = "import pathlib, sys, tallow.backlog.trackers as t; t.refresh(pathlib.Path(sys.argv[1]))"
+    with subprocess.Popen([sys.executable, "-c", ask, path]) as worker:
+        pid = child()
+        worker.kill()
+    wait_for(lambda: not is_alive(pid))
+
+
+def test_the_server_that_bd_starts_is_left_running(tmp_path, bd, child):
+    path = export(tmp_path, issue("a"))
+    bd("sleep 600 & echo $! > child")
+    refresh(path)
+    assert is_alive(child())

@@ -6,17 +6,15 @@ The copy is in git's own folder. Every work tree finds it there, and reading it 
 import json
 import os
 import shutil
-import subprocess
 import tempfile
 import threading
 import time
 from pathlib import Path
 
 from tallow.backlog.formats import MAX_TRACKER_BYTES
-from tallow.system import family
-from tallow.system.environment import for_a_program
 from tallow.system.errors import RefusedError
 from tallow.system.files import write_atomically
+from tallow.system.guarded import Guarded
 from tallow.system.redact import redact
 from tallow.system.repositories import git_folder
 from tallow.system.text import file_tail, one_line, safe_name
@@ -88,27 +86,15 @@ def _bd(folder: Path, variables: dict[str, str], *args: str) -> bytes:
         )
     with tempfile.TemporaryDirectory() as scratch:
         out, err = Path(scratch, "out"), Path(scratch, "err")
-        with out.open("wb") as stdout, err.open("wb") as stderr:
-            try:
-                process = subprocess.Popen(
-                    [program, *args],
-                    cwd=folder,
-                    env=for_a_program({**os.environ, **variables, "PWD": str(folder)}),
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
-                code = process.wait(TIMEOUT_SECONDS)
-            except subprocess.TimeoutExpired:
-                # It may be a wrapper, whose child would keep the database locked.
-                family.kill(process.pid)
-                process.kill()
-                process.wait()
-                message = f"`bd {args[0]}` gave no answer in {TIMEOUT_SECONDS} s, and was ended."
-                raise RefusedError(f"{message} `bd doctor` may say why.") from None
-            except OSError as error:
-                raise RefusedError(f"{program} cannot be run: {error.strerror}.") from error
+        env = {**os.environ, **variables, "PWD": str(folder)}
+        # Everyone's `bd` shares the Dolt server that one starts, and a kill can corrupt its data.
+        with Guarded(
+            [program, *args], cwd=folder, env=env, stdout=out, stderr=err, may_leave_a_server=True
+        ) as process:
+            code = process.wait(TIMEOUT_SECONDS)
+        if code is None:
+            message = f"`bd {args[0]}` gave no answer in {TIMEOUT_SECONDS} s, and was ended."
+            raise RefusedError(f"{message} `bd doctor` may say why.")
         if code:
             said = one_line(redact(file_tail(err, 600) or file_tail(out, 600)), 600).rstrip(".")
             raise RefusedError(f"`bd {args[0]}` failed with exit {code}: {said}.")

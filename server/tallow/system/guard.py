@@ -1,10 +1,11 @@
 """The guard: runs a program, and leaves nothing of it behind.
 
-    python -I -S guard.py LIFELINE PROGRAM [ARGUMENT ...]
+    python -I -S guard.py [--spare] LIFELINE PROGRAM [ARGUMENT ...]
 
 LIFELINE is the reading end of a pipe that only the guard's owner can write to. It closes when the
 owner says so or dies, however it dies. The guard exits as a shell would: with the program's code,
 128 plus the signal that ended it, 127 if it is missing, or 126 if it cannot be run.
+With --spare, a program that exits by itself may leave processes behind.
 """
 
 import contextlib
@@ -24,7 +25,7 @@ PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def main(lifeline: int, argv: list[str]) -> int:
+def main(lifeline: int, argv: list[str], *, spares: bool) -> int:
     signals = _signal_pipe()
     adopts_orphans = _prctl(PR_SET_CHILD_SUBREAPER, 1)
     try:
@@ -46,7 +47,7 @@ def main(lifeline: int, argv: list[str]) -> int:
             break
         _reap_orphans(program.pid)
 
-    if program.poll() is None or not (adopts_orphans and _is_childless()):
+    if program.poll() is None or not (spares or (adopts_orphans and _is_childless())):
         _end_family(program)
     code = program.wait()
     _reap_orphans(program.pid)
@@ -112,5 +113,7 @@ def _prctl(option: int, value: int) -> bool:
 
 
 if __name__ == "__main__":
+    spares = sys.argv[1] == "--spare"
+    lifeline, *argv = sys.argv[1 + spares :]
     # Nothing is left to flush, and Python's own clean-up would add to every program's time.
-    os._exit(main(int(sys.argv[1]), sys.argv[2:]))
+    os._exit(main(int(lifeline), argv, spares=spares))

@@ -27,7 +27,7 @@ class Guarded:
 
     `stdout` and `stderr` are written afresh; without `stderr`, both go to one file, or to one open
     descriptor. The guard keeps `held_locks` open until the tree is gone, and the program never sees
-    them.
+    them. With `may_leave_a_server`, what a program leaves when it exits by itself is spared.
     """
 
     def __init__(
@@ -40,7 +40,9 @@ class Guarded:
         stdout: Path | int,
         stderr: Path | None = None,
         held_locks: Sequence[int] = (),
+        may_leave_a_server: bool = False,
     ) -> None:
+        options = ["--spare"] * may_leave_a_server
         with ExitStack() as ours:
             output = stdout if isinstance(stdout, int) else ours.enter_context(_fresh_log(stdout))
             errors = ours.enter_context(_fresh_log(stderr)) if stderr else output
@@ -48,7 +50,7 @@ class Guarded:
             ours.callback(os.close, reader)
             self._lifeline = os.fdopen(writer, "wb")
             self._guard = subprocess.Popen(
-                [sys.executable, "-I", "-S", str(_GUARD), str(reader), *argv],
+                [sys.executable, "-I", "-S", str(_GUARD), *options, str(reader), *argv],
                 cwd=cwd,
                 env=for_a_program(env),
                 stdin=subprocess.DEVNULL if stdin is None else stdin,
