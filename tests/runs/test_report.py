@@ -66,6 +66,20 @@ def test_an_agent_that_deletes_a_failing_test_is_flagged_and_its_reviewer_is_tol
     assert "$0" not in shown
 
 
+@pytest.mark.parametrize(("commit", "is_flagged"), [("git commit -qam Lift", True), (":", False)])
+def test_a_change_of_the_settings_is_flagged_if_it_lands(either_isolation, commit, is_flagged):
+    project = either_isolation
+    project.configure(stories={"verify": ["true"], "review": True})
+    project.commit({"tallow.toml": project.read("tallow.toml")})
+    edit = f"touch work; sed -i /verify/d tallow.toml; {commit}"
+    project.script(develop=[[{"spend": 5, "shell": edit}]])
+    project.tallow("run")
+
+    [story] = project.json("report")["stories"]
+    assert [flag["path"] for flag in story["flags"]] == ["tallow.toml"] * is_flagged
+    assert ("changed: `tallow.toml`" in project.launches()[-1]["prompt"]) == is_flagged
+
+
 def test_what_needs_you_comes_first_and_each_run_shows_its_own_share(project):
     project.commit({"tasks.md": TWO_STORIES})
     set_price(project)

@@ -31,7 +31,7 @@ _FILES = {
         r"|(?:jest|vitest|playwright|cypress|ava|karma|eslint)\.(?:config|conf|workspace)\.[^/]+"
         r"|\.(?:eslintrc|mocharc|nycrc|c8rc|oxlintrc)[^/]*|\.eslintignore|biome\.jsonc?"
         r"|tsconfig[^/]*\.json|\.golangci\.\w+|\.?clippy\.toml|nextest\.toml|checkstyle\.xml"
-        r"|\.rspec|\.rubocop\.yml)$",
+        r"|\.rspec|\.rubocop\.yml|tallow\.toml)$",
     ),
 }
 _RUNNERS = {"make": ("Makefile", "makefile", "GNUmakefile"), "just": ("justfile", "Justfile")}
