@@ -149,6 +149,53 @@ def test_a_run_that_waits_for_a_person_is_left_and_the_job_says_so(project, tabl
     assert project.launches() == launches
 
 
+LIFT_THE_CAP = "sed -i /max_tokens_per_day/d tallow.toml"
+
+
+@pytest.mark.parametrize(
+    ("by_agent", "by_check"),
+    [
+        (LIFT_THE_CAP, "true"),
+        ("true", LIFT_THE_CAP),
+        ("rm tallow.toml", "true"),
+        (f"{LIFT_THE_CAP}; touch -d 2001-01-01 tallow.toml", "true"),
+    ],
+)
+def test_no_job_obeys_settings_that_a_run_wrote(project, table, by_agent, by_check):
+    project.configure(limits={"max_tokens_per_day": 9_000}, stories={"verify": [by_check]})
+    mine = project.read("tallow.toml")
+    project.script({"T001:develop": [[WORK, {"shell": by_agent}]]})
+    project.tallow("schedule", "run", "--max-stories", "1")
+    assert (run_as_cron(table), run_as_cron(table), len(project.launches())) == (0, 1, 1)
+    assert "max_tokens_per_day from 9,000 to no limit" in notices(project)
+
+    project.write("tallow.toml", mine.replace("9000", "8000"))
+    assert (run_as_cron(table), phases(project.status())) == (0, {"T002": "done"})
+
+
+def test_a_job_does_not_resume_under_a_cap_that_the_agent_lifted(project, table):
+    project.configure(limits={"max_tokens_per_day": 50})
+    project.script({"T001:develop": [[{"shell": LIFT_THE_CAP}, WORK]]})
+    project.tallow("run", expect=3)
+    assert (run_as_cron(table), project.status()["state"]) == (1, "paused")
+    project.write("tallow.toml", project.read("tallow.toml"))
+    assert (run_as_cron(table), phases(project.status())) == (0, BOTH_DONE)
+
+
+@pytest.mark.parametrize(
+    ("stories", "second_day"), [({"isolation": "worktree"}, 1), ({"branch": "night"}, 0)]
+)
+def test_an_agents_commit_of_the_settings_holds_a_job_where_it_reaches_the_users_files(
+    project, table, stories, second_day
+):
+    project.configure(limits={"max_tokens_per_day": 9_000}, stories=stories)
+    project.commit({"tallow.toml": project.read("tallow.toml")})
+    project.script({"T001:develop": [[WORK, {"shell": f"{LIFT_THE_CAP}; git commit -qam Lift"}]]})
+    project.tallow("schedule", "run", "--max-stories", "1")
+    assert (run_as_cron(table), run_as_cron(table)) == (0, second_day)
+    assert ("perhaps by its agent" in notices(project)) == bool(second_day)
+
+
 def test_a_parked_question_does_not_hold_up_new_stories(project, table):
     ask(project, "park")
     project.commit({"tasks.md": f"{project.read('tasks.md')}- [ ] T003 Add a third\n"})

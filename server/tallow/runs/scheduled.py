@@ -13,7 +13,12 @@ from tallow.runs.project import Project, find_project
 from tallow.runs.resume import resume
 from tallow.runs.scheduling.installed import job_of
 from tallow.runs.scheduling.script import COMMANDS, JobOrder
-from tallow.runs.scheduling.unattended import is_worth_a_sweep, stories_to_try, why_it_waits
+from tallow.runs.scheduling.unattended import (
+    is_worth_a_sweep,
+    refuse_settings_that_a_run_wrote,
+    stories_to_try,
+    why_it_waits,
+)
 from tallow.runs.stories import start_stories, start_sweep
 from tallow.runs.windows import has_paused_at_a_window
 from tallow.store import journal, runs, stories
@@ -96,6 +101,7 @@ def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
     earlier = unfinished_story_run(store, project)
     if earlier and earlier.state is State.RUNNING:
         raise RefusedError(f"Run {earlier.id} is still live.")
+    refuse_settings_that_a_run_wrote(store, project)
     if earlier:
         if why := why_it_waits(store, project, earlier):
             raise RefusedError(

@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from tallow.agents.contract import Outcome
 from tallow.backlog.model import Story
+from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.meter.caps import HARD_CAPS, Per
 from tallow.runs.delivery.undelivered import has_only_delivery_left
-from tallow.runs.liveness import project_runs
+from tallow.runs.live_settings import changes_for
+from tallow.runs.liveness import latest_runs, project_runs
 from tallow.runs.project import Project
 from tallow.runs.stories import preview_stories, preview_sweep
 from tallow.runs.windows import has_paused_at_a_window
-from tallow.store import questions, runs, sessions, stories
+from tallow.store import journal, questions, runs, sessions, stories
 from tallow.store.database import Store
+from tallow.store.journal import EventKind
 from tallow.store.runs import Run, RunKind, Selection, State
 from tallow.store.stories import Phase
 from tallow.stories.triage import stored_rulings
 from tallow.stories.workspace import Workspace
+from tallow.system.errors import RefusedError
 from tallow.system.text import listing, one_line
 
 _MOST_TRIES = 2
@@ -45,6 +49,24 @@ def why_it_waits(store: Store, project: Project, run: Run) -> str | None:
             "Going on would commit that with the story."
         )
     return None
+
+
+def refuse_settings_that_a_run_wrote(store: Store, project: Project) -> None:
+    """Refuse settings that the last run's agent may have loosened, until a person saves them."""
+    run = next((each for each in latest_runs(store, project) if each.has_stories), None)
+    if run is None or run.options.branch:
+        return
+    try:
+        # A program can set the time of modification back, but not this one.
+        saved_at = (project.root / SETTINGS_FILE).stat().st_ctime
+        is_the_runs = run.started_at <= saved_at <= _ended_at(store, run)
+    except FileNotFoundError:
+        is_the_runs = bool(journal.alerts(store, run.id, EventKind.SETTINGS_CHANGED))
+    if is_the_runs and (changes := changes_for(store, run, load_settings(project.root))):
+        raise RefusedError(
+            f"{SETTINGS_FILE} changed during run {run.id}, perhaps by its agent. No job goes on "
+            f"until you have looked it over and saved it again: {'; '.join(map(str, changes))}."
+        )
 
 
 def stories_to_try(store: Store, project: Project, most: int | None) -> Selection | None:
@@ -104,10 +126,14 @@ def _passes(store: Store, project: Project, run: Run) -> bool:
 
 def _edited_since(store: Store, project: Project, run: Run) -> list[str]:
     """Return the uncommitted files that were written after the run had ended."""
-    if (ended_at := run.ended_at) is None:
-        logs = runs.folder(store, run.id).glob("*/*/*")
-        ended_at = max((log.lstat().st_mtime for log in logs), default=run.started_at)
-        ended_at += _SILENT_WORK_SECONDS
+    ended_at = _ended_at(store, run)
     names = Workspace.of(project.root, run.options).uncommitted_work()
     present = (name for name in names if (project.root / name).exists())
     return [name for name in present if (project.root / name).lstat().st_mtime > ended_at]
+
+
+def _ended_at(store: Store, run: Run) -> float:
+    if run.ended_at is not None:
+        return run.ended_at
+    written = (log.lstat().st_mtime for log in runs.folder(store, run.id).glob("*/*/*"))
+    return max(written, default=run.started_at) + _SILENT_WORK_SECONDS
