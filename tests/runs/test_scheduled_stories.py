@@ -182,6 +182,15 @@ def test_a_job_does_not_resume_under_a_cap_that_the_agent_lifted(project, table)
     assert (run_as_cron(table), phases(project.status())) == (0, BOTH_DONE)
 
 
+def test_the_days_run_does_not_obey_what_the_resumed_one_wrote(project, table):
+    project.configure(limits={"max_tokens_per_day": 9_000})
+    at_its_limit = {"report": {"usage_limit": {}}, "exit": 1}
+    project.script({"T001:develop": [[at_its_limit], [WORK, {"shell": LIFT_THE_CAP}]]})
+    project.tallow("run", "--story", "T001", expect=3)
+    assert (run_as_cron(table), phases(project.status())) == (1, {"T001": "done"})
+    assert "perhaps by its agent" in notices(project)
+
+
 @pytest.mark.parametrize(
     ("stories", "second_day"), [({"isolation": "worktree"}, 1), ({"branch": "night"}, 0)]
 )

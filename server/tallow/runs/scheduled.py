@@ -116,6 +116,7 @@ def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
         yield resume(store, project, earlier.id, until=until)
         if is_the_jobs_work or (until and until <= time.time()):
             return
+        refuse_settings_that_a_run_wrote(store, project)
     if order.kind is RunKind.SWEEP:
         if is_worth_a_sweep(store, project):
             yield start_sweep(store, project, order.max_stories, until)
