@@ -139,14 +139,15 @@ def test_the_copy_keeps_marks_and_rows_and_is_never_written_through_a_link(proje
     path = project.root / ISSUES_COPY
     project.write(".git/info/exclude", "mine")
     first, second = (Entry(f"issue-{n}", "todo", '"status": "x"\u2028', "A\nB") for n in (9, 10))
-    update_copy(project.root, [second, first])
+    update_copy(project.root, [second, first], ())
     before = path.read_bytes()
     mark_done(path, "issue-9")
     assert path.read_bytes() == before.replace(b"todo", b"done", 1)
 
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n") + b"{wrong")
     assert [problem.line for problem in read_backlog(path).problems] == [5]
-    assert [entry.key for entry in update_copy(project.root, [first])] == ["issue-10"]
+    [change] = update_copy(project.root, [first], {"issue-9"})
+    assert change.startswith("issue-10 is left out")
     rows = [(story.key, story.status) for story in read_backlog(path).stories]
     assert rows == [("issue-9", "done"), ("issue-10", "skipped")]
     assert project.read(".git/info/exclude") == f"mine\n/{ISSUES_COPY}\n"
@@ -154,7 +155,7 @@ def test_the_copy_keeps_marks_and_rows_and_is_never_written_through_a_link(proje
     path.unlink()
     path.symlink_to(tmp_path / "elsewhere")
     with pytest.raises(RefusedError, match="is a link"):
-        update_copy(project.root, [first])
+        update_copy(project.root, [first], ())
 
 
 def test_the_label_is_for_one_project_and_replaces_its_backlog(project):
@@ -290,6 +291,29 @@ def test_a_title_that_a_check_writes_in_the_copy_reaches_no_commit(project, issu
     assert "issue-2: A thing" in project.subjects()
 
 
+def test_a_done_mark_that_a_check_writes_is_taken_back_by_the_next_fetch(project, issues):
+    for _ in range(3):
+        issues.add().label()
+    issues.publish()
+    project.configure(stories={"verify": [f"sed -i '2s/todo/done/' {ISSUES_COPY}"]})
+    assert phases(project.json("run")) == {"issue-1": "done", "issue-3": "done"}
+    [warning] = project.events("warning")
+    assert "issue-2 was marked done" in warning["message"]
+    plan = project.json("run", "--dry-run")
+    assert [story["key"] for story in plan["stories"]] == ["issue-2"]
+    assert "issue-2 was marked done" in str(plan)
+
+
+def test_a_true_mark_outlives_its_commit_until_the_copy_is_deleted(project, issues):
+    issues.add().label()
+    issues.publish()
+    project.tallow("run")
+    project.git("commit", "--amend", "--message", "Reworded")
+    assert project.json("run", "--dry-run")["stories"] == []
+    (project.root / ISSUES_COPY).unlink()
+    assert len(project.json("run", "--dry-run")["stories"]) == 1
+
+
 def test_a_copy_that_came_with_the_repository_is_refused(project, issues):
     issues.add().label()
     issues.publish()
@@ -372,6 +396,10 @@ def test_a_deferred_issue_is_closed_only_by_the_sweep_that_finishes_it(project, 
     assert project.json("run", "--dry-run")["stories"] == []
     (project.root / ISSUES_COPY).unlink()
     assert project.json("run", "--dry-run")["stories"] == []
+    issues[1].is_open = False
+    issues.publish()
+    [row] = project.json("backlog")["stories"]
+    assert row["status"] == ("skipped" if branch else "done")  # Only the branch has its commit.
 
 
 def defer_all(project, issues, count):

@@ -28,7 +28,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     title: str = ""
     text: str = ""
     why: str = ""
-    """The reason that it is left out, as sentences."""
+    """The reason that it is left out, or is to do again, as sentences."""
 
 
 def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
@@ -46,6 +46,8 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
         if entry.status == "left-out":
             message = f"{key} is left out. {one_line(entry.why)}"
             problems.append(Problem(path, story.line, message, "warning"))
+        elif entry.status == "todo" and entry.why:
+            problems.append(Problem(path, story.line, one_line(entry.why), "warning"))
     if not rows:
         problems.append(Problem(path, 1, "No open issue has stories.github_label.", "warning"))
     return rows, problems

@@ -7,6 +7,7 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
 from tallow.config.models import ISSUES_COPY, Settings
 from tallow.onboarding.check import Check
+from tallow.runs.project import project_id_if_any
 from tallow.stories.issues.copy import fetch_issues
 from tallow.system.errors import TallowError
 
@@ -15,7 +16,7 @@ _MOST_PROBLEMS_SHOWN = 5
 
 def issues_check(root: Path, settings: Settings) -> Check:
     try:
-        fetch_issues(root, settings)
+        fetch_issues(root, project_id_if_any(root), settings)
         backlog = read_backlog(root / ISSUES_COPY)
     except TallowError as error:
         return Check("backlog", "error", str(error))
@@ -32,7 +33,7 @@ def issues_check(root: Path, settings: Settings) -> Check:
 def issue_faults(root: Path, settings: Settings) -> Iterator[tuple[str, str]]:
     """Yield what would keep a scheduled job from reading the issues."""
     try:
-        fetch_issues(root, settings)
+        fetch_issues(root, project_id_if_any(root), settings)
     except TallowError as error:
         advice = "The job needs the login of `gh auth login`, or a token in ~/.profile."
         yield "issues", f"{error}\n{advice}"

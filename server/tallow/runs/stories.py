@@ -69,7 +69,7 @@ def preview_sweep(project: Project) -> Plan:
 
 
 def _preview(project: Project, kind: RunKind, selection: Selection) -> Plan:
-    fetch_issues(project.root, settings := load_settings(project.root))
+    fetch_issues(project.root, project.id, settings := load_settings(project.root))
     with Store() as store:
         return plan_run(store, project, kind, settings, selection)[0]
 
@@ -87,7 +87,7 @@ def _start(
     with sole_run(store, project, kind) as lock:
         # First, since a killed agent may have left files that would make the tree look dirty.
         settle_dead_sessions(store, project_id := project.ensure_id(store))
-        fetch_issues(project.root, settings)
+        fetch_issues(project.root, project_id, settings)
         plan, options = plan_run(store, project, kind, settings, selection)
         if latest := unfinished_story_run(store, project):
             _refuse_to_pay_again(store, latest, plan)

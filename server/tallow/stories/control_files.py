@@ -68,7 +68,7 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
 
 
 def _restore_issues(job: Job, before: str) -> None:
-    """Undo any change to the copy of GitHub's issues. A false `done` would outlive every fetch."""
+    """Undo any change to the copy of GitHub's issues, which later stories are read from."""
     if (path := job.workspace.root / ISSUES_COPY).is_symlink():
         path.unlink()
     with suppress(InputError):

@@ -28,7 +28,7 @@ def backlog(
     if file is None:
         project = find_project(Path.cwd())
         root, settings = project.root, load_settings(project.root)
-        fetch_issues(root, settings)
+        fetch_issues(root, project.id, settings)
         unasked = _ask_its_database(backlog_if_any(root, settings.stories.backlog))
         read = reader_for(root, project.id, settings)
         choice = explain_choice(root, settings.stories.backlog, read)

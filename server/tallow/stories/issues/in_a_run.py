@@ -11,7 +11,7 @@ from tallow.store.database import Store
 from tallow.store.journal import EventKind, Urgency
 from tallow.store.runs import Run, RunKind
 from tallow.store.stories import Phase
-from tallow.stories.issues.copy import fetch, update_copy
+from tallow.stories.issues.copy import fetch, finished_by_runs, update_copy
 from tallow.stories.issues.github import Gh
 from tallow.stories.workspace import Workspace
 from tallow.stories.worktrees import HOME_LOCK
@@ -66,10 +66,9 @@ def _fetch_again(store: Store, run: Run, home: Workspace, held_locks: tuple[int,
     except RefusedError as error:
         raise pause(f"{error} No story starts until its label has been checked.") from error
     with HOME_LOCK:  # Another story may be marking its row.
+        finished = finished_by_runs(store, run.project_id, home.root)
         if home.root != run.root:
-            update_copy(run.root, fetched)
-        lost = update_copy(home.root, fetched)
-    for entry in lost:
-        why = entry.why or "It has been closed, or has lost the label."
-        message = f"{entry.key} is left out from now on. {why}"
+            update_copy(run.root, fetched, finished)
+        changes = update_copy(home.root, fetched, finished)
+    for message in changes:
         journal.append(store, run.id, EventKind.WARNING, "warning", message, Urgency.ATTENTION)
