@@ -1,5 +1,7 @@
 """Give a worktree the git hooks of the user's checkout, and keep its set-up from changing them."""
 
+import hashlib
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -36,6 +38,15 @@ def hook_variables(worktree: Worktree, variables: Mapping[str, str]) -> dict[str
         "GIT_CONFIG_COUNT": str(number + 1),
         f"GIT_CONFIG_KEY_{number}": "core.hooksPath",
         f"GIT_CONFIG_VALUE_{number}": str(worktree.counterpart(folder)),
+    }
+
+
+def installed_hooks(git: Git) -> dict[str, str]:
+    """Return a digest of each hook that git would run, by its name."""
+    return {
+        path.name: hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in _hooks_folder(git).glob("*")
+        if not path.suffix and path.is_file() and os.access(path, os.R_OK | os.X_OK)
     }
 
 

@@ -63,6 +63,8 @@ class EventKind(StrEnum):
     FILES_REPLACED = "files-replaced"
     WORK_GONE = "work-gone"
     COMMITS_STAND = "commits-stand"
+    COMMITS_DROPPED = "commits-dropped"
+    HOOKS_CHANGED = "hooks-changed"
     UNMARKED_WORK = "unmarked-work"
     DEFERRAL_NOT_COMMITTED = "deferral-not-committed"
     CONTROL_FILE_NOT_COMMITTED = "control-file-not-committed"

@@ -89,6 +89,15 @@ def own_ranges(git: Git, progress: Progress) -> list[str]:
     return [f"{before}..{after}" for before, after in moves]
 
 
+def dropped_commits(git: Git, progress: Progress) -> list[list[str]]:
+    """Return others' commits that each of the story's moves took off the branch, newest first."""
+    moves = _own_moves(progress, git.moves_of(progress.branch))
+    own = {after for _, after in moves}
+    lost = (git.run("rev-list", before, f"^{after}", "^HEAD", "--") for before, after in moves)
+    others = ([commit for commit in each.split() if commit not in own] for each in lost)
+    return [*filter(None, others)]
+
+
 def _own_moves(progress: Progress, moves: list[tuple[str, str, str]]) -> list[tuple[str, str]]:
     """Return how the story has moved its branch, newest first. Parking undid any earlier moves."""
     prefix = f"{_mark(progress)}: "

@@ -23,6 +23,7 @@ from tallow.store.sessions import Session
 from tallow.stories.control_files import check_control_files, copy_control_files
 from tallow.stories.fallback import available_agent, is_fallback, note_limit
 from tallow.stories.job import Job
+from tallow.stories.repository_changes import note_hooks, report_repository_changes
 from tallow.stories.work_environment import agents_variables
 from tallow.system.files import write_atomically
 
@@ -86,6 +87,7 @@ def _run(
         environment=agents_variables(job, stage),
     )
     copy_control_files(job, spec.folder)
+    note_hooks(job, spec.folder)
     write_atomically(spec.folder / _UNCHECKED, "")
     with job.store.write():
         if resume:
@@ -126,6 +128,7 @@ def _can_carry_on(job: Job, earlier: Session, agent: Agent) -> bool:
 
 def _check(job: Job, folder: Path, *, after_a_crash: bool = False) -> None:
     check_control_files(job, folder, after_a_crash=after_a_crash)
+    report_repository_changes(job, folder)
     (folder / _UNCHECKED).unlink(missing_ok=True)
 
 
