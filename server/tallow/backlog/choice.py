@@ -1,17 +1,15 @@
 """Say which of a project's backlogs is in use, why, and what else there is."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.formats import kind_of
-from tallow.backlog.locate import backlogs_in, find_backlog
-from tallow.backlog.model import Backlog, Status
+from tallow.backlog.locate import Reader, Search, backlogs_in
+from tallow.backlog.model import Status
 from tallow.system.errors import InputError
 from tallow.system.text import listing
 
-Reader = Callable[[Path], Backlog]
 _MOST_NAMED = 5
 
 
@@ -48,10 +46,14 @@ class Choice:
 
 def explain_choice(root: Path, configured: str | None, read: Reader = read_backlog) -> Choice:
     """Return the backlog that a run would take. Raises RefusedError if there is none."""
-    first = _candidate(root, find_backlog(root, configured), read)
-    found = candidates_in(root, read)
+    return choice_of(Search(root, configured), read)
+
+
+def choice_of(search: Search, read: Reader) -> Choice:
+    first = _candidate(search.root, search.backlog, read)
+    found = _with_stories(search.root, search.found, read)
     with_work = [each for each in found if each.to_do]
-    if configured:
+    if search.configured:
         chosen, why = first, "stories.backlog names it"
     elif not with_work:
         chosen, why = first, "it is the first found, and none has work left"
@@ -63,7 +65,11 @@ def explain_choice(root: Path, configured: str | None, read: Reader = read_backl
 
 def candidates_in(root: Path, read: Reader = read_backlog) -> list[Candidate]:
     """Return the backlogs in the usual places that have stories, those with work left first."""
-    found = (_candidate(root, path, read) for path in backlogs_in(root))
+    return _with_stories(root, backlogs_in(root), read)
+
+
+def _with_stories(root: Path, paths: list[Path], read: Reader) -> list[Candidate]:
+    found = (_candidate(root, path, read) for path in paths)
     return sorted((each for each in found if each.total), key=lambda each: not each.to_do)
 
 

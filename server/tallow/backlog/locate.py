@@ -1,29 +1,65 @@
 """Find a project's backlog, and its deferred work."""
 
 import os
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from tallow.backlog.bmad import bmad_folders, has_ticket_tree, is_inside
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.formats import KINDS, Kind, kind_of, lines_of
-from tallow.backlog.model import Status
+from tallow.backlog.model import Backlog, Status
+from tallow.backlog.trackers import has_database, refresh
 from tallow.system.errors import InputError, RefusedError
 
 _HOW_TO_SET = 'set backlog = "path/to/tasks.md" under [stories] in tallow.toml'
+Reader = Callable[[Path], Backlog]
 
 
-def statuses_in(backlog: Path) -> set[Status]:
+class Search:
+    """One search for a project's backlog, which lists the usual places and reads each file once."""
+
+    def __init__(self, root: Path, configured: str | None) -> None:
+        self.root, self.configured = root, configured
+        self.read = cache(read_backlog)
+
+    @cached_property
+    def found(self) -> list[Path]:
+        return backlogs_in(self.root)
+
+    @cached_property
+    def backlog(self) -> Path:
+        """Return the one that a run takes. Raises RefusedError if there is none."""
+        found = () if self.configured else self.found
+        return find_backlog(self.root, self.configured, partial(statuses_in, read=self.read), found)
+
+    def backlog_if_any(self) -> Path | None:
+        try:
+            return self.backlog
+        except RefusedError:
+            return None
+
+    def ask_its_database(self) -> None:
+        """Refresh the backlog, and choose again, since a database may know of less work."""
+        if (path := self.backlog_if_any()) and has_database(path):
+            refresh(path)
+            self.read.cache_clear()
+            del self.backlog
+
+
+def statuses_in(backlog: Path, read: Reader = read_backlog) -> set[Status]:
     try:
-        return {story.status for story in read_backlog(backlog).stories}
+        return {story.status for story in read(backlog).stories}
     except InputError:
         return set()
 
 
 def find_backlog(
-    root: Path, configured: str | None, statuses: Callable[[Path], set[Status]] = statuses_in
+    root: Path,
+    configured: str | None,
+    statuses: Callable[[Path], set[Status]] = statuses_in,
+    found: Sequence[Path] = (),
 ) -> Path:
     """Return the configured file, or else the first in the usual places that has work left."""
     if configured:
@@ -33,7 +69,7 @@ def find_backlog(
             f"{root} uses BMAD v7, whose ticket tree Tallow cannot read. List the stories in a "
             f"checklist, and {_HOW_TO_SET}."
         )
-    found = list(dict.fromkeys(_candidates(root)))
+    found = found or [*dict.fromkeys(_candidates(root))]
     if not found:
         for kind in KINDS:
             if kind.if_missing and (root / kind.places).parent.is_dir():
@@ -58,20 +94,12 @@ def backlogs_in(root: Path) -> list[Path]:
         return []
 
 
-def backlogs_with_work(root: Path) -> list[Path]:
-    """Return each backlog in the usual places that has work left, in the order of the search."""
-    return [*filter(has_work, backlogs_in(root))]
-
-
-def has_work(backlog: Path) -> bool:
-    return Status.TODO in statuses_in(backlog)
+def has_work(backlog: Path, read: Reader = read_backlog) -> bool:
+    return Status.TODO in statuses_in(backlog, read)
 
 
 def backlog_if_any(root: Path, configured: str | None) -> Path | None:
-    try:
-        return find_backlog(root, configured)
-    except RefusedError:
-        return None
+    return Search(root, configured).backlog_if_any()
 
 
 def find_deferred_work(root: Path, configured_backlog: str | None) -> Path:

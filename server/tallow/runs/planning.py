@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
-from tallow.backlog.choice import explain_choice
-from tallow.backlog.locate import backlog_if_any, backlogs_with_work, has_work
-from tallow.backlog.trackers import refresh
+from tallow.backlog.choice import choice_of
+from tallow.backlog.locate import Search, has_work
 from tallow.checkouts.remotes import find_remote, require_program
 from tallow.config.models import Prompts, Settings
 from tallow.runs.project import Project
@@ -24,31 +22,34 @@ def plan_run(
     store: Store, project: Project, kind: RunKind, settings: Settings, selection: Selection
 ) -> tuple[Plan, RunOptions]:
     """Return the plan, and the options of a run that follows it. This spends nothing."""
-    plan, options = _plan_and_options(store, project, kind, settings, selection)
-    if kind == RunKind.STORIES and (note := _of_other_backlogs(project, settings, plan)):
+    search = Search(project.root, settings.stories.backlog)
+    search.ask_its_database()
+    plan, options = _plan_and_options(store, project, search, kind, settings, selection)
+    if kind == RunKind.STORIES and (note := _of_other_backlogs(project, search, settings, plan)):
         plan = replace(plan, warnings=[note, *plan.warnings])
     return plan, options
 
 
-def _of_other_backlogs(project: Project, settings: Settings, plan: Plan) -> str:
+def _of_other_backlogs(project: Project, search: Search, settings: Settings, plan: Plan) -> str:
     """Return why this backlog is taken, if another has work that the user may have meant."""
-    if (configured := settings.stories.backlog) and plan.stories:
+    if search.configured and plan.stories:
         return ""
-    choice = explain_choice(
-        project.root, configured, reader_for(project.root, project.id, settings)
-    )
+    choice = choice_of(search, reader_for(project.root, project.id, settings, search.read))
     is_planned = choice.chosen.name == plan.workspace.backlog_name
     return str(choice) if is_planned and any(each.to_do for each in choice.others) else ""
 
 
 def _plan_and_options(
-    store: Store, project: Project, kind: RunKind, settings: Settings, selection: Selection
+    store: Store,
+    project: Project,
+    search: Search,
+    kind: RunKind,
+    settings: Settings,
+    selection: Selection,
 ) -> tuple[Plan, RunOptions]:
     template, root = settings.stories.branch, project.root
-    if backlog_path := backlog_if_any(root, settings.stories.backlog):
-        refresh(backlog_path)
     # What is selected may depend on stories that are done only on the branch.
-    plan = _plan(root, kind, settings, Selection() if template else selection)
+    plan = _plan(search, kind, settings, Selection() if template else selection)
     checkout = plan.workspace
     options = RunOptions(checkout.backlog_name, checkout.stories_name, selection)
     if not checkout.git.has_commit():
@@ -59,16 +60,15 @@ def _plan_and_options(
             plan = replace(plan, warnings=[*plan.warnings, warning])
         return plan, options
     branch = choose_branch(store, project.id, checkout, template)
-    *earlier, last = _to_choose_from(checkout, kind, settings)
+    *earlier, last = _to_choose_from(checkout, kind, search)
     checkout = next((e for e in earlier if _has_work_on(store, project, e, branch)), last)
     options = replace(options, backlog=checkout.backlog_name, branch=branch.name, base=branch.base)
     backlog = checkout.stories_name if kind == RunKind.SWEEP else checkout.backlog_name
-    named = settings.stories.model_copy(update={"backlog": backlog})
     # The templates are the checkout's, where they have been read.
-    on_the_branch = settings.model_copy(update={"stories": named, "prompts": Prompts()})
+    on_the_branch = settings.model_copy(update={"prompts": Prompts()})
     with preview(store, project.id, checkout, branch) as home:
-        there = _plan(home.root, kind, on_the_branch, selection)
-        is_all_done = plan.stories and not has_work(home.backlog)
+        there = _plan(named := Search(home.root, backlog), kind, on_the_branch, selection)
+        is_all_done = plan.stories and not has_work(home.backlog, named.read)
     warnings = [each.replace(str(home.root), str(root)) for each in there.warnings]
     warnings += [NO_UV] if there.stories and NO_UV in plan.warnings else []
     if is_all_done:
@@ -77,17 +77,17 @@ def _plan_and_options(
     return Plan(checkout, there.stories, [*dict.fromkeys(warnings)]), options
 
 
-def _plan(root: Path, kind: RunKind, settings: Settings, selection: Selection) -> Plan:
+def _plan(search: Search, kind: RunKind, settings: Settings, selection: Selection) -> Plan:
     if kind == RunKind.SWEEP:
-        return plan_sweep(root, settings)
-    return plan_stories(root, settings, selection)
+        return plan_sweep(search, settings)
+    return plan_stories(search, settings, selection)
 
 
-def _to_choose_from(checkout: Workspace, kind: RunKind, settings: Settings) -> list[Workspace]:
+def _to_choose_from(checkout: Workspace, kind: RunKind, search: Search) -> list[Workspace]:
     """Return the checkout with each backlog that may be meant, as some are done on a branch."""
-    if kind == RunKind.SWEEP or settings.stories.backlog:
+    if kind == RunKind.SWEEP or search.configured:
         return [checkout]
-    names = (path.relative_to(checkout.root) for path in backlogs_with_work(checkout.root))
+    names = (path.relative_to(search.root) for path in search.found if has_work(path, search.read))
     return [Workspace(checkout.root, name.as_posix()) for name in names] or [checkout]
 
 

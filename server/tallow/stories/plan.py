@@ -9,7 +9,7 @@ from pathlib import Path
 from tallow.backlog.bmad import dev_skill_needs_uv
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
-from tallow.backlog.locate import backlog_if_any, find_backlog
+from tallow.backlog.locate import Search
 from tallow.backlog.model import Backlog, Story
 from tallow.checkouts.other_code import why_other_code_in_any_worktree
 from tallow.config.load import SETTINGS_FILE, setting_line
@@ -33,9 +33,9 @@ class Plan:
     warnings: list[str]
 
 
-def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
-    read_templates(root, settings.prompts)
-    backlog = read_backlog(find_backlog(root, settings.stories.backlog))
+def plan_stories(search: Search, settings: Settings, selection: Selection) -> Plan:
+    read_templates(root := search.root, settings.prompts)
+    backlog = search.read(search.backlog)
     if not (backlog.stories or settings.stories.github_label):
         raise InputError(backlog.problems)
     chosen, stuck = foresee(backlog, selection)
@@ -56,9 +56,9 @@ def plan_stories(root: Path, settings: Settings, selection: Selection) -> Plan:
     return Plan(Workspace(root, backlog.path.relative_to(root).as_posix()), chosen, warnings)
 
 
-def plan_sweep(root: Path, settings: Settings) -> Plan:
-    read_templates(root, settings.prompts)
-    stories = backlog_if_any(root, settings.stories.backlog)
+def plan_sweep(search: Search, settings: Settings) -> Plan:
+    read_templates(root := search.root, settings.prompts)
+    stories = search.backlog_if_any()
     path = deferred_work_path(root, stories)
     backlog = read_backlog(path)
     if any(problem.severity == "error" for problem in backlog.problems) and not backlog.stories:

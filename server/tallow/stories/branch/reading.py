@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from tallow.backlog.choice import Reader
 from tallow.backlog.files import read_backlog
+from tallow.backlog.locate import Reader
 from tallow.backlog.model import Backlog, Status, Story
 from tallow.config.models import Settings
 from tallow.store.database import Store
@@ -14,14 +14,16 @@ from tallow.stories.branch.marks import Marks, marks_ahead
 from tallow.stories.workspace import Workspace
 
 
-def reader_for(root: Path, project_id: str | None, settings: Settings) -> Reader:
+def reader_for(
+    root: Path, project_id: str | None, settings: Settings, as_written: Reader = read_backlog
+) -> Reader:
     """Return a reader that adds the marks of the unmerged branch, if runs have their own."""
     if not (settings.stories.branch and project_id):
-        return read_backlog
+        return as_written
 
     @cache
     def read(path: Path) -> Backlog:
-        backlog, checkout = read_backlog(path), Workspace(root, path.relative_to(root).as_posix())
+        backlog, checkout = as_written(path), Workspace(root, path.relative_to(root).as_posix())
         if not any(story.status is Status.TODO for story in backlog.stories):
             return backlog
         with Store() as store:
