@@ -9,7 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tallow.runs.project import find_project
+from tallow.runs.scheduled import run_job
+from tallow.runs.scheduling.installed import job_of
+from tallow.runs.scheduling.script import JobOrder
 from tallow.store.database import Store
+from tallow.store.runs import RunKind
 from tallow.views.editor.run_notices import claim_notices
 from tests.support.clock import in_hours, run_out_of_time
 from tests.support.crontab import run_as_cron, stand_in_crontab
@@ -221,9 +225,68 @@ def test_a_story_is_left_out_after_two_deferrals_until_it_is_reworded(project, t
     assert (run_as_cron(table), run_as_cron(table)) == (0, 0)
     assert phases(project.status()) == {"T002": "done"}
     assert "left out: T001" in project.events("warning")[0]["message"]
+    assert "T001 was deferred twice" in notices(project)
     project.commit({"tasks.md": project.read("tasks.md").replace("first", "very first")})
     run_as_cron(table)
     assert phases(project.status()) == {"T001": "deferred"}
+
+
+def run_in_process(project, kind=RunKind.STORIES):
+    assert run_job(JobOrder(project.root, kind, None, None)) == 0
+
+
+def board(**statuses):
+    rows = "".join(f"  1-{n}-{key}: {word}\n" for n, (key, word) in enumerate(statuses.items(), 1))
+    return {"sprint-status.yaml": f"development_status:\n{rows}"}
+
+
+GATE = "### DW-1: Entry\nreason: Later.\nstatus: {}\ngate: T001\n".format
+
+
+@pytest.mark.parametrize(
+    ("files", "stories", "said"),
+    [
+        (
+            {"tasks.md": "- [x] T001 A\n-[ ] T002 B\n"},
+            {},
+            "tasks.md:2: This is not read as a story",
+        ),
+        ({"tasks.md": "- [?] T001 A\n"}, {"branch": "night"}, "so T001 is skipped"),
+        ({"tasks.md": "- [ ] T001 A\n", "deferred-work.md": GATE("open")}, {}, "T001 (It waits"),
+        (board(a="in-progress"), {"backlog": "sprint-status.yaml"}, "1-1-a is in progress"),
+        (board(a="blocked"), {"backlog": "sprint-status.yaml"}, "1-1-a is waiting on a person"),
+    ],
+)
+def test_work_that_cannot_start_is_told_of_once(project, files, stories, said):
+    project.commit(files)
+    project.configure(stories=stories)
+    for _ in range(2):  # The second night must not withdraw what no editor has shown yet.
+        run_in_process(project)
+    assert notices(project).count(said) == 1
+    project.commit({name: f"\n{text}" for name, text in files.items()})
+    run_in_process(project)
+    assert notices(project) == ""
+
+
+def test_a_cause_is_forgotten_when_it_ends_and_the_job_shows_it_while_it_lasts(project, table):
+    def last_refusal(box):
+        project.write("tasks.md", f"- [{box}] T001 A\n")
+        run_in_process(project)
+        with Store() as store:
+            return (
+                job_of(store, find_project(project.root).id, RunKind.STORIES).last_start().refusal
+            )
+
+    assert "T001 is skipped" in last_refusal("?")
+    assert "T001 is skipped" in last_refusal("?")
+    assert (last_refusal("x"), notices(project)) == (None, "")
+    assert last_refusal("?") in notices(project)
+
+
+def test_a_sweep_tells_of_an_entry_that_it_cannot_read(project):
+    project.commit({"deferred-work.md": GATE("opne")})
+    run_in_process(project, RunKind.SWEEP)
+    assert "so DW-1 is skipped" in notices(project)
 
 
 def test_the_receivers_hear_each_day_that_a_run_waits(project, table, tmp_path):

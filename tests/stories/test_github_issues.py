@@ -13,9 +13,12 @@ from tallow.config.models import ISSUES_COPY
 from tallow.lsp.cockpit import answer
 from tallow.runs.liveness import find_run
 from tallow.runs.project import find_project
+from tallow.runs.scheduled import run_job
+from tallow.runs.scheduling.script import JobOrder
 from tallow.runs.scheduling.unattended import stories_to_try, why_it_waits
 from tallow.runs.stories import preview_sweep
 from tallow.store.database import Store
+from tallow.store.runs import RunKind
 from tallow.stories.issues import in_a_run
 from tallow.stories.issues.copy import fetch, update_copy
 from tallow.stories.issues.github import Gh
@@ -27,6 +30,7 @@ from tests.stories.test_sweep import triage
 from tests.support.github_issues import LABEL, PERMISSIONS, Issues
 from tests.support.lsp_client import lsp_session
 from tests.support.project import phases, wait_for
+from tests.support.receiver import CommandReceiver
 
 GH = """#!/bin/sh
 cd "${0%/*}"; echo >> calls
@@ -208,7 +212,7 @@ def test_an_issue_is_paid_for_once_until_it_is_reopened(project, issues, where):
     project.configure(stories=where)
     issues.publish()
     with Store() as store:
-        assert stories_to_try(store, find_project(project.root), None) is None
+        assert stories_to_try(store, find_project(project.root), None) == (None, [])
     issues.add().label()
     issues.add().label()
     issues.publish()
@@ -264,6 +268,26 @@ def test_a_scheduled_job_outlasts_a_passing_failure_and_pays_for_nothing_twice(
         project.tallow("schedule", "run", "--now")
         assert phases(project.status()) == {"issue-1": "done", "issue-2": "done"}
     assert (len(project.launches()), flaky.exists()) == (2, False)
+
+
+def test_a_scheduled_job_names_the_issues_that_it_leaves_out_once(project, issues, tmp_path):
+    receiver = CommandReceiver(tmp_path / "heard.jsonl")
+    project.configure(notify={"command": receiver.command})
+
+    def night():
+        issues.publish()
+        assert run_job(JobOrder(project.root, RunKind.STORIES, None, None)) == 0
+
+    night()
+    issues.add().label("stranger")
+    night()
+    night()
+    issues.add().label().edit("stranger")
+    night()
+    first, second = wait_for(lambda: len(heard := receiver.heard()) > 1 and heard)
+    assert (first["kind"], second["kind"]) == ("scheduled-run", "scheduled-run")
+    assert "issue-1 is left out. The label was put on by stranger" in first["message"]
+    assert "issue-2 is left out. Its text was edited" in second["message"]
 
 
 def test_what_an_agent_writes_in_the_copy_is_undone(project, issues):

@@ -74,7 +74,8 @@ def _plan_and_options(
     if is_all_done:
         warnings.append(f"What {options.backlog} has to do was done by a run on its own branch.")
     warnings += _warn_of_the_branch(checkout, options, settings)
-    return Plan(checkout, there.stories, [*dict.fromkeys(warnings)]), options
+    held_back = [each.replace(str(home.root), str(root)) for each in there.held_back]
+    return Plan(checkout, there.stories, [*dict.fromkeys(warnings)], held_back), options
 
 
 def _plan(search: Search, kind: RunKind, settings: Settings, selection: Selection) -> Plan:

@@ -1,8 +1,10 @@
 """A daily job's entry point. Nobody is watching, so whatever needs a person is left as a notice."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tallow.notify.pending import deliver_pending, wait_for_quick_receivers
 from tallow.notify.subscribing import subscribe_to_project
@@ -11,10 +13,11 @@ from tallow.runs.liveness import latest_runs, observe, run_lock, unfinished_stor
 from tallow.runs.nights import start_night
 from tallow.runs.project import Project, find_project
 from tallow.runs.resume import resume
+from tallow.runs.scheduling.held_back import HeldBackError, claim_news, forget_ended_causes
 from tallow.runs.scheduling.installed import job_of
 from tallow.runs.scheduling.script import COMMANDS, JobOrder
 from tallow.runs.scheduling.unattended import (
-    is_worth_a_sweep,
+    entries_to_try,
     refuse_settings_that_a_run_wrote,
     stories_to_try,
     why_it_waits,
@@ -32,6 +35,8 @@ from tallow.system.text import listing, one_line
 
 _NIGHT_NEWS = (EventKind.PROPOSAL_READY, EventKind.ADOPTED)
 
+logger = logging.getLogger(__name__)
+
 
 def run_job(order: JobOrder) -> int:
     project, is_night = find_project(order.root), order.kind is RunKind.NIGHT
@@ -42,11 +47,21 @@ def run_job(order: JobOrder) -> int:
         journal.withdraw_notifications(store, project_id, [kind], job.command)
         job.note_start(is_deciding=True)
 
-        def tell(what: str, message: str, run_id: str | None = None) -> None:
+        def tell(what: str, message: str, run_id: str | None = None, **more: object) -> None:
             title = f"the scheduled {COMMANDS[order.kind]} {what}"
             about = {"started": run_id is not None, "job": job.command, "of_run": run_id}
-            most = {"max_stories": order.max_stories} if order.max_stories else {}
-            journal.notify_project(store, project_id, kind, title, message, **about, **most)
+            more |= {"max_stories": order.max_stories} if order.max_stories else {}
+            journal.notify_project(store, project_id, kind, title, message, **about, **more)
+
+        @contextmanager
+        def not_starting(cause: Exception) -> Iterator[None]:
+            """Note the cause, and send what the body tells of it."""
+            job.note_start(refusal=one_line(str(cause)))
+            subscribe_to_project(store, project_id, project.root)
+            with store.write():
+                yield
+            deliver_pending(store, project_id, project.root)
+            wait_for_quick_receivers(store, project_id, project_id)
 
         state, run = State.FINISHED, None
         try:
@@ -63,12 +78,15 @@ def run_job(order: JobOrder) -> int:
                 is_undelivered = state is State.PAUSED and has_only_delivery_left(store, run.id)
                 if state is not State.FINISHED and not is_undelivered:
                     break
+        except HeldBackError as error:
+            logger.warning("Nothing can start. %s", one_line(str(error), 1_000))
+            with not_starting(error):
+                if news := claim_news(store, project_id, job.command, error.causes):
+                    tell("did not start", news, held_back=True)
+            return 0
         except Exception as error:
-            job.note_start(refusal=one_line(str(error)))
-            subscribe_to_project(store, project_id, project.root)
-            tell("did not start", str(error))
-            deliver_pending(store, project_id, project.root)
-            wait_for_quick_receivers(store, project_id, project_id)
+            with not_starting(error):
+                tell("did not start", str(error))
             raise
         if run is None:
             job.note_start()
@@ -117,10 +135,15 @@ def _start(store: Store, project: Project, order: JobOrder) -> Iterator[Run]:
         if is_the_jobs_work or (until and until <= time.time()):
             return
         refuse_settings_that_a_run_wrote(store, project)
-    if order.kind is RunKind.SWEEP:
-        if is_worth_a_sweep(store, project):
-            yield start_sweep(store, project, order.max_stories, until)
-    elif chosen := stories_to_try(store, project, order.max_stories):
+    to_try = entries_to_try if order.kind is RunKind.SWEEP else stories_to_try
+    chosen, held_back = to_try(store, project, order.max_stories)
+    forget_ended_causes(store, project.ensure_id(store), COMMANDS[order.kind], held_back)
+    if chosen is None:
+        if held_back and not earlier:
+            raise HeldBackError(held_back)
+    elif order.kind is RunKind.SWEEP:
+        yield start_sweep(store, project, chosen.max_stories, until)
+    else:
         run = start_stories(store, project, chosen, until)
         if keys := listing(chosen.left_out):
             advice = f"Deferred twice, so left out: {keys}. Reword a story, or start it by hand."

@@ -258,13 +258,22 @@ def unshown(store: Store, run_id: str) -> list[Event]:
 
 
 def withdraw_notifications(
-    store: Store, project_id: str, kinds: list[EventKind], job: str | None = None
+    store: Store,
+    project_id: str,
+    kinds: list[EventKind],
+    job: str | None = None,
+    *,
+    of_held_back_work: bool = False,
 ) -> None:
-    """Mark them as shown. With `job`, those that name another daily job stay."""
+    """Mark them as shown. With `job`, those that name another daily job stay.
+
+    A job tells of held-back work only once, so that notice stays unless it is the one meant.
+    """
     sql = f"""UPDATE journal SET shown_at = ?
               WHERE project_id = ? AND {_UNSHOWN} AND kind IN {_LISTED}
-              AND coalesce(json_extract(fields, '$.job') = ?, 1)"""
-    store.change(sql, time.time(), project_id, json.dumps(kinds), job)
+              AND coalesce(json_extract(fields, '$.job') = ?, 1)
+              AND coalesce(json_extract(fields, '$.held_back'), 0) = ?"""
+    store.change(sql, time.time(), project_id, json.dumps(kinds), job, of_held_back_work)
 
 
 def _select(store: Store, where: str, *parameters: object) -> list[Event]:

@@ -10,7 +10,7 @@ from tallow.backlog.bmad import dev_skill_needs_uv
 from tallow.backlog.deferrals import deferred_work_path
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.locate import Search
-from tallow.backlog.model import Backlog, Story
+from tallow.backlog.model import Backlog, Status, Story
 from tallow.checkouts.other_code import why_other_code_in_any_worktree
 from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
@@ -31,6 +31,8 @@ class Plan:
     workspace: Workspace
     stories: list[Story]
     warnings: list[str]
+    held_back: list[str]
+    """Each cause that keeps unfinished work from starting. A finished backlog has none."""
 
 
 def plan_stories(search: Search, settings: Settings, selection: Selection) -> Plan:
@@ -53,7 +55,11 @@ def plan_stories(search: Search, settings: Settings, selection: Selection) -> Pl
         warnings.append(NO_VERIFY)
     if chosen and dev_skill_needs_uv(root) and not shutil.which("uv"):
         warnings.append(NO_UV)
-    return Plan(Workspace(root, backlog.path.relative_to(root).as_posix()), chosen, warnings)
+    held_back = _mistakes_in_unfinished_work(backlog)
+    held_back += [f"{key} is {reason}." for reason, keys in left.items() for key in keys]
+    held_back += [f"Not started: {each}." for each in stuck]
+    workspace = Workspace(root, backlog.path.relative_to(root).as_posix())
+    return Plan(workspace, chosen, warnings, held_back)
 
 
 def plan_sweep(search: Search, settings: Settings) -> Plan:
@@ -72,7 +78,17 @@ def plan_sweep(search: Search, settings: Settings) -> Plan:
         warnings.append(f"Passed over: {listing(left)} (the GitHub issue is no longer let in)")
     if entries and not settings.stories.verify:
         warnings.append(NO_VERIFY)
-    return Plan(workspace, entries, warnings)
+    held_back = _mistakes_in_unfinished_work(backlog)
+    held_back += [f"The GitHub issue behind {key} is no longer let in." for key in left]
+    return Plan(workspace, entries, warnings, held_back)
+
+
+def _mistakes_in_unfinished_work(backlog: Backlog) -> list[str]:
+    done = {(backlog.file_of(s), s.line) for s in backlog.stories if s.status is Status.DONE}
+    problems = backlog.problems if backlog.stories else ()
+    return [
+        f"{p.path.name}:{p.line}: {p.message}" for p in problems if (p.path, p.line) not in done
+    ]
 
 
 def refuse_an_unready_repository(workspace: Workspace, settings: Settings) -> None:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from tallow.agents.contract import Outcome
 from tallow.backlog.model import Story
@@ -26,6 +27,12 @@ from tallow.system.text import listing, one_line
 _MOST_TRIES = 2
 # A dead worker's agent or check may have written a file this long after its last line of log.
 _SILENT_WORK_SECONDS = 600
+
+
+class DaysWork(NamedTuple):
+    selection: Selection | None
+    """None if nothing can start."""
+    held_back: list[str]
 
 
 def why_it_waits(store: Store, project: Project, run: Run) -> str | None:
@@ -69,8 +76,8 @@ def refuse_settings_that_a_run_wrote(store: Store, project: Project) -> None:
         )
 
 
-def stories_to_try(store: Store, project: Project, most: int | None) -> Selection | None:
-    """Return what a new run should take, or None if there is nothing.
+def stories_to_try(store: Store, project: Project, most: int | None) -> DaysWork:
+    """Return what a new run should take.
 
     A deferred story stays in the backlog, and would be paid for again every day.
     """
@@ -86,12 +93,13 @@ def stories_to_try(store: Store, project: Project, most: int | None) -> Selectio
 
     left_out = tuple(story.key for story in plan.stories if keeps_failing(story))
     selection = Selection(max_stories=most, left_out=left_out)
-    to_do = preview_stories(project, selection).stories if left_out else plan.stories
-    return selection if to_do else None
+    rest = preview_stories(project, selection) if left_out else plan
+    failing = [f"{key} was deferred twice. Reword it, or start it by hand." for key in left_out]
+    return DaysWork(selection if rest.stories else None, [*failing, *rest.held_back])
 
 
-def is_worth_a_sweep(store: Store, project: Project) -> bool:
-    """Return whether an entry is open that the last sweep neither ruled to leave nor failed at."""
+def entries_to_try(store: Store, project: Project, most: int | None) -> DaysWork:
+    """Return a sweep's work if an entry is open that the last neither left nor failed at."""
     left_open: set[str] = set()
     last = next((run for run in project_runs(store, project) if run.kind is RunKind.SWEEP), None)
     if last and last.state is State.FINISHED:
@@ -99,7 +107,9 @@ def is_worth_a_sweep(store: Store, project: Project) -> bool:
             rulings = stored_rulings(runs.folder(store, last.id))
             left_open = {key for each in rulings if each.action != "bundle" for key in each.keys}
         left_open |= {key for each in stories.in_run(store, last.id) for key in each.closes}
-    return any(entry.key not in left_open for entry in preview_sweep(project).stories)
+    plan = preview_sweep(project)
+    has_news = any(entry.key not in left_open for entry in plan.stories)
+    return DaysWork(Selection(max_stories=most) if has_news else None, plan.held_back)
 
 
 def _passes(store: Store, project: Project, run: Run) -> bool:
