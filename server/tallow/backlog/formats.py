@@ -176,6 +176,8 @@ class Format:
     tracker: Tracker | None = None
     has_files_beside: bool = False
     """Story files and deferred work belong in the backlog's own folder."""
+    reuses_keys: bool = True
+    """A key may later name other work, so a finished story is known by its title too."""
     forget: Callable[[], None] | None = None
     """Drops what it remembers of the texts that it has read."""
 

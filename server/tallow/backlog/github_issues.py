@@ -53,7 +53,7 @@ def read(path: Path, lines: list[str]) -> tuple[list[Row], list[Problem]]:
     return rows, problems
 
 
-FORMAT = Format(read, done="done", example=None)
+FORMAT = Format(read, done="done", example=None, reuses_keys=False)
 
 
 def entry_on(line: str) -> Entry | None:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tallow.backlog.trackers import has_database
 from tallow.config.load import load_settings
 from tallow.config.models import Settings
 from tallow.runs.launch import new_run, sole_run, start_run
@@ -115,7 +114,7 @@ def _refuse_to_pay_again(store: Store, latest: Run, plan: Plan) -> None:
             '\n`tallow answer "..."` answers and carries on. `tallow resume` carries on too, and '
             "gives the story up if you have marked it as skipped.",
         )
-    if has_database(plan.workspace.backlog):  # It is told of a commit only afterwards.
+    if plan.workspace.backlog == plan.workspace.database:  # It is told of a commit only afterwards.
         committing = [each for each in begun if each.phase is Phase.COMMITTING]
         own = {stories.get(store, each.story_id).key for each in committing}
         entries = [entry for each in committing for entry in each.closes]

@@ -26,7 +26,7 @@ from tallow.stories.carrying import settle_carried
 from tallow.stories.escalation import escalate
 from tallow.stories.ignored_specs import share_specs
 from tallow.stories.inspection import change_field
-from tallow.stories.job import Job
+from tallow.stories.job import HOME_LOCK, Job
 from tallow.stories.marking import (
     AWAITING_OPERATOR,
     close_entries,
@@ -59,7 +59,7 @@ class _Rejected(Exception):
 
 
 def commit(job: Job) -> None:
-    with worktrees.HOME_LOCK:
+    with HOME_LOCK:
         require_its_branch(job)
         _tidy_after_a_dead_worker(job)
         try:

@@ -14,14 +14,13 @@ from tallow.backlog.files import (
     status_files,
 )
 from tallow.backlog.model import Status, Story
-from tallow.backlog.trackers import has_database
 from tallow.config.load import SETTINGS_FILE, load_settings
-from tallow.config.models import ISSUES_COPY
 from tallow.config.notify import without_notify
 from tallow.config.schema import describe_changes
 from tallow.store import stories
 from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
+from tallow.stories.issues.in_a_run import restore_issues
 from tallow.stories.job import Job
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
@@ -42,10 +41,9 @@ def copy_control_files(job: Job, folder: Path) -> None:
     if job.is_isolated and not workspace.backlog.exists():  # An untracked one goes for a commit.
         job.home.copy_backlog_to(workspace)
     shutil.rmtree(folder / _ROW_COPIES, ignore_errors=True)
-    for path in {workspace.backlog, *filter(Path.exists, workspace.control_files)}:
-        if not has_database(path):
-            copy = folder / _ROW_COPIES / path.relative_to(workspace.root)
-            write_atomically(copy, read_backlog_text(path))
+    for path in workspace.marked_files:
+        if path == workspace.backlog or path.exists():
+            write_atomically(folder / _ROW_COPIES / _name(job, path), read_backlog_text(path))
     copy_story_files(job, folder)
     _note_marks(job, folder)
     write_atomically(folder / _SETTINGS_COPY, _settings_bytes(job))
@@ -56,27 +54,13 @@ def check_control_files(job: Job, folder: Path, *, after_a_crash: bool = False) 
         require_its_branch(job)  # Otherwise these are another branch's files.
     copies = folder / _ROW_COPIES
     for copy in filter(Path.is_file, sorted(copies.rglob("*"))):
-        name = copy.relative_to(copies).as_posix()
-        if name == ISSUES_COPY:
-            _restore_issues(job, read_backlog_text(copy))
-        else:
-            _restore_lost_rows(job, name, read_backlog_text(copy), folder, after_a_crash)
+        name, before = copy.relative_to(copies).as_posix(), read_backlog_text(copy)
+        if not restore_issues(job, name, before):
+            _restore_lost_rows(job, name, before, folder, after_a_crash)
     check_story_files(job, folder)
     job.checkout.refresh_databases()
     _check_marks(job, folder)
     _report_changed_settings(job, folder / _SETTINGS_COPY)
-
-
-def _restore_issues(job: Job, before: str) -> None:
-    """Undo any change to the copy of GitHub's issues, which later stories are read from."""
-    if (path := job.workspace.root / ISSUES_COPY).is_symlink():
-        path.unlink()
-    with suppress(InputError):
-        if read_backlog_text(path) == before:
-            return
-    write_atomically(path, before)
-    message = f"{ISSUES_COPY} changed during the session. Only GitHub decides what it holds."
-    job.note(EventKind.BACKLOG_RESTORED, "backlog restored", message)
 
 
 def _restore_lost_rows(job: Job, name: str, before: str, folder: Path, after_a_crash: bool) -> None:
@@ -143,7 +127,7 @@ def _check_marks(job: Job, folder: Path) -> None:
     for path in sorted(job.workspace.control_files):
         was, rows = before.get(_name(job, path), {}), _rows(path)
         is_only_a_copy = job.is_isolated and path in job.workspace.backlogs
-        if has_database(path):
+        if path == job.workspace.database:
             _check_database(job, path, was, rows)
         elif not is_only_a_copy or status_files(path):
             _check_ticks(job, path, was, rows)

@@ -1,7 +1,6 @@
 """Defer a story: save its work, take it out of the work tree, and commit an entry that says so."""
 
 from tallow.backlog.model import Status
-from tallow.backlog.trackers import has_database
 from tallow.checkouts.commits import Rejection, commit_through_hooks
 from tallow.meter.halt import pause
 from tallow.store.journal import EventKind
@@ -11,7 +10,7 @@ from tallow.stories.carrying import settle_carried
 from tallow.stories.commands import restore_command
 from tallow.stories.inspection import change_field
 from tallow.stories.issues.closing_commits import warn_of_closing_commits
-from tallow.stories.job import Job
+from tallow.stories.job import HOME_LOCK, Job
 from tallow.stories.marking import record_deferral, undo_agents_tick
 from tallow.stories.messages import commit_messages, find_commit
 from tallow.stories.owner import require_its_branch
@@ -25,7 +24,7 @@ _MOST_FILES_STORED = 1_000
 
 
 def defer(job: Job) -> None:
-    with worktrees.HOME_LOCK:
+    with HOME_LOCK:
         require_its_branch(job)
         if not find_commit(job, job.home, Ending.DEFERRED):
             rejection = _defer_from_worktree(job) if job.is_isolated else _defer_in_place(job)
@@ -51,7 +50,7 @@ def _defer_from_worktree(job: Job) -> Rejection | None:
     """Commit the entry in the worktree, so that no hook meets the user's unfinished work."""
     home, workspace, rejection = job.home, job.workspace, None
     _save_what_the_worktree_holds(job)
-    if has_database(home.backlog):  # The agent's marks in it do not go with the worktree.
+    if home.backlog == home.database:  # The agent's marks in it do not go with the worktree.
         undo_agents_tick(job, Status.IN_PROGRESS)
     names = home.names_of(home.deferred_work)
     can_land = home.git.is_clean(sorted(names)) and not any(map(home.git.is_ignored, names))

@@ -11,10 +11,10 @@ from tallow.store.journal import EventKind
 from tallow.store.questions import Question
 from tallow.store.runs import State
 from tallow.store.stories import Changes, Phase
+from tallow.stories.issues.withdrawn import is_withdrawn
 from tallow.stories.job import Job
 from tallow.stories.marking import undo_agents_tick
 from tallow.stories.saving import bring_back, park_work, unparked
-from tallow.stories.withdrawn import is_withdrawn
 from tallow.stories.worktrees import unresolved_conflicts
 from tallow.system.text import listing, one_line
 

@@ -1,5 +1,6 @@
 """A job is one story in one run, with all that its steps need."""
 
+import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,9 @@ from tallow.store.runs import RunKind
 from tallow.store.stories import Changes, Progress, StoredStory
 from tallow.stories.workspace import Workspace
 from tallow.system.text import safe_name
+
+# Stories land one at a time, and git's list of worktrees takes one writer.
+HOME_LOCK = threading.RLock()
 
 
 def triage_key(run_id: str) -> str:

@@ -22,7 +22,7 @@ from tallow.stories import worktrees
 from tallow.stories.branch.holding import home_of
 from tallow.stories.carrying import carried_into, with_carried_work
 from tallow.stories.escalation import NeedsPerson, needs_person, stays_parked
-from tallow.stories.issues.in_a_run import fetch_before_a_story
+from tallow.stories.issues.in_a_run import fetch_again
 from tallow.stories.job import Job
 from tallow.stories.owner import require_rest
 from tallow.stories.plan import dirty_tree_message
@@ -164,7 +164,7 @@ class Loop:
         return self._begin(story, backlog, carried)
 
     def _fetch_issues(self) -> bool:
-        return fetch_before_a_story(self._store, self._run, self.home, self._held_locks)
+        return fetch_again(self._store, self._run, self.home, self._held_locks)
 
     def _is_too_late(
         self, story: Story, to_do: Callable[[Backlog], list[Story]], backlog: Backlog

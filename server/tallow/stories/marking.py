@@ -6,7 +6,7 @@ from tallow.backlog.deferrals import append_deferred, entries_about
 from tallow.backlog.files import mark_awaiting_operator, mark_done, read_backlog, restore_status
 from tallow.backlog.model import Status, Story
 from tallow.backlog.specs import SkillResult, skill_result, spec_path
-from tallow.backlog.trackers import has_database, owned_paths, refresh
+from tallow.backlog.trackers import owned_paths, refresh
 from tallow.meter.halt import pause
 from tallow.stories.job import Job
 from tallow.stories.selection import done_keys, is_still_open, why_waiting
@@ -23,13 +23,13 @@ def left_in_spec(job: Job, since: float) -> SkillResult | None:
 def mark_finished(job: Job, tree: Workspace) -> None:
     """Mark the story done, and close its deferred entries. Doing so again changes nothing."""
     key, result = job.story.key, left_in_spec(job, job.progress.started_at)
-    behind = finished_behind(job, tree)
-    if result and result.status == AWAITING_OPERATOR and not has_database(tree.backlog):
+    behind, in_files = finished_behind(job, tree), tree.backlog != tree.database
+    if result and result.status == AWAITING_OPERATOR and in_files:
         mark_awaiting_operator(tree.backlog, key)
-    elif not job.is_sweep and not has_database(tree.backlog):
+    elif not job.is_sweep and in_files:
         for each in (*job.progress.carries, key):
             mark_done(tree.backlog, each)
-    for story in [] if has_database(tree.backlogs[-1]) else behind:
+    for story in [] if tree.database else behind:
         mark_done(tree.backlogs[-1], story.key)
     close_entries(job, tree, behind)
 
@@ -37,7 +37,7 @@ def mark_finished(job: Job, tree: Workspace) -> None:
 def own_files_are_committed(job: Job) -> bool:
     """Return whether git has the story's own file unchanged, where it is marked in one."""
     home, path = job.home, job.home.backlogs[-1]
-    if has_database(path) or not owned_paths(path):
+    if home.database or not owned_paths(path):
         return True
     rows = finished_behind(job, home) if job.is_sweep else [read_backlog(path).find(job.story.key)]
     names = sorted(home.names_of(*(row.path for row in rows if row and row.path)))
@@ -46,7 +46,7 @@ def own_files_are_committed(job: Job) -> bool:
 
 def close_in_database(job: Job, commit_id: str) -> None:
     """Close the story where no commit can hold its mark, and so only once it is committed."""
-    if not has_database(path := job.checkout.backlogs[-1]):
+    if not (path := job.checkout.database):
         return
     keys = (
         [each.key for each in finished_behind(job, job.home)] if job.is_sweep else [job.story.key]
@@ -117,7 +117,7 @@ def record_deferral(job: Job, tree: Workspace) -> None:
 
 
 def undo_agents_tick(job: Job, *also: Status) -> None:
-    backlog = (job.checkout if has_database(job.checkout.backlog) else job.workspace).backlog
+    backlog = (not job.is_sweep and job.checkout.database) or job.workspace.backlog
     bundled = dict.fromkeys(job.progress.closes if job.is_sweep else (), "open")
     carried = dict.fromkeys(job.progress.carries, job.progress.written_status)
     for key, written_status in (

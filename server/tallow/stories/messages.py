@@ -2,9 +2,8 @@
 
 from tallow.backlog.github_issues import closing_lines, done_trailer
 from tallow.checkouts.commits import chore_subjects, story_subjects
-from tallow.config.models import ISSUES_COPY
+from tallow.stories.issues.closing_commits import finished_issues
 from tallow.stories.job import Job
-from tallow.stories.marking import finished_behind
 from tallow.stories.trailers import Ending, carried_trailer, trailer
 from tallow.stories.workspace import Workspace
 
@@ -18,7 +17,7 @@ def commit_messages(job: Job, ending: Ending) -> list[str]:
         titles = {Ending.DEFERRED: f"Defer {key}", Ending.SET_ASIDE: f"Set aside {key}"}
         subjects = chore_subjects(template, key, titles.get(ending, title))
     carried = job.progress.carries if ending is Ending.DONE else ()
-    issues = _finished_issues(job) if ending is Ending.DONE else {}
+    issues = finished_issues(job) if ending is Ending.DONE else {}
     trailers = [
         *filter(None, map(done_trailer, issues, issues.values())),
         *map(carried_trailer, carried),
@@ -34,14 +33,7 @@ def needs_its_message(job: Job) -> bool:
 
     Only the message closes an issue, or tells a later run what a branch has done.
     """
-    return not job.is_triage and (job.has_own_branch or bool(_finished_issues(job)))
-
-
-def _finished_issues(job: Job) -> dict[str, str]:
-    """Return the texts, by key, of the GitHub issues that are done once this story is."""
-    if job.home.stories_name == ISSUES_COPY:
-        return {story.key: story.text for story in finished_behind(job, job.home)}
-    return {job.story.key: job.progress.text} if job.story.backlog == ISSUES_COPY else {}
+    return not job.is_triage and (job.has_own_branch or bool(finished_issues(job)))
 
 
 def find_commit(job: Job, tree: Workspace, ending: Ending) -> str | None:

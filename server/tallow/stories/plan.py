@@ -16,8 +16,8 @@ from tallow.config.load import SETTINGS_FILE, setting_line
 from tallow.config.models import Settings
 from tallow.config.templates import read_templates
 from tallow.store.runs import Selection
+from tallow.stories.issues.withdrawn import entries_to_sweep
 from tallow.stories.selection import done_keys, foresee, open_entries, passed_over, why_waiting
-from tallow.stories.withdrawn import entries_to_sweep
 from tallow.stories.workspace import Workspace
 from tallow.system.errors import InputError, Problem, RefusedError
 from tallow.system.text import listing

@@ -28,7 +28,7 @@ from tallow.stories.committing import commit
 from tallow.stories.deferring import defer
 from tallow.stories.escalation import NeedsPerson, escalate, take_up_escalated
 from tallow.stories.ignored_specs import share_specs
-from tallow.stories.job import Job
+from tallow.stories.job import HOME_LOCK, Job
 from tallow.stories.marking import left_in_spec
 from tallow.stories.owner import require_its_branch, work_base
 from tallow.stories.prompts import (
@@ -119,7 +119,7 @@ def develop(job: Job) -> None:
 def verify(job: Job) -> None:
     workspace = job.workspace
     if job.is_isolated and has_met_red_checks(job):
-        with worktrees.HOME_LOCK:
+        with HOME_LOCK:
             worktrees.catch_up(job)  # The user may have committed what mends them.
     changed = own_work(job)
     specs = story_files(workspace.root, workspace.backlog, job.story.key)

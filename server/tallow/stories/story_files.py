@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tallow.backlog.files import read_backlog, read_backlog_text
 from tallow.backlog.model import Status, Story
-from tallow.backlog.trackers import has_database, owned_paths, read_sources, source_paths
+from tallow.backlog.trackers import owned_paths, read_sources, source_paths
 from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.stories.saving import save_work
@@ -24,7 +24,7 @@ def copy_story_files(job: Job, folder: Path) -> None:
     root, backlog = job.workspace.root, job.workspace.backlog
     if checksums := {story.key: _checksum(story) for story in _only_copied(job)}:
         write_atomically(folder / _CHECKSUMS, json.dumps(checksums))
-    if not owned_paths(backlog) or has_database(backlog):
+    if not owned_paths(backlog) or job.workspace.database:
         return
     texts = {str(path.relative_to(root)): text for path, text in read_sources(backlog)[0]}
     files = {
@@ -99,9 +99,8 @@ def _save_edits_that_cannot_land(job: Job, checksums: dict[str, int]) -> None:
 
 def _only_copied(job: Job) -> tuple[Story, ...]:
     """Return a tracker's stories as the job's worktree has them, which goes when the job ends."""
-    backlog = job.workspace.backlogs[-1]
-    is_a_copy = job.is_isolated and owned_paths(backlog) and not has_database(backlog)
-    return _stories(backlog) if is_a_copy else ()
+    backlog, is_a_copy = job.workspace.backlogs[-1], job.is_isolated and not job.workspace.database
+    return _stories(backlog) if is_a_copy and owned_paths(backlog) else ()
 
 
 def _checksum(story: Story) -> int:

@@ -11,11 +11,11 @@ from tallow.store.database import Store
 from tallow.store.runs import Run
 from tallow.store.stories import Phase
 from tallow.stories.escalation import with_answer
+from tallow.stories.issues.withdrawn import entries_to_sweep
 from tallow.stories.job import triage_key
 from tallow.stories.loop import Loop
 from tallow.stories.selection import open_entries
 from tallow.stories.triage import Ruling, stored_rulings
-from tallow.stories.withdrawn import entries_to_sweep
 from tallow.stories.workspace import Workspace
 
 

@@ -11,11 +11,11 @@ from tallow.meter.halt import pause
 from tallow.store import questions
 from tallow.store.journal import EventKind
 from tallow.store.stories import Phase
+from tallow.stories.issues.withdrawn import entries_to_sweep
 from tallow.stories.job import Job
 from tallow.stories.plan import dirty_tree_message
 from tallow.stories.saving import roll_back
 from tallow.stories.sessions import session_result
-from tallow.stories.withdrawn import entries_to_sweep
 from tallow.system.files import write_atomically
 from tallow.system.text import last_json_object
 

@@ -51,6 +51,15 @@ class Workspace:
     def control_files(self) -> set[Path]:
         return {*self.backlogs, self.deferred_work}
 
+    @property
+    def database(self) -> Path | None:
+        """Return the stories' backlog if a database has its marks, which no commit then holds."""
+        return self.backlogs[-1] if has_database(self.backlogs[-1]) else None
+
+    @property
+    def marked_files(self) -> set[Path]:
+        return self.control_files - {self.database}
+
     def of_backlogs(self, paths: Iterable[str]) -> list[str]:
         """Return those of git's names that are a backlog's, or that its tool keeps."""
         names = self.names_of(*self.backlogs)
@@ -60,7 +69,7 @@ class Workspace:
     def copy_backlog_to(self, other: "Workspace") -> None:
         """Give another work tree this one's backlog, with the files that it is read from."""
         copy_over(self.backlog.resolve(), other.backlog)
-        if has_database(self.backlog):
+        if self.backlog == self.database:
             return  # Every work tree reads the same one.
         ours = {p.relative_to(self.root) for p in source_paths(self.backlog) if p.is_file()}
         for path in filter(Path.is_file, source_paths(other.backlog)):
@@ -113,9 +122,8 @@ class Workspace:
 
     def control_files_are_committed(self) -> bool:
         """Return whether git has no change to them. A sweep ignores an untracked story backlog."""
-        marked = {path for path in self.control_files if not has_database(path)}
-        own = self.names_of(*marked & {self.backlog, self.deferred_work})
-        tracked = filter(self.git.is_tracked, self.names_of(*marked) - own)
+        own = self.names_of(*self.marked_files & {self.backlog, self.deferred_work})
+        tracked = filter(self.git.is_tracked, self.names_of(*self.marked_files) - own)
         return self.git.is_clean(sorted([*own, *tracked]))
 
     def to_commit(self, tree: str) -> list[str]:
@@ -125,7 +133,7 @@ class Workspace:
         }
         left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
         changed = self.git.changed_paths("HEAD", tree)
-        if untracked or any(map(has_database, self.backlogs)):  # A database has files of its own.
+        if untracked or self.database:  # A database has files of its own.
             left_out |= {
                 name for name in self.of_backlogs(changed) if not self.git.is_tracked(name)
             }

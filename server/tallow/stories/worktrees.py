@@ -2,20 +2,16 @@
 
 import re
 import shutil
-import threading
 from pathlib import Path
 
-from tallow.backlog.trackers import has_database
 from tallow.checkouts.commits import run_with_hooks
-from tallow.stories.job import Job
+from tallow.stories.job import HOME_LOCK, Job
 from tallow.stories.owner import require_its_branch
 from tallow.stories.saving import save_work
 from tallow.stories.work_environment import runner, worktree_of
 from tallow.stories.workspace import Workspace
 from tallow.system.files import copy_over
 
-# Stories land one at a time, and git's list of worktrees takes one writer.
-HOME_LOCK = threading.RLock()
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 
 
@@ -100,7 +96,7 @@ def _make_way_for_an_export(home: Workspace, commit: str) -> None:
 
     git leaves a file alone where the index already has it as the commit does.
     """
-    if any(map(has_database, home.backlogs)):
+    if home.database:
         changed = {*home.of_backlogs(home.git.changed_paths("HEAD", commit))}
         if exports := changed - home.names_of(home.deferred_work):
             home.git.stage(commit, sorted(exports.intersection(home.git.uncommitted_paths())))

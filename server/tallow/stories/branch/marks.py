@@ -10,9 +10,9 @@ from tallow.backlog.files import (
     restore_status,
     status_files,
 )
+from tallow.backlog.formats import format_of
 from tallow.backlog.model import Status, Story
-from tallow.backlog.trackers import has_database, owned_paths
-from tallow.config.models import ISSUES_COPY
+from tallow.backlog.trackers import owned_paths
 from tallow.store import journal, stories
 from tallow.store.database import Store
 from tallow.store.journal import EventKind
@@ -38,7 +38,7 @@ def marks_ahead(
     for path in checkout.backlogs:
         name = path.relative_to(checkout.root).as_posix()
         # A database has a story as done at once, and only a branch has its work.
-        over = () if has_database(path) else _OVER
+        over = () if path == checkout.database else _OVER
         to_do = {row.key: row for row in read_backlog(path).stories if row.status not in over}
         marks: Marks = dict.fromkeys(_remembered(store, project_id, checkout, name, tip, to_do))
         marks |= _written(checkout, name, tip) if over else {}
@@ -47,7 +47,7 @@ def marks_ahead(
 
 
 def apply_marks(path: Path, marks: Marks) -> None:
-    for row in read_backlog(path).stories if marks and not has_database(path) else ():
+    for row in read_backlog(path).stories if marks else ():
         if row.key in marks and row.startable and row.status not in _OVER:
             if word := marks[row.key]:
                 restore_status(path, row.key, word)
@@ -88,11 +88,11 @@ def _remembered(
     They are found by their trailers, which outlive a rebase and most squashes. Once a mark has
     reached the user's branch, their file decides, since they may have taken it back.
     """
+    by_title = format_of(checkout.root / name).reuses_keys
     done = [
         (key, own_key, progress)
         for key, title, own_key, progress in _done_on_branches(store, project_id, checkout, name)
-        # A key in a file may be used again for other work, and an issue's number is not.
-        if key in to_do and (to_do[key].title == title or name == ISSUES_COPY)
+        if key in to_do and (to_do[key].title == title or not by_title)
     ]
     if not done:
         return

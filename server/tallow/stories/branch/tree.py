@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from tallow.backlog.files import status_files
-from tallow.backlog.trackers import has_database, owned_paths
+from tallow.backlog.trackers import owned_paths
 from tallow.store.database import Store
 from tallow.stories.branch.choice import Branch, unmerged_branch
 from tallow.stories.branch.marks import Marks, apply_marks, marks_ahead
@@ -63,7 +63,7 @@ def _merge(home: Workspace, commit: str, subject: str, marks: dict[str, Marks]) 
 
 
 def _mark(home: Workspace, marks: dict[str, Marks]) -> None:
-    for path in filter(Path.exists, home.backlogs):
+    for path in filter(Path.exists, home.marked_files.intersection(home.backlogs)):
         apply_marks(path, marks[_name(home, path)])
 
 
@@ -94,7 +94,7 @@ def _bring_in_control_files(checkout: Workspace, home: Workspace) -> None:
         for path in filter(Path.is_file, (backlog, *status_files(backlog))):
             if git.differs_from(shared, name := _name(checkout, path)):
                 copy_over(path, home.root / name)
-        for name in [] if has_database(backlog) else _changed_under(checkout, backlog, shared):
+        for name in [] if checkout.database else _changed_under(checkout, backlog, shared):
             (home.root / name).unlink(missing_ok=True)
             copy_over(checkout.root / name, home.root / name)
     if git.is_ignored(deferred_work):

@@ -1,11 +1,19 @@
-"""Warn of the commits by which a deferred story would still close an issue."""
+"""Tell which issues a story's commit closes, and warn where a deferred story's would."""
 
 from tallow.config.models import ISSUES_COPY
 from tallow.store.journal import EventKind
 from tallow.stories.job import Job
+from tallow.stories.marking import finished_behind
 from tallow.stories.owner import own_ranges
 from tallow.system.markdown import without_closing_keywords
 from tallow.system.text import listing
+
+
+def finished_issues(job: Job) -> dict[str, str]:
+    """Return the texts, by key, of the GitHub issues that are done once this story is."""
+    if job.home.stories_name == ISSUES_COPY:
+        return {story.key: story.text for story in finished_behind(job, job.home)}
+    return {job.story.key: job.progress.text} if job.story.backlog == ISSUES_COPY else {}
 
 
 def warn_of_closing_commits(job: Job) -> None:
