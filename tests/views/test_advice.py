@@ -200,7 +200,9 @@ def test_commands_print_the_editors_advice_only_when_an_editor_asks(project, mon
         return project.tallow(*args, expect=expect)
 
     (project.root / "tallow.toml").unlink()
-    assert "“Tallow: Init Project” writes one" in printed("doctor", "--quick", expect=None).stdout
+    findings = printed("doctor", "--quick", expect=None).stdout
+    assert "“Tallow: Init Project” writes one" in findings
+    assert {*re.findall(r"^ +", findings, re.MULTILINE)} == {"  "}
     assert "`tallow init`" in printed("doctor", "--quick", "--json", expect=None).stdout
     assert "Next: “Tallow: Doctor” checks" in printed("init").stdout
     assert "Try “Tallow: Show Usage in All Projects”." in printed("usage").stdout

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from tallow.cli.for_editor import worded
+from tallow.cli.for_editor import is_for_editor, worded
 
 Cell = str | tuple[str, str]
 """A cell is a text, or a text and its style."""
@@ -31,9 +31,11 @@ def say_labelled(label: Text, text: Text, *, stderr: bool = False) -> None:
     screen = console(stderr)
     room = screen.width - label.cell_len
     fits = screen.is_terminal and room >= _NARROWEST_COLUMN
+    # An editor wraps a line within its indent, which leaves a narrow panel no room for the text.
+    indent = Text(" " * (2 if is_for_editor.get() else label.cell_len))
     for number, line in enumerate(text.wrap(screen, room) if fits else text.split()):
         line.rstrip()
-        say_line((Text(" " * label.cell_len) if number else label) + line, stderr=stderr)
+        say_line((indent if number else label) + line, stderr=stderr)
 
 
 def styled(*cells: Cell) -> Text:
