@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import manifest from "../package.json";
-import { BLANK_ROW, contextValue, topNodes, waitingBadge } from "../src/cockpit/rows";
+import { BLANK_ROW, contextValue, paletteContext, topNodes, waitingBadge } from "../src/cockpit/rows";
 import type { Row } from "../src/cockpit/wire";
 import { serverNamed } from "./support";
 
@@ -41,4 +41,24 @@ test("the manifest shows a button for each action of a row, and charts for a run
   assert.deepEqual(buttons(row()), []);
   assert.deepEqual(buttons(row({ actions })), ["tallow.row.stop", "tallow.row.showDiff"]);
   assert.deepEqual(buttons(row({ run: "a-run" })), ["tallow.row.showSpend"]);
+});
+
+test("the palette has a command only while the view has something for it", () => {
+  const shown = (context: string) =>
+    manifest.contributes.menus.commandPalette
+      .filter(({ when }) => when.startsWith("tallow.offered"))
+      .filter(({ when }) => new RegExp(when.split("/")[1] ?? "").test(context))
+      .map(({ command }) => command.replace("tallow.", ""));
+  const section = (id: string, ...names: string[]) => {
+    const actions = names.map((title) => ({ title, command: `tallow.${title}`, argument: {} }));
+    return row({ id, children: [row({ id: "a row about nights", actions })] });
+  };
+  const beside = (...sections: Row[]) => shown(paletteContext(sections));
+  assert.deepEqual(beside(section("schedule")), []);
+  assert.deepEqual(beside(section("runs")), ["showSession", "showDiff", "showReport"]);
+  assert.deepEqual(beside(section("nights")), ["undo", "showReport"]);
+  assert.deepEqual(beside(section("waiting", "raiseBudget", "answer")), ["resume", "answer"]);
+  const proposal = ["reviewProposal", "adopt", "discard"];
+  assert.deepEqual(beside(section("waiting", ...proposal)), proposal);
+  assert.equal(shown("unknown").length, 9);
 });

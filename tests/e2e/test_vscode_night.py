@@ -36,6 +36,12 @@ def test_a_night_warns_at_its_cap_and_its_proposal_is_reviewed_and_adopted(
 
     with world, vscode(project.root, tmp_path / "vscode", settings=settings, env=env) as editor:
         expect(editor.status).to_have_text("Tallow")
+        editor.page.keyboard.press("F1")
+        editor.page.locator(".quick-input-box input").fill(">Tallow: R")
+        listed = editor.page.locator(".quick-input-list")
+        expect(listed).to_contain_text("Tallow: Run Night")
+        expect(listed).not_to_contain_text(re.compile("Tallow: (Resume|Review Proposal)"))
+        editor.page.keyboard.press("Escape")
         editor.open("tallow.toml")
         editor.command("View: Toggle Primary Side Bar Visibility")
         problems = editor.problems()

@@ -36,6 +36,15 @@ export function waitingBadge(rows: Row[]): { value: number; tooltip: string } | 
   return value ? { value, tooltip: `${value} waiting for you` } : undefined;
 }
 
+/** Returns the text that the palette's clauses match: the view's sections and their commands. */
+export function paletteContext(sections: Row[]): string {
+  const commands = (row: Row): string[] => [
+    ...[...row.actions, ...(row.click ? [row.click] : [])].map(({ command }) => command),
+    ...row.children.flatMap(commands),
+  ];
+  return [...new Set(sections.flatMap((row) => [row.id, ...commands(row)]))].join(" ");
+}
+
 /** Returns the text that package.json's `viewItem` clauses match to show a row's buttons. */
 export function contextValue(row: Row): string {
   const commands = row.actions.map(({ command }) => command);

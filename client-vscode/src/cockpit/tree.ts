@@ -4,7 +4,7 @@ import type { Server } from "../server";
 import type { Servers } from "../servers";
 import { commandIcon, markIcon } from "./icons";
 import { request, Throttle } from "./request";
-import { contextValue, type Node, topNodes, waitingBadge } from "./rows";
+import { contextValue, type Node, paletteContext, topNodes, waitingBadge } from "./rows";
 import type { Row } from "./wire";
 
 /** The Tallow view. It also refreshes while hidden, to keep its badge right. */
@@ -17,6 +17,7 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
   private readonly subscriptions: vscode.Disposable[];
   private roots: Node[] = [];
   private drawn = "";
+  private offered = "";
   /** The stories of the runs that have been opened, by the run's id. */
   private readonly stories = new Map<string, { server: Server; rows: Row[] }>();
 
@@ -86,6 +87,8 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
       problem ? [server.named(problem)] : [],
     );
     this.view.message = problems.join(" ") || undefined;
+    // While a project cannot be read, what it offers is not known, so the palette hides nothing.
+    this.offerInPalette(problems.length ? "unknown" : paletteContext(all));
 
     // Drawing again closes a tooltip that is being read, so it waits for a real change.
     const stories = [...this.stories.values()].map(({ rows }) => rows);
@@ -93,6 +96,13 @@ export class OverviewTree implements vscode.TreeDataProvider<Node>, vscode.Dispo
     if (drawn !== this.drawn) {
       this.drawn = drawn;
       this.changes.fire();
+    }
+  }
+
+  private offerInPalette(offered: string): void {
+    if (offered !== this.offered) {
+      this.offered = offered;
+      void vscode.commands.executeCommand("setContext", "tallow.offered", offered);
     }
   }
 
