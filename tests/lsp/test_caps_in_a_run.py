@@ -4,9 +4,11 @@ import pytest
 
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.record import record_usage
+from tallow.store import runs
 from tallow.store.database import Store
 from tallow.store.runs import State
 from tallow.store.stories import Phase
+from tallow.views.buttons import Stop
 from tests.support.cockpit import Cockpit, titles
 from tests.support.lsp_client import lsp_session
 from tests.support.past import Past
@@ -132,3 +134,26 @@ def test_a_button_gives_a_live_run_its_own_amount_whatever_an_agent_has_saved(pr
     assert "max_tokens_per_session = 0" in project.read("tallow.toml")
     assert row["description"].startswith("max_tokens_per_session from 12,000 to no limit")
     assert "your edit or an agent's" in row["tooltip"]
+
+
+@pytest.mark.parametrize("state", [State.FINISHED, State.STOPPED, State.PAUSED])
+def test_a_stop_button_that_outlived_its_run_stops_no_other_and_says_so(project, cockpit, state):
+    project.configure(limits={"max_tokens_per_story": 5000})
+    with Store() as store:
+        past = Past(store, project)
+        past.run(hours_ago=2)
+        past.story("T001", phase=Phase.DEVELOPING)
+        with past.alive():
+            record_usage(store, past.session("develop", 6000), [])
+            stop = cockpit.notices()[0].buttons[0]
+        past.end(state)
+        [told] = cockpit.click(stop)
+        assert told.text.startswith("There is nothing to stop: the run of ")
+        assert told.text.endswith(f"had ended already, and is {state}.")
+
+        later = past.run()
+        with past.alive():
+            [told] = cockpit.click(stop)
+            assert not runs.stop_requested(store, later)
+    assert told.text.startswith("Nothing was stopped")
+    assert [button.action for button in told.buttons] == [Stop(later)]

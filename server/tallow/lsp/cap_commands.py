@@ -4,6 +4,8 @@ from tallow.budget.caps import Reading, is_higher
 from tallow.budget.units import TOKENS, Quantity
 from tallow.meter.budget_status import Spender, cap_in_force
 from tallow.meter.caps import Cap
+from tallow.meter.day import read_day
+from tallow.meter.day_caps import find_day_caps
 from tallow.runs.amounts import describe_cap, find_cap, read_amount
 from tallow.runs.caps import go_on_with_cap, raise_cap
 from tallow.runs.day_budget import find_own_cap, raise_day_budget
@@ -30,6 +32,8 @@ def raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> list[No
         raise RefusedError(f"Give {wanted.limit} as `amount`, without `tokens`.")
     given = wanted.tokens if wanted.amount is None else wanted.amount
     if own_cap and not (wanted.run or wanted.story):
+        if wanted.past_spend and wanted.today:
+            return _raise_for_today(store, project, own_cap, read_amount(cap, given), wanted.user)
         raise_day_budget(project.root, own_cap, given, is_users=wanted.user, for_today=wanted.today)
         return []
     if own_cap or wanted.user or wanted.today:
@@ -39,6 +43,24 @@ def raise_budget(store: Store, project: Project, wanted: RaiseBudget) -> list[No
     if wanted.run and given is None:
         return _go_on(store, project, wanted.run, cap, None)
     return _raise(store, project, cap, read_amount(cap, given), wanted)
+
+
+def _raise_for_today(
+    store: Store, project: Project, cap: Cap, amount: Quantity, is_users: bool
+) -> list[Notice]:
+    """Carry out a notification's button, which must not lower a budget that was raised since."""
+    own = [it for it in find_day_caps(project.root).own if (it.cap, it.is_users) == (cap, is_users)]
+    told = []
+    for budget in read_day(store, own):
+        if is_higher(now := budget.reading.cap, amount.value):
+            figure = cap.unit.short(now) if now else "no limit"
+            return [Notice(f"Today's budget is higher already, and stays: {figure}.")]
+        if _is_spent(amount, budget.reading):
+            spent, amount = cap.unit.short(amount.value), budget.reading.roomier
+            figure = cap.unit.short(amount.value)
+            told = [Notice(f"{spent} is spent already, so today's budget is {figure}.")]
+    raise_day_budget(project.root, cap, amount.typed, is_users=is_users, for_today=True)
+    return told
 
 
 def _raise(

@@ -46,8 +46,9 @@ from tallow.views.buttons import (
 )
 from tallow.views.editor.changed_settings import describe_applied, unapplied
 from tallow.views.editor.night_notices import waiting_prompts
-from tallow.views.editor.notices import Notice
+from tallow.views.editor.notices import Notice, report_button
 from tallow.views.editor.project_files import ProjectFiles
+from tallow.views.editor.rows import KIND_NAMES, start_time
 from tallow.views.editor.run_notices import answer_button, opening_notices, unanswered
 from tallow.views.report import write_nights_page, write_page
 from tallow.views.run import run_controls
@@ -76,9 +77,9 @@ def _carry_out(store: Store, project: Project, action: Action, able: Abilities) 
             budgets = [read_budget(str(each)) for each in (budget, amount) if each is not None]
             return opening_notices(store, resume(store, project, run, budgets=budgets).id)
         case Stop(run):
-            live = [] if run else [each.id for each in live_runs(store, project)]
-            names: Sequence[str | None] = live or [run]
-            return [_stopped(stop(store, project, name)) for name in names]
+            live = [each.id for each in live_runs(store, project)]
+            names: Sequence[str | None] = [run] if run or not live else live
+            return [_stopped(store, project, stop(store, project, name), live) for name in names]
         case Answer(story, None):
             return [_ask(store, project, story, able)]
         case Answer(story, str(text)):
@@ -114,10 +115,21 @@ def _in_another_backlog(project: Project, key: str | None, backlog: str) -> Noti
     return Notice(words, "warning", [Button("Use its backlog", ChooseBacklog(backlog))])
 
 
-def _stopped(run: Run) -> Notice:
-    if run.state is State.STOPPED:
+def _stopped(store: Store, project: Project, run: Run, were_live: Sequence[str]) -> Notice:
+    """Say what came of a stop. An editor keeps a notification's button after its run has ended."""
+    if run.id in were_live and run.state is State.STOPPED:
         return Notice(f"Run {run.id} is stopped, and can be resumed.")
-    return Notice(f"There is nothing to stop: run {run.id} is {run.state}.")
+    ended = f"{_called(run)} had ended already, and is {run.state}."
+    for other in live_runs(store, project):
+        words = f"Nothing was stopped: {ended} Another, {_called(other)}, goes on."
+        return Notice(words, "warning", [Button("Stop that one", Stop(other.id))])
+    # An editor shows only the first line of a notice that has no button.
+    buttons = run_controls(run) or [report_button(run)]
+    return Notice(f"There is nothing to stop: {ended}", buttons=buttons)
+
+
+def _called(run: Run) -> str:
+    return f"the {KIND_NAMES[run.kind].lower()} of {start_time(run)}"
 
 
 def _ask(store: Store, project: Project, story: str | None, able: Abilities) -> Result:

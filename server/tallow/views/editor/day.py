@@ -90,11 +90,13 @@ def _fixes(budget: DayBudget) -> list[QuickFix]:
     source, roomier = budget.source, budget.reading.roomier
     name, figure = source.cap.dotted_name, roomier.unit.short(roomier.value)
     is_own = source.cap.scope is Per.OWN_DAY
-    action = RaiseBudget(name, amount=roomier.typed, user=is_own and source.is_users)
+    is_users = is_own and source.is_users
+    action = RaiseBudget(name, amount=roomier.typed, user=is_users, past_spend=not is_own)
     file = source.path.name if is_own else "tallow.toml"
     button = Button(f"Raise the cap to {figure} in {file} ({name})", action)
     for_good = QuickFix(button, None if action.user else (name, roomier.value))
-    for_today = QuickFix(Button(f"Raise to {figure} for today", replace(action, today=True)))
+    today = replace(action, today=True, past_spend=True)
+    for_today = QuickFix(Button(f"Raise to {figure} for today", today))
     return [for_today, for_good] if is_own else [for_good]
 
 
