@@ -8,7 +8,8 @@ import pytest
 from tallow.hooks import calls
 from tallow.lsp.window import Window
 from tallow.meter.day_caps import find_day_caps
-from tallow.views.buttons import DayBudget, ManageHooks
+from tallow.views.buttons import DayBudget, ManageHooks, RaiseBudget
+from tests.support.cockpit import Cockpit
 from tests.support.dialogs import Person
 from tests.support.lsp_client import lsp_session
 from tests.support.own_logs import spend, users_config
@@ -67,6 +68,22 @@ def test_what_is_wrong_with_the_hooks_comes_with_its_remedy(project, settings):
     assert person.do(ManageHooks(agents=["claude"])).question == "Claude Code has Tallow's hooks."
 
 
+def test_the_status_line_is_added_on_request_and_goes_with_the_hooks(project, settings):
+    person = Person(project)
+    person.do(ManageHooks("install", ["claude"], confirmed=True))
+    person.do(ManageHooks())
+    assert "hooks and status line in Claude Code?" in person.click("Add the status line").question
+    assert "statusLine" not in settings.read_text()
+    person.click("Install")
+    assert "tallow statusline" in json.loads(settings.read_text())["statusLine"]["command"]
+    person.do(ManageHooks())
+    assert "Add the status line" not in person.titles
+    person.click("Remove hooks")
+    person.click("Remove")
+    assert settings.read_text() == MINE
+    assert "no status line" in person.do(ManageHooks("install", ["codex"], status_line=True)).text
+
+
 async def test_a_session_that_skips_the_hooks_is_told_of_once(project, settings):
     users_config("[usage]\nmax_tokens_per_day = 90_000\n")
     person = Person(project)
@@ -114,6 +131,33 @@ def test_a_days_budget_is_set_raised_made_to_stop_and_removed(project):
     person.type("5000")
     assert "max_tokens_per_day = 5000" in project.read("tallow.toml")
     assert shown(person)["Today"] == "0 / 5k · this project"
+
+
+@pytest.mark.parametrize(
+    ("since", "spent", "said", "row"),
+    [
+        ("50000", 1, "higher already", "1.2k / 50k"),
+        ("0", 1, "no limit", "1.2k / no limit"),
+        (None, 1800, "2.4k is spent already", "3k / 6k"),
+    ],
+)
+def test_an_old_notification_never_lowers_todays_budget_or_leaves_it_spent(
+    project, since, spent, said, row
+):
+    project.configure(usage={"max_tokens_per_day": 1000})
+    person = Person(project)
+
+    def use(reply, tokens):
+        spend(project.root, reply, tokens)
+        project.tallow("usage")
+
+    use("first", 1200)
+    [offer] = Cockpit(project).execute("tallow.raiseBudget")
+    if since:
+        person.do(RaiseBudget("usage.max_tokens_per_day", amount=since, today=True))
+    use("second", spent)
+    assert said in person.do(offer.buttons[0].action).text
+    assert shown(person)["Today"] == f"{row} · this project"
 
 
 def test_each_of_two_caps_is_changed_from_its_own_amount(project):

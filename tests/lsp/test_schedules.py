@@ -66,6 +66,23 @@ def test_a_run_is_scheduled_changed_and_removed(project, table):
     assert (table.read_text(), person.rows("Schedule")) == ("", [])
 
 
+@pytest.mark.parametrize(("job", "title"), [("run", "stories"), ("sweep", "bundles")])
+def test_a_jobs_limit_is_set_and_taken_away(project, job, title):
+    person = Person(project)
+    person.do(ScheduleJob(job, "22:00", "07:00"))
+    person.do(ScheduleJob(job))
+    assert person.click(f"Limit the {title}").value == "0"
+    assert all(person.type(text).problem for text in ("-1", "2.5", "many", "9" * 5000))
+    assert "at most 3" in person.type("3").text
+    assert the_job(project).read().order.max_stories == 3
+    assert person.rows("Schedule")[0]["description"].endswith("22:00, until 07:00, at most 3")
+    person.do(ScheduleJob(job))
+    assert person.click(f"Limit the {title}").value == "3"
+    person.type("0")
+    assert the_job(project).read().order.max_stories is None
+    assert "is for a run" in person.do(ScheduleJob("night", "03:00", max_stories="3")).text
+
+
 def test_the_view_asks_the_scheduler_only_when_a_job_has_changed(project, table):
     person = Person(project)
     person.do(ScheduleJob("night", "03:17"))

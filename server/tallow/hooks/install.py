@@ -70,9 +70,14 @@ def is_in_use(agent: Profile) -> bool:
     return bool(shutil.which(agent.name)) or hooks_of(agent.name).folder(os.environ).is_dir()
 
 
+def takes_a_status_line(agent: Profile) -> bool:
+    hooks = hooks_of(agent.name)
+    return isinstance(hooks, CommandHooks) and bool(hooks.status_line_key)
+
+
 def install(agents: Sequence[Profile], *, status_line: bool) -> list[Change]:
     """Install the hooks in every one of the agents or, if a file is refused, in none."""
-    if status_line and not any(_status_line_key(hooks_of(each.name)) for each in agents):
+    if status_line and not any(map(takes_a_status_line, agents)):
         raise RefusedError("--statusline is for Claude Code, which is not among these agents.")
     changes = [plan_installation(each, status_line=status_line) for each in agents]
     for change in _writable(changes):
@@ -166,10 +171,6 @@ def _writable(changes: list[Change]) -> list[Change]:
         if is_locked or not os.access(folder, os.W_OK):
             raise RefusedError(f"{target} is read-only, so nothing was changed.")
     return needed
-
-
-def _status_line_key(hooks: Hooks) -> str:
-    return hooks.status_line_key if isinstance(hooks, CommandHooks) else ""
 
 
 def _keep(change: Change, receipt: Receipt) -> None:

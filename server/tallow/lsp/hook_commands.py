@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tallow.agents import Profile
@@ -15,6 +16,7 @@ from tallow.hooks.install import (
     plan_installation,
     plan_removal,
     remove,
+    takes_a_status_line,
 )
 from tallow.hooks.status import OUTDATED, AgentStatus, agent_statuses
 from tallow.lsp.context import Result
@@ -28,6 +30,7 @@ from tallow.views.editor.dialogs import Confirm, Option, Pick
 from tallow.views.editor.notices import Notice
 
 _SET_A_BUDGET = Button("Set a day's budget", DayBudget())
+_STATUS_LINE = "The status line shows your spend as you work, below any status line of your own."
 
 
 def carry_out(project: Project, wanted: ManageHooks, window: Window) -> Sequence[Result]:
@@ -58,6 +61,11 @@ def _every_agent(statuses: Sequence[AgentStatus]) -> Pick:
     for status in statuses:
         button = Button(status.agent.title, ManageHooks(agents=[status.agent.name]))
         options.append(Option(button, _state(status), " ".join(_problems(status))))
+    for status in statuses:
+        agent = status.agent
+        if takes_a_status_line(agent) and is_in_use(agent) and not status.has_status_line:
+            add = ManageHooks("install", [agent.name], status_line=True)
+            options.append(Option(Button("Add the status line", add), f"to {agent.title}"))
     if hooked:
         button = Button("Remove hooks", ManageHooks("remove", [each.name for each in hooked]))
         options.append(Option(button, f"from {_titles(hooked)}"))
@@ -80,6 +88,7 @@ def _one_agent(status: AgentStatus) -> Result:
     lines = [
         *_problems(status),
         f"The hooks are in {_as_typed(status.path)}, and were {_last_call(status)}.",
+        *["So is Tallow's status line, which is removed with them."] * status.has_status_line,
     ]
     return Confirm(f"{title} {does} Tallow's hooks.", lines, buttons)
 
@@ -88,22 +97,27 @@ def _change(
     project: Project, wanted: ManageHooks, agents: Sequence[Profile], window: Window
 ) -> Result:
     installs, titles = wanted.do == "install", _titles(agents)
-    planned = map(plan_installation if installs else plan_removal, agents)
+    with_line = installs and wanted.status_line
+    if with_line and not any(map(takes_a_status_line, agents)):
+        raise RefusedError(f"Tallow has no status line for {titles}.")
+    what = "hooks and status line" if with_line else "hooks"
+    plan = partial(plan_installation, status_line=with_line) if installs else plan_removal
+    planned = map(plan, agents)
     if not (changes := [change for change in planned if change.is_needed]):
-        return Notice(f"The hooks are {'already' if installs else 'not'} in {titles}.")
+        return Notice(f"The {what} are {'already' if installs else 'not'} in {titles}.")
     go_on = Button("Install" if installs else "Remove", replace(wanted, confirmed=True))
     if not wanted.confirmed:
-        question = f"{go_on.title} Tallow's hooks {'in' if installs else 'from'} {titles}?"
+        question = f"{go_on.title} Tallow's {what} {'in' if installs else 'from'} {titles}?"
         effect = "They apply to all your projects. " if installs else ""
         lines = [*map(_what_happens, changes), f"{effect}Your other settings stay as they are."]
-        return Confirm(question, lines, [go_on])
+        return Confirm(question, [*lines, *[_STATUS_LINE] * with_line], [go_on])
     if question_first := window.save_first([change.path for change in changes], go_on):
         return question_first
     if not installs:
         remove(agents)
         return Notice(f"The hooks are removed from {titles}.")
-    install(agents, status_line=False)
-    said = [f"The hooks are installed in {titles}."]
+    install(agents, status_line=with_line)
+    said = [f"The {what} are installed in {titles}."]
     for agent in agents:
         hooks, name = hooks_of(agent.name), f"{agent.title}: " * bool(agents[1:])
         said.append(

@@ -1,5 +1,6 @@
 """The editor's way to schedule, change and remove a daily job, one question at a time."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -33,6 +34,7 @@ _PURPOSES = {
     RunKind.STORIES: "Work through the backlog",
     RunKind.SWEEP: "Work through deferred work",
 }
+_UNITS = {RunKind.STORIES: "stories", RunKind.SWEEP: "bundles"}
 _USUAL_TIMES = {RunKind.NIGHT: "03:17", RunKind.STORIES: "23:00", RunKind.SWEEP: "05:00"}
 
 
@@ -57,8 +59,11 @@ def carry_out(store: Store, project: Project, wanted: ScheduleJob) -> Sequence[R
     if job and wanted == ScheduleJob(wanted.job):
         until = (script := job.read()) and script.order.until
         again = replace(wanted, at=job.time, until=str(until or ""), afresh=True)
+        limit = replace(again, afresh=False, max_stories="")
+        limits = [Option(Button(f"Limit the {_UNITS[kind]}", limit))] if kind in _UNITS else []
         options = [
             Option(Button("Change the time", replace(wanted, at=""))),
+            *limits,
             Option(Button("Set it again", again), "with this editor's Tallow and PATH"),
             Option(Button("Remove", replace(wanted, remove=True)), "a live run goes on"),
         ]
@@ -79,8 +84,9 @@ def _schedule(
         at = TimeOfDay.parse(wanted.at)
     except RefusedError as error:
         return replace(ask_start, problem=str(error))
-    if kind is RunKind.NIGHT and wanted.until:
-        raise RefusedError("`until` is for a run or a sweep. A night is bounded by its cap.")
+    if kind is RunKind.NIGHT and (wanted.until or wanted.max_stories is not None):
+        member = "until" if wanted.until else "max_stories"
+        raise RefusedError(f"`{member}` is for a run or a sweep. A night is bounded by its cap.")
     prompt = "The time by which it stops, keeping its work. Leave it empty for none."
     last = str(before.order.until or "") if before else "07:00"
     ask_end = Input(title, prompt, replace(wanted, until=None), "until", wanted.until or last)
@@ -90,7 +96,15 @@ def _schedule(
         until = TimeOfDay.parse(wanted.until) if wanted.until else None
     except RefusedError as error:
         return replace(ask_end, problem=str(error))
-    order = JobOrder(project.root, kind, until, before.order.max_stories if before else None)
+    most = before.order.max_stories if before else None
+    if (typed := wanted.max_stories) is not None:
+        if not re.fullmatch(r"\d{1,6}", typed):
+            prompt = f"The most {_UNITS[kind]} that it takes a day, or 0 for no limit."
+            problem = typed and "Give a whole number, such as 5, or 0 for no limit."
+            asks = replace(wanted, max_stories=None)
+            return Input(title, prompt, asks, "max_stories", typed or str(most or 0), problem)
+        most = int(typed) or None
+    order = JobOrder(project.root, kind, until, most)
     # An editor may lack the PATH of the terminal in which the job was installed.
     like = before if before and before.can_start and not wanted.afresh else None
     try:
@@ -106,6 +120,8 @@ def _installed(store: Store, project: Project, order: JobOrder) -> Notice:
     job = next(job for job in find_schedules(store, project) if job.kind is order.kind)
     end = f", and stops by {order.until}" if order.until else ""
     done, troubles = f"The {job.command} starts {next_start(job)}{end}.", []
+    if order.max_stories:
+        done += f" It takes at most {order.max_stories:,}."
     if not job.label and crontab.has_no_daemon():
         troubles.append(NO_DAEMON)
     if variables := secret_variables(load_settings(project.root), order.kind):

@@ -258,6 +258,8 @@ class ScheduleJob(Action):
     remove: bool = False
     afresh: bool = False
     """Whether a job that is there already gets this server's Python and variables."""
+    max_stories: str | None = None
+    """The most that it takes a day, where 0 is no limit. Empty asks, and None keeps the job's."""
 
 
 @dataclass(frozen=True)
@@ -266,6 +268,8 @@ class ManageHooks(Action):
     do: Literal["install", "remove"] | None = None
     agents: list[str] | None = None
     confirmed: bool = False
+    status_line: bool = False
+    """Whether an installation also sets the agent's status line."""
 
 
 @dataclass(frozen=True)

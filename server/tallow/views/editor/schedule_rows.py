@@ -66,7 +66,12 @@ def forget_schedules(project: Project) -> None:
 
 def job_times(job: Schedule) -> str:
     until = (script := job.read()) and script.order.until
-    return f"{job.time} to {until}" if until else job.time
+    return (f"{job.time} to {until}" if until else job.time) + _at_most(job)
+
+
+def _at_most(job: Schedule) -> str:
+    most = (script := job.read()) and script.order.max_stories
+    return f", at most {most:,}" if most else ""
 
 
 def next_start(job: Schedule) -> str:
@@ -83,7 +88,7 @@ def _row(store: Store, job: Schedule) -> Row:
     name, change = JOB_NAMES[job.kind], Button("Change", ScheduleJob(job.command))
     coming = next_start(job) or "at a time of your own"
     until = (script := job.read()) and script.order.until
-    coming += f", until {until}" if until else ""
+    coming += (f", until {until}" if until else "") + _at_most(job)
     brief, story, is_bad = _last_time(store, job)
     tooltip = [f"Starts {coming}, and each day after.", story, "Click to change or remove it."]
     last = Row(f"schedule {job.command} last", "Last", brief, story, "over" if is_bad else "last")
