@@ -1,7 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import manifest from "../package.json";
-import { BLANK_ROW, contextValue, paletteContext, topNodes, waitingBadge } from "../src/cockpit/rows";
+import {
+  BLANK_ROW,
+  contextValue,
+  paletteContext,
+  topNodes,
+  waitingBadge,
+} from "../src/cockpit/rows";
 import type { Row } from "../src/cockpit/wire";
 import { serverNamed } from "./support";
 
