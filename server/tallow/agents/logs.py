@@ -147,6 +147,8 @@ def records_after(
         while not is_last:
             lines, end, is_last = _next_lines(file, position)
             records, refused = ([], 1) if lines is None else decode_block(lines, decoder)
+            # The next read then reuses this memory. Fresh pages cost about as much as the read.
+            del lines
             torn = False
             if is_last:
                 # A last line may lack only its line end. It is read again once it has one.

@@ -16,7 +16,7 @@ from tallow.system.text import valid_unicode
 from tallow.system.versions import why_sqlite_is_too_old
 
 Row = sqlite3.Row
-_ROWS_A_STATEMENT = 1_000
+_ROWS_A_STATEMENT = 250
 _BUSY_SECONDS = 30
 _CLOSING_SECONDS = 0.2
 _STUCK_SECONDS = 1
