@@ -111,6 +111,19 @@ def test_a_first_scan_shows_progress_on_a_terminal_alone(tmp_path, scratch_user)
     assert (piped.stdout, piped.stderr) == (printed, b"")
 
 
+def test_a_long_scan_of_known_models_does_not_load_the_price_table(scratch_user):
+    def loads_table(*sessions):
+        for name in sessions:
+            append(spend("/p", name, session=name), {"type": "user", "text": "x" * SHARE_BYTES})
+        command = [TALLOW, "usage", "--all", "--json"]
+        timed = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+        done = subprocess.run(command, env=timed, capture_output=True, check=True)
+        assert json.loads(done.stdout)["dollars"]["usd"] > 0
+        return b"genai_prices" in done.stderr
+
+    assert (loads_table("a", "b"), loads_table("c", "d")) == (True, False)
+
+
 def test_the_table_has_stories_bars_prices_and_skipped_lines(project):
     project.script(develop=[[{"spend": 1500}]])
     project.tallow("run", expect=None)

@@ -43,6 +43,11 @@ def load_price_table() -> None:
     _look_up(UNNAMED_MODEL, "", fast=False)
 
 
+def has_saved_prices() -> bool:
+    """Return whether any model's prices are on disk. Only a new model then needs the table."""
+    return _list_prices().has_saved()
+
+
 def keep_price_table_out() -> None:
     """Look new models up in a process of their own, as a loaded table is never freed."""
     _ListPrices.loads_table = False
@@ -97,6 +102,10 @@ class _ListPrices:
                 passed = (each for each in tiers[::-1] if spend.prompt_tokens > each.above_tokens)
                 return next(passed, tiers[0])
         return None
+
+    def has_saved(self) -> bool:
+        self._read_saved()
+        return bool(self._known)
 
     def _read_saved(self) -> None:
         with suppress(OSError, ValueError, LookupError, TypeError):

@@ -20,7 +20,7 @@ from tallow.agents.logs import Log, Logs, may_be_within
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import COUNTERS, DEFAULT_CACHE_READ_WEIGHT, Dollars, Usage
 from tallow.meter.index import Indexer, Progress, stamped
-from tallow.meter.prices import dollars, load_price_table
+from tallow.meter.prices import dollars, has_saved_prices, load_price_table
 from tallow.runs.project import Project, find_project
 from tallow.store import ledger
 from tallow.store.database import Store
@@ -115,7 +115,7 @@ def usage_report(
     def while_scanning(logs_read: int, logs: int) -> None:
         if progress:
             progress(logs_read, logs)
-        if not logs_read:
+        if not logs_read and not has_saved_prices():
             load_price_table()  # This process is idle until the first logs have been read.
 
     with Store() as store:
