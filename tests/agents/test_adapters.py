@@ -10,7 +10,7 @@ from tallow.agents.contract import Order, Outcome
 from tallow.agents.gemini.launch import Gemini
 from tallow.agents.opencode.launch import RetryLog
 from tallow.budget.usage import Usage
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions import run as session
 from tallow.sessions.run import recount, run_session, why_unavailable
 from tests.support.logs import append

@@ -6,7 +6,7 @@ from tallow.agents.claude.activity import ClaudeCalls
 from tallow.agents.command.activity import CommandCalls
 from tallow.agents.contract import Outcome
 from tallow.agents.troubles import Repeats, provider_trouble
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions.run import run_session
 from tests.support.logs import append
 from tests.support.sessions import Recorder, session_spec

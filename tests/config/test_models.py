@@ -4,9 +4,12 @@ import sys
 
 import pytest
 
+from tallow.config.agents import Agents
+from tallow.config.limits import Limits
 from tallow.config.load import check_settings, load_settings
-from tallow.config.models import Agents, Limits, Settings, Stories
+from tallow.config.models import Settings
 from tallow.config.schema import describe_changes, known_fields
+from tallow.config.stories import Stories
 
 CAPS = [name for name in Limits.model_fields if name.startswith("max_tokens_")]
 UNUSUAL = Settings(

@@ -6,7 +6,7 @@ import pytest
 
 from tallow.agents.contract import Outcome
 from tallow.budget.usage import Usage
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions.run import run_session
 from tests.support.agent_clis import AGENTS, agent_environment, replace_environment
 from tests.support.provider import FakeProvider

@@ -12,7 +12,7 @@ import pytest
 
 from tallow.agents.contract import Order, Outcome
 from tallow.budget.usage import Usage
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions.run import can_resume, recount, run_session
 from tests.support.agent_clis import claude_environment, replace_environment
 from tests.support.provider import FakeProvider

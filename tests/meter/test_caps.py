@@ -1,4 +1,4 @@
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.caps import CAPS
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tallow.agents.logs import Logs
 from tallow.budget.usage import Request, Usage
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import Spender, measure
 from tallow.meter.caps import DAY_CAP
 from tallow.meter.index import Indexer, stamped

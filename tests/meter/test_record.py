@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.caps import STORY_CAP
 from tallow.meter.record import record_usage
 from tallow.store import journal, runs, sessions

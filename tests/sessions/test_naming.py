@@ -1,5 +1,5 @@
 from tallow.budget.usage import Request, Terms, Usage
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions.naming import Naming
 
 

@@ -10,7 +10,7 @@ import pytest
 from tallow.agents.command import launch as command
 from tallow.agents.contract import Order, Outcome
 from tallow.budget.usage import Usage
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions.run import can_resume, recount, run_session, why_unavailable
 from tests.support.sessions import Recorder, processes_in, session_spec, total_of
 

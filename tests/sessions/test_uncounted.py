@@ -10,7 +10,7 @@ from tallow.agents.adapter import Launch, adapter_class
 from tallow.agents.codex.activity import RolloutSteps
 from tallow.agents.contract import Outcome
 from tallow.budget.usage import Usage
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.sessions import tally
 from tallow.sessions.run import recount, run_session
 from tests.support.logs import append, lines

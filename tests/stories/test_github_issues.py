@@ -9,7 +9,7 @@ import pytest
 from tallow.backlog.files import mark_done, read_backlog
 from tallow.backlog.github_issues import Entry
 from tallow.config.load import check_settings
-from tallow.config.models import ISSUES_COPY
+from tallow.config.stories import ISSUES_COPY
 from tallow.lsp.cockpit import answer
 from tallow.runs.liveness import find_run
 from tallow.runs.project import find_project

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tallow.budget.usage import Request, Usage
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import Spender, measure
 from tallow.meter.caps import DAY_CAP
 from tallow.store import ledger

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.night.edits.documents import Document
 from tallow.night.edits.learned import Edit
 from tallow.night.edits.staging import Change, stage

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from tallow.config import export, notify
-from tallow.config.models import Agent, Settings
+from tallow.config.agents import Agent
+from tallow.config.models import Settings
 from tallow.config.schema import format_value, known_fields, table_of
 from tallow.config.source import Key, Source, parse_source, read_source_text
 from tallow.system.errors import InputError, Problem

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 
 from tallow.budget.caps import BudgetStatus
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import Spender
 from tallow.meter.caps import OWN_SESSION_CAPS, SESSION_CAP
 from tallow.meter.record import rearm, warn_once

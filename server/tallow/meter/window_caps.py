@@ -7,7 +7,8 @@ from contextlib import suppress
 from tallow.agents import profile
 from tallow.agents.contract import AgentSettings
 from tallow.budget.windows import Login, WindowUse, window_name
-from tallow.config.models import Agent, Settings
+from tallow.config.agents import Agent
+from tallow.config.models import Settings
 from tallow.meter.budget_status import Spender, cap_in_force
 from tallow.meter.caps import WINDOW_CAPS, Cap, CapSettings
 from tallow.meter.in_force import settings_in_force

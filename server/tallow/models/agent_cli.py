@@ -11,7 +11,7 @@ from tallow.agents.uncounted import Uncounted
 from tallow.agents.versions import installed_version
 from tallow.budget.usage import STANDARD, Request, Usage
 from tallow.budget.windows import WindowUse
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.models.contract import REFUSAL, Completion, ModelError, Prompt
 from tallow.models.reasoning import without_reasoning
 from tallow.sessions.naming import Naming

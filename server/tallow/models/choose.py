@@ -5,7 +5,8 @@ from pathlib import Path
 from tallow.agents import NAMES, profile
 from tallow.budget.windows import Login
 from tallow.config import night
-from tallow.config.models import Agent, Settings
+from tallow.config.agents import Agent
+from tallow.config.models import Settings
 from tallow.models import endpoint
 from tallow.models.agent_cli import AgentModel
 from tallow.models.contract import Model, Role

@@ -10,7 +10,7 @@ from statistics import mean, median
 from tallow.agents.uncounted import Uncounted
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Request, Usage, estimate_usage
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import night_budget
 from tallow.meter.halt import halt_if_due
 from tallow.meter.in_force import settings_in_force

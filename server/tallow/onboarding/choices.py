@@ -12,8 +12,8 @@ from typing import Any
 import tomlkit
 
 from tallow.backlog.locate import find_backlog
+from tallow.config.limits import Limits
 from tallow.config.load import check_settings
-from tallow.config.models import Limits
 from tallow.config.night import Night
 from tallow.config.source import MAX_BYTES, parse_source, read_source_text
 from tallow.system.errors import InputError, Problem, RefusedError, json_problem

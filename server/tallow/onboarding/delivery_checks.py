@@ -7,7 +7,8 @@ from pathlib import Path
 
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.remotes import NO_PROMPTS, find_remote, require_program
-from tallow.config.models import ISSUES_COPY, Settings
+from tallow.config.models import Settings
+from tallow.config.stories import ISSUES_COPY
 from tallow.onboarding.check import Check, with_output
 from tallow.runs.planning import plan_run
 from tallow.runs.project import find_project

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import tomlkit
 
+from tallow.config.limits import Limits
 from tallow.config.load import SETTINGS_FILE
-from tallow.config.models import Limits, Stories
 from tallow.config.night import Model, Night
+from tallow.config.stories import Stories
 from tallow.onboarding import demo_agent
 from tallow.system.errors import RefusedError
 from tallow.system.git import Git

@@ -11,8 +11,9 @@ from tallow.backlog.choice import explain_choice
 from tallow.backlog.locate import find_backlog
 from tallow.backlog.model import Status
 from tallow.backlog.trackers import refresh
+from tallow.config.agents import Agent, Stage
 from tallow.config.load import SETTINGS_FILE, load_settings
-from tallow.config.models import Agent, Settings, Stage
+from tallow.config.models import Settings
 from tallow.config.templates import read_templates
 from tallow.meter.caps import DOLLAR_CAPS
 from tallow.models.choose import model_settings, why_unusable

@@ -10,7 +10,7 @@ from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
 from tallow.checkouts.commands import Ran, Runner
 from tallow.checkouts.commits import chore_subjects, story_subjects
-from tallow.config.models import Stories
+from tallow.config.stories import Stories
 from tallow.onboarding.check import Check, with_output
 from tallow.onboarding.project_files import has_any
 from tallow.onboarding.protections import CONVENTIONAL_SUBJECT

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status
-from tallow.config.models import ISSUES_COPY, Settings
+from tallow.config.models import Settings
+from tallow.config.stories import ISSUES_COPY
 from tallow.onboarding.check import Check
 from tallow.runs.project import project_id_if_any
 from tallow.stories.issues.copy import fetch_issues

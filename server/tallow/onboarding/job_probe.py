@@ -16,8 +16,9 @@ from tallow.agents import profile
 from tallow.agents.adapter import program_of
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.remotes import NO_PROMPTS
+from tallow.config.agents import Agent
 from tallow.config.load import load_settings
-from tallow.config.models import Agent, Settings
+from tallow.config.models import Settings
 from tallow.notify.receivers import find_receivers
 from tallow.notify.sending import why_unusable
 from tallow.onboarding.check import with_output

@@ -16,7 +16,7 @@ from tallow.checkouts.preparation import prepare
 from tallow.checkouts.python_environments import is_environment
 from tallow.checkouts.trees import Worktree
 from tallow.checkouts.variables import corrections
-from tallow.config.models import Stories
+from tallow.config.stories import Stories
 from tallow.onboarding.check import Check, Level, with_output
 from tallow.onboarding.hook_checks import has_hooks, try_hooks
 from tallow.system import locks

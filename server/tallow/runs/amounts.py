@@ -5,7 +5,7 @@ import re
 from pydantic import ValidationError
 
 from tallow.budget.units import DOLLARS, TOKENS, UNITS, Quantity, Unit, split_unit
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.caps import CAPS_BY_SETTING, HARD_CAPS, OWN_DAY_CAPS, Cap
 from tallow.store import journal
 from tallow.store.database import Store

@@ -5,8 +5,9 @@ import time
 from tallow.budget.caps import is_higher
 from tallow.budget.units import Quantity
 from tallow.config.edit import write_setting
+from tallow.config.limits import Limits
 from tallow.config.load import load_settings
-from tallow.config.models import Limits, Settings
+from tallow.config.models import Settings
 from tallow.meter.budget_status import (
     Spender,
     cap_in_force,

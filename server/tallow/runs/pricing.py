@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tallow.agents import NAMES, profile
-from tallow.config.models import Settings, Stage
+from tallow.config.agents import Stage
+from tallow.config.models import Settings
 from tallow.meter.halt import cannot_price, unpriced_stop
 from tallow.meter.prices import has_price
 from tallow.meter.readings import has_a_dollar_cap

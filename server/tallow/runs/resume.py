@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from tallow.budget.caps import is_higher
 from tallow.budget.units import TOKENS, Quantity
+from tallow.config.limits import Limits
 from tallow.config.load import load_settings
-from tallow.config.models import Limits, Settings
+from tallow.config.models import Settings
 from tallow.config.schema import describe_changes
 from tallow.meter.budget_status import Spender, measure, night_budget, set_cap_for_now
 from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, WINDOW_CAPS, Cap, Per

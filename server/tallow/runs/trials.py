@@ -8,8 +8,9 @@ from typing import get_args
 
 from pydantic import ValidationError
 
+from tallow.config.agents import Agent, Agents, Stage
 from tallow.config.load import load_settings
-from tallow.config.models import Agent, Agents, Settings, Stage
+from tallow.config.models import Settings
 from tallow.night.edits.staging import preview
 from tallow.runs.launch import new_run, sole_run, start_run
 from tallow.runs.pricing import refuse_unpriced_models

@@ -2,7 +2,8 @@
 
 from tallow.agents import cli_profiles, profile
 from tallow.budget.windows import Login
-from tallow.config.models import AgentOverride, Settings
+from tallow.config.agents import AgentOverride
+from tallow.config.models import Settings
 from tallow.meter.caps import WINDOW_CAPS
 from tallow.meter.readings import CapError
 from tallow.meter.window_caps import (

@@ -9,7 +9,7 @@ from tallow.agents.uncounted import Uncounted
 from tallow.agents.versions import installed_version
 from tallow.budget.usage import Request, Usage
 from tallow.budget.windows import WindowUse
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import (
     Spender,
     cap_in_force,

@@ -4,7 +4,7 @@ import hashlib
 import time
 
 from tallow.agents.contract import Outcome, SessionResult
-from tallow.config.models import Agent, Stage
+from tallow.config.agents import Agent, Stage
 from tallow.meter.halt import halt_if_due, pause
 from tallow.meter.readings import ReachedCap
 from tallow.meter.resets import POLL_SECONDS, WAIT_TITLE, instead_of_waiting, wait_message

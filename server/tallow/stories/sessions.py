@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tallow.agents.contract import Outcome, SessionResult, SessionSpec
-from tallow.config.models import Agent, Stage
+from tallow.config.agents import Agent, Stage
 from tallow.meter.budget_status import Spender, measure
 from tallow.meter.caps import SESSION_CAP
 from tallow.meter.day_check import warn_run_of_day

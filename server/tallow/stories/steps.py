@@ -8,7 +8,8 @@ from collections.abc import Callable
 from tallow.agents.contract import Outcome, SessionResult
 from tallow.backlog.files import read_backlog
 from tallow.backlog.specs import spec_path, story_files
-from tallow.config.models import Limits, Stage
+from tallow.config.agents import Stage
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import story_budget
 from tallow.meter.halt import halt_if_due
 from tallow.store import sessions, stories

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from tallow.budget.units import DOLLARS, TOKENS, Quantity, roomier
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.meter.budget_status import Spender, cap_in_force
 from tallow.meter.caps import HARD_CAPS, Per
 from tallow.meter.halt import halt_if_due

@@ -12,7 +12,7 @@ from tallow.agents.adapter import adapter_class, launches
 from tallow.agents.contract import Outcome, Seclusion, SessionResult, SessionSpec
 from tallow.checkouts.stand_in import replaced_folders
 from tallow.checkouts.trees import Worktree
-from tallow.config.models import Agent
+from tallow.config.agents import Agent
 from tallow.meter.halt import due_halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.meter.prices import dollars

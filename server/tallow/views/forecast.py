@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tallow.budget import forecast
 from tallow.budget.figures import short_count
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.store import spend
 from tallow.store.database import Store
 from tallow.views.run import StoryView

@@ -9,7 +9,7 @@ from tallow.budget.caps import BudgetStatus
 from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Detach, Option, print_document
 from tallow.cli.output import Cell, print_table, say
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.models.contract import Prompt
 from tallow.night.by_trials.outlook import Outlook, outlook
 from tallow.night.by_trials.readiness import why_no_trials

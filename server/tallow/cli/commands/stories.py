@@ -12,8 +12,8 @@ from tallow.budget.usage import Usage
 from tallow.cli.follow import launch
 from tallow.cli.interface import AsJson, Count, Detach, Option, Until, print_document
 from tallow.cli.output import print_table, say
+from tallow.config.limits import Limits
 from tallow.config.load import load_settings
-from tallow.config.models import Limits
 from tallow.runs.project import Project, find_project
 from tallow.runs.stories import preview_stories, preview_sweep, start_stories, start_sweep
 from tallow.store.database import Store

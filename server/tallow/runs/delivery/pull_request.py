@@ -9,7 +9,7 @@ from tallow.backlog.github_issues import closed_by
 from tallow.checkouts.commands import Runner
 from tallow.checkouts.commits import story_subjects
 from tallow.checkouts.remotes import NO_PROMPTS, find_remote, require_program
-from tallow.config.models import ISSUES_COPY, Stories
+from tallow.config.stories import ISSUES_COPY, Stories
 from tallow.meter.halt import Halt, halt_if_due
 from tallow.meter.in_force import settings_in_force
 from tallow.runs.delivery.forges import Proposal, failure, open_or_update

@@ -4,7 +4,8 @@ import os
 from fnmatch import fnmatchcase
 
 from tallow.agents import NAMES, profile
-from tallow.config.models import Agent, Settings, Stage
+from tallow.config.agents import Agent, Stage
+from tallow.config.models import Settings
 from tallow.models.choose import ROLES, model_settings
 from tallow.models.endpoint import PROVIDERS, Endpoint
 from tallow.store.runs import RunKind

@@ -1,6 +1,6 @@
 """Tell which issues a story's commit closes, and warn where a deferred story's would."""
 
-from tallow.config.models import ISSUES_COPY
+from tallow.config.stories import ISSUES_COPY
 from tallow.store.journal import EventKind
 from tallow.stories.job import Job
 from tallow.stories.marking import finished_behind

@@ -18,7 +18,8 @@ from tallow.backlog.github_issues import (
     story_text,
     written,
 )
-from tallow.config.models import ISSUES_COPY, Settings
+from tallow.config.models import Settings
+from tallow.config.stories import ISSUES_COPY
 from tallow.store import stories
 from tallow.store.database import Store
 from tallow.stories.issues.admission import actors_that_matter, why_left_out

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from tallow.backlog.files import read_backlog_text
-from tallow.config.models import ISSUES_COPY
+from tallow.config.stories import ISSUES_COPY
 from tallow.meter.halt import halt_if_due, pause
 from tallow.meter.in_force import settings_in_force
 from tallow.store import journal, stories

@@ -3,7 +3,7 @@
 from tallow.backlog.deferrals import deferred_stories
 from tallow.backlog.files import read_backlog
 from tallow.backlog.model import Status, Story
-from tallow.config.models import ISSUES_COPY
+from tallow.config.stories import ISSUES_COPY
 from tallow.stories.job import Job
 from tallow.stories.selection import open_entries
 from tallow.stories.workspace import Workspace

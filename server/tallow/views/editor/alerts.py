@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import story_budget
 from tallow.meter.caps import CAPS, STORY_CAP
 from tallow.store import journal, runs

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from tallow.backlog.model import Status, Story
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import story_budget
 from tallow.meter.caps import STORY_CAP
 from tallow.runs.liveness import observe

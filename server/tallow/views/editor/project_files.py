@@ -13,8 +13,10 @@ from tallow.backlog.formats import DEFERRED_WORK_FILE
 from tallow.backlog.locate import find_backlog, statuses_in
 from tallow.backlog.model import Backlog, Status
 from tallow.backlog.trackers import source_paths
+from tallow.config.limits import Limits
 from tallow.config.load import SETTINGS_FILE, check_settings, line_in, load_settings
-from tallow.config.models import ISSUES_COPY, Limits, Settings
+from tallow.config.models import Settings
+from tallow.config.stories import ISSUES_COPY
 from tallow.meter.day_caps import DayCaps, find_day_caps
 from tallow.meter.in_force import settings_in_force
 from tallow.store.database import Store

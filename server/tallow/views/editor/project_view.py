@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tallow.backlog.model import Status, Story
 from tallow.budget.caps import BudgetStatus, Reading
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import Spender, measure, spender_of, story_budget
 from tallow.meter.caps import Cap, Per
 from tallow.runs.project import Project

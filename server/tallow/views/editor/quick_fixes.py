@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 from tallow.budget.caps import Reading, is_higher
 from tallow.budget.units import TOKENS
+from tallow.config.limits import Limits
 from tallow.config.load import SETTINGS_FILE
-from tallow.config.models import Limits, Settings
+from tallow.config.models import Settings
 from tallow.meter.budget_status import Spender, cap_in_force, night_budget
 from tallow.meter.caps import HARD_CAPS, NIGHT_CAP, Cap, Per
 from tallow.meter.in_force import settings_in_force

@@ -14,7 +14,7 @@ from tallow.backlog.formats import is_deferred_work
 from tallow.backlog.model import Backlog, Status
 from tallow.budget.caps import BudgetStatus
 from tallow.budget.usage import Usage
-from tallow.config.models import Limits
+from tallow.config.limits import Limits
 from tallow.meter.budget_status import story_budget, story_cap
 from tallow.meter.prices import dollars
 from tallow.meter.usage_limits import current_wait
