@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import subprocess
-import tempfile
 import threading
 import time
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from tallow.notify.receivers import Receiver
+from tallow.system.files import whole_input
 from tallow.system.guarded import Guarded
 
 if TYPE_CHECKING:
@@ -69,11 +69,11 @@ def _program(receiver: Receiver) -> str | None:
 
 def _run(receiver: Receiver, notice: Notice) -> Failure | None:
     argv, folder = [_program(receiver) or "", *receiver.command[1:]], Path(receiver.folder)
-    with tempfile.TemporaryFile() as event:
-        event.write(f"{json.dumps(notice.document)}\n".encode())
-        event.seek(0)
-        with Guarded(argv, cwd=folder, stdin=event, stdout=subprocess.DEVNULL) as program:
-            code = program.wait(TIMEOUT_SECONDS)
+    with (
+        whole_input(f"{json.dumps(notice.document)}\n".encode()) as event,
+        Guarded(argv, cwd=folder, stdin=event, stdout=subprocess.DEVNULL) as program,
+    ):
+        code = program.wait(TIMEOUT_SECONDS)
     if code is None:
         return Failure(f"It was ended after {TIMEOUT_SECONDS} seconds.")
     return Failure(f"It exited with {code}.", code not in _CANNOT_RUN) if code else None

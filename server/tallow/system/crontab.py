@@ -9,6 +9,7 @@ from itertools import takewhile
 import psutil
 
 from tallow.system.errors import TallowError
+from tallow.system.files import whole_input
 
 _DAEMONS = {"cron", "crond", "cronie", "fcron"}
 _ASSIGNMENT = re.compile(r"""\s*(\w+)\s*=\s*(["']?)(.*?)\2\s*""")
@@ -63,13 +64,14 @@ def _read() -> list[str]:
 
 def _crontab(argument: str, stdin: str = "") -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(
-            ["crontab", argument],
-            input=os.fsencode(stdin),
-            capture_output=True,
-            env={**os.environ, "LC_ALL": "C"},
-            check=False,
-        )
+        with whole_input(os.fsencode(stdin)) as given:
+            return subprocess.run(
+                ["crontab", argument],
+                stdin=given,
+                capture_output=True,
+                env={**os.environ, "LC_ALL": "C"},
+                check=False,
+            )
     except FileNotFoundError as error:
         raise TallowError(
             "There is no crontab command. Install cron (on Debian or Ubuntu: apt install cron), "

@@ -3,8 +3,12 @@
 import os
 import shutil
 import stat
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from tallow.system.errors import InputError, Problem
 
@@ -58,3 +62,16 @@ def copy_over(source: Path, target: Path) -> None:
     elif source.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(source, target)
+
+
+@contextmanager
+def whole_input(content: bytes) -> Iterator[IO[bytes]]:
+    """Yield a file for a program's standard input.
+
+    A pipe would end early if Tallow were killed, and the program would act on what it had so far.
+    With no paths `git reset` moves the branch, and with no lines `crontab` empties the table.
+    """
+    with tempfile.TemporaryFile() if content else Path(os.devnull).open("r+b") as file:
+        file.write(content)
+        file.seek(0)
+        yield file

@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 
 from tallow.system.environment import for_a_program
 from tallow.system.errors import TallowError
-from tallow.system.files import write_atomically
+from tallow.system.files import whole_input, write_atomically
 
 _PATHS_ON_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _NESTED_WORK = re.compile(r"\? (.*)/|1 .. S.(?:M.|.U)(?: \S+){5} (.*)", re.DOTALL)
@@ -62,13 +62,14 @@ class Git:
     ) -> str:
         hooks = ("-c", f"core.hooksPath={os.devnull}") if args[0] in _WITHOUT_HOOKS else ()
         try:
-            done = subprocess.run(
-                ["git", "-C", str(self.root), *hooks, *args],
-                input=os.fsencode(stdin),
-                capture_output=True,
-                env=for_a_program({**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}),
-                check=False,
-            )
+            with whole_input(os.fsencode(stdin)) as given:
+                done = subprocess.run(
+                    ["git", "-C", str(self.root), *hooks, *args],
+                    stdin=given,
+                    capture_output=True,
+                    env=for_a_program({**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})}),
+                    check=False,
+                )
         except FileNotFoundError as error:
             raise GitError("git is not installed, or is not on PATH.") from error
         if done.returncode:
