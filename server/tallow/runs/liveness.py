@@ -62,9 +62,13 @@ def latest_runs(store: Store, project: Project) -> list[Run]:
     return [*latest.values()]
 
 
+def latest_story_run(store: Store, project: Project) -> Run | None:
+    return next((run for run in latest_runs(store, project) if run.has_stories), None)
+
+
 def unfinished_story_run(store: Store, project: Project) -> Run | None:
     """Return the latest story run or sweep, unless it has finished."""
-    latest = next((run for run in latest_runs(store, project) if run.has_stories), None)
+    latest = latest_story_run(store, project)
     return latest if latest and latest.state is not State.FINISHED else None
 
 

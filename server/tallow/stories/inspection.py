@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from tallow.config.load import SETTINGS_FILE
 from tallow.stories.flags.find import inspect_change
 from tallow.stories.flags.model import Change
 from tallow.stories.job import Job
@@ -38,8 +37,9 @@ def flags_paragraph(job: Job) -> str:
     tree = job.progress.verified_tree or job.workspace.snapshot()
     base = work_base(job)
     verify, workspace = job.settings.stories.verify, job.workspace
-    settings = workspace.names_of(workspace.root / SETTINGS_FILE)
-    is_committed = not settings.isdisjoint(workspace.git.changed_paths(base, "HEAD"))
+    is_committed = not workspace.settings_names().isdisjoint(
+        workspace.git.changed_paths(base, "HEAD")
+    )
     change = change_between(workspace, base, tree, verify, with_settings=is_committed)
     if not (change and change.flags):
         return ""

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import PurePosixPath
 
 from tallow.checkouts.commits import Rejection, commit_through_hooks
-from tallow.config.load import SETTINGS_FILE
 from tallow.meter.halt import pause
 from tallow.store.journal import EventKind
 from tallow.store.stories import Changes
@@ -119,7 +118,7 @@ def _save(job: Job, purpose: str, tree: str) -> str:
     message = f"Work saved during {job.story.key}"
     git, point = job.workspace.git, job.progress.restore_point
     if not job.is_isolated:  # The user's settings are never rolled back, and may hold addresses.
-        settings = job.workspace.names_of(job.workspace.root / SETTINGS_FILE)
+        settings = job.workspace.settings_names()
         if changed := sorted(settings.intersection(git.changed_paths(point, tree))):
             tree = git.tree_with(tree, point, changed)
     git.save(tree, point, ref, message)

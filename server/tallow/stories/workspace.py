@@ -131,13 +131,17 @@ class Workspace:
         untracked = {
             name for name in self.names_of(*self.backlogs) if not self.git.is_tracked(name)
         }
-        left_out = untracked | self.names_of(self.root / SETTINGS_FILE)
+        left_out = untracked | self.settings_names()
         changed = self.git.changed_paths("HEAD", tree)
         if untracked or self.database:  # A database has files of its own.
             left_out |= {
                 name for name in self.of_backlogs(changed) if not self.git.is_tracked(name)
             }
         return [path for path in changed if path not in left_out]
+
+    def settings_names(self) -> set[str]:
+        """Return git's names for tallow.toml."""
+        return self.names_of(self.root / SETTINGS_FILE)
 
     def control_names(self) -> set[str]:
         """Return git's names for the control files, tallow.toml among them."""

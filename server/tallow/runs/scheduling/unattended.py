@@ -10,7 +10,7 @@ from tallow.config.load import SETTINGS_FILE, load_settings
 from tallow.meter.caps import HARD_CAPS, Per
 from tallow.runs.delivery.undelivered import has_only_delivery_left
 from tallow.runs.live_settings import changes_for
-from tallow.runs.liveness import latest_runs, project_runs
+from tallow.runs.liveness import latest_story_run, project_runs
 from tallow.runs.project import Project
 from tallow.runs.stories import preview_stories, preview_sweep
 from tallow.runs.windows import has_paused_at_a_window
@@ -60,7 +60,7 @@ def why_it_waits(store: Store, project: Project, run: Run) -> str | None:
 
 def refuse_settings_that_a_run_wrote(store: Store, project: Project) -> None:
     """Refuse settings that the last run's agent may have loosened, until a person saves them."""
-    run = next((each for each in latest_runs(store, project) if each.has_stories), None)
+    run = latest_story_run(store, project)
     if run is None or run.options.branch:
         return
     try:
